@@ -1,0 +1,118 @@
+//! Keyframes as a file or a script gives them.
+
+use std::sync::Arc;
+
+use glam::{Quat, Vec4};
+
+use super::Transform;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Interpolation {
+    Step,
+    Linear,
+    /// Hermite, as in glTF: each key holds an in-tangent, a value and an out-tangent, the tangents per second.
+    Cubic,
+}
+
+/// At least one key of one to four numbers. Times never decrease, and two equal times make a jump.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Curve {
+    pub times: Arc<[f32]>,
+    pub values: Arc<[f32]>,
+    /// How many numbers make a value.
+    pub width: usize,
+    pub interpolation: Interpolation,
+}
+
+impl Curve {
+    pub fn constant(value: &[f32]) -> Self {
+        Self { times: [0.0].into(), values: value.into(), width: value.len(), interpolation: Interpolation::Linear }
+    }
+
+    /// The value of a key, padded with zeros.
+    pub fn key(&self, index: usize) -> Vec4 {
+        self.element(if self.interpolation == Interpolation::Cubic { index * 3 + 1 } else { index })
+    }
+
+    /// The value at `time`, which clamps at both ends.
+    pub fn sample(&self, time: f32) -> Vec4 {
+        self.sample_with(time, |_, value| value, Vec4::lerp)
+    }
+
+    pub fn sample_rotation(&self, time: f32) -> Quat {
+        self.sample_rotation_with(time, |_, rotation| rotation)
+    }
+
+    /// Samples rotations as if `edit` had been applied to each key.
+    pub fn sample_rotation_with(&self, time: f32, edit: impl Fn(usize, Quat) -> Quat) -> Quat {
+        let edit = |index, value| edit(index, Quat::from_vec4(value)).into();
+        let slerp = |a, b, t| Quat::from_vec4(a).slerp(Quat::from_vec4(b), t).into();
+        Quat::from_vec4(self.sample_with(time, edit, slerp).normalize_or(Vec4::W))
+    }
+
+    /// Samples as if `edit` had been applied to each key, with `mix` between linear keys.
+    pub fn sample_with(
+        &self,
+        time: f32,
+        edit: impl Fn(usize, Vec4) -> Vec4,
+        mix: impl Fn(Vec4, Vec4, f32) -> Vec4,
+    ) -> Vec4 {
+        let next = self.times.partition_point(|&key_time| key_time <= time);
+        let index = next.saturating_sub(1);
+        let from = edit(index, self.key(index));
+        if next == 0 || next == self.times.len() || self.interpolation == Interpolation::Step {
+            return from;
+        }
+        let to = edit(next, self.key(next));
+        let span = self.times[next] - self.times[index];
+        let t = (time - self.times[index]) / span;
+        if self.interpolation == Interpolation::Linear {
+            return mix(from, to, t);
+        }
+        let (leaving, arriving) = (self.element(index * 3 + 2) * span, self.element(next * 3) * span);
+        let (t2, t3) = (t * t, t * t * t);
+        from * (2.0 * t3 - 3.0 * t2 + 1.0)
+            + leaving * (t3 - 2.0 * t2 + t)
+            + to * (3.0 * t2 - 2.0 * t3)
+            + arriving * (t3 - t2)
+    }
+
+    fn element(&self, index: usize) -> Vec4 {
+        let mut numbers = [0.0; 4];
+        numbers[..self.width].copy_from_slice(&self.values[index * self.width..][..self.width]);
+        Vec4::from_array(numbers)
+    }
+}
+
+/// The part of a transform that a track animates.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) enum Channel {
+    Translation,
+    Rotation,
+    Scale,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct JointTrack {
+    pub node: usize,
+    pub channel: Channel,
+    /// One axis of a translation or scale, with a curve of width 1; the other axes are not keyed.
+    pub component: Option<usize>,
+    pub curve: Curve,
+}
+
+impl JointTrack {
+    /// Writes what this track keys at `time` into its node's transform.
+    pub fn apply(&self, time: f32, transform: &mut Transform) {
+        let vector = match self.channel {
+            Channel::Rotation => return transform.rotation = self.curve.sample_rotation(time),
+            Channel::Translation => &mut transform.translation,
+            Channel::Scale => &mut transform.scale,
+        };
+        let value = self.curve.sample(time);
+        match self.component {
+            Some(axis) => vector[axis] = value.x,
+            None => *vector = value.truncate(),
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! A hierarchy of named nodes and its rest pose.
+
+use glam::{Affine3A, Quat};
+use rustc_hash::FxHashMap;
+
+use super::Transform;
+use crate::error::{Error, Result, bail};
+
+/// Every node of a model, joint or not, with parents before their children.
+#[derive(Clone, Debug)]
+pub(crate) struct Skeleton {
+    names: Vec<String>,
+    parents: Vec<Option<u32>>,
+    children: Vec<Vec<usize>>,
+    rest: Vec<Transform>,
+    rest_matrices: Vec<Affine3A>,
+    rest_rotations: Vec<Quat>,
+    by_name: FxHashMap<String, Vec<usize>>,
+}
+
+impl Skeleton {
+    /// From each node's name, parent and rest transform. A parent must come before its children.
+    pub fn new(nodes: impl IntoIterator<Item = (String, Option<usize>, Transform)>) -> Self {
+        let mut skeleton = Self {
+            names: Vec::new(),
+            parents: Vec::new(),
+            children: Vec::new(),
+            rest: Vec::new(),
+            rest_matrices: Vec::new(),
+            rest_rotations: Vec::new(),
+            by_name: FxHashMap::default(),
+        };
+        for (index, (name, parent, rest)) in nodes.into_iter().enumerate() {
+            let (mut matrix, mut rotation) = (rest.matrix(), rest.rotation);
+            if let Some(parent) = parent {
+                skeleton.children[parent].push(index);
+                matrix = skeleton.rest_matrices[parent] * matrix;
+                rotation = skeleton.rest_rotations[parent] * rotation;
+            }
+            skeleton.by_name.entry(name.clone()).or_default().push(index);
+            skeleton.names.push(name);
+            skeleton.parents.push(parent.map(|parent| parent as u32));
+            skeleton.children.push(Vec::new());
+            skeleton.rest.push(rest);
+            skeleton.rest_matrices.push(matrix);
+            skeleton.rest_rotations.push(rotation);
+        }
+        skeleton
+    }
+
+    pub fn len(&self) -> usize {
+        self.names.len()
+    }
+
+    pub fn names(&self) -> &[String] {
+        &self.names
+    }
+
+    pub fn name(&self, node: usize) -> &str {
+        &self.names[node]
+    }
+
+    pub fn parent(&self, node: usize) -> Option<usize> {
+        self.parents[node].map(|parent| parent as usize)
+    }
+
+    pub fn children(&self, node: usize) -> &[usize] {
+        &self.children[node]
+    }
+
+    /// `node`, then its parent, and so on up to a root.
+    pub fn lineage(&self, node: usize) -> impl Iterator<Item = usize> + '_ {
+        std::iter::successors(Some(node), |&node| self.parent(node))
+    }
+
+    /// Local transforms at rest.
+    pub fn rest(&self) -> &[Transform] {
+        &self.rest
+    }
+
+    /// A node's place in model space at rest.
+    pub fn rest_matrix(&self, node: usize) -> Affine3A {
+        self.rest_matrices[node]
+    }
+
+    /// The product of the rest rotations from the root down to `node`.
+    pub fn rest_rotation(&self, node: usize) -> Quat {
+        self.rest_rotations[node]
+    }
+
+    /// The names from a root down to `node`, with a leading `/`.
+    pub fn path(&self, node: usize) -> String {
+        let lineage: Vec<usize> = self.lineage(node).collect();
+        lineage.iter().rev().flat_map(|&node| ["/", self.name(node)]).collect()
+    }
+
+    /// Every node with exactly this name.
+    pub fn named(&self, name: &str) -> &[usize] {
+        self.by_name.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    /// The one node whose path ends in `path`. A leading `/` anchors it at a root.
+    pub fn find(&self, path: &str) -> Result<usize> {
+        // A name may itself hold a slash, so each tail of the path is a candidate for the last name.
+        let tails = std::iter::once(path).chain(path.match_indices('/').map(|(at, _)| &path[at + 1..]));
+        let named = tails.flat_map(|name| self.named(name).iter().copied());
+        let fits: smallvec::SmallVec<[usize; 2]> = named.filter(|&node| self.ends_in(node, path)).collect();
+        match fits[..] {
+            [node] => Ok(node),
+            [] if path.contains('/') => {
+                let last = path.rsplit('/').next().unwrap_or(path);
+                match self.named(last) {
+                    [] => Err(Error::unknown("node", last, &self.names)),
+                    [node, ..] => bail!("no node has the path \"{path}\"; did you mean \"{}\"?", self.path(*node)),
+                }
+            }
+            [] => Err(Error::unknown("node", path, &self.names)),
+            _ => {
+                let paths: Vec<String> = fits.iter().take(8).map(|&node| self.path(node)).collect();
+                bail!("\"{path}\" fits {} nodes; use more of its path: {}", fits.len(), paths.join(", "))
+            }
+        }
+    }
+
+    fn ends_in(&self, node: usize, mut path: &str) -> bool {
+        for node in self.lineage(node) {
+            match path.strip_suffix(self.name(node)) {
+                Some("") => return true,
+                Some("/") => return self.parent(node).is_none(),
+                Some(head) if head.ends_with('/') => path = &head[..head.len() - 1],
+                _ => return false,
+            }
+        }
+        false
+    }
+}

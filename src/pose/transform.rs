@@ -1,0 +1,30 @@
+//! One node's translation, rotation and scale.
+
+use glam::{Affine3A, Quat, Vec3};
+
+/// A node's transform relative to its parent: scale, then rotation, then translation.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Transform {
+    /// In the parent's axes.
+    pub translation: Vec3,
+    /// A unit quaternion.
+    pub rotation: Quat,
+    /// Along the node's own axes.
+    pub scale: Vec3,
+}
+
+impl Transform {
+    /// The transform that changes nothing.
+    pub const IDENTITY: Self = Self { translation: Vec3::ZERO, rotation: Quat::IDENTITY, scale: Vec3::ONE };
+
+    pub(crate) fn matrix(&self) -> Affine3A {
+        Affine3A::from_scale_rotation_translation(self.scale, self.rotation, self.translation)
+    }
+}
+
+/// One matrix of a skinning palette: the node's model-space matrix times `inverse_bind`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct PaletteEntry {
+    pub node: usize,
+    pub inverse_bind: Affine3A,
+}

@@ -1,0 +1,77 @@
+//! Text that people typed: decoding it, showing it and guessing what they meant.
+
+use std::borrow::Cow;
+
+use crate::error::{Error, Result};
+
+/// Decodes a text file as editors save it: UTF-8, or UTF-16 with a byte order mark. Every line ending becomes `\n`.
+pub(crate) fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
+    let text = match bytes {
+        [0xFF, 0xFE, rest @ ..] => Cow::Owned(from_utf16(rest, u16::from_le_bytes)?),
+        [0xFE, 0xFF, rest @ ..] => Cow::Owned(from_utf16(rest, u16::from_be_bytes)?),
+        [0xEF, 0xBB, 0xBF, rest @ ..] | rest => Cow::Borrowed(str::from_utf8(rest).map_err(|error| {
+            let line = rest[..error.valid_up_to()].iter().filter(|&&byte| byte == b'\n').count() + 1;
+            Error::new("the text is not UTF-8; save the file as UTF-8").at_line(line as u32)
+        })?),
+    };
+    Ok(if text.contains('\r') { Cow::Owned(text.replace("\r\n", "\n").replace('\r', "\n")) } else { text })
+}
+
+fn from_utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String> {
+    let (pairs, odd) = bytes.as_chunks();
+    let text: Option<String> = char::decode_utf16(pairs.iter().copied().map(unit)).map(Result::ok).collect();
+    text.filter(|_| odd.is_empty()).ok_or_else(|| Error::new("the UTF-16 text is damaged; save the file as UTF-8"))
+}
+
+/// Spells out the control characters that a terminal would act on. Newlines and tabs stay.
+pub(crate) fn printable(text: &str) -> Cow<'_, str> {
+    let acts = |c: char| c.is_control() && c != '\n' && c != '\t';
+    if !text.contains(acts) {
+        return Cow::Borrowed(text);
+    }
+    text.chars().map(|c| if acts(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+}
+
+/// The valid name that `name` is most likely a slip for.
+pub(crate) fn nearest<'a>(name: &str, valid: &[&'a str]) -> Option<&'a str> {
+    const LONGEST_COMPARED: usize = 100;
+    let fold = |text: &str| text.chars().take(LONGEST_COMPARED).flat_map(char::to_lowercase).collect::<String>();
+    let typed = fold(name);
+    let typed_length = typed.chars().count();
+    let slips_allowed = typed_length / 3 + 1;
+    let score = |candidate: &'a str| {
+        let folded = fold(candidate);
+        let distance = strsim::osa_distance(&typed, &folded);
+        let overlaps = typed_length.min(folded.len()) >= 3 && (folded.contains(&typed) || typed.contains(&folded));
+        let slip = distance <= slips_allowed && distance < typed_length;
+        (slip || overlaps).then_some((!overlaps && distance > 1, distance, candidate))
+    };
+    valid.iter().copied().filter_map(score).min_by_key(|&(far, distance, _)| (far, distance)).map(|(.., best)| best)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn saved_text_decodes_alike() {
+        let utf16: Vec<u8> = "\u{feff}é\r\nb".encode_utf16().flat_map(u16::to_le_bytes).collect();
+        for bytes in ["é\nb".as_bytes(), "\u{feff}é\r\nb".as_bytes(), "é\rb".as_bytes(), &utf16] {
+            assert_eq!(decode(bytes).unwrap(), "é\nb");
+        }
+        assert_eq!(decode(b"a\n\xe9").unwrap_err().line(), Some(2));
+    }
+
+    #[test]
+    fn escape_codes_are_spelled_out() {
+        assert_eq!(printable("a\x1b[2J\n"), "a\\u{1b}[2J\n");
+    }
+
+    #[test]
+    fn slips_find_their_name() {
+        let valid = ["Idle_Loop", "Walk_Loop", "wave", "fade"];
+        assert_eq!(nearest("walk", &valid), Some("Walk_Loop"));
+        assert_eq!(nearest("fdae", &valid), Some("fade"));
+        assert_eq!(nearest("somersault", &valid), None);
+    }
+}
