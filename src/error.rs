@@ -129,3 +129,16 @@ macro_rules! ensure {
     };
 }
 pub(crate) use ensure;
+
+/// A line of a script.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Location {
+    pub file: std::sync::Arc<Path>,
+    pub line: u32,
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file.display(), self.line)
+    }
+}
