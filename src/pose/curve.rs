@@ -30,6 +30,7 @@ impl Curve {
     }
 
     /// The value of a key, padded with zeros.
+    #[inline]
     pub fn key(&self, index: usize) -> Vec4 {
         self.element(if self.interpolation == Interpolation::Cubic { index * 3 + 1 } else { index })
     }
@@ -64,12 +65,17 @@ impl Curve {
             return from;
         }
         let to = edit(next, self.key(next));
-        let span = self.times[next] - self.times[index];
-        let t = (time - self.times[index]) / span;
+        let t = (time - self.times[index]) / (self.times[next] - self.times[index]);
         if self.interpolation == Interpolation::Linear {
             return mix(from, to, t);
         }
-        let (leaving, arriving) = (self.element(index * 3 + 2) * span, self.element(next * 3) * span);
+        self.hermite(index, from, to, t)
+    }
+
+    /// The cubic from the key `index` to the next, given their values.
+    pub(super) fn hermite(&self, index: usize, from: Vec4, to: Vec4, t: f32) -> Vec4 {
+        let span = self.times[index + 1] - self.times[index];
+        let (leaving, arriving) = (self.element(index * 3 + 2) * span, self.element(index * 3 + 3) * span);
         let (t2, t3) = (t * t, t * t * t);
         from * (2.0 * t3 - 3.0 * t2 + 1.0)
             + leaving * (t3 - 2.0 * t2 + t)
@@ -77,10 +83,11 @@ impl Curve {
             + arriving * (t3 - t2)
     }
 
+    #[inline]
     fn element(&self, index: usize) -> Vec4 {
-        let mut numbers = [0.0; 4];
-        numbers[..self.width].copy_from_slice(&self.values[index * self.width..][..self.width]);
-        Vec4::from_array(numbers)
+        let numbers = &self.values[index * self.width..][..self.width];
+        let number = |component| numbers.get(component).copied().unwrap_or(0.0);
+        Vec4::new(number(0), number(1), number(2), number(3))
     }
 }
 

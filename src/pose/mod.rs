@@ -1,10 +1,42 @@
 //! Pose maths: stateless kernels over the caller's buffers.
+//!
+//! A [`Pose`] holds local transforms eight joints to a vector. [`Kernels`] samples a [`PackedClip`] into one, sums or
+//! blends several, and then turns the poses of up to eight actors, one to a lane, into skinning palettes:
+//!
+//! ```text
+//! JointTrack --pack--> PackedClip --sample--> Pose --sum, blend, model_space--> Pose --hierarchy--> palette
+//! ```
+//!
+//! Every instruction set and every grouping of actors gives the same bits, because each lane takes the same exactly
+//! rounded steps (`lanes`): no fused multiply-add, no estimated reciprocal, no trigonometry. No kernel allocates once
+//! its buffers have their size.
 
+mod blend;
+mod buffer;
 mod curve;
+mod hierarchy;
+mod kernels;
+mod keyed;
+mod lanes;
+mod model_space;
+mod pack;
+mod packed;
+mod rotation;
+mod sample;
 mod skeleton;
+mod sum;
+mod timeline;
 mod transform;
 
+pub(crate) use buffer::{JointWeights, Pose};
 pub(crate) use curve::{Channel, Curve, Interpolation, JointTrack};
+pub(crate) use hierarchy::{
+    HierarchyScratch, PalettePlan, model_matrices, model_matrix, model_rotation, palette_matrix,
+};
+pub(crate) use kernels::Kernels;
+pub(crate) use lanes::LANES;
+pub(crate) use model_space::{ModelSpaceScratch, add_model_space, blend_model_space};
+pub(crate) use packed::PackedClip;
 pub(crate) use skeleton::Skeleton;
 pub(crate) use transform::PaletteEntry;
 pub use transform::Transform;

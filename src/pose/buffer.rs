@@ -1,0 +1,191 @@
+//! Local transforms and joint weights, stored eight joints to a vector.
+
+use std::fmt;
+use std::hash::Hasher;
+
+use fearless_simd::{Simd, f32x8};
+use glam::{Quat, Vec3};
+
+use super::lanes::{LANES, Quats, Row, Transforms, Vectors, unroll};
+use super::{Channel, Transform};
+
+/// The transforms of eight consecutive joints.
+#[derive(Clone, Copy, Debug)]
+#[repr(C, align(64))]
+pub(super) struct Block {
+    pub translation: [Row; 3],
+    pub rotation: [Row; 4],
+    pub scale: [Row; 3],
+}
+
+impl Block {
+    pub const IDENTITY: Self = {
+        let (zero, one) = (Row([0.0; LANES]), Row([1.0; LANES]));
+        Self { translation: [zero; 3], rotation: [zero, zero, zero, one], scale: [one; 3] }
+    };
+
+    #[inline(always)]
+    pub fn load<S: Simd>(&self, simd: S) -> Transforms<f32x8<S>> {
+        Transforms {
+            translation: Vectors::load(simd, &self.translation),
+            rotation: Quats::load(simd, &self.rotation),
+            scale: Vectors::load(simd, &self.scale),
+        }
+    }
+
+    #[inline(always)]
+    pub fn store<S: Simd>(&mut self, transforms: Transforms<f32x8<S>>) {
+        transforms.translation.store(&mut self.translation);
+        transforms.rotation.store(&mut self.rotation);
+        transforms.scale.store(&mut self.scale);
+    }
+
+    #[inline(always)]
+    pub fn lane(&self, lane: usize) -> Transforms<f32> {
+        Transforms {
+            translation: Vectors(unroll!(i in [0 1 2] => self.translation[i].0[lane])),
+            rotation: Quats(unroll!(i in [0 1 2 3] => self.rotation[i].0[lane])),
+            scale: Vectors(unroll!(i in [0 1 2] => self.scale[i].0[lane])),
+        }
+    }
+
+    #[inline]
+    pub fn rows_mut(&mut self, channel: Channel) -> &mut [Row] {
+        match channel {
+            Channel::Translation => &mut self.translation,
+            Channel::Rotation => &mut self.rotation,
+            Channel::Scale => &mut self.scale,
+        }
+    }
+}
+
+#[inline]
+pub(super) fn set_lane(rows: &mut [Row], lane: usize, values: &[f32]) {
+    for (row, value) in rows.iter_mut().zip(values) {
+        row.0[lane] = *value;
+    }
+}
+
+/// The local transform of every node of a skeleton.
+#[derive(Clone, Default)]
+pub(crate) struct Pose {
+    /// Lanes past `len` hold harmless numbers that nothing reads.
+    pub(super) blocks: Vec<Block>,
+    len: usize,
+}
+
+impl Pose {
+    pub fn from_transforms(transforms: &[Transform]) -> Self {
+        let mut pose = Self::default();
+        pose.resize(transforms.len());
+        for (joint, transform) in transforms.iter().enumerate() {
+            pose.set(joint, *transform);
+        }
+        pose
+    }
+
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    #[inline]
+    pub fn get(&self, joint: usize) -> Transform {
+        let Transforms { translation, rotation, scale } = self.lane(joint);
+        Transform { translation: translation.0.into(), rotation: Quat::from_array(rotation.0), scale: scale.0.into() }
+    }
+
+    #[inline]
+    pub fn set(&mut self, joint: usize, transform: Transform) {
+        self.set_translation(joint, transform.translation);
+        self.set_rotation(joint, transform.rotation);
+        set_lane(&mut self.blocks[joint / LANES].scale, joint % LANES, &transform.scale.to_array());
+    }
+
+    #[inline]
+    pub fn translation(&self, joint: usize) -> Vec3 {
+        self.lane(joint).translation.0.into()
+    }
+
+    #[inline]
+    pub fn set_translation(&mut self, joint: usize, translation: Vec3) {
+        debug_assert!(joint < self.len);
+        set_lane(&mut self.blocks[joint / LANES].translation, joint % LANES, &translation.to_array());
+    }
+
+    #[inline]
+    pub fn rotation(&self, joint: usize) -> Quat {
+        Quat::from_array(self.lane(joint).rotation.0)
+    }
+
+    #[inline]
+    pub fn set_rotation(&mut self, joint: usize, rotation: Quat) {
+        debug_assert!(joint < self.len);
+        set_lane(&mut self.blocks[joint / LANES].rotation, joint % LANES, &rotation.to_array());
+    }
+
+    /// Becomes a copy of `other`, and allocates only to grow.
+    pub fn copy_from(&mut self, other: &Pose) {
+        self.resize(other.len);
+        self.blocks.copy_from_slice(&other.blocks);
+    }
+
+    /// Feeds the bits of every joint to `hasher`, in the same byte order on every machine.
+    pub fn hash_into(&self, hasher: &mut impl Hasher) {
+        for joint in 0..self.len {
+            let Transforms { translation, rotation, scale } = self.lane(joint);
+            let ([tx, ty, tz], [x, y, z, w], [sx, sy, sz]) = (translation.0, rotation.0, scale.0);
+            hasher.write([tx, ty, tz, x, y, z, w, sx, sy, sz].map(f32::to_le_bytes).as_flattened());
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn lane(&self, joint: usize) -> Transforms<f32> {
+        debug_assert!(joint < self.len);
+        self.blocks[joint / LANES].lane(joint % LANES)
+    }
+
+    #[inline]
+    pub(super) fn resize(&mut self, len: usize) {
+        if self.len != len {
+            let blocks = len.div_ceil(LANES);
+            self.blocks.reserve_exact(blocks.saturating_sub(self.blocks.len()));
+            self.blocks.resize(blocks, Block::IDENTITY);
+            self.len = len;
+        }
+    }
+
+    fn transforms(&self) -> impl Iterator<Item = Transform> {
+        (0..self.len).map(|joint| self.get(joint))
+    }
+}
+
+impl PartialEq for Pose {
+    fn eq(&self, other: &Self) -> bool {
+        self.transforms().eq(other.transforms())
+    }
+}
+
+impl fmt::Debug for Pose {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_list().entries(self.transforms()).finish()
+    }
+}
+
+/// A mask: a weight from 0 to 1 for every node of a skeleton.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct JointWeights {
+    pub(super) rows: Vec<Row>,
+}
+
+impl JointWeights {
+    pub fn new(weights: &[f32]) -> Self {
+        let row = |chunk: &[f32]| Row(std::array::from_fn(|lane| chunk.get(lane).copied().unwrap_or(0.0)));
+        Self { rows: weights.chunks(LANES).map(row).collect() }
+    }
+
+    #[inline]
+    pub fn get(&self, joint: usize) -> f32 {
+        self.rows[joint / LANES].0[joint % LANES]
+    }
+}

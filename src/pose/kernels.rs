@@ -1,0 +1,50 @@
+//! The choice of instruction set.
+
+use std::sync::OnceLock;
+
+use fearless_simd::Level;
+
+/// The pose kernels, for one instruction set. Every choice gives the same bits.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Kernels {
+    pub(super) level: Level,
+    name: &'static str,
+}
+
+impl Kernels {
+    /// The best that this processor has, unless `SINEW_SIMD` names another that it has.
+    pub fn detect() -> Self {
+        static DETECTED: OnceLock<Kernels> = OnceLock::new();
+        *DETECTED.get_or_init(|| Self::preferring(&std::env::var("SINEW_SIMD").unwrap_or_default()))
+    }
+
+    pub(super) fn preferring(name: &str) -> Self {
+        let available = Self::available();
+        *available.iter().find(|kernels| kernels.name.eq_ignore_ascii_case(name.trim())).unwrap_or(&available[0])
+    }
+
+    /// Every instruction set that this processor has, the best first.
+    pub fn available() -> Vec<Self> {
+        let best = Level::new();
+        let levels = [
+            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+            ("avx512", best.as_avx512().map(Level::Avx512)),
+            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+            ("avx2", best.as_avx2().map(Level::Avx2)),
+            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+            ("sse4.2", best.as_sse4_2().map(Level::Sse4_2)),
+            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+            ("sse2", best.as_sse2().map(Level::Sse2)),
+            #[cfg(target_arch = "aarch64")]
+            ("neon", best.as_neon().map(Level::Neon)),
+            #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+            ("simd128", best.as_wasm_simd128().map(Level::WasmSimd128)),
+            ("scalar", best.is_fallback().then_some(best)),
+        ];
+        levels.into_iter().filter_map(|(name, level)| Some(Self { level: level?, name })).collect()
+    }
+
+    pub fn name(self) -> &'static str {
+        self.name
+    }
+}

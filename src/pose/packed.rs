@@ -1,0 +1,80 @@
+//! A clip's joint tracks, laid out for sampling.
+
+use std::ops::Range;
+
+use super::buffer::Block;
+use super::keyed::KeyedTrack;
+use super::lanes::{LANES, Row};
+use super::timeline::Timeline;
+use super::{Channel, RotationMode};
+
+/// A clip's joint tracks in three forms. A constant track is one value. Dense linear tracks share one timeline and lie
+/// frame by frame in the layout of a pose. Step, cubic and sparse tracks keep their own keys.
+#[derive(Debug)]
+pub(crate) struct PackedClip {
+    pub(super) joints: usize,
+    pub(super) duration: f32,
+    pub(super) mode: RotationMode,
+    /// The blocks of a pose that have any track, in order.
+    pub(super) blocks: Vec<BlockTracks>,
+    /// The constant tracks of each of `blocks`.
+    pub(super) constants: Vec<Block>,
+    pub(super) frame_times: Timeline,
+    pub(super) frames: Vec<Row>,
+    pub(super) rows_per_frame: usize,
+    pub(super) keyed: Vec<KeyedTrack>,
+    /// The times of the keyed tracks, each distinct list once.
+    pub(super) timelines: Vec<Timeline>,
+}
+
+/// Where the values of eight consecutive joints come from.
+#[derive(Debug)]
+pub(super) struct BlockTracks {
+    pub block: usize,
+    /// For each channel that is stored by frame, its first row within a frame.
+    pub frame_rows: [Option<u32>; 3],
+    /// Whether a rotation turns too far between two frames for the short slerp.
+    pub wide: bool,
+    /// Into the clip's keyed tracks, which overwrite their lanes.
+    pub keyed: Range<usize>,
+    pub lanes: KeyedLanes,
+    /// Whether the clip keys every component of every joint here.
+    pub complete: bool,
+}
+
+/// A bit for each lane that has a track, by channel and component.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) struct KeyedLanes(pub [[u8; 4]; 3]);
+
+impl KeyedLanes {
+    #[inline(always)]
+    pub fn of(&self, channel: Channel, component: usize) -> u8 {
+        self.0[channel as usize][component]
+    }
+
+    pub fn has(&self, joint: usize, channel: Channel, component: usize) -> bool {
+        self.of(channel, component) >> (joint % LANES) & 1 == 1
+    }
+}
+
+impl PackedClip {
+    /// The memory that sampling reads.
+    pub fn bytes(&self) -> usize {
+        size_of::<Self>()
+            + size_of_val(&*self.blocks)
+            + size_of_val(&*self.constants)
+            + size_of_val(&*self.frames)
+            + self.keyed.iter().map(KeyedTrack::bytes).sum::<usize>()
+            + self.timelines.iter().chain([&self.frame_times]).map(Timeline::bytes).sum::<usize>()
+    }
+
+    pub fn keys_rotation(&self, joint: usize) -> bool {
+        self.keyed_lanes(joint).has(joint, Channel::Rotation, 0)
+    }
+
+    /// What the clip keys in the block that holds `joint`.
+    pub(super) fn keyed_lanes(&self, joint: usize) -> KeyedLanes {
+        let found = self.blocks.binary_search_by_key(&(joint / LANES), |tracks| tracks.block);
+        found.map_or_else(|_| KeyedLanes::default(), |index| self.blocks[index].lanes)
+    }
+}

@@ -1,0 +1,64 @@
+//! Finds the keys on either side of a time, with no cursor to keep for each actor.
+
+use std::sync::Arc;
+
+/// Where a time falls: `t` of the way from one key to the next. Outside the keys, both are the nearest and `t` is 0.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) struct Span {
+    pub from: usize,
+    pub to: usize,
+    pub t: f32,
+}
+
+/// Key times, cut into as many equal buckets as there are keys. At a fixed rate each bucket holds one key, so a
+/// look-up is one comparison; bunched keys cost a binary search of their bucket.
+#[derive(Debug)]
+pub(super) struct Timeline {
+    times: Arc<[f32]>,
+    start: f32,
+    buckets_per_second: f32,
+    /// How many keys come before each bucket, and then how many there are.
+    keys_before: Box<[u32]>,
+}
+
+impl Timeline {
+    /// From at least one time, in order.
+    pub fn new(times: Arc<[f32]>) -> Self {
+        let (start, last) = (times[0], times.len() - 1);
+        let rate = last as f32 / (times[last] - start);
+        let buckets_per_second = if rate.is_finite() { rate } else { 0.0 };
+        let mut timeline = Self { times, start, buckets_per_second, keys_before: Box::default() };
+        let mut keys_before = vec![0; last + 2];
+        for &time in timeline.times.iter() {
+            keys_before[timeline.bucket(time) + 1] += 1;
+        }
+        for bucket in 1..keys_before.len() {
+            keys_before[bucket] += keys_before[bucket - 1];
+        }
+        timeline.keys_before = keys_before.into();
+        timeline
+    }
+
+    pub fn bytes(&self) -> usize {
+        size_of::<Self>() + size_of_val(&*self.times) + size_of_val(&*self.keys_before)
+    }
+
+    #[inline(always)]
+    pub fn locate(&self, time: f32) -> Span {
+        let bucket = self.bucket(time);
+        let (first, end) = (self.keys_before[bucket] as usize, self.keys_before[bucket + 1] as usize);
+        let to = first + self.times[first..end].partition_point(|&key_time| key_time <= time);
+        let from = to.saturating_sub(1);
+        if to == 0 || to == self.times.len() {
+            return Span { from, to: from, t: 0.0 };
+        }
+        Span { from, to, t: (time - self.times[from]) / (self.times[to] - self.times[from]) }
+    }
+
+    /// Never falls as `time` grows, which is all that `locate` needs to be exact. The half puts evenly spaced keys in
+    /// the middle of their buckets, where rounding can't move them to a neighbour.
+    #[inline(always)]
+    fn bucket(&self, time: f32) -> usize {
+        (((time - self.start) * self.buckets_per_second + 0.5) as u32 as usize).min(self.times.len() - 1)
+    }
+}
