@@ -124,6 +124,12 @@ impl Pose {
         set_lane(&mut self.blocks[joint / LANES].rotation, joint % LANES, &rotation.to_array());
     }
 
+    /// Turns a joint about its own axes: its rotation becomes `rotation * turn`.
+    #[inline]
+    pub fn rotate(&mut self, joint: usize, turn: Quat) {
+        self.set_rotation(joint, self.rotation(joint) * turn);
+    }
+
     /// Becomes a copy of `other`, and allocates only to grow.
     pub fn copy_from(&mut self, other: &Pose) {
         self.resize(other.len);

@@ -8,11 +8,12 @@ use super::{Channel, JointWeights, Kernels, PackedClip, Pose, RotationMode, Skel
 
 /// Blends the model-space rotation of each joint that `clip` keys towards the one it has in `sampled_over_rest`, by
 /// `weight` times its mask. Other joints keep their local rotation. Keyed translations and scales blend locally.
+/// Without a clip, everything counts as keyed.
 #[expect(clippy::too_many_arguments, reason = "a kernel borrows each of its buffers")]
 pub(crate) fn blend_model_space(
     skeleton: &Skeleton,
     pose: &mut Pose,
-    clip: &PackedClip,
+    clip: Option<&PackedClip>,
     sampled_over_rest: &Pose,
     weight: f32,
     mask: Option<&JointWeights>,
@@ -29,7 +30,7 @@ pub(crate) fn blend_model_space(
         let (old, sampled) = (old_parent * local.rotation, sampled_parent * target.rotation);
         let weight = (weight * mask.map_or(1.0, |mask| mask.get(joint))).min(1.0);
         if weight > 0.0 {
-            let lanes = clip.keyed_lanes(joint);
+            let lanes = clip.map_or(KeyedLanes::ALL, |clip| clip.keyed_lanes(joint));
             if lanes.has(joint, Channel::Rotation, 0) {
                 let (from, to) = (Quats(old.to_array()).normalized(), Quats(sampled.to_array()).normalized());
                 local.rotation =

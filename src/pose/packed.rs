@@ -47,6 +47,8 @@ pub(super) struct BlockTracks {
 pub(super) struct KeyedLanes(pub [[u8; 4]; 3]);
 
 impl KeyedLanes {
+    pub const ALL: Self = Self([[u8::MAX; 4]; 3]);
+
     #[inline(always)]
     pub fn of(&self, channel: Channel, component: usize) -> u8 {
         self.0[channel as usize][component]
