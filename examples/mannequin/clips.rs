@@ -1,0 +1,38 @@
+//! The list of clips, each sampled on a fixed grid.
+
+use crate::gait::{self, Gait};
+use crate::pose::Pose;
+use crate::{gestures, leaps};
+
+pub struct Clip {
+    pub name: &'static str,
+    /// Keys a second.
+    pub rate: f32,
+    pub poses: Vec<Pose>,
+}
+
+fn sample(name: &'static str, seconds: f32, rate: f32, pose: impl Fn(f32) -> Pose) -> Clip {
+    let keys = 0..=(seconds * rate).round() as u32;
+    Clip { name, rate, poses: keys.map(|key| pose(key as f32 / rate)).collect() }
+}
+
+pub fn clips() -> Vec<Clip> {
+    // Where the legs move fast, 30 keys a second would let a planted foot drift between them.
+    let cycle = |name, gait: Gait| sample(name, gait.seconds, 60.0, |time| gait.pose(time));
+    vec![
+        sample("idle", gestures::IDLE_SECONDS, 30.0, gestures::idle),
+        cycle("walk", gait::WALK),
+        cycle("run", gait::RUN),
+        sample("jump", leaps::SECONDS, 60.0, leaps::jump),
+        sample("wave", 2.0, 30.0, gestures::wave),
+        sample("reach", 2.0, 30.0, gestures::reach),
+        sample("aim", 1.0, 30.0, gestures::aim),
+        sample("nod", 1.0, 30.0, gestures::nod),
+        sample("carry", 1.0, 30.0, gestures::carry),
+        cycle("walk_back", gait::WALK_BACK),
+        cycle("strafe_left", gait::STRAFE_LEFT),
+        cycle("strafe_right", gait::STRAFE_RIGHT),
+        cycle("turn_left", gait::TURN_LEFT),
+        sample("vault", leaps::SECONDS, 60.0, leaps::vault),
+    ]
+}
