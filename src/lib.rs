@@ -7,5 +7,9 @@ mod pose;
 
 mod asset;
 
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
+
 pub use error::{Error, Result};
 pub use glam;

@@ -1,1 +1,5 @@
-fn main() {}
+//! The `sinew` command.
+
+fn main() -> std::process::ExitCode {
+    sinew::cli::main()
+}

@@ -30,11 +30,27 @@ pub(crate) struct ModelFile {
     pub warnings: Vec<String>,
 }
 
+impl ModelFile {
+    /// The clip of that name or, for `AnimN`, the file's N-th clip.
+    pub fn find_clip(&self, name: &str) -> Option<&Arc<ClipData>> {
+        let numbered = || {
+            let digits = name.strip_prefix("Anim").filter(|digits| digits.bytes().all(|byte| byte.is_ascii_digit()))?;
+            self.clips.get(digits.parse::<usize>().ok()?)
+        };
+        self.clips.iter().find(|clip| clip.name == name).or_else(numbered)
+    }
+
+    pub fn mesh_of(&self, node: usize) -> Option<&Mesh> {
+        self.nodes[node].mesh.map(|mesh| &*self.meshes[mesh])
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Node {
     /// Its index in the file, before nodes were sorted parents first.
     pub source_index: usize,
     pub mesh: Option<usize>,
+    /// Set exactly when the primitives of its mesh have weights.
     pub skin: Option<usize>,
     /// The entries of the palette that its mesh's joint indices count from; one entry for a rigid mesh.
     pub palette: Range<usize>,
@@ -84,6 +100,14 @@ impl ClipData {
     pub fn tracks_of(&self, node: usize) -> &[JointTrack] {
         let start = self.joints.partition_point(|track| track.node < node);
         &self.joints[start..][..self.joints[start..].partition_point(|track| track.node == node)]
+    }
+
+    /// Moves each track to the node that `new_index` gives, or drops it, and puts the tracks in order.
+    pub fn renumber(&mut self, new_index: impl Fn(usize) -> Option<usize>) {
+        let renumber = |node: &mut usize| new_index(*node).map(|new| *node = new).is_some();
+        self.joints.retain_mut(|track| renumber(&mut track.node));
+        self.joints.sort_by_key(|track| (track.node, track.channel));
+        self.properties.retain_mut(|track| track.property.node_mut().is_none_or(renumber));
     }
 
     /// A node's local transform at `time`; what the clip does not key is at rest.

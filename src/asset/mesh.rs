@@ -10,6 +10,28 @@ pub(crate) struct Mesh {
     pub morph_names: Vec<String>,
 }
 
+impl Mesh {
+    /// The memory that its vertices take.
+    pub fn bytes(&self) -> usize {
+        let of_morph = |morph: &MorphTarget| {
+            size_of::<MorphTarget>()
+                + size_of_val(&*morph.vertices)
+                + size_of_val(&*morph.positions)
+                + size_of_val(&*morph.normals)
+        };
+        let of_primitive = |primitive: &Primitive| {
+            size_of::<Primitive>()
+                + (primitive.indices.len() + primitive.influence_starts.len()) * size_of::<u32>()
+                + (primitive.positions.len() + primitive.normals.len()) * size_of::<Vec3>()
+                + (primitive.uvs[0].len() + primitive.uvs[1].len()) * size_of::<Vec2>()
+                + size_of_val(&*primitive.colors)
+                + size_of_val(&*primitive.influences)
+                + primitive.morphs.iter().map(of_morph).sum::<usize>()
+        };
+        self.primitives.iter().map(of_primitive).sum()
+    }
+}
+
 /// Every attribute has one entry for each position, or is empty.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Primitive {

@@ -1,13 +1,19 @@
 //! Models: what files hold, the importers that read them, and the clips built from them.
 
+mod bvh;
 pub(crate) mod clip;
 mod file;
+mod gltf;
+mod import;
 mod material;
 mod mesh;
 mod property;
+mod skinning;
 
 pub(crate) use file::{ClipData, Light, LightKind, ModelFile, Node, Skin};
+pub(crate) use import::{Disk, Files, ImportOptions, check, import, is_model_path};
 pub(crate) use material::{AlphaMode, Factor, Material, Texture, TextureRef, TextureSlot, Wrap};
 pub(crate) use mesh::{Mesh, MorphTarget, Primitive, Topology};
 pub use property::Value;
 pub(crate) use property::{Keys, Property, PropertyTrack};
+pub(crate) use skinning::skinned_positions;

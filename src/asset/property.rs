@@ -60,6 +60,24 @@ pub(crate) enum Property {
     Field(usize),
 }
 
+impl Property {
+    /// The node that it belongs to; a component's field has none.
+    pub fn node(mut self) -> Option<usize> {
+        self.node_mut().copied()
+    }
+
+    pub fn node_mut(&mut self) -> Option<&mut usize> {
+        match self {
+            Self::Morph { node, .. }
+            | Self::Visible { node }
+            | Self::Material { node, .. }
+            | Self::Factor { node, .. }
+            | Self::Texture { node, .. } => Some(node),
+            Self::Field(_) => None,
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct PropertyTrack {
     pub property: Property,

@@ -1,0 +1,118 @@
+//! Buffers and their views, each fetched or decompressed when it is first needed.
+
+use std::cell::OnceCell;
+use std::sync::Arc;
+
+use base64::Engine;
+use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
+use percent_encoding::percent_decode_str;
+
+use super::schema::{Count, Document, Link};
+use super::{compression, pick};
+use crate::asset::import::Source;
+use crate::error::{Error, Result, bail, ensure};
+
+pub(super) struct Buffers<'a> {
+    document: &'a Document,
+    binary: Option<&'a [u8]>,
+    source: &'a Source<'a>,
+    fetched: Vec<OnceCell<Arc<[u8]>>>,
+    decompressed: Vec<OnceCell<Vec<u8>>>,
+}
+
+impl<'a> Buffers<'a> {
+    pub fn new(document: &'a Document, binary: Option<&'a [u8]>, source: &'a Source<'a>) -> Result<Self> {
+        for (index, view) in document.buffer_views.iter().enumerate() {
+            if let Some(meshopt) = &view.extensions.meshopt {
+                let reserved = source.reserve(meshopt.count.0, meshopt.byte_stride.0);
+                reserved.map_err(|error| error.during(format!("buffer view {index}")))?;
+            }
+        }
+        let fetched = vec![OnceCell::new(); document.buffers.len()];
+        Ok(Self { document, binary, source, fetched, decompressed: vec![OnceCell::new(); document.buffer_views.len()] })
+    }
+
+    /// A view's bytes, and its stride if it has one.
+    pub fn view(&self, link: Link) -> Result<(&[u8], Option<usize>)> {
+        let (index, view) = pick(&self.document.buffer_views, link, "buffer view")?;
+        let stride = view.byte_stride.0.filter(|&stride| stride > 0);
+        let Some(meshopt) = &view.extensions.meshopt else {
+            return Ok((self.slice(view.buffer, view.byte_offset, view.byte_length)?, stride));
+        };
+        let bytes = once(&self.decompressed[index], || {
+            compression::meshopt(meshopt, self.slice(meshopt.buffer, meshopt.byte_offset, meshopt.byte_length)?)
+        });
+        Ok((bytes.map_err(|error| error.during(format!("buffer view {index}")))?, stride))
+    }
+
+    fn slice(&self, link: Link, Count(offset): Count, Count(length): Count) -> Result<&[u8]> {
+        let (index, buffer) = pick(&self.document.buffers, link, "buffer")?;
+        let name = || match buffer.uri.as_deref().filter(|uri| !is_data(uri)) {
+            Some(uri) => format!("buffer \"{uri}\""),
+            None => format!("buffer {index}"),
+        };
+        let bytes: &[u8] = match (&buffer.uri, self.binary) {
+            (Some(uri), _) => {
+                once(&self.fetched[index], || fetch(uri, self.source)).map_err(|error| error.during(name()))?
+            }
+            (None, Some(binary)) if index == 0 => binary,
+            (None, _) => bail!("{} has no data: it has no URI, and no binary chunk belongs to it", name()),
+        };
+        let (size, declared) = (bytes.len(), buffer.byte_length.0);
+        // A declared length may count padding that was never written.
+        ensure!(
+            size + 3 >= declared,
+            "{} is cut short (truncated): it has {size} of the {declared} bytes declared",
+            name()
+        );
+        bytes.get(offset..).and_then(|rest| rest.get(..length)).ok_or_else(|| {
+            Error::new(format!("a view of {length} bytes at {offset} is out of range: {} has {size}", name()))
+        })
+    }
+}
+
+fn once<T>(cell: &OnceCell<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
+    match cell.get() {
+        Some(value) => Ok(value),
+        None => make().map(|value| cell.get_or_init(|| value)),
+    }
+}
+
+pub(super) fn is_data(uri: &str) -> bool {
+    uri.get(..5).is_some_and(|scheme| scheme.eq_ignore_ascii_case("data:"))
+}
+
+/// The bytes that a URI holds, or those of the file that it names.
+pub(super) fn fetch(uri: &str, source: &Source) -> Result<Arc<[u8]>> {
+    if is_data(uri) {
+        source.reserve(uri.len(), 1)?;
+        return decode_data(uri).map(Arc::from);
+    }
+    let path = match uri.split_once("://") {
+        Some((scheme, path)) if scheme.eq_ignore_ascii_case("file") => path,
+        Some(_) => bail!("a model may not reach the network; put the file beside it and name it by a relative path"),
+        None => uri,
+    };
+    // Exporters forget to escape names, and write paths that only their own machine has.
+    let decoded = percent_decode_str(path).decode_utf8_lossy().into_owned();
+    let bare = decoded.rsplit(['/', '\\']).next().unwrap_or_default().to_owned();
+    let is_absolute = decoded.starts_with(['/', '\\']) || decoded.get(1..2) == Some(":");
+    let mut names = vec![decoded, path.to_owned()];
+    names.extend(is_absolute.then_some(bare));
+    names.dedup();
+    source.read_neighbour(&names)
+}
+
+fn decode_data(uri: &str) -> Result<Vec<u8>> {
+    const LENIENT: GeneralPurposeConfig = GeneralPurposeConfig::new()
+        .with_decode_padding_mode(DecodePaddingMode::Indifferent)
+        .with_decode_allow_trailing_bits(true);
+    const BASE64: GeneralPurpose = GeneralPurpose::new(&base64::alphabet::STANDARD, LENIENT);
+    let Some((header, data)) = uri.split_once(',') else { bail!("its data URI has no comma") };
+    if !header.to_ascii_lowercase().ends_with(";base64") {
+        return Ok(percent_decode_str(data).collect());
+    }
+    let tidied = || percent_decode_str(data).filter(|byte| !byte.is_ascii_whitespace()).collect::<Vec<u8>>();
+    let bytes = BASE64.decode(data).or_else(|_| BASE64.decode(tidied()));
+    bytes.map_err(|error| Error::new(format!("its base64 data is damaged: {error}")))
+}

@@ -1,0 +1,58 @@
+//! Draco and meshopt.
+
+use draco_core::{DecodeLimits, DecoderBuffer, MeshDecoder};
+use meshopt::ffi;
+
+use super::schema::Meshopt;
+use crate::asset::import::Source;
+use crate::error::{Error, Result, bail, ensure};
+
+/// Decodes one primitive's Draco stream, within what is left of the size limit.
+pub(super) fn draco(bytes: &[u8], source: &Source) -> Result<draco_core::Mesh> {
+    // The decoder's own tables take about this much for each face or point.
+    const BYTES_EACH: u64 = 128;
+    let room = source.room();
+    let limits = DecodeLimits::default()
+        .with_max_points(room / BYTES_EACH)
+        .with_max_faces(room / BYTES_EACH)
+        .with_max_decoded_bytes(room);
+    let mut mesh = draco_core::Mesh::new();
+    MeshDecoder::new()
+        .decode(&mut DecoderBuffer::new(bytes).with_limits(limits), &mut mesh)
+        .map_err(|error| Error::new(format!("its Draco data is damaged, or past the limit of 1 GiB: {error}")))?;
+    Ok(mesh)
+}
+
+/// Decodes a buffer view, whose size the caller has reserved.
+pub(super) fn meshopt(view: &Meshopt, bytes: &[u8]) -> Result<Vec<u8>> {
+    let (count, stride, mode) = (view.count.0, view.byte_stride.0, view.mode.as_str());
+    let (decode, fits): (unsafe extern "C" fn(_, _, _, _, _) -> _, _) = match mode {
+        "ATTRIBUTES" => (ffi::meshopt_decodeVertexBuffer, stride.is_multiple_of(4) && (4..=256).contains(&stride)),
+        "TRIANGLES" => (ffi::meshopt_decodeIndexBuffer, matches!(stride, 2 | 4) && count.is_multiple_of(3)),
+        "INDICES" => (ffi::meshopt_decodeIndexSequence, matches!(stride, 2 | 4)),
+        _ => bail!("\"{mode}\" is not a meshopt mode"),
+    };
+    ensure!(fits, "meshopt mode {mode} cannot hold {count} elements of {stride} bytes");
+    let filter_name = view.filter.as_deref().unwrap_or("NONE");
+    let (filter, fits): (Option<unsafe extern "C" fn(_, _, _)>, _) = match filter_name {
+        "NONE" => (None, true),
+        "OCTAHEDRAL" => (Some(ffi::meshopt_decodeFilterOct), matches!(stride, 4 | 8)),
+        "QUATERNION" => (Some(ffi::meshopt_decodeFilterQuat), stride == 8),
+        "EXPONENTIAL" => (Some(ffi::meshopt_decodeFilterExp), stride.is_multiple_of(4)),
+        "COLOR" => (Some(ffi::meshopt_decodeFilterColor), matches!(stride, 4 | 8)),
+        _ => bail!("\"{filter_name}\" is not a meshopt filter"),
+    };
+    ensure!(fits, "meshopt filter {filter_name} cannot take elements of {stride} bytes");
+
+    // Words, since the decoders write aligned integers.
+    let mut words = vec![0_u32; (count * stride).div_ceil(4)];
+    // SAFETY: `words` holds `count` elements of `stride` bytes, both of which meet the decoder's preconditions, as
+    // checked above. The decoders check their input against its length.
+    let status = unsafe { decode(words.as_mut_ptr().cast(), count, stride, bytes.as_ptr(), bytes.len()) };
+    ensure!(status == 0, "its meshopt data is damaged");
+    if let Some(filter) = filter {
+        // SAFETY: as above; a filter works in place on those same elements.
+        unsafe { filter(words.as_mut_ptr().cast(), count, stride) };
+    }
+    Ok(bytemuck::cast_slice(&words)[..count * stride].to_vec())
+}

@@ -1,0 +1,119 @@
+//! From bytes to a [`ModelFile`].
+//!
+//! [`import`] tells the format and hands the bytes to its reader, which fills a [`Draft`] in the file's own order.
+//! The draft is sorted and named, the options are applied, and [`check`] vouches for the result, so that no other
+//! code need doubt an index or a number. A reader reaches other files, the size limit and the warnings through its
+//! [`Source`].
+
+mod check;
+mod draft;
+mod files;
+mod prune;
+mod scale;
+mod source;
+mod texture;
+mod vertices;
+
+use std::path::Path;
+
+pub(crate) use check::check;
+pub(super) use draft::{Draft, DraftNode, DraftSkin, decompose};
+pub(crate) use files::{Disk, Files};
+pub(super) use source::{MAX_DECODED, Source, check_morph_count, check_node_count};
+pub(super) use texture::Image;
+pub(super) use vertices::{Influences, mend_attributes};
+
+use super::ModelFile;
+use crate::error::{Error, Result, bail, ensure};
+
+/// What to change while importing.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct ImportOptions {
+    /// Multiplies every length.
+    pub scale: f32,
+    /// Names of nodes to drop, in which `*` stands for any text.
+    pub skip: Vec<String>,
+}
+
+impl Default for ImportOptions {
+    fn default() -> Self {
+        Self { scale: 1.0, skip: Vec::new() }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Format {
+    Gltf,
+    Fbx,
+    Bvh,
+}
+
+/// Whether the name is that of a model file.
+pub(crate) fn is_model_path(path: &Path) -> bool {
+    Format::of_name(path).is_some()
+}
+
+/// Reads a model, and the files that it names, through `files`.
+pub(crate) fn import(path: &Path, options: &ImportOptions, files: &dyn Files) -> Result<ModelFile> {
+    read(path, options, files).map_err(|error| error.in_file(path))
+}
+
+fn read(path: &Path, options: &ImportOptions, files: &dyn Files) -> Result<ModelFile> {
+    ensure!(options.scale > 0.0 && options.scale.is_finite(), "scale must be above 0, not {}", options.scale);
+    let source = Source::new(path, files);
+    let bytes = source.read_model()?;
+    let draft = match Format::of(path, &bytes)? {
+        Format::Gltf => super::gltf::read(&bytes, &source)?,
+        Format::Fbx => bail!("this build of Sinew reads no FBX; turn on its `fbx` feature"),
+        Format::Bvh => super::bvh::read(&bytes, &source)?,
+    };
+    drop(bytes);
+    let mut file = draft.finish(&source)?;
+    check(&file)?;
+    if *options != ImportOptions::default() {
+        file = prune::skip(file, &options.skip, &source)?;
+        scale::apply(&mut file, options.scale);
+        check(&file)?;
+    }
+    file.warnings = source.into_warnings();
+    Ok(file)
+}
+
+impl Format {
+    fn of_name(path: &Path) -> Option<Self> {
+        match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
+            "gltf" | "glb" | "vrm" | "vrma" => Some(Self::Gltf),
+            "fbx" => Some(Self::Fbx),
+            "bvh" => Some(Self::Bvh),
+            _ => None,
+        }
+    }
+
+    /// By content, or else by name, so that a damaged file gets its own reader's message.
+    fn of(path: &Path, bytes: &[u8]) -> Result<Self> {
+        const FORMATS: &str = "Sinew reads glTF (.gltf, .glb, .vrm, .vrma), FBX and BVH";
+        ensure!(!bytes.is_empty(), "the file is empty");
+        files::refuse_lfs_pointer(bytes)?;
+        // Dropping what is not printable ASCII gets past blank lines, byte order marks and UTF-16.
+        let head = bytes.iter().take(4096).filter(|byte| byte.is_ascii_graphic());
+        let head: String = head.take(32).map(|&byte| char::from(byte.to_ascii_lowercase())).collect();
+        let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| head.starts_with(prefix));
+        let other = [
+            (starts(&["<!doctypehtml", "<html"]), "a web page; download the model itself"),
+            (bytes.starts_with(b"PK\x03\x04"), "a zip archive; unpack it first"),
+            (bytes.starts_with(b"BLENDER"), "a Blender project; export it as glTF"),
+        ];
+        if let Some((_, what)) = other.iter().find(|(fits, _)| *fits) {
+            bail!("not a model but {what}");
+        }
+        if bytes.starts_with(b"glTF") || starts(&["{\""]) {
+            Ok(Self::Gltf)
+        } else if starts(&["kaydarafbx", ";fbx", "fbxheaderextension"]) {
+            Ok(Self::Fbx)
+        } else if starts(&["hierarchy"]) {
+            Ok(Self::Bvh)
+        } else {
+            Self::of_name(path).ok_or_else(|| Error::new(format!("not a model: {FORMATS}")))
+        }
+    }
+}

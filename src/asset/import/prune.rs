@@ -1,0 +1,236 @@
+//! Models with fewer nodes: one without its helper bones, or one part as a prop.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use glam::{Affine3A, Vec4};
+use rustc_hash::FxHashMap;
+
+use super::{Source, decompose};
+use crate::asset::{ClipData, ModelFile, Node, Property, Skin};
+use crate::error::{Result, ensure};
+use crate::pose::{Channel, Curve, Interpolation, JointTrack, PaletteEntry, Skeleton, Transform};
+
+/// Keys a second, at least, where the motion of a dropped node is folded into its child's.
+const FOLD_RATE: f32 = 60.0;
+
+impl ModelFile {
+    /// `root` and its descendants as a model of their own, at the origin and visible. It keeps the size that it had.
+    pub fn subtree(&self, root: usize) -> ModelFile {
+        let skeleton = &self.skeleton;
+        let mut keep = vec![false; skeleton.len()];
+        for node in root..skeleton.len() {
+            keep[node] = node == root || skeleton.parent(node).is_some_and(|parent| keep[parent]);
+        }
+        let mut rest = skeleton.rest().to_vec();
+        let scale = decompose(skeleton.rest_matrix(root)).scale;
+        rest[root] = Transform { scale, ..Transform::IDENTITY };
+        // Skin on joints that are left behind stays as it rested.
+        let to_root = Some(skeleton.rest_matrix(root).inverse()).filter(Affine3A::is_finite).unwrap_or_default();
+        let mut prop = retain(self, &keep, &rest, |node| (root, to_root * skeleton.rest_matrix(node)));
+        prop.nodes[0].visible = true;
+        for clip in prop.clips.iter_mut().map(Arc::make_mut) {
+            clip.joints.retain(|track| track.node != 0);
+            clip.properties.retain(|track| track.property != Property::Visible { node: 0 });
+        }
+        prop.clips.retain(|clip| !clip.joints.is_empty() || !clip.properties.is_empty());
+        prop.slots = None;
+        prop
+    }
+}
+
+/// Drops the nodes that fit a pattern. Their other descendants stay where they were and move as they did, and their
+/// skin goes to the nearest ancestor that stays.
+pub(super) fn skip(mut file: ModelFile, patterns: &[String], source: &Source) -> Result<ModelFile> {
+    let skeleton = &file.skeleton;
+    let mut keep = vec![true; skeleton.len()];
+    for pattern in patterns {
+        let fitting = keep.iter_mut().zip(skeleton.names()).filter(|(_, name)| fits(pattern, name));
+        if fitting.map(|(keep, _)| *keep = false).count() == 0 {
+            source.warn(format!("skip: no node fits \"{pattern}\""));
+        }
+    }
+    if !keep.contains(&false) {
+        return Ok(file);
+    }
+    ensure!(keep.contains(&true), "skip leaves no nodes");
+
+    // For each node: the nearest ancestor that stays, and where it rests relative to that.
+    let mut anchors: Vec<(Option<usize>, Affine3A)> = Vec::with_capacity(keep.len());
+    let mut rest = skeleton.rest().to_vec();
+    let mut heirs = Vec::new();
+    let carries_skin = skinned_nodes(&file, &keep);
+    for node in 0..keep.len() {
+        let mut anchor = (skeleton.parent(node), rest[node].matrix());
+        let dropped_parent = skeleton.parent(node).filter(|&parent| !keep[parent]);
+        if let Some(parent) = dropped_parent {
+            anchor = (anchors[parent].0, anchors[parent].1 * anchor.1);
+            file.nodes[node].visible &= file.nodes[parent].visible;
+        }
+        if !keep[node] && carries_skin[node] && anchor.0.is_none() {
+            keep[node] = true;
+            source.warn(format!("skip: \"{}\" stays, since no ancestor could take its skin", skeleton.name(node)));
+        }
+        if keep[node] && dropped_parent.is_some() {
+            rest[node] = decompose(anchor.1);
+            heirs.push(node);
+        }
+        anchors.push(anchor);
+    }
+    for heir in heirs {
+        let dropped = skeleton.lineage(heir).skip(1).take_while(|&node| !keep[node]);
+        let chain: Vec<usize> = std::iter::once(heir).chain(dropped).collect();
+        source.reserve(chain.len(), (file.clips.len() + 1) * size_of::<usize>())?;
+        for clip in &mut file.clips {
+            fold(Arc::make_mut(clip), skeleton, &chain, source)?;
+        }
+    }
+    // A joint with no ancestor left carries no skin, so any node will do for it.
+    let first = keep.iter().position(|&keep| keep).unwrap_or(0);
+    Ok(retain(&file, &keep, &rest, |node| (anchors[node].0.unwrap_or(first), anchors[node].1)))
+}
+
+/// Whether `name` fits `pattern`, in which `*` stands for any text.
+fn fits(pattern: &str, name: &str) -> bool {
+    let mut pieces = pattern.split('*');
+    let Some(mut rest) = name.strip_prefix(pieces.next().unwrap_or("")) else { return false };
+    let Some(last) = pieces.next_back() else { return rest.is_empty() };
+    for piece in pieces {
+        let Some((_, after)) = rest.split_once(piece) else { return false };
+        rest = after;
+    }
+    rest.ends_with(last)
+}
+
+/// For each node, whether a vertex of a mesh that stays is weighted to it.
+fn skinned_nodes(file: &ModelFile, keep: &[bool]) -> Vec<bool> {
+    let mut skinned = vec![false; keep.len()];
+    let mut joints_used: FxHashMap<usize, Vec<u32>> = FxHashMap::default();
+    for (node, _) in file.nodes.iter().zip(keep).filter(|(_, keep)| **keep) {
+        let Some(mesh) = node.mesh else { continue };
+        let joints = joints_used.entry(mesh).or_insert_with(|| {
+            let influences = file.meshes[mesh].primitives.iter().flat_map(|primitive| &primitive.influences);
+            let mut joints: Vec<u32> = influences.map(|&(joint, _)| joint).collect();
+            joints.sort_unstable();
+            joints.dedup();
+            joints
+        });
+        joints.iter().for_each(|&joint| skinned[file.palette[node.palette.start + joint as usize].node] = true);
+    }
+    skinned
+}
+
+/// Gives `chain[0]` the motion of the whole chain, which lists it and then the ancestors that it loses.
+fn fold(clip: &mut ClipData, skeleton: &Skeleton, chain: &[usize], source: &Source) -> Result<()> {
+    let curves = |nodes: &[usize]| -> Vec<Curve> {
+        nodes.iter().flat_map(|&node| clip.tracks_of(node)).map(|track| track.curve.clone()).collect()
+    };
+    let (own, lost) = (curves(&chain[..1]), curves(&chain[1..]));
+    if own.is_empty() && lost.is_empty() {
+        return Ok(());
+    }
+    let moving = || own.iter().chain(&lost).filter(|curve| moves(curve));
+    let is_exact = !lost.iter().any(moves) && moving().all(|curve| curve.interpolation != Interpolation::Cubic);
+    let frames = if is_exact { 0 } else { (clip.duration * FOLD_RATE) as usize };
+    let keys = moving().map(|curve| curve.times.len() * 2).sum::<usize>().saturating_add(frames);
+    source.reserve(keys, chain.len() * size_of::<Transform>())?;
+
+    let mut times: Vec<f32> = (0..=frames).map(|frame| frame as f32 / FOLD_RATE).collect();
+    for curve in moving() {
+        times.extend_from_slice(&curve.times);
+        // A jump stays a jump, with a key just ahead of it.
+        let jumps =
+            curve.times.windows(2).filter(|pair| curve.interpolation == Interpolation::Step || pair[0] == pair[1]);
+        times.extend(jumps.map(|pair| pair[1].next_down().max(0.0)));
+    }
+    times.sort_by(f32::total_cmp);
+    times.dedup();
+    let place = |time: f32| {
+        chain.iter().fold(Affine3A::IDENTITY, |matrix, &node| clip.local(skeleton, node, time).matrix() * matrix)
+    };
+    let poses: Vec<Transform> = times.iter().map(|&time| decompose(place(time))).collect();
+    let times: Arc<[f32]> = times.into();
+    let track = |channel, width: usize, value: fn(&Transform) -> Vec4| {
+        let values = poses.iter().flat_map(|pose| value(pose).to_array().into_iter().take(width)).collect();
+        let curve = Curve { times: times.clone(), values, width, interpolation: Interpolation::Linear };
+        JointTrack { node: chain[0], channel, component: None, curve }
+    };
+    let start = clip.joints.partition_point(|track| track.node < chain[0]);
+    let tracks = [
+        track(Channel::Translation, 3, |pose| pose.translation.extend(0.0)),
+        track(Channel::Rotation, 4, |pose| pose.rotation.into()),
+        track(Channel::Scale, 3, |pose| pose.scale.extend(0.0)),
+    ];
+    clip.joints.splice(start..start + own.len(), tracks);
+    Ok(())
+}
+
+fn moves(curve: &Curve) -> bool {
+    curve.values.chunks(curve.width).any(|value| value != &curve.values[..curve.width])
+}
+
+/// The nodes that `keep` marks, resting as `rest` says. `stand_in` gives, for a joint that goes, a node that stays and
+/// the joint's place relative to it.
+fn retain(
+    file: &ModelFile,
+    keep: &[bool],
+    rest: &[Transform],
+    stand_in: impl Fn(usize) -> (usize, Affine3A),
+) -> ModelFile {
+    let skeleton = &file.skeleton;
+    // The new index of each node, or of its nearest ancestor that stays.
+    let mut nearest: Vec<Option<usize>> = Vec::with_capacity(keep.len());
+    let mut hierarchy = Vec::new();
+    for node in 0..keep.len() {
+        let parent = skeleton.parent(node).and_then(|parent| nearest[parent]);
+        nearest.push(if keep[node] { Some(hierarchy.len()) } else { parent });
+        if keep[node] {
+            hierarchy.push((skeleton.name(node).to_owned(), parent, rest[node]));
+        }
+    }
+    let renumber = |node: usize| nearest[node].filter(|_| keep[node]);
+
+    let mut palette = Vec::new();
+    let mut copy_entries = |entries: &Range<usize>| {
+        let start = palette.len();
+        palette.extend(file.palette[entries.clone()].iter().map(|entry| {
+            let (node, place) = if keep[entry.node] { (entry.node, Affine3A::IDENTITY) } else { stand_in(entry.node) };
+            PaletteEntry { node: nearest[node].unwrap_or(0), inverse_bind: place * entry.inverse_bind }
+        }));
+        start..palette.len()
+    };
+    let (mut nodes, mut skins, mut meshes) = (Vec::new(), Vec::<Skin>::new(), Vec::new());
+    let (mut new_skins, mut new_meshes) = (vec![None; file.skins.len()], vec![None; file.meshes.len()]);
+    for (node, _) in file.nodes.iter().zip(keep).filter(|(_, keep)| **keep) {
+        let mesh = node.mesh.map(|mesh| {
+            *new_meshes[mesh].get_or_insert_with(|| {
+                meshes.push(file.meshes[mesh].clone());
+                meshes.len() - 1
+            })
+        });
+        let skin = node.skin.map(|skin| {
+            *new_skins[skin].get_or_insert_with(|| {
+                skins.push(Skin { name: file.skins[skin].name.clone(), palette: copy_entries(&node.palette) });
+                skins.len() - 1
+            })
+        });
+        let palette = skin.map_or_else(|| copy_entries(&node.palette), |skin| skins[skin].palette.clone());
+        nodes.push(Node { mesh, skin, palette, ..node.clone() });
+    }
+    let mut clips = file.clips.clone();
+    clips.iter_mut().for_each(|clip| Arc::make_mut(clip).renumber(renumber));
+    ModelFile {
+        path: file.path.clone(),
+        skeleton: Skeleton::new(hierarchy),
+        nodes,
+        meshes,
+        skins,
+        palette,
+        materials: file.materials.clone(),
+        textures: file.textures.clone(),
+        clips,
+        humanoid: file.humanoid.iter().filter_map(|(bone, node)| Some((bone.clone(), renumber(*node)?))).collect(),
+        slots: file.slots.clone(),
+        warnings: file.warnings.clone(),
+    }
+}

@@ -1,0 +1,88 @@
+//! Tidies vertex data as it is read.
+
+use glam::{Vec2, Vec3, Vec4};
+
+use super::Source;
+use crate::asset::Primitive;
+use crate::error::{Result, ensure};
+
+/// How far from 1 a vertex's weights may add up without a warning; bytes round this much.
+const WEIGHT_SUM_TOLERANCE: f64 = 0.02;
+
+/// Collects one primitive's skin weights, a vertex at a time.
+#[derive(Default)]
+pub(crate) struct Influences {
+    starts: Vec<u32>,
+    influences: Vec<(u32, f32)>,
+    unweighted: usize,
+    unnormalised: usize,
+}
+
+impl Influences {
+    /// Adds the next vertex. If it has no weight, it follows the joint `fallback` alone.
+    pub fn push(&mut self, weights: impl Iterator<Item = (u32, f32)>, fallback: u32) -> Result<()> {
+        let start = self.influences.len();
+        let mut sum = 0.0;
+        for (joint, weight) in weights {
+            ensure!(weight.is_finite(), "vertex {} has a skin weight of {weight}", self.starts.len());
+            if weight > 0.0 {
+                sum += f64::from(weight);
+                self.influences.push((joint, weight));
+            }
+        }
+        self.starts.push(start as u32);
+        if sum == 0.0 {
+            self.unweighted += 1;
+            self.influences.push((fallback, 1.0));
+            return Ok(());
+        }
+        self.unnormalised += usize::from((sum - 1.0).abs() > WEIGHT_SUM_TOLERANCE);
+        for (_, weight) in &mut self.influences[start..] {
+            *weight = (f64::from(*weight) / sum) as f32;
+        }
+        Ok(())
+    }
+
+    pub fn finish(mut self, primitive: &mut Primitive, mesh: &str, source: &Source) {
+        let total = self.starts.len();
+        if let count @ 1.. = self.unweighted {
+            source.warn(format!(
+                "mesh \"{mesh}\": {count} of {total} vertices have zero skin weights, so each follows a single \
+                 fallback joint; paint weights on them"
+            ));
+        }
+        if let count @ 1.. = self.unnormalised {
+            source.warn(format!(
+                "mesh \"{mesh}\": {count} of {total} vertices have unnormalised skin weights, which were divided by \
+                 their sum; normalise the weights before exporting"
+            ));
+        }
+        self.starts.push(self.influences.len() as u32);
+        self.influences.shrink_to_fit();
+        primitive.influence_starts = self.starts;
+        primitive.influences = self.influences;
+    }
+}
+
+/// Makes normals unit length, and replaces the NaNs that exporters leave on degenerate faces.
+pub(crate) fn mend_attributes(primitive: &mut Primitive, mesh: &str, source: &Source) {
+    fn replace<T: Copy>(values: &mut [T], is_finite: fn(T) -> bool, good: T) -> usize {
+        values.iter_mut().filter(|value| !is_finite(**value)).map(|value| *value = good).count()
+    }
+    let mut replaced = replace(&mut primitive.normals, Vec3::is_finite, Vec3::Y);
+    replaced += replace(&mut primitive.colors, Vec4::is_finite, Vec4::ONE);
+    for uvs in &mut primitive.uvs {
+        replaced += replace(uvs, Vec2::is_finite, Vec2::ZERO);
+    }
+    for morph in &mut primitive.morphs {
+        replaced += replace(&mut morph.normals, Vec3::is_finite, Vec3::ZERO);
+    }
+    if replaced > 0 {
+        source.warn(format!("mesh \"{mesh}\": {replaced} normals, colours or UVs are not finite, and were replaced"));
+    }
+    if primitive.normals.iter().all(|&normal| normal == Vec3::ZERO) {
+        primitive.normals = Vec::new();
+        primitive.morphs.iter_mut().for_each(|morph| morph.normals = Vec::new());
+    }
+    primitive.normals.iter_mut().for_each(|normal| *normal = normal.normalize_or(Vec3::Y));
+}

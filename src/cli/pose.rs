@@ -1,0 +1,152 @@
+//! `sinew pose`: a model's nodes and vertices at given times, as JSON.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use glam::{Affine3A, Mat4, Vec3};
+use serde::Serialize;
+
+use crate::asset::{self, ClipData, Disk, ImportOptions, Keys, ModelFile, Property};
+use crate::error::{Error, Result};
+use crate::pose::{Kernels, PackedClip, Pose, RotationMode, model_matrices};
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// A glTF, VRM, FBX or BVH file
+    model: PathBuf,
+    /// The clip's name, or AnimN for the file's N-th clip, from 0 [default: the rest pose]
+    #[arg(long, value_name = "NAME")]
+    clip: Option<String>,
+    /// Seconds into the clip, clamped to its ends
+    #[arg(long, value_name = "T[,T…]", required = true, value_delimiter = ',', allow_hyphen_values = true)]
+    #[arg(value_parser = parse_time)]
+    time: Vec<f64>,
+    /// Add each mesh's morph weights and skinned positions
+    #[arg(long)]
+    vertices: bool,
+}
+
+fn parse_time(text: &str) -> Result<f64, &'static str> {
+    text.trim().parse().ok().filter(|time: &f64| time.is_finite()).ok_or("expected a number of seconds")
+}
+
+/// A model at one time.
+struct Sample {
+    /// Each node's place in model space.
+    matrices: Vec<Affine3A>,
+    palette: Vec<Affine3A>,
+    /// For each node.
+    morph_weights: Vec<Vec<f32>>,
+}
+
+#[derive(Serialize)]
+struct NodeJson<'a> {
+    index: usize,
+    name: &'a str,
+    matrix: [f32; 16],
+}
+
+#[derive(Serialize)]
+struct MeshJson<'a> {
+    node: usize,
+    primitive: usize,
+    weights: &'a [f32],
+    positions: &'a [[f32; 3]],
+}
+
+pub(super) fn run(args: &Args) -> Result<ExitCode> {
+    let file = asset::import(&args.model, &ImportOptions::default(), &Disk)?;
+    let rest = ClipData::default();
+    let clip = match &args.clip {
+        Some(name) => file.find_clip(name).ok_or_else(|| {
+            Error::unknown("clip", name, file.clips.iter().map(|clip| &clip.name)).in_file(&args.model)
+        })?,
+        None => &rest,
+    };
+    let packed = PackedClip::new(&file.skeleton, &clip.joints, clip.duration, RotationMode::default());
+    let mut in_file_order: Vec<usize> = (0..file.nodes.len()).collect();
+    in_file_order.sort_by_key(|&node| file.nodes[node].source_index);
+
+    // Written piece by piece, since many instances of a mesh at many times need not fit in memory.
+    super::print(|out| {
+        write!(out, "{{\"samples\":")?;
+        write_list(out, &args.time, |out, &time| {
+            let sample = sample(&file, clip, &packed, (time as f32).clamp(0.0, clip.duration));
+            write!(out, "{{\"time\":{},\"nodes\":", serde_json::json!(time))?;
+            write_list(out, &in_file_order, |out, &node| write_node(out, &file, &sample, node))?;
+            if args.vertices {
+                write!(out, ",\"meshes\":")?;
+                let parts = in_file_order.iter().flat_map(|&node| {
+                    (0..file.mesh_of(node).map_or(0, |mesh| mesh.primitives.len())).map(move |part| (node, part))
+                });
+                write_list(out, parts, |out, (node, primitive)| {
+                    let weights = &sample.morph_weights[node];
+                    let positions = asset::skinned_positions(&file, node, primitive, &sample.palette, weights);
+                    write_mesh(out, &file, (node, primitive), weights, &positions)
+                })?;
+            }
+            write!(out, "}}")
+        })?;
+        writeln!(out, "}}")
+    })?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn sample(file: &ModelFile, clip: &ClipData, packed: &PackedClip, time: f32) -> Sample {
+    let rest = Pose::from_transforms(file.skeleton.rest());
+    let mut pose = Pose::from_transforms(file.skeleton.rest());
+    Kernels::detect().sample(packed, time, &rest, &mut pose);
+    let mut matrices = Vec::new();
+    model_matrices(&file.skeleton, &pose, &mut matrices);
+    let palette = file.palette.iter().map(|entry| matrices[entry.node] * entry.inverse_bind).collect();
+    let mut morph_weights: Vec<Vec<f32>> = file.nodes.iter().map(|node| node.morph_weights.clone()).collect();
+    for track in &clip.properties {
+        if let (Property::Morph { node, target }, Keys::Numbers(curve)) = (track.property, &track.keys) {
+            morph_weights[node][target] = curve.sample(time).x;
+        }
+    }
+    Sample { matrices, palette, morph_weights }
+}
+
+fn write_list<T>(
+    out: &mut dyn Write,
+    items: impl IntoIterator<Item = T>,
+    mut write_item: impl FnMut(&mut dyn Write, T) -> io::Result<()>,
+) -> io::Result<()> {
+    write!(out, "[")?;
+    for (index, item) in items.into_iter().enumerate() {
+        write!(out, "{}", if index == 0 { "" } else { "," })?;
+        write_item(out, item)?;
+    }
+    write!(out, "]")
+}
+
+fn write_node(out: &mut dyn Write, file: &ModelFile, sample: &Sample, node: usize) -> io::Result<()> {
+    let matrix = Mat4::from(sample.matrices[node]).to_cols_array();
+    check_finite(file, node, &matrix)?;
+    let json = NodeJson { index: file.nodes[node].source_index, name: file.skeleton.name(node), matrix };
+    Ok(serde_json::to_writer(out, &json)?)
+}
+
+fn write_mesh(
+    out: &mut dyn Write,
+    file: &ModelFile,
+    (node, primitive): (usize, usize),
+    weights: &[f32],
+    positions: &[Vec3],
+) -> io::Result<()> {
+    check_finite(file, node, weights)?;
+    check_finite(file, node, bytemuck::cast_slice(positions))?;
+    let positions = bytemuck::cast_slice(positions);
+    Ok(serde_json::to_writer(out, &MeshJson { node: file.nodes[node].source_index, primitive, weights, positions })?)
+}
+
+/// Finite keys can still multiply to infinity, which JSON cannot hold.
+fn check_finite(file: &ModelFile, node: usize, numbers: &[f32]) -> io::Result<()> {
+    if numbers.iter().all(|number| number.is_finite()) {
+        return Ok(());
+    }
+    let cause = format!("the pose of node \"{}\" is too large for 32-bit numbers", file.skeleton.name(node));
+    Err(io::Error::other(Error::new(cause).in_file(&file.path)))
+}
