@@ -1,8 +1,10 @@
 //! Eyes, brows and lips, laid on the head as thin layers, and the expressions that move them and the skin beneath.
 //!
-//! Features are drawn as seen from the front, in millimetres. A morph is the same face built with another [`Expression`].
+//! Features are drawn as seen from the front, in millimetres on the life-size head.
+//! A morph is the same face built with another [`Expression`].
 
 use crate::body::Body;
+use crate::head;
 use crate::materials::Material;
 use crate::math::{cosine, curve, ease, mix, sine};
 use crate::mesh::{Mesh, Vertex};
@@ -11,7 +13,7 @@ use crate::skeleton::Side;
 use glam::{Vec2, Vec3, vec2, vec3};
 
 const EYE: Vec2 = vec2(31.5, 1685.0);
-const MOUTH: Vec2 = vec2(0.0, 1619.0);
+const MOUTH: Vec2 = vec2(0.0, 1623.0);
 
 /// Offsets from the face at rest, in millimetres.
 #[derive(Clone, Copy, Default)]
@@ -30,14 +32,14 @@ struct Expression {
 
 fn expressions() -> [(&'static str, Expression); 4] {
     let rest = Expression::default();
-    let smile = Expression { mouth_corners: 5.5, mouth_width: 5.0, mouth_open: 6.0, teeth: 4.6, cheeks: 2.5, ..rest };
-    let gasp = Expression { mouth_corners: -6.0, mouth_width: -7.0, mouth_open: 12.0, teeth: 1.5, jaw: 7.0, ..rest };
-    let scowl = Expression { mouth_corners: -5.5, mouth_width: -1.5, ..rest };
+    let smile = Expression { mouth_corners: 4.5, mouth_width: 5.0, mouth_open: 6.0, teeth: 4.6, cheeks: 2.5, ..rest };
+    let gasp = Expression { mouth_corners: -7.0, mouth_width: -8.0, mouth_open: 10.0, teeth: 1.5, jaw: 5.0, ..rest };
+    let scowl = Expression { mouth_corners: -6.5, mouth_width: -1.5, ..rest };
     [
-        ("smile", Expression { lower_lid: 2.2, inner_brow: 1.0, outer_brow: 1.5, ..smile }),
+        ("smile", Expression { lower_lid: 2.2, inner_brow: 2.0, outer_brow: 1.5, ..smile }),
         ("blink", Expression { upper_lid: -9.5, lower_lid: 2.0, inner_brow: -0.8, outer_brow: -0.8, ..rest }),
         ("surprise", Expression { upper_lid: 2.8, lower_lid: -1.2, inner_brow: 8.0, outer_brow: 5.5, ..gasp }),
-        ("frown", Expression { upper_lid: -2.0, lower_lid: 0.8, inner_brow: -5.5, outer_brow: 1.5, ..scowl }),
+        ("frown", Expression { upper_lid: -2.0, lower_lid: 0.8, inner_brow: -7.0, outer_brow: 1.5, ..scowl }),
     ]
 }
 
@@ -72,6 +74,7 @@ pub fn face(body: &Body, skin: &mut Mesh) -> Face {
 impl Expression {
     /// How the flesh at a point moves.
     fn pull(&self, p: Vec3) -> Vec3 {
+        let p = head::life_size(p);
         let cheek = ease(0.036, 0.0, p.with_x(p.x.abs()).distance(vec3(0.04, 1.643, 0.08)));
         let jaw = ease(0.065, 0.02, p.distance(vec3(0.0, 1.58, 0.085))) * ease(1.63, 1.595, p.y);
         (vec3(p.x * 15.0, 0.8, 0.8) * cheek * self.cheeks + vec3(0.0, -1.0, -0.25) * jaw * self.jaw) / 1000.0
@@ -105,7 +108,7 @@ impl Painter<'_> {
         let body = self.body;
         self.mesh.sheet(material, cells[0], cells[1], |u, v| {
             let u = if side == Side::Left { u } else { 1.0 - u };
-            let mut p = side.point((at(u, v) / 1000.0).extend(0.13));
+            let mut p = head::enlarge(side.point((at(u, v) / 1000.0).extend(0.13)));
             for _ in 0..40 {
                 p.z -= 0.7 * body.distance(p);
             }
@@ -131,8 +134,8 @@ impl Painter<'_> {
                 EYE + p.with_y(p.y.clamp(lower(p.x), upper(p.x)))
             });
         };
-        disc(Material::Iris, 1, vec2(-0.5, 0.9), 6.0, [8, 2]);
-        disc(Material::Ink, 2, vec2(-0.5, 0.9), 3.0, [6, 1]);
+        disc(Material::Iris, 1, vec2(-0.5, 0.9), 6.5, [8, 2]);
+        disc(Material::Ink, 2, vec2(-0.5, 0.9), 3.4, [6, 1]);
         disc(Material::EyeWhite, 3, vec2(-0.5 + 2.0 * side.sign(), 2.8), 1.1, [4, 1]);
         self.lay(Material::Ink, side, 4, [12, 1], |u, v| {
             let x = across(u) * 1.04;
@@ -143,7 +146,7 @@ impl Painter<'_> {
     fn brow(&mut self, side: Side) {
         let Expression { inner_brow, outer_brow, .. } = self.expression;
         self.lay(Material::Hair, side, 2, [10, 1], |u, v| {
-            let height = curve(&[(-0.3, 14.5), (0.62, 19.5), (1.3, 13.0)], u) + mix(inner_brow, outer_brow, u);
+            let height = curve(&[(-0.3, 16.0), (0.52, 19.8), (1.3, 12.0)], u) + mix(inner_brow, outer_brow, u);
             let thickness = curve(&[(0.0, 3.6), (0.12, 5.2), (0.6, 4.6), (1.0, 1.0)], u);
             EYE + vec2(mix(-19.0, 20.0, u), height + (v - 0.5) * thickness)
         });
@@ -151,13 +154,13 @@ impl Painter<'_> {
 
     fn mouth(&mut self) {
         let Expression { mouth_corners, mouth_width, mouth_open, teeth, .. } = self.expression;
-        let line = |s: f32| (1.8 + mouth_corners) * s * s;
+        let line = |s: f32| (2.6 + mouth_corners) * s * s;
         let top = |s: f32| mix(line(s), line(s).max(0.0), arch(s)) + 0.45 * arch(s);
         let bottom = |s: f32| mix(line(s), line(s).max(0.0), arch(s)) - (0.45 + mouth_open) * arch(s);
         let mut band = |material, layer, rows, reach: f32, low: &dyn Fn(f32) -> f32, high: &dyn Fn(f32) -> f32| {
             self.lay(material, Side::Left, layer, [16, rows], |u, v| {
                 let s = -reach * cosine(u / 2.0);
-                MOUTH + vec2(s * (22.0 + mouth_width), mix(low(s), high(s), v))
+                MOUTH + vec2(s * (23.0 + mouth_width), mix(low(s), high(s), v))
             });
         };
         let bow = |s: f32| curve(&[(0.0, 2.5), (0.22, 3.3), (1.0, 0.2)], s.abs());

@@ -4,7 +4,7 @@
 //! Phases are shares of a cycle, counted from the foot's own strike. All gaits strike at the same moments, and
 //! their feet lie flat at overlapping times, so that they can be blended in step.
 
-use crate::math::{cosine, curve, ease, sine, spline, yaw};
+use crate::math::{cosine, curve, sine, spline, yaw};
 use crate::pose::{Arm, Foot, Pose};
 use crate::skeleton::{ROOT, Side};
 use glam::{Vec3, vec3};
@@ -52,15 +52,19 @@ pub const WALK: Gait = Gait {
     velocity: vec3(0.0, 0.0, 1.4),
     turn: 0.0,
     stance: 0.6,
-    print: vec3(0.075, 0.0, -0.085),
+    print: vec3(0.075, 0.0, -0.112),
     toe_out: 5.0,
-    rock: (&[(0.0, -17.0), (0.075, 0.0), (0.3, 0.0), (0.42, 9.0), (0.52, 27.0), (0.6, 54.0)], [230.0, 330.0]),
-    swing_height: &[(0.68, 0.215), (0.8, 0.14), (0.9, 0.108)],
-    swing_along: &[],
-    swing_pitch: &[(0.655, 63.0), (0.8, 18.0), (0.96, -20.0)],
+    // Here and in the run the heel stays a few millimetres up: a blend of two legs is longer than either, and sinks.
+    rock: (
+        &[(0.0, -17.0), (0.075, 0.0), (0.14, 0.9), (0.3, 1.0), (0.42, 9.0), (0.52, 30.0), (0.6, 62.0)],
+        [230.0, 440.0],
+    ),
+    swing_height: &[(0.68, 0.235), (0.8, 0.15), (0.9, 0.112)],
+    swing_along: &[(0.67, -0.375), (0.8, -0.02), (0.93, 0.29)],
+    swing_pitch: &[(0.655, 70.0), (0.8, 20.0), (0.96, -20.0)],
     crouch: 0.029,
     bob: 0.018,
-    lowest: 0.03,
+    lowest: 0.01,
     sway: 0.018,
     lean: 3.0,
     hip_turn: 6.0,
@@ -68,7 +72,7 @@ pub const WALK: Gait = Gait {
     chest_turn: 5.0,
     arms: [
         Arm { swing: -21.0, elbow: 13.0, ..Arm::RELAXED },
-        Arm { swing: 15.0, elbow: 38.0, raise: 7.0, tilt: 5.0, ..Arm::RELAXED },
+        Arm { swing: 15.0, elbow: 38.0, raise: 9.0, tilt: 5.0, ..Arm::RELAXED },
     ],
     arm_phase: 0.01,
 };
@@ -76,24 +80,25 @@ pub const WALK: Gait = Gait {
 pub const RUN: Gait = Gait {
     seconds: 0.7,
     velocity: vec3(0.0, 0.0, 4.0),
-    stance: 0.32,
-    print: vec3(0.06, 0.0, -0.085),
+    stance: 0.285,
+    print: vec3(0.065, 0.0, -0.1),
     toe_out: 4.0,
-    rock: (&[(0.0, -12.0), (0.045, 0.0), (0.175, 0.0), (0.25, 20.0), (0.32, 52.0)], [280.0, 450.0]),
-    swing_height: &[(0.42, 0.33), (0.55, 0.44), (0.7, 0.33), (0.85, 0.17)],
-    swing_along: &[(0.41, -0.53), (0.56, -0.34), (0.72, 0.02), (0.91, 0.39)],
-    swing_pitch: &[(0.5, 105.0), (0.72, 45.0), (0.95, -14.0)],
-    crouch: 0.04,
-    bob: 0.03,
-    lowest: 0.14,
+
+    rock: (&[(0.0, -9.0), (0.035, 0.9), (0.16, 1.8), (0.225, 23.0), (0.285, 55.0)], [250.0, 520.0]),
+    swing_height: &[(0.42, 0.33), (0.55, 0.44), (0.7, 0.33), (0.9, 0.185)],
+    swing_along: &[(0.38, -0.5), (0.56, -0.34), (0.72, -0.01), (0.94, 0.325)],
+    swing_pitch: &[(0.5, 105.0), (0.72, 45.0), (0.97, -12.0)],
+    crouch: 0.051,
+    bob: 0.022,
+    lowest: 0.1,
     sway: 0.008,
     lean: 10.0,
     hip_turn: 7.0,
     hip_drop: 3.0,
     chest_turn: 12.0,
     arms: [
-        Arm { swing: -44.0, raise: 15.0, twist: -10.0, elbow: 78.0, grip: 0.8, ..Arm::RELAXED },
-        Arm { swing: 27.0, raise: 9.0, twist: -24.0, elbow: 104.0, grip: 0.8, ..Arm::RELAXED },
+        Arm { swing: -46.0, raise: 17.0, twist: -4.0, elbow: 86.0, grip: 1.12, ..Arm::RELAXED },
+        Arm { swing: 25.0, raise: 11.0, twist: -17.0, elbow: 104.0, grip: 1.12, ..Arm::RELAXED },
     ],
     arm_phase: -0.12,
     ..WALK
@@ -104,8 +109,9 @@ pub const WALK_BACK: Gait = Gait {
     print: vec3(0.09, 0.0, -0.06),
     rock: (&[(0.0, 26.0), (0.13, 0.0), (0.47, 0.0), (0.6, -16.0)], [-200.0, -130.0]),
     swing_height: &[(0.86, 0.165)],
+    swing_along: &[],
     swing_pitch: &[(0.64, -18.0), (0.94, 32.0)],
-    crouch: 0.03,
+    crouch: 0.036,
     bob: 0.015,
     hip_turn: -4.0,
     chest_turn: -3.0,
@@ -118,8 +124,9 @@ pub const STRAFE_LEFT: Gait = Gait {
     velocity: vec3(0.6, 0.0, 0.0),
     print: vec3(0.215, 0.0, -0.02),
     rock: (&[(0.0, 10.0), (0.08, 0.0), (0.47, 0.0), (0.6, 16.0)], [-120.0, 120.0]),
-    swing_height: &[(0.78, 0.15)],
-    swing_pitch: &[(0.74, 22.0)],
+    swing_height: &[(0.76, 0.16)],
+    swing_along: &[],
+    swing_pitch: &[(0.72, 20.0)],
     crouch: 0.05,
     bob: 0.008,
     sway: 0.03,
@@ -139,8 +146,9 @@ pub const STRAFE_RIGHT: Gait = Gait { velocity: vec3(-0.6, 0.0, 0.0), ..STRAFE_L
 pub const TURN_LEFT: Gait = Gait {
     velocity: vec3(0.0, 0.0, 1.2),
     turn: 90.0,
-    print: vec3(0.085, 0.0, -0.07),
-    crouch: 0.031,
+    print: vec3(0.085, 0.0, -0.09),
+    swing_along: &[],
+    crouch: 0.033,
     bob: 0.014,
     ..WALK
 };
@@ -179,7 +187,8 @@ impl Gait {
             ),
             heading: through(|foot| foot.heading, &[]),
             pitch: through(|foot| foot.pitch, self.swing_pitch),
-            toes: off.toes * ease(self.stance + 0.14, self.stance, phase)
+            // They stay bent until the foot has cleared the ground.
+            toes: off.toes * curve(&[(0.0, 1.0), (0.04, 1.15), (0.18, 0.0)], phase - self.stance)
                 + curve(&[(0.7, 0.0), (0.9, on.toes.max(10.0)), (1.0, on.toes)], phase),
         }
     }
@@ -195,7 +204,7 @@ impl Gait {
         let straddle = 0.035 * self.velocity.x * cosine(left - 0.04);
         let bank = self.turn / 90.0;
         let mut pose = Pose::trunk(
-            vec3(self.sway * on_left + 0.02 * bank, -self.crouch - self.bob * bounce - straddle, 0.0),
+            vec3(self.sway * on_left + 0.008 * bank, -self.crouch - self.bob * bounce - straddle, 0.0),
             vec3(0.7 * self.lean, -self.hip_turn * left_ahead, self.hip_drop * cosine(left - 0.16) - 2.0 * bank),
             vec3(self.lean + 0.8 * bounce, self.chest_turn * left_ahead + 9.0 * bank, -0.8 * on_left - 4.0 * bank),
             vec3(0.35 * self.lean + 0.5 * sine(2.0 * left), 0.12 * self.chest_turn * left_ahead + 24.0 * bank, -bank),

@@ -7,7 +7,7 @@ use glam::{Vec3, vec3};
 
 pub const IDLE_SECONDS: f32 = 4.0;
 /// The hips' shift from rest when standing at ease.
-pub const AT_EASE: Vec3 = vec3(0.0, -0.007, 0.0);
+pub const AT_EASE: Vec3 = vec3(0.0, -0.004, -0.005);
 
 /// Where a foot is when standing. All but the gaits begin and end here.
 pub fn standing_foot(side: Side) -> Foot {
@@ -27,7 +27,7 @@ pub fn idle(time: f32) -> Pose {
     let cycle = (time / IDLE_SECONDS).fract();
     let (weight, breath) = (sine(cycle), 0.5 - 0.5 * cosine(2.0 * cycle));
     let trunk = Pose::trunk(
-        AT_EASE + vec3(0.02 * weight, -0.001 * weight * weight, 0.0),
+        AT_EASE + vec3(0.02 * weight, -0.002 * weight * weight, 0.0),
         vec3(0.0, 1.5 * weight, 1.8 * weight),
         vec3(-1.5 * breath, -weight, -1.2 * weight),
         vec3(-0.6 * breath, 4.0 * weight * cosine(cycle), 0.4 * weight),
@@ -46,11 +46,11 @@ pub fn wave(time: f32) -> Pose {
     let bent = curve(&[(0.0, 0.0), (0.35, 1.0), (1.6, 1.0), (2.0, 0.0)], time);
     let swish = |lag: f32| sine(2.5 * (time - 0.4 - lag)) * ease(0.3, 0.5, time) * ease(1.65, 1.45, time);
     let raised = Arm {
-        swing: 28.0,
-        raise: 72.0 + 3.0 * swish(-0.04),
-        twist: 58.0,
-        elbow: 92.0 + 19.0 * swish(0.0),
-        palm: -72.0,
+        swing: 54.0,
+        raise: 38.0 - 3.0 * swish(-0.04),
+        twist: 18.0 - 15.0 * swish(0.0),
+        elbow: 104.0 + 9.0 * swish(0.0),
+        palm: -58.0,
         flex: -8.0,
         tilt: 13.0 * swish(0.06),
         grip: 0.0,
@@ -66,8 +66,8 @@ pub fn reach(time: f32) -> Pose {
     let shake = sine(3.0 * (time - 0.65)) * ease(0.6, 0.75, time) * ease(1.4, 1.2, time);
     let offered = Arm {
         swing: 38.0 + 1.5 * shake,
-        raise: -4.0,
-        twist: -27.0,
+        raise: 0.0,
+        twist: -15.0,
         elbow: 50.0 + 6.0 * shake,
         palm: 4.0,
         flex: -10.0,
@@ -81,7 +81,7 @@ pub fn reach(time: f32) -> Pose {
 /// Both arms forward, with the hands together.
 pub fn aim(_time: f32) -> Pose {
     let arm =
-        Arm { swing: 76.0, raise: -6.0, twist: -48.0, elbow: 24.0, palm: 42.0, flex: -18.0, tilt: -6.0, grip: 0.85 };
+        Arm { swing: 76.0, raise: -6.0, twist: -48.0, elbow: 24.0, palm: 42.0, flex: -18.0, tilt: -6.0, grip: 1.0 };
     stand(Pose::trunk(AT_EASE, Vec3::ZERO, Vec3::X * 3.0, Vec3::X * 4.0), [arm; 2])
 }
 
@@ -92,6 +92,6 @@ pub fn nod(time: f32) -> Pose {
 
 /// The left fist held out, with its grip upright.
 pub fn carry(_time: f32) -> Pose {
-    let arm = Arm { swing: 14.0, raise: 13.0, twist: 10.0, elbow: 82.0, palm: 6.0, flex: -8.0, tilt: -6.0, grip: 1.0 };
+    let arm = Arm { swing: 14.0, raise: 13.0, twist: 20.0, elbow: 82.0, palm: 6.0, flex: -8.0, tilt: -6.0, grip: 1.0 };
     stand(Pose::trunk(AT_EASE, Vec3::ZERO, Vec3::ZERO, Vec3::ZERO), [arm, Arm::RELAXED])
 }

@@ -43,7 +43,7 @@ fn leap(time: f32, distance: f32, tuck: f32) -> Pose {
     // The body is already ahead of the feet as they leave, and still behind them as they land.
     let travel =
         distance * key(&[(0.0, 0.0), (0.22, 0.03), (TAKE_OFF, 0.17), (LANDING, 0.86), (1.18, 0.98), (SECONDS, 1.0)]);
-    let sink = 0.03 * distance;
+    let sink = 0.036 * distance;
     let fold = key(&[
         (0.0, 0.0),
         (0.22, 1.0),
@@ -54,7 +54,7 @@ fn leap(time: f32, distance: f32, tuck: f32) -> Pose {
         (SECONDS, 0.0),
     ]);
     let mut pose = Pose::trunk(
-        vec3(0.0, height(time, sink), -0.08 * fold),
+        vec3(0.0, height(time, sink), AT_EASE.z - 0.08 * fold),
         Vec3::X * 24.0 * fold,
         Vec3::X * 38.0 * fold,
         Vec3::X * 12.0 * fold,
@@ -62,7 +62,7 @@ fn leap(time: f32, distance: f32, tuck: f32) -> Pose {
     pose.travel = Vec3::Z * travel;
 
     let rock = key(&[(0.29, 0.0), (TAKE_OFF, TIPTOE), (0.47, 52.0), (0.72, 26.0), (LANDING, TIPTOE), (1.07, 0.0)]);
-    let airborne = ease(TAKE_OFF, TAKE_OFF + 0.08, time) * ease(LANDING, LANDING - 0.08, time);
+    let airborne = ease(TAKE_OFF, TAKE_OFF + 0.12, time) * ease(LANDING, LANDING - 0.12, time);
     let along = if time < TAKE_OFF {
         -travel
     } else if time < LANDING {
@@ -83,7 +83,7 @@ fn leap(time: f32, distance: f32, tuck: f32) -> Pose {
             (1.17, 48.0),
             (SECONDS, -3.0),
         ]),
-        raise: key(&[(0.0, 9.0), (0.45, 14.0), (0.9, 32.0), (SECONDS, 9.0)]),
+        raise: key(&[(0.0, 10.0), (0.45, 14.0), (0.9, 32.0), (SECONDS, 10.0)]),
         elbow: key(&[(0.0, 16.0), (0.22, 20.0), (0.5, 52.0), (1.0, 36.0), (1.2, 46.0), (SECONDS, 16.0)]),
         grip: Arm::RELAXED.grip + 0.15 * busy,
         ..Arm::RELAXED

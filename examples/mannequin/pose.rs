@@ -28,13 +28,13 @@ pub struct Arm {
     pub flex: f32,
     /// The wrist, towards the thumb.
     pub tilt: f32,
-    /// From 0 for a flat hand to 1 for a fist.
+    /// From 0 for a flat hand to 1 for a fist round a handle; an empty fist closes a little further.
     pub grip: f32,
 }
 
 impl Arm {
     pub const RELAXED: Arm =
-        Arm { swing: -3.0, raise: 9.0, twist: -12.0, elbow: 16.0, palm: -6.0, flex: 4.0, tilt: 0.0, grip: 0.28 };
+        Arm { swing: -3.0, raise: 10.0, twist: -12.0, elbow: 16.0, palm: -6.0, flex: 4.0, tilt: 0.0, grip: 0.28 };
 
     pub fn towards(self, other: Arm, share: f32) -> Arm {
         Arm {
@@ -102,7 +102,7 @@ impl Pose {
     pub fn arm(&mut self, side: Side, arm: Arm) {
         let (upper, lower) = (Frame::upper_arm().rotation, Frame::forearm().rotation);
         // The shoulder follows the arm a little, as a shoulder blade does.
-        let lift = 12.0 * ease(25.0, 130.0, arm.raise.max(arm.swing)) - 3.0 * ease(35.0, 10.0, arm.raise);
+        let lift = 12.0 * ease(25.0, 130.0, arm.raise.max(arm.swing)) - 5.0 * ease(35.0, 10.0, arm.raise);
         let clavicle = yaw(-0.11 * arm.swing) * roll(lift);
         self.set(side, CLAVICLE, clavicle);
         self.set(
@@ -118,12 +118,12 @@ impl Pose {
         for (index, digit) in digits().iter().enumerate() {
             let (base, tip) = if index == 0 {
                 let across = vec3(0.75, 0.0, -0.66).normalize();
-                (yaw(-32.0 * arm.grip) * pitch(8.0 * ease(0.0, 0.3, arm.grip)), about(across, 48.0 * arm.grip))
+                (yaw(-20.0 * arm.grip) * pitch(6.0 * ease(0.0, 0.3, arm.grip)), about(across, 44.0 * arm.grip))
             } else {
                 let closed = pitch(digit.splay * 0.85 * ease(0.0, 0.4, arm.grip));
                 let curl = arm.grip + 0.1 * index as f32 * arm.grip * (1.0 - arm.grip);
                 let knuckle = pitch(-digit.splay) * Vec3::NEG_Z;
-                (roll(-mix(-6.0, 58.0, curl)) * closed, about(knuckle, mix(-12.0, 80.0, curl)))
+                (roll(-mix(-6.0, 60.0, curl)) * closed, about(knuckle, mix(-12.0, 84.0, curl)))
             };
             self.set(side, DIGITS + 2 * index, in_hand(base));
             self.set(side, DIGITS + 2 * index + 1, in_hand(tip));

@@ -119,15 +119,15 @@ pub fn digits() -> [Digit; 5] {
     let thumb = [
         vec3(-0.006, -0.022, 0.016),
         vec3(-0.02, -0.058, 0.048),
-        vec3(-0.028, -0.085, 0.065),
-        vec3(-0.035, -0.106, 0.072),
+        vec3(-0.027, -0.082, 0.064),
+        vec3(-0.033, -0.1, 0.071),
     ];
     [
-        Digit { name: "thumb", points: thumb, radius: 0.0122, splay: 0.0 },
-        finger("index", vec3(0.0, -0.094, 0.031), 0.083, 0.0099, 12.0),
-        finger("middle", vec3(0.002, -0.098, 0.009), 0.09, 0.01, 2.0),
-        finger("ring", vec3(0.0, -0.094, -0.013), 0.084, 0.0095, -8.0),
-        finger("little", vec3(-0.003, -0.085, -0.032), 0.068, 0.0087, -20.0),
+        Digit { name: "thumb", points: thumb, radius: 0.0128, splay: 0.0 },
+        finger("index", vec3(0.0, -0.094, 0.032), 0.078, 0.0104, 14.0),
+        finger("middle", vec3(0.002, -0.098, 0.009), 0.085, 0.0106, 2.0),
+        finger("ring", vec3(0.0, -0.094, -0.0135), 0.079, 0.01, -10.0),
+        finger("little", vec3(-0.003, -0.085, -0.0335), 0.064, 0.0092, -24.0),
     ]
 }
 
@@ -146,7 +146,7 @@ pub fn joints() -> Vec<Joint> {
         ("spine", vec3(0.0, 1.09, -0.01)),
         ("chest", vec3(0.0, 1.25, -0.015)),
         ("neck", vec3(0.0, 1.5, -0.022)),
-        ("head", vec3(0.0, 1.615, -0.005)),
+        ("head", vec3(0.0, 1.605, -0.005)),
     ];
     let mut joints = Vec::with_capacity(JOINTS);
     for (index, (name, position)) in trunk.into_iter().enumerate() {

@@ -13,7 +13,7 @@ pub fn skin(body: &Body) -> Mesh {
     // Euler's formula for a closed surface without handles.
     assert_eq!(surface.triangles.len() + 4, 2 * surface.points.len(), "parts of the body touch, or have come apart");
     let vertex = |position| {
-        let normal = body.gradient(position, 0.2 * body.longest_edge(position).min(0.012)).normalize();
+        let normal = body.gradient(position, (0.3 * body.longest_edge(position)).min(0.004)).normalize();
         Vertex { position, normal }
     };
     let mut mesh = Mesh {
@@ -28,7 +28,7 @@ fn dress(mesh: &mut Mesh, body: &Body) {
     let waist = |p: Vec3| p.y - 1.025 + 0.1 * p.z;
     let shorts = |p: Vec3| waist(p).max(0.61 - p.y).max(p.x.abs() - 0.3);
     let openings = |p: Vec3| {
-        let collar = (p - vec3(0.0, 1.513, -0.01)).dot(vec3(0.0, 0.88, 0.47)) - 3.0 * (p.x * p.x).min(0.01);
+        let collar = (p - vec3(0.0, 1.522, -0.01)).dot(vec3(0.0, 0.88, 0.47)) - 2.0 * (p.x * p.x).min(0.01);
         // Only the arm is this far out from the trunk.
         let sleeve = (-0.15 - body.upper_arm.local(p.with_x(p.x.abs())).y).min(p.x.abs() - 0.19);
         collar.max(sleeve)

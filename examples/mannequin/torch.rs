@@ -17,7 +17,7 @@ pub fn torch() -> Mesh {
             Vertex { position: (outward * curve(profile, y)).with_y(y), normal: outward.with_y(-flare).normalize() }
         });
     };
-    turn(Material::Wood, 7, &[(-0.13, 0.0), (-0.124, 0.012), (0.0, 0.014), (0.24, 0.018)]);
+    turn(Material::Wood, 10, &[(-0.13, 0.0), (-0.129, 0.012), (0.0, 0.014), (0.24, 0.018)]);
     turn(Material::Brass, 8, &[(0.2, 0.015), (0.21, 0.022), (0.235, 0.024), (0.28, 0.039), (0.288, 0.0)]);
     turn(Material::Flame, 9, &[(0.27, 0.02), (0.325, 0.041), (0.39, 0.018), (0.46, 0.0)]);
     mesh

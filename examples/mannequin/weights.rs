@@ -21,8 +21,8 @@ pub fn influences(body: &Body, point: Vec3) -> ([u8; 4], [u8; 4]) {
     let past = |at: Vec3, direction: Vec3, width: f32| ease(-width, width, (p - at).dot(direction.normalize()));
 
     // The arm hangs beside the trunk, so no plane parts them: what counts is which of the two is nearer.
-    let nearer_arm = if p.y > 0.75 { ease(-0.04, 0.04, body::torso(p) - body.arm(p)) } else { 0.0 };
-    let arm = nearer_arm * past(SHOULDER - Vec3::X * 0.012, vec3(1.0, -0.55, 0.0), 0.05);
+    let nearer_arm = if p.y > 0.75 { ease(-0.055, 0.055, body::torso(p) - body.arm(p)) } else { 0.0 };
+    let arm = nearer_arm * past(SHOULDER - Vec3::X * 0.012, vec3(1.0, -0.55, 0.0), 0.065);
     pass(HIPS, joint(UPPER_ARM), arm);
     pass(joint(UPPER_ARM), joint(FOREARM), ease(0.04, -0.04, body.forearm.local(p).y));
     let in_hand = body.hand.local(p);
@@ -56,9 +56,9 @@ pub fn influences(body: &Body, point: Vec3) -> ([u8; 4], [u8; 4]) {
     pass(HIPS, SPINE, ease(0.99, 1.17, p.y));
     pass(SPINE, CHEST, ease(1.14, 1.33, p.y));
     let neck =
-        past(vec3(0.0, 1.52, -0.02), vec3(0.0, 1.0, 0.35), 0.035) * ease(0.11, 0.06, p.x).max(ease(1.54, 1.58, p.y));
+        past(vec3(0.0, 1.52, -0.02), vec3(0.0, 1.0, 0.35), 0.035) * ease(0.11, 0.06, p.x).max(ease(1.53, 1.56, p.y));
     pass(CHEST, NECK, neck);
-    pass(NECK, HEAD, past(vec3(0.0, 1.59, -0.005), vec3(0.0, 1.0, 0.6), 0.024));
+    pass(NECK, HEAD, past(vec3(0.0, 1.578, -0.005), vec3(0.0, 1.0, 0.65), 0.022));
     pass(CHEST, joint(CLAVICLE), ease(0.03, 0.16, p.x) * ease(1.3, 1.44, p.y));
     strongest(&weights)
 }
