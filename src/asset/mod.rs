@@ -1,7 +1,7 @@
 //! Models: what files hold, the importers that read them, and the clips built from them.
 
 mod bvh;
-pub(crate) mod clip;
+pub(crate) mod edit;
 mod file;
 mod gltf;
 mod import;

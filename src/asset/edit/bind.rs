@@ -1,0 +1,269 @@
+//! Binding a clip from another file to a rig with the same bones.
+
+use glam::{Quat, Vec3};
+use rustc_hash::FxHashMap;
+
+use super::frames::{Posed, Recorder, clip_moments, magnification, parent_space, quantile, rest_position};
+use super::humanoid::{Bone, Humanoid};
+use super::keys::{angle, moves, ratio, replace_tracks, sort, stretched};
+use super::names::{bare, folded, listed};
+use super::travel::{carry, motion_joint, progress};
+use crate::asset::{ClipData, ModelFile, Property, PropertyTrack};
+use crate::error::{Result, ensure};
+use crate::pose::{Channel, JointTrack, Skeleton};
+
+/// Rest rotations within this angle are the same but for the pose.
+const ALIKE: f32 = 0.02;
+
+/// `clip`, which is one of `source`'s, on the nodes of `target` that have the same path, name or unprefixed name.
+/// Rotations are copied. The target keeps its own bone lengths, the hips and root move in proportion to its size, and
+/// the ground travel ends up on its motion joint.
+pub(crate) fn bind(clip: &ClipData, source: &ModelFile, target: &ModelFile, warnings: &mut Vec<String>) -> Result<ClipData> {
+    let nodes = match_nodes(&source.skeleton, &target.skeleton);
+    let properties = bind_properties(clip, source, target, &nodes);
+    let binding = Binding::new(source, target, nodes);
+    let mut joints: Vec<JointTrack> = clip.joints.iter().filter_map(|track| binding.track(track)).collect();
+    sort(&mut joints);
+    let mut bound = ClipData { name: clip.name.clone(), duration: clip.duration, joints, properties };
+    report(clip, &bound, &binding, warnings)?;
+    binding.place_body(clip, &mut bound);
+    Ok(bound)
+}
+
+/// For each source node, the target node of the same path, or else name, or else name without its prefix. Nodes that
+/// share a name go by their parents, then in order.
+pub(super) fn match_nodes(source: &Skeleton, target: &Skeleton) -> Vec<Option<usize>> {
+    let (mut matches, mut taken) = (vec![None; source.len()], vec![false; target.len()]);
+    let spellings: [fn(&str) -> String; 3] = [str::to_owned, |name| bare(name).to_owned(), folded];
+    // The first pass goes by path alone; the others fall back on the name.
+    for (spelling, anywhere) in [(spellings[0], false), (spellings[0], true), (spellings[1], true), (spellings[2], true)] {
+        type Place = Option<Option<usize>>;
+        let mut free: FxHashMap<(Place, String), Vec<usize>> = FxHashMap::default();
+        for node in (0..target.len()).rev().filter(|&node| !taken[node]) {
+            for place in [Some(target.parent(node)), None] {
+                free.entry((place, spelling(target.name(node)))).or_default().push(node);
+            }
+        }
+        for node in 0..source.len() {
+            let under_parent: Place = source.parent(node).map_or(Some(None), |parent| matches[parent].map(Some));
+            let places = under_parent.map(Some).into_iter().chain(anywhere.then_some(None));
+            for place in places {
+                if matches[node].is_none()
+                    && let Some(candidates) = free.get_mut(&(place, spelling(source.name(node))))
+                    && let Some(other) = std::iter::from_fn(|| candidates.pop()).find(|&other| !taken[other])
+                {
+                    (matches[node], taken[other]) = (Some(other), true);
+                }
+            }
+        }
+    }
+    matches
+}
+
+/// The property tracks that `target` has a place for. A morph goes by its name: on the matching node if that has it,
+/// and otherwise on every node that does.
+pub(super) fn bind_properties(clip: &ClipData, source: &ModelFile, target: &ModelFile, nodes: &[Option<usize>]) -> Vec<PropertyTrack> {
+    fn morph_names(file: &ModelFile, node: usize) -> &[String] {
+        file.nodes[node].mesh.map_or(&[], |mesh| &file.meshes[mesh].morph_names)
+    }
+    // FBX puts the deformer's name in front, as in `blendShape1.smile`.
+    let spelling = |name: &str| folded(name.split_once('.').filter(|(_, tail)| tail.len() > 3).map_or(name, |(_, tail)| tail));
+    let mut morphs: FxHashMap<String, Vec<(usize, usize)>> = FxHashMap::default();
+    for node in (0..target.nodes.len()).filter(|_| !clip.properties.is_empty()) {
+        for (index, name) in morph_names(target, node).iter().enumerate() {
+            morphs.entry(spelling(name)).or_default().push((node, index));
+        }
+    }
+    let with_primitive = |node: usize, primitive: usize| {
+        nodes[node].filter(|&node| target.nodes[node].mesh.is_some_and(|mesh| primitive < target.meshes[mesh].primitives.len()))
+    };
+    // Each with whether it was found only by its morph's name.
+    let mut found: Vec<(bool, PropertyTrack)> = Vec::new();
+    for track in &clip.properties {
+        let mut add = |far, property| found.push((far, PropertyTrack { property, ..track.clone() }));
+        let mut property = track.property;
+        let place = match &mut property {
+            Property::Morph { node, target: index } => {
+                let Some(name) = morph_names(source, *node).get(*index) else { continue };
+                let named = morphs.get(&spelling(name)).map_or(&[][..], Vec::as_slice);
+                let near = named.iter().filter(|(other, _)| Some(*other) == nodes[*node]);
+                let near = near.min_by_key(|&&(other, index)| morph_names(target, other)[index] != *name);
+                // A morph that goes by its number means nothing on another mesh.
+                let far = if near.is_none() && name.parse::<usize>().is_err() { named } else { &[] };
+                near.into_iter().chain(far).for_each(|&(node, target)| add(near.is_none(), Property::Morph { node, target }));
+                continue;
+            }
+            Property::Visible { node } => nodes[*node].map(|other| *node = other),
+            Property::Material { node, primitive } | Property::Factor { node, primitive, .. } | Property::Texture { node, primitive, .. } => {
+                with_primitive(*node, *primitive).map(|other| *node = other)
+            }
+            Property::Field(_) => Some(()),
+        };
+        if place.is_some() {
+            add(false, property);
+        }
+    }
+    found.sort_by_key(|(far, track)| (track.property, track.component, *far));
+    found.dedup_by_key(|(_, track)| (track.property, track.component));
+    found.into_iter().map(|(_, track)| track).collect()
+}
+
+struct Binding<'a> {
+    source: &'a ModelFile,
+    target: &'a ModelFile,
+    nodes: Vec<Option<usize>>,
+    /// The source node that the rest of the body hangs from: the hips, or else the motion joint.
+    body: usize,
+    /// Whether each source node is `body` or above it.
+    trunk: Vec<bool>,
+    is_humanoid: bool,
+    /// How many times larger the target is, in model space.
+    size: f32,
+}
+
+impl<'a> Binding<'a> {
+    fn new(source: &'a ModelFile, target: &'a ModelFile, nodes: Vec<Option<usize>>) -> Self {
+        let (from, to) = (&source.skeleton, &target.skeleton);
+        let humanoid = Humanoid::find(source);
+        let hips = humanoid.get(Bone::Hips).filter(|&hips| nodes[hips].is_some());
+        let below_root = || {
+            let chain = std::iter::successors(Some(motion_joint(source)).filter(|&joint| joint < from.len()), |&node| {
+                from.children(node).iter().copied().max_by_key(|&child| (nodes[child].is_some(), from.children(child).len()))
+            });
+            chain.into_iter().find(|&node| nodes[node].is_some())
+        };
+        let body = hips.or_else(below_root).unwrap_or(0);
+        let mut trunk = vec![false; from.len()];
+        (body < from.len()).then(|| from.lineage(body)).into_iter().flatten().for_each(|node| trunk[node] = true);
+
+        let bones = humanoid.bones.iter().filter_map(|(&bone, &node)| Some((bone, nodes[node]?))).collect();
+        let legs = humanoid.leg_length(from).zip(Humanoid { bones }.leg_length(to));
+        let growth = |node: usize| {
+            let parent = from.parent(node).filter(|_| !trunk[node])?;
+            let length = |skeleton, a, b| rest_position(skeleton, a).distance(rest_position(skeleton, b));
+            Some(length(to, nodes[node]?, nodes[parent]?) / length(from, node, parent)).filter(|growth| growth.is_normal())
+        };
+        let growths: Vec<f32> = (0..from.len()).filter_map(growth).collect();
+        let typical = || quantile(growths.clone(), 0.5).filter(|_| growths.len() >= 2);
+        let size = legs.map(|(from, to)| to / from).or_else(typical).filter(|size| (size - 1.0).abs() > 1e-4).unwrap_or(1.0);
+        Self { source, target, nodes, body, trunk, is_humanoid: legs.is_some(), size }
+    }
+
+    fn track(&self, track: &JointTrack) -> Option<JointTrack> {
+        let (from, to, node) = (&self.source.skeleton, &self.target.skeleton, self.nodes[track.node]?);
+        let (rest, new_rest) = (from.rest()[track.node], to.rest()[node]);
+        let repeats = |rest: Vec3| {
+            let rest = track.component.map_or(rest, |axis| Vec3::X * rest[axis]);
+            !moves(&track.curve, false) && track.curve.key(0).truncate().abs_diff_eq(rest, 1e-5 + 1e-4 * rest.length())
+        };
+        let (factor, offset) = match track.channel {
+            Channel::Rotation => return Some(JointTrack { node, ..track.clone() }),
+            Channel::Scale => (ratio(new_rest.scale, rest.scale), Vec3::ZERO),
+            Channel::Translation => {
+                let units = magnification(parent_space(from, track.node)) / magnification(parent_space(to, node));
+                let factor = Some(self.size * units).filter(|factor| factor.is_normal() && (factor - 1.0).abs() > 1e-5).unwrap_or(1.0);
+                // Exporters key every bone's length. It is the target's that should stay.
+                let is_length = (self.is_humanoid || repeats(rest.translation)) && !self.trunk[track.node];
+                let offset = if is_length { new_rest.translation - rest.translation * factor } else { self.lift(track.node) };
+                (Vec3::splat(factor), offset)
+            }
+        };
+        let unchanged = factor == Vec3::ONE && offset == Vec3::ZERO;
+        Some(JointTrack { node, ..if unchanged { track.clone() } else { stretched(track, factor, offset) } })
+    }
+
+    /// What to add to the hips' translation so that feet which stood on the ground still do, in their parent's space.
+    fn lift(&self, node: usize) -> Vec3 {
+        let Some(new_node) = self.nodes[node].filter(|_| node == self.body) else { return Vec3::ZERO };
+        let lift = parent_space(&self.target.skeleton, new_node).inverse().transform_vector3(Vec3::Y * self.height_difference(new_node));
+        if lift.is_finite() { lift } else { Vec3::ZERO }
+    }
+
+    /// How much higher the target's hips rest than its size accounts for; 0 unless both rigs rest standing.
+    fn height_difference(&self, new_body: usize) -> f32 {
+        let (height, new_height) = (rest_position(&self.source.skeleton, self.body).y * self.size, rest_position(&self.target.skeleton, new_body).y);
+        let resized = self.is_humanoid && self.size != 1.0;
+        if resized && (new_height - height).abs() < 0.2 * height { new_height - height } else { 0.0 }
+    }
+
+    /// Puts the body where it was in model space if the nodes above it differ, and its travel on the motion joint.
+    fn place_body(&self, clip: &ClipData, bound: &mut ClipData) {
+        let (from, to) = (&self.source.skeleton, &self.target.skeleton);
+        let Some(body) = self.nodes.get(self.body).copied().flatten() else { return };
+        let keyed: Vec<usize> = from.lineage(self.body).filter(|&node| !clip.tracks_of(node).is_empty()).collect();
+        let (root, joint) = (motion_joint(self.source), motion_joint(self.target));
+        let (rest, mut posed, mut placed) = (Posed::rest(from), Posed::rest(from), Posed::rest(to));
+
+        // Rigs that differ only in how their armature is turned in the file each keep their own facing.
+        let local_difference = angle(from.rest()[self.body].rotation, to.rest()[body].rotation);
+        let turned = placed.rotations[body] * to.rest()[body].rotation.conjugate() * from.rest()[self.body].rotation * rest.rotations[self.body].conjugate();
+        let same_space = angle(turned, Quat::IDENTITY) < ALIKE || local_difference <= angle(rest.rotations[self.body], placed.rotations[body]);
+        let turn = if same_space { turned } else { Quat::IDENTITY };
+        let carried_over = |&node: &usize| {
+            self.nodes[node].is_some_and(|other| {
+                to.lineage(body).any(|above| above == other) && (node == self.body || angle(from.rest()[node].rotation, to.rest()[other].rotation) < ALIKE)
+            })
+        };
+        let copies = same_space && keyed.iter().all(carried_over);
+        let travels = keyed.contains(&root) && self.nodes[root] != Some(joint) && to.lineage(body).any(|node| node == joint);
+        if keyed.is_empty() || (copies && !travels) {
+            return;
+        }
+
+        let moments = clip_moments(clip, 30.0);
+        let above: Vec<usize> = to.lineage(body).skip(1).collect();
+        if !copies {
+            bound.joints.retain(|track| !above.contains(&track.node));
+        }
+        let mut recorder = Recorder::new(&moments, [(body, Channel::Translation), (body, Channel::Rotation)]);
+        let (lift, mut path) = (Vec3::Y * self.height_difference(body), Vec::with_capacity(moments.len()));
+        for moment in &moments {
+            posed.sample(clip, moment.sample);
+            placed.set_position(body, turn * posed.position(self.body) * self.size + lift);
+            placed.set_rotation(body, turn * posed.rotations[self.body]);
+            recorder.record(&placed.locals);
+            let delta = posed.rotations[root] * rest.rotations[root].conjugate();
+            path.push((turn * (posed.position(root) - rest.position(root)) * self.size, turn * delta * turn.conjugate()));
+        }
+        if !copies {
+            replace_tracks(bound, recorder.finish());
+        }
+        if keyed.contains(&root) {
+            let is_hips = root == self.body && self.is_humanoid;
+            carry(bound, to, (joint, body), &moments, &progress(&moments, &path, is_hips));
+        }
+    }
+}
+
+/// Refuses a clip of which nothing binds, and warns of one that is likely to look wrong.
+fn report(clip: &ClipData, bound: &ClipData, binding: &Binding, warnings: &mut Vec<String>) -> Result<()> {
+    let (from, to, nodes) = (&binding.source.skeleton, &binding.target.skeleton, &binding.nodes);
+    let (name, model) = (&clip.name, binding.target.path.display());
+    let mut keyed: Vec<usize> = clip.joints.iter().map(|track| track.node).collect();
+    keyed.dedup();
+    let lost: Vec<&str> = keyed.iter().filter(|&&node| nodes[node].is_none()).map(|&node| from.name(node)).collect();
+    let is_empty = |clip: &ClipData| clip.joints.is_empty() && clip.properties.is_empty();
+    ensure!(
+        is_empty(clip) || !is_empty(bound),
+        "nothing that clip \"{name}\" animates is in {model}{}; for a different skeleton, add `retarget = true`",
+        if lost.is_empty() { String::new() } else { format!(" (it keys {})", listed(&lost)) }
+    );
+    // A rig that only lacks fingers has all that it needs.
+    let count = keyed.len() - lost.len();
+    if count * 2 < keyed.len() && count * 4 < to.len() * 3 {
+        let (total, lost) = (keyed.len(), listed(&lost));
+        warnings.push(format!(
+            "clip \"{name}\" binds to only {count} of its {total} nodes in {model} (not {lost}); for a different skeleton, add `retarget = true`"
+        ));
+        return Ok(());
+    }
+    let alignment = |&node: &usize| {
+        let (other, parent) = (nodes[node].filter(|_| !binding.trunk[node])?, nodes[from.parent(node)?]);
+        let directions = from.rest()[node].translation.try_normalize().zip(to.rest()[other].translation.try_normalize());
+        directions.filter(|_| parent == to.parent(other)).map(|(a, b)| a.dot(b))
+    };
+    if binding.is_humanoid && quantile(keyed.iter().filter_map(alignment).collect(), 0.4).is_some_and(|cosine| cosine < 0.7) {
+        warnings.push(format!("clip \"{name}\" was made for bones with other axes than those of {model}; add `retarget = true`"));
+    }
+    Ok(())
+}

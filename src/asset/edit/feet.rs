@@ -1,0 +1,119 @@
+//! Working out how far an in-place clip would travel, from its feet.
+//!
+//! A planted foot moves backwards exactly as fast as the body should move forwards. A foot counts as planted while it
+//! is near its lowest and keeps pace with the feet planted around that time, which rules out one that skims the ground
+//! on its way forward.
+
+use glam::{Vec3, Vec4};
+
+use super::frames::{moments, quantile, rest_position};
+use super::keys::{Key, pack};
+use super::travel::GROUND;
+use crate::asset::ClipData;
+use crate::error::{Result, ensure};
+use crate::pose::{Curve, Interpolation, Skeleton};
+
+/// A foot is down within this share of a leg's length of its lowest height, and surely up at twice that.
+const CONTACT: f32 = 0.02;
+/// How many seconds either side of a frame set the pace there.
+const NEIGHBOURHOOD: f32 = 0.5;
+
+/// One foot between two frames.
+#[derive(Clone, Copy)]
+struct Tread {
+    /// The body's velocity that would keep it still.
+    velocity: Vec3,
+    /// From 1 on the ground to 0 in the air.
+    contact: f32,
+}
+
+/// The ground travel in model space, from zero at time 0, that keeps the planted ones of `feet` still.
+pub(crate) fn travel_from_feet(clip: &ClipData, skeleton: &Skeleton, feet: &[usize]) -> Result<Curve> {
+    ensure!(!feet.is_empty(), "`feet` is empty; name the nodes that touch the ground");
+    let tracks = feet.iter().flat_map(|&foot| skeleton.lineage(foot)).flat_map(|node| clip.tracks_of(node));
+    let mut times: Vec<f32> = moments(tracks.map(|track| &track.curve), clip.duration, 60.0).iter().map(|at| at.key).collect();
+    times.dedup();
+    if times.len() < 2 {
+        return Ok(Curve::constant(&[0.0; 3]));
+    }
+    let path = |&foot: &usize| times.iter().map(|&time| clip.place(skeleton, foot, time).0.translation.into()).collect();
+    let paths: Vec<Vec<Vec3>> = feet.iter().map(path).collect();
+    let leg = leg_length(skeleton, feet, &paths);
+    let treads: Vec<Vec<Tread>> = paths.iter().map(|path| treads(path, &times, leg)).collect();
+    let paces = paces(&treads, &times);
+
+    let mut keys = vec![Key::flat(0.0, Vec4::ZERO)];
+    let mut travel = glam::DVec3::ZERO;
+    for (span, &pace) in paces.iter().enumerate() {
+        // With no foot down, the pace carries the body on.
+        let (mut sum, mut total) = (pace * 1e-4, 1e-4);
+        for tread in treads.iter().map(|foot| foot[span]) {
+            let stray = tread.velocity.distance(pace) / (0.75 * pace.length() + 0.1 * leg).max(f32::MIN_POSITIVE);
+            let weight = tread.contact * tread.contact * fade(stray).powi(2);
+            sum += tread.velocity * weight;
+            total += weight;
+        }
+        let velocity = pace.lerp(sum / total, (total * 20.0).min(1.0));
+        travel += (velocity * (times[span + 1] - times[span])).as_dvec3();
+        keys.push(Key::flat(times[span + 1], travel.as_vec3().extend(0.0)));
+    }
+    ensure!(travel.is_finite(), "the feet of clip \"{}\" move too far to work out its travel", clip.name);
+    Ok(pack(&keys, 3, Interpolation::Linear))
+}
+
+/// 1 up to a half, then smoothly down to 0 at 1.
+fn fade(x: f32) -> f32 {
+    let t = (2.0 - 2.0 * x).clamp(0.0, 1.0);
+    t * t * (3.0 - 2.0 * t)
+}
+
+/// The scale of the gait: the length of the bones from a foot up to where the legs meet, or the stride if that is more.
+fn leg_length(skeleton: &Skeleton, feet: &[usize], paths: &[Vec<Vec3>]) -> f32 {
+    let leg = skeleton.lineage(feet[0]).take_while(|&node| !feet[1..].iter().any(|&foot| skeleton.lineage(foot).any(|above| above == node)));
+    let joints: Vec<Vec3> = leg.take(4).map(|node| rest_position(skeleton, node)).collect();
+    let bones: f32 = joints.windows(2).map(|pair| pair[0].distance(pair[1])).sum();
+    let stride = paths.iter().flat_map(|path| path.iter().map(|at| at.distance(path[0]))).fold(0.0, f32::max);
+    if bones > 0.0 { bones } else { stride }
+}
+
+fn treads(path: &[Vec3], times: &[f32], leg: f32) -> Vec<Tread> {
+    let (low, high) = path.iter().fold((f32::MAX, f32::MIN), |(low, high), at| (low.min(at.y), high.max(at.y)));
+    // A shuffle lifts its feet less than a walk's margin.
+    let airborne = (2.0 * CONTACT * leg).min(0.4 * (high - low)).max(1e-4 * leg).max(f32::MIN_POSITIVE);
+    let tread = |(at, time): (&[Vec3], &[f32])| Tread {
+        velocity: (at[0] - at[1]) * GROUND / (time[1] - time[0]),
+        contact: fade((at[0].y.max(at[1].y) - low) / airborne),
+    };
+    path.windows(2).zip(times.windows(2)).map(tread).collect()
+}
+
+/// For each span, the median velocity of the feet that are down around that time. The clip is taken as a cycle.
+fn paces(treads: &[Vec<Tread>], times: &[f32]) -> Vec<Vec3> {
+    const KNOTS_A_NEIGHBOURHOOD: f32 = 4.0;
+    let (spans, duration) = (times.len() - 1, times[times.len() - 1]);
+    let down = |span: usize| treads.iter().map(move |foot| foot[span]).filter(|tread| tread.contact > 0.5);
+    let median = |treads: Vec<Tread>| {
+        let along = |axis: usize| quantile(treads.iter().map(|tread| tread.velocity[axis]).collect(), 0.5);
+        Some(Vec3::new(along(0)?, 0.0, along(2)?))
+    };
+    let overall = median((0..spans).flat_map(down).collect()).unwrap_or(Vec3::ZERO);
+    if duration <= 4.0 * NEIGHBOURHOOD {
+        return vec![overall; spans];
+    }
+    let knots = ((duration / NEIGHBOURHOOD * KNOTS_A_NEIGHBOURHOOD) as usize).min(spans);
+    let span_at = |time: f32| times.partition_point(|&key| key < time).min(spans);
+    let mut pace = overall;
+    let at_knot = |knot: usize| {
+        let time = duration * (knot as f32 / knots as f32);
+        let near = span_at(time - NEIGHBOURHOOD)..span_at(time + NEIGHBOURHOOD);
+        pace = median(near.flat_map(down).collect()).unwrap_or(pace);
+        pace
+    };
+    let at_knots: Vec<Vec3> = (0..=knots).map(at_knot).collect();
+    let between = |&time: &f32| {
+        let place = time / duration * knots as f32;
+        let knot = (place as usize).min(knots - 1);
+        at_knots[knot].lerp(at_knots[knot + 1], place - knot as f32)
+    };
+    times[..spans].iter().map(between).collect()
+}

@@ -1,0 +1,327 @@
+//! Finding a humanoid's bones: from a VRM map, or from what the names say and how the nodes hang together.
+
+use std::collections::BTreeMap;
+
+use super::frames::rest_position;
+use super::names::{bare, side_of, words};
+use crate::asset::ModelFile;
+use crate::pose::Skeleton;
+
+/// A part of the body. The first number is the side: 0 is left. The spine and neck are whatever lies between these.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Bone {
+    Hips,
+    Chest,
+    Head,
+    Clavicle(usize),
+    UpperArm(usize),
+    Forearm(usize),
+    Hand(usize),
+    /// The side, the finger from the thumb on, and the joint from the knuckle on.
+    Finger(usize, usize, usize),
+    Thigh(usize),
+    Shin(usize),
+    Foot(usize),
+    Toe(usize),
+}
+
+/// What a name alone can tell. `Leg` is a thigh, a shin or a foot depending on its rig, and so on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Word {
+    Hip,
+    Neck,
+    Head,
+    Clavicle,
+    Shoulder,
+    UpperArm,
+    Arm,
+    Forearm,
+    Wrist,
+    Hand,
+    Finger(usize),
+    Thigh,
+    Leg,
+    Shin,
+    Foot,
+    Toe,
+}
+
+/// Runs of words, joined. Earlier lines win, so `LeftHandThumb1` is a thumb and `LeftFootThumb1` a toe.
+const VOCABULARY: [(&[&str], Word); 20] = [
+    (&["toe", "toes", "toebase", "ball", "footthumb"], Word::Toe),
+    (&["thumb", "finger0"], Word::Finger(0)),
+    (&["pinky", "pinkie", "little", "finger4"], Word::Finger(4)),
+    (&["index", "finger1"], Word::Finger(1)),
+    (&["middle", "mid", "finger2"], Word::Finger(2)),
+    (&["ring", "finger3"], Word::Finger(3)),
+    (&["thigh", "upleg", "upperleg", "legupper", "femur"], Word::Thigh),
+    (&["shin", "calf", "knee", "lowerleg", "lowleg", "leglower", "tibia"], Word::Shin),
+    (&["foot", "ankle"], Word::Foot),
+    (&["leg"], Word::Leg),
+    (&["upperarm", "uparm", "armupper", "humerus", "shldr"], Word::UpperArm),
+    (&["forearm", "lowerarm", "lowarm", "armlower", "elbow", "radius"], Word::Forearm),
+    (&["wrist"], Word::Wrist),
+    (&["hand"], Word::Hand),
+    (&["arm"], Word::Arm),
+    (&["clavicle", "collar"], Word::Clavicle),
+    (&["shoulder"], Word::Shoulder),
+    (&["head"], Word::Head),
+    (&["neck"], Word::Neck),
+    (&["hips", "hip", "pelvis"], Word::Hip),
+];
+
+/// Words that mark a node as a control, a helper or the end of a chain.
+const HELPERS: [&str; 20] = [
+    "ik", "fk", "control", "ctrl", "ctl", "pole", "target", "roll", "twist", "end", "nub", "leaf", "tip", "site", "mch",
+    "tweak", "metacarpal", "palm", "socket", "top",
+];
+
+/// What one node's name says.
+#[derive(Clone, Copy, Default)]
+struct Label {
+    word: Option<Word>,
+    side: Option<usize>,
+}
+
+fn label(name: &str) -> Label {
+    let mut words = words(bare(name));
+    // A Biped's `Finger01` is the thumb's second joint.
+    for index in 1..words.len() {
+        if words[index - 1] == "finger" {
+            words[index] = words[index].chars().take(if words[index].starts_with(|c: char| c.is_ascii_digit()) { 1 } else { usize::MAX }).collect();
+        }
+    }
+    let joined = words.windows(2).map(|pair| pair.concat());
+    let runs: Vec<String> = words.iter().cloned().chain(joined).collect();
+    let says = |spellings: &[&str]| runs.iter().any(|run| spellings.contains(&run.as_str()));
+    let mut side = words.iter().find_map(|word| side_of(word));
+    let mut word = VOCABULARY.iter().find(|(spellings, _)| says(spellings)).map(|(_, word)| *word);
+    if word.is_none() && side.is_none() {
+        // As in `lfemur`.
+        let after_side = |run: &String| {
+            let (head, tail) = run.split_at_checked(1)?;
+            Some((side_of(head)?, VOCABULARY.iter().find(|(spellings, _)| spellings.contains(&tail))?.1))
+        };
+        (side, word) = words.iter().find_map(after_side).unzip();
+    }
+    let is_thumb_base = word == Some(Word::Finger(0)) && says(&["metacarpal"]);
+    Label { word: word.filter(|_| is_thumb_base || !is_helper(&words)), side }
+}
+
+fn is_helper(words: &[String]) -> bool {
+    words.iter().any(|word| HELPERS.contains(&word.as_str()))
+}
+
+/// Whether a node is a control, a helper or the end of a chain, by its name.
+pub(super) fn is_helper_name(name: &str) -> bool {
+    is_helper(&words(bare(name)))
+}
+
+/// Whichever of a humanoid's bones a skeleton has.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Humanoid {
+    pub bones: BTreeMap<Bone, usize>,
+}
+
+impl Humanoid {
+    pub fn find(file: &ModelFile) -> Self {
+        let mut humanoid = Self::default();
+        let declared = file.humanoid.iter().filter(|(_, node)| *node < file.skeleton.len());
+        let is_vrm1 = file.humanoid.iter().any(|(name, _)| name.ends_with("ThumbMetacarpal"));
+        humanoid.bones.extend(declared.filter_map(|(name, node)| Some((vrm_bone(name, is_vrm1)?, *node))));
+        let search = Search::new(file);
+        if humanoid.bones.is_empty() {
+            for side in 0..2 {
+                search.leg(side, &mut humanoid);
+                search.arm(side, &mut humanoid);
+            }
+        }
+        search.trunk(&mut humanoid);
+        humanoid
+    }
+
+    /// Works out the hips, chest and head from the limbs, where they are still unknown.
+    pub fn complete(&mut self, file: &ModelFile) {
+        Search::new(file).trunk(self);
+    }
+
+    pub fn get(&self, bone: Bone) -> Option<usize> {
+        self.bones.get(&bone).copied()
+    }
+
+    /// The left and the right one of a bone.
+    pub fn both(&self, bone: fn(usize) -> Bone) -> Option<[usize; 2]> {
+        Some([self.get(bone(0))?, self.get(bone(1))?])
+    }
+
+    pub fn bone_of(&self, node: usize) -> Option<Bone> {
+        self.bones.iter().find(|(_, other)| **other == node).map(|(bone, _)| *bone)
+    }
+
+    /// The thigh, shin and foot of one side.
+    pub fn leg(&self, side: usize) -> Option<[usize; 3]> {
+        Some([self.get(Bone::Thigh(side))?, self.get(Bone::Shin(side))?, self.get(Bone::Foot(side))?])
+    }
+
+    /// From hip to knee to ankle, in model space, as the mean of both legs.
+    pub fn leg_length(&self, skeleton: &Skeleton) -> Option<f32> {
+        let length = |side| {
+            let [hip, knee, ankle] = self.leg(side)?.map(|node| rest_position(skeleton, node));
+            Some(hip.distance(knee) + knee.distance(ankle))
+        };
+        Some((length(0)? + length(1)?) / 2.0).filter(|length| length.is_normal())
+    }
+
+    /// The nodes from `top` down to `bottom`, both included; none unless one hangs from the other.
+    pub fn chain(&self, skeleton: &Skeleton, top: Bone, bottom: Bone) -> Vec<usize> {
+        let (Some(top), Some(bottom)) = (self.get(top), self.get(bottom)) else { return Vec::new() };
+        let mut chain: Vec<usize> = skeleton.lineage(bottom).take_while(|&node| node >= top).collect();
+        chain.reverse();
+        if chain.first() == Some(&top) { chain } else { Vec::new() }
+    }
+
+    fn set(&mut self, bone: Bone, node: Option<usize>) {
+        if let Some(node) = node {
+            self.bones.entry(bone).or_insert(node);
+        }
+    }
+}
+
+fn vrm_bone(name: &str, is_vrm1: bool) -> Option<Bone> {
+    let Some((side, part)) = ["left", "right"].iter().enumerate().find_map(|(side, head)| Some((side, name.strip_prefix(head)?))) else {
+        return [("hips", Bone::Hips), ("head", Bone::Head)].into_iter().find(|(known, _)| *known == name).map(|(_, bone)| bone);
+    };
+    let finger = ["Thumb", "Index", "Middle", "Ring", "Little"].iter().enumerate().find_map(|(finger, head)| {
+        let joints = if finger == 0 && is_vrm1 { ["Metacarpal", "Proximal", "Distal"] } else { ["Proximal", "Intermediate", "Distal"] };
+        let tail = part.strip_prefix(head)?;
+        Some(Bone::Finger(side, finger, joints.iter().position(|joint| *joint == tail)?))
+    });
+    finger.or(match part {
+        "Shoulder" => Some(Bone::Clavicle(side)),
+        "UpperArm" => Some(Bone::UpperArm(side)),
+        "LowerArm" => Some(Bone::Forearm(side)),
+        "Hand" => Some(Bone::Hand(side)),
+        "UpperLeg" => Some(Bone::Thigh(side)),
+        "LowerLeg" => Some(Bone::Shin(side)),
+        "Foot" => Some(Bone::Foot(side)),
+        "Toes" => Some(Bone::Toe(side)),
+        _ => None,
+    })
+}
+
+/// The lowest node that both `a` and `b` are, or hang from.
+pub(super) fn common_ancestor(skeleton: &Skeleton, mut a: usize, mut b: usize) -> Option<usize> {
+    while a != b {
+        let later = if a > b { &mut a } else { &mut b };
+        *later = skeleton.parent(*later)?;
+    }
+    Some(a)
+}
+
+struct Search<'a> {
+    skeleton: &'a Skeleton,
+    labels: Vec<Label>,
+    /// Nodes that move skin come before a rig's other nodes of the same name, and rigid meshes come last.
+    ranks: Vec<u8>,
+}
+
+impl<'a> Search<'a> {
+    fn new(file: &'a ModelFile) -> Self {
+        let skeleton = &file.skeleton;
+        let mut ranks: Vec<u8> = file.nodes.iter().map(|node| if node.mesh.is_some() { 3 } else { 2 }).collect();
+        for entry in file.skins.iter().flat_map(|skin| &file.palette[skin.palette.clone()]) {
+            ranks[entry.node] = u8::from(!skeleton.name(entry.node).starts_with("DEF-"));
+        }
+        let mut labels: Vec<Label> = skeleton.names().iter().map(|name| label(name)).collect();
+        for node in (0..labels.len()).filter(|&node| file.nodes[node].skin.is_some()) {
+            labels[node] = Label::default();
+        }
+        Self { skeleton, labels, ranks }
+    }
+
+    /// The topmost node that one of `words` fits, trying them in order, below `top` or else anywhere.
+    fn first(&self, words: &[Word], side: Option<usize>, top: Option<usize>) -> Option<usize> {
+        let mut below = vec![top.is_none(); self.labels.len()];
+        for node in top.map_or(0..0, |top| top + 1..below.len()) {
+            below[node] = self.skeleton.parent(node).is_some_and(|parent| below[parent] || Some(parent) == top);
+        }
+        let fitting = (0..below.len()).filter(|&node| below[node] && self.labels[node].side == side);
+        let ranked = fitting.filter_map(|node| {
+            let order = words.iter().position(|&word| self.labels[node].word == Some(word))?;
+            let is_prop = self.ranks[node] == 3 && self.skeleton.children(node).is_empty();
+            Some((is_prop, order, self.ranks[node], node))
+        });
+        ranked.min().map(|(.., node)| node)
+    }
+
+    /// A limb's first two bones. The words for the first are tried in order until one has a second below it.
+    fn limb(&self, upper: [Word; 3], lower: [Word; 2], side: usize) -> Option<(usize, usize)> {
+        upper.into_iter().find_map(|word| {
+            let upper = self.first(&[word], Some(side), None)?;
+            Some((upper, self.first(&lower, Some(side), Some(upper)).filter(|&lower| self.is_bone(lower))?))
+        })
+    }
+
+    fn is_bone(&self, node: usize) -> bool {
+        self.ranks[node] < 3 || !self.skeleton.children(node).is_empty() || self.skeleton.parent(node).is_some_and(|parent| self.ranks[parent] == 3)
+    }
+
+    /// The one child that carries a chain on, if it is more than the chain's end.
+    fn next_bone(&self, node: usize) -> Option<usize> {
+        match self.skeleton.children(node) {
+            &[child] if self.is_bone(child) && !is_helper_name(self.skeleton.name(child)) => Some(child),
+            _ => None,
+        }
+    }
+
+    fn leg(&self, side: usize, humanoid: &mut Humanoid) {
+        let Some((thigh, shin)) = self.limb([Word::Thigh, Word::Leg, Word::Hip], [Word::Shin, Word::Leg], side) else { return };
+        // Some rigs hang their feet from the root, for IK.
+        let foot = self.first(&[Word::Foot, Word::Leg], Some(side), Some(shin)).filter(|&foot| self.is_bone(foot));
+        let foot = foot.or_else(|| self.first(&[Word::Foot], Some(side), None).filter(|&foot| self.is_bone(foot)));
+        let toe = foot.and_then(|foot| self.first(&[Word::Toe], Some(side), Some(foot)).or_else(|| self.next_bone(foot)));
+        for (bone, node) in [(Bone::Thigh(side), Some(thigh)), (Bone::Shin(side), Some(shin)), (Bone::Foot(side), foot), (Bone::Toe(side), toe)] {
+            humanoid.set(bone, node);
+        }
+    }
+
+    fn arm(&self, side: usize, humanoid: &mut Humanoid) {
+        let upper = [Word::UpperArm, Word::Arm, Word::Shoulder];
+        let Some((upper, forearm)) = self.limb(upper, [Word::Forearm, Word::Arm], side) else { return };
+        let hand = self.first(&[Word::Hand, Word::Wrist, Word::Arm], Some(side), Some(forearm)).filter(|&hand| self.is_bone(hand));
+        let is_clavicle = |&node: &usize| matches!(self.labels[node].word, Some(Word::Clavicle | Word::Shoulder)) && self.labels[node].side == Some(side);
+        humanoid.set(Bone::Clavicle(side), self.skeleton.lineage(upper).skip(1).filter(is_clavicle).last());
+        humanoid.set(Bone::UpperArm(side), Some(upper));
+        humanoid.set(Bone::Forearm(side), Some(forearm));
+        humanoid.set(Bone::Hand(side), hand);
+        for finger in 0..5 {
+            let next = |&top: &usize| self.first(&[Word::Finger(finger)], Some(side), Some(top));
+            let joints: Vec<usize> = std::iter::successors(Some(hand.unwrap_or(forearm)), next).skip(1).take(3).collect();
+            // A finger of one joint is a marker that motion capture leaves, with no motion worth having.
+            for (joint, &node) in joints.iter().enumerate().filter(|_| joints.len() > 1) {
+                humanoid.set(Bone::Finger(side, finger, joint), Some(node));
+            }
+        }
+    }
+
+    fn trunk(&self, humanoid: &mut Humanoid) {
+        let skeleton = self.skeleton;
+        let is = |node: usize, word| self.labels[node].word == Some(word) && self.labels[node].side.is_none();
+        let meeting = |bone| humanoid.both(bone).and_then(|[left, right]| common_ancestor(skeleton, left, right));
+        let (legs, arms) = (meeting(Bone::Thigh), meeting(Bone::UpperArm));
+        // A Biped's thighs hang from its spine, and its clavicles from its neck.
+        let waist = legs.and_then(|legs| common_ancestor(skeleton, legs, arms.unwrap_or(legs)));
+        let hips = waist.map(|waist| skeleton.lineage(waist).take(3).find(|&node| is(node, Word::Hip)).unwrap_or(waist));
+        humanoid.set(Bone::Hips, hips.or_else(|| self.first(&[Word::Hip], None, None)));
+        let chest = arms.and_then(|arms| skeleton.lineage(arms).find(|&node| !is(node, Word::Neck)));
+        humanoid.set(Bone::Chest, chest.filter(|&chest| Some(chest) != humanoid.get(Bone::Hips)));
+        let Some(top) = chest.or(humanoid.get(Bone::Hips)) else { return };
+        let end_of_neck = || {
+            // Rigify's deform bones are all `spine`; there the neck is the chest's one child with no side.
+            let middle = |&&child: &&usize| self.labels[child].side.is_none() && self.ranks[child] < 2;
+            let neck = self.first(&[Word::Neck], None, Some(top)).or_else(|| skeleton.children(chest?).iter().find(middle).copied());
+            std::iter::successors(neck, |&node| self.next_bone(node)).skip(1).take(2).last()
+        };
+        humanoid.set(Bone::Head, self.first(&[Word::Head], None, Some(top)).filter(|&head| self.is_bone(head)).or_else(end_of_neck));
+    }
+}

@@ -1,0 +1,117 @@
+//! Mirroring a clip, left for right.
+
+use glam::{Mat3, Vec3, Vec4};
+use rustc_hash::FxHashMap;
+
+use super::frames::{magnification, parent_space};
+use super::keys::{angle, mapped, moves, ratio, sort, stretched, turned, whole_curve};
+use super::names::mirror_name;
+use super::symmetry::{Symmetry, along_axes, proper};
+use crate::asset::{ClipData, ModelFile, Property, PropertyTrack};
+use crate::error::{Result, ensure};
+use crate::pose::{Channel, Curve, JointTrack, Skeleton};
+
+/// `clip` reflected in the character's plane of symmetry. `sides` names the texts that mark left and right, where they
+/// are not the usual ones. Keys keep their times and interpolation.
+pub(crate) fn mirror(clip: &ClipData, file: &ModelFile, sides: Option<(&str, &str)>) -> Result<ClipData> {
+    let skeleton = &file.skeleton;
+    if let Some((left, right)) = sides {
+        ensure!(!left.is_empty() && !right.is_empty() && left != right, "`mirror` needs two different texts, such as {{ \".L\", \".R\" }}");
+        let names = || skeleton.names().iter().chain(file.meshes.iter().flat_map(|mesh| &mesh.morph_names));
+        for side in [left, right] {
+            ensure!(names().any(|name| name.contains(side)), "cannot mirror: no node or morph has \"{side}\" in its name");
+        }
+    }
+    let symmetry = Symmetry::find(file, sides);
+    let mut joints = Vec::with_capacity(clip.joints.len());
+    let mut animated = vec![false; skeleton.len()];
+    for node in 0..skeleton.len() {
+        let tracks = clip.tracks_of(node);
+        animated[node] = !tracks.is_empty() || skeleton.parent(node).is_some_and(|parent| animated[parent]);
+        match symmetry.twins[node] {
+            Some(twin) if animated[node] => mirror_node(clip, skeleton, &symmetry, (node, twin), &mut joints),
+            _ => joints.extend_from_slice(tracks),
+        }
+    }
+    sort(&mut joints);
+    let properties = mirror_properties(clip, file, &symmetry, sides);
+    Ok(ClipData { name: clip.name.clone(), duration: clip.duration, joints, properties })
+}
+
+/// Adds the tracks that make `twin` do what `node` does.
+fn mirror_node(clip: &ClipData, skeleton: &Skeleton, symmetry: &Symmetry, (node, twin): (usize, usize), joints: &mut Vec<JointTrack>) {
+    let (rest, twin_rest) = (skeleton.rest()[node], skeleton.rest()[twin]);
+    let (outer, inner) = (symmetry.above(skeleton, node).transpose(), symmetry.axes[node]);
+    let tracks = clip.tracks_of(node);
+    let of = |channel| tracks.iter().filter(move |track| track.channel == channel);
+    let whole = |channel, curve| JointTrack { node: twin, channel, component: None, curve };
+
+    let (before, after) = (proper(outer), proper(inner));
+    joints.extend(of(Channel::Rotation).map(|track| whole(Channel::Rotation, turned(&track.curve, before, after))));
+    let resting = before * rest.rotation * after;
+    if of(Channel::Rotation).next().is_none() && angle(resting, twin_rest.rotation) > 1e-3 {
+        joints.push(whole(Channel::Rotation, Curve::constant(&resting.to_array())));
+    }
+
+    let units = magnification(parent_space(skeleton, node)) / magnification(parent_space(skeleton, twin));
+    let units = if units.is_normal() { units } else { 1.0 };
+    // Motion counts from each side's own rest, so bones keep their lengths. A lopsided rest is no such reference.
+    let absolute = symmetry.lopsided && of(Channel::Translation).any(|track| moves(&track.curve, false));
+    let offset = if absolute { Vec3::ZERO } else { twin_rest.translation - outer * rest.translation * units };
+    match along_axes(outer, 1.0 - 1e-7) {
+        Some(swap) => joints.extend(of(Channel::Translation).map(|track| swapped(track, twin, swap, Vec3::splat(units), offset))),
+        None => joints.extend(whole_curve(clip, skeleton, node, Channel::Translation).map(|curve| {
+            let reflect = |value: Vec4| (outer * value.truncate() * units).extend(0.0);
+            whole(Channel::Translation, mapped(&curve, 3, reflect, offset.extend(0.0)))
+        })),
+    }
+
+    let swap = along_axes(inner.transpose(), 0.71).map_or(Mat3::IDENTITY, |swap| swap.abs());
+    let factor = ratio(twin_rest.scale, swap * rest.scale);
+    joints.extend(of(Channel::Scale).map(|track| swapped(track, twin, swap, factor, Vec3::ZERO)));
+}
+
+/// A track of `swap · value · factor + offset` on `node`. As `swap` only swaps and flips axes, one axis stays one.
+fn swapped(track: &JointTrack, node: usize, swap: Mat3, factor: Vec3, offset: Vec3) -> JointTrack {
+    let (component, curve) = match track.component {
+        None => (None, mapped(&track.curve, 3, |value| (swap * value.truncate()).extend(0.0), Vec4::ZERO)),
+        Some(axis) => {
+            let column = swap.col(axis);
+            (Some(column.abs().max_position()), mapped(&track.curve, 1, |value| value * column.element_sum(), Vec4::ZERO))
+        }
+    };
+    stretched(&JointTrack { node, channel: track.channel, component, curve }, factor, offset)
+}
+
+/// Each property moves to the twin node, and each morph to its twin, where the model has one to take it.
+fn mirror_properties(clip: &ClipData, file: &ModelFile, symmetry: &Symmetry, sides: Option<(&str, &str)>) -> Vec<PropertyTrack> {
+    let mesh = |node: usize| file.nodes[node].mesh.map(|mesh| &file.meshes[mesh]);
+    let twin = |node: usize| symmetry.twins[node].unwrap_or(node);
+    let twin_with = |node: usize, primitive: usize| {
+        let has_it = mesh(twin(node)).is_some_and(|mesh| primitive < mesh.primitives.len());
+        if has_it { twin(node) } else { node }
+    };
+    let mut morphs: FxHashMap<usize, FxHashMap<&str, usize>> = FxHashMap::default();
+    let mut twin_morph = |node: usize, target: usize| {
+        let name = mesh(node)?.morph_names.get(target)?;
+        let other = mirror_name(name, sides).or_else(|| mirror_name(name, None));
+        let places = [twin(node), node].into_iter().flat_map(|node| other.iter().chain([name]).map(move |name| (node, name)));
+        places.into_iter().find_map(|(node, name)| {
+            let names = mesh(node)?.morph_names.iter().enumerate().map(|(index, name)| (name.as_str(), index));
+            let target = *morphs.entry(node).or_insert_with(|| names.collect()).get(name.as_str())?;
+            Some(Property::Morph { node, target })
+        })
+    };
+    let mut mirrored = clip.properties.clone();
+    for track in &mut mirrored {
+        match &mut track.property {
+            Property::Morph { node, target } => track.property = twin_morph(*node, *target).unwrap_or(track.property),
+            Property::Visible { node } => *node = twin(*node),
+            Property::Material { node, primitive } | Property::Factor { node, primitive, .. } | Property::Texture { node, primitive, .. } => {
+                *node = twin_with(*node, *primitive);
+            }
+            Property::Field(_) => {}
+        }
+    }
+    mirrored
+}

@@ -1,0 +1,31 @@
+//! Clip edits: pure functions from keyframes to keyframes, run once when a clip is declared.
+//!
+//! A declaration applies them in this order: [`bind`] or [`retarget`], [`cut`], [`close_loop`], [`mirror`],
+//! [`additive`], [`reduce`]. Where an edit is a linear map of each key (`keys`), key times and interpolation survive
+//! and the result is exact. The others pose the whole skeleton frame by frame and record new keys (`frames`).
+
+mod additive;
+mod bind;
+mod close_loop;
+mod cut;
+mod feet;
+mod frames;
+mod humanoid;
+mod keys;
+mod mirror;
+mod names;
+mod reduce;
+mod retarget;
+mod symmetry;
+mod travel;
+
+pub(crate) use additive::additive;
+pub(crate) use bind::bind;
+pub(crate) use close_loop::close_loop;
+pub(crate) use cut::{cut, first_key};
+pub(crate) use feet::travel_from_feet;
+pub(crate) use mirror::mirror;
+pub(crate) use names::mirror_name;
+pub(crate) use reduce::reduce;
+pub(crate) use retarget::retarget;
+pub(crate) use travel::{longest_moving, motion_joint};

@@ -1,0 +1,173 @@
+//! Dropping keys, within a bound on the error in model space.
+//!
+//! Errors add up along a chain of joints, so each track is given a share of the bound, in its own units. Those shares
+//! are safe even if every error points the same way at the same time. They seldom do, so larger ones are then tried,
+//! and kept if the error measured on the posed skeleton still holds.
+
+use glam::{Affine3A, Vec3, Vec3A, Vec4};
+
+use super::frames::{Moment, Posed, clip_moments, magnification, rest_position};
+use super::keys::{Key, angle, moves, pack, unit, unpack, with_curves};
+use crate::asset::{ClipData, Keys};
+use crate::pose::{Channel, Curve, Interpolation, JointTrack, Skeleton};
+
+/// How far out from each joint the error is taken, where skin would be, as a share of the skeleton's size.
+const SKIN: f32 = 0.06;
+/// The same for a skeleton that has no size, in its units.
+const SKIN_OF_A_POINT: f32 = 1.0;
+/// Properties have no place in model space, so they only lose keys that their neighbours imply.
+const PROPERTY_ERROR: f32 = 1e-5;
+/// The measured error leaves this much room for what happens between the frames measured.
+const MARGIN: f32 = 0.97;
+const TRIES: usize = 4;
+
+/// `clip` with fewer keys, such that no joint, nor any point near one, strays more than `metres` from where it was.
+pub(crate) fn reduce(clip: &ClipData, skeleton: &Skeleton, metres: f32) -> ClipData {
+    let mut reduced = with_curves(&ClipData { joints: Vec::new(), ..clip.clone() }, |curve, rotation| {
+        simplify(curve, rotation, PROPERTY_ERROR)
+    });
+    for track in &mut reduced.properties {
+        if let Keys::Held(keys) = &mut track.keys {
+            let mut changes = keys.to_vec();
+            changes.dedup_by(|later, earlier| later.1 == earlier.1);
+            *keys = changes.into();
+        }
+    }
+
+    let metres = metres.max(0.0);
+    let moments = clip_moments(clip, 30.0);
+    let skin = skin_distance(skeleton);
+    let shares = shares(clip, skeleton, &moments, skin);
+    let attempt = |boldness: f32| {
+        let simplified = |(track, share): (&JointTrack, &f32)| JointTrack {
+            curve: simplify(&track.curve, track.channel == Channel::Rotation, metres * share * boldness),
+            ..*track
+        };
+        ClipData { joints: clip.joints.iter().zip(&shares).map(simplified).collect(), ..ClipData::default() }
+    };
+    let (mut best, mut safe, mut too_bold, mut boldness) = (None, MARGIN, f32::INFINITY, 2.5);
+    for _ in 0..TRIES {
+        let candidate = attempt(boldness);
+        let used = worst_error(clip, &candidate, skeleton, &moments, skin) / (metres * MARGIN);
+        if used <= 1.0 {
+            (best, safe) = (Some(candidate), boldness);
+        } else {
+            too_bold = boldness;
+        }
+        // The error is roughly in proportion to the shares.
+        let guess = boldness * (0.96 / used).min(2.0);
+        boldness = if guess > safe && guess < too_bold { guess } else { (safe + too_bold) / 2.0 };
+        if !(boldness.is_finite() && boldness > safe * 1.05) {
+            break;
+        }
+    }
+    reduced.joints = best.unwrap_or_else(|| attempt(MARGIN)).joints;
+    reduced
+}
+
+fn skin_distance(skeleton: &Skeleton) -> f32 {
+    let positions = (0..skeleton.len()).map(|node| rest_position(skeleton, node));
+    let (low, high) = positions.fold((Vec3::MAX, Vec3::MIN), |(low, high), at| (low.min(at), high.max(at)));
+    let size = (high - low).max_element();
+    if size > 0.0 { size * SKIN } else { SKIN_OF_A_POINT }
+}
+
+/// For each joint track, the error that it may have in its own units, for each metre of the bound.
+fn shares(clip: &ClipData, skeleton: &Skeleton, moments: &[Moment], skin: f32) -> Vec<f32> {
+    let count = skeleton.len();
+    // The longest that each bone gets, and the most that each node magnifies.
+    let (mut lengths, mut scales) = (vec![0.0f32; count], vec![0.0f32; count]);
+    let mut posed = Posed::rest(skeleton);
+    for moment in moments {
+        posed.sample(clip, moment.sample);
+        for node in 0..count {
+            scales[node] = scales[node].max(magnification(posed.matrices[node]));
+            if let Some(parent) = skeleton.parent(node) {
+                lengths[node] = lengths[node].max(posed.position(node).distance(posed.position(parent)));
+            }
+        }
+    }
+    let moving: Vec<bool> = clip.joints.iter().map(|track| moves(&track.curve, track.channel == Channel::Rotation)).collect();
+    // A track that all but stands still needs only enough of a share to become a constant.
+    let weight = |index: usize| if moving[index] { 1.0 } else { 0.02 };
+    let mut own = vec![0.0f32; count];
+    clip.joints.iter().enumerate().for_each(|(index, track)| own[track.node] += weight(index));
+
+    let (mut reach, mut above, mut below) = (vec![skin; count], vec![0.0f32; count], vec![0.0f32; count]);
+    for node in (0..count).rev() {
+        if let Some(parent) = skeleton.parent(node) {
+            reach[parent] = reach[parent].max(reach[node] + lengths[node]);
+            below[parent] = below[parent].max(below[node] + own[node]);
+        }
+    }
+    (0..count).for_each(|node| above[node] = own[node] + skeleton.parent(node).map_or(0.0, |parent| above[parent]));
+
+    let share = |(index, track): (usize, &JointTrack)| {
+        let node = track.node;
+        let metres_a_unit = match track.channel {
+            Channel::Translation => skeleton.parent(node).map_or(1.0, |parent| scales[parent]),
+            Channel::Rotation => reach[node],
+            Channel::Scale => {
+                let keys = unpack(&track.curve);
+                let sizes = keys.iter().map(|key| key.value.abs().to_array().into_iter().take(track.curve.width));
+                let largest_of_thinnest = sizes.map(|axes| axes.fold(f32::MAX, f32::min)).fold(0.0, f32::max);
+                reach[node] / largest_of_thinnest.max(1e-6)
+            }
+        };
+        weight(index) / (above[node] + below[node]) / metres_a_unit.max(1e-12)
+    };
+    clip.joints.iter().enumerate().map(share).collect()
+}
+
+/// The furthest apart that two clips put any joint, or any point `skin` out from it along one of its axes.
+pub(super) fn worst_error(a: &ClipData, b: &ClipData, skeleton: &Skeleton, moments: &[Moment], skin: f32) -> f32 {
+    let (mut first, mut second) = (Posed::rest(skeleton), Posed::rest(skeleton));
+    let error = |(a, b): (&Affine3A, &Affine3A)| {
+        let out = skin / magnification(*a).max(magnification(*b)).max(1e-12);
+        let (offset, axes) = (a.translation - b.translation, (a.matrix3 - b.matrix3) * out);
+        let furthest = |axis: Vec3A| offset.length_squared() + axis.length_squared() + 2.0 * offset.dot(axis).abs();
+        furthest(axes.x_axis).max(furthest(axes.y_axis)).max(furthest(axes.z_axis))
+    };
+    let mut worst = 0.0f32;
+    for moment in moments {
+        first.sample(a, moment.sample);
+        second.sample(b, moment.sample);
+        worst = first.matrices.iter().zip(&second.matrices).map(error).fold(worst, f32::max);
+    }
+    worst.sqrt()
+}
+
+/// The curve with only the keys that it needs to stay within `tolerance`, in O(n log n).
+fn simplify(curve: &Curve, rotation: bool, tolerance: f32) -> Curve {
+    let (keys, interpolation) = (unpack(curve), curve.interpolation);
+    let near = |a: Vec4, b: Vec4| tolerance >= if rotation { angle(unit(a), unit(b)) } else { a.distance(b) };
+    // What must be matched on the span that starts at a key: the key, and the bulge of a cubic.
+    let probes = |index: usize| {
+        let (from, to) = (&keys[index], &keys[index + 1]);
+        let inner = if interpolation == Interpolation::Cubic { 1..8 } else { 0..0 };
+        let time = move |eighth: u8| from.time + (to.time - from.time) * f32::from(eighth) / 8.0;
+        std::iter::once(*from).chain(inner.map(move |eighth| from.towards(to, time(eighth), interpolation, rotation)))
+    };
+    let last = keys.len() - 1;
+    if (0..last).flat_map(probes).chain([keys[last]]).all(|probe| near(probe.value, keys[0].value)) {
+        return pack(&[Key::flat(0.0, keys[0].value)], curve.width, Interpolation::Linear);
+    }
+    let fits = |from: usize, to: usize| {
+        let bridge = |time| keys[from].towards(&keys[to], time, interpolation, rotation).value;
+        // Near half a turn, rounding would decide which way round a slerp goes.
+        let too_wide = rotation && interpolation == Interpolation::Linear && angle(unit(keys[from].value), unit(keys[to].value)) > 3.0;
+        !too_wide && (from..to).flat_map(probes).all(|probe| near(probe.value, bridge(probe.time)))
+    };
+    let (mut kept, mut from) = (vec![keys[0]], 0);
+    while from < last {
+        // Double the span until it no longer fits, then halve the difference.
+        let (mut good, mut bad) = (from + 1, None);
+        while good < last && bad != Some(good + 1) {
+            let to = bad.map_or((2 * good - from).min(last), |bad| good.midpoint(bad));
+            if fits(from, to) { good = to } else { bad = Some(to) }
+        }
+        kept.push(keys[good]);
+        from = good;
+    }
+    if kept.len() == keys.len() { curve.clone() } else { pack(&kept, curve.width, interpolation) }
+}

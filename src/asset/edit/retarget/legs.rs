@@ -1,0 +1,155 @@
+//! Placing the hips and feet. Both follow the source's, scaled by leg length, so a foot that stood still still does.
+
+use glam::{Quat, Vec3};
+
+use super::stance::Stance;
+use crate::asset::ClipData;
+use crate::asset::edit::frames::{Moment, Posed, about, swing};
+use crate::asset::edit::humanoid::Bone;
+use crate::asset::edit::travel::{GROUND, SWAY, headings};
+
+/// A foot is planted while it is slower than this many leg lengths a second.
+const STILL: f32 = 0.35;
+/// Within this many leg lengths of the ground, a foot rolls over its ball rather than about its ankle.
+const NEAR_THE_GROUND: f32 = 0.15;
+
+/// Where the target's hips and ankles go in each frame, in the common pose's axes.
+pub(super) struct Legs<'a> {
+    model: &'a Stance<'a>,
+    /// The thigh, shin and foot of each side.
+    joints: [[usize; 3]; 2],
+    /// The point midway between the hip joints.
+    pelvis: Vec<Vec3>,
+    ankles: [Vec<Vec3>; 2],
+}
+
+impl<'a> Legs<'a> {
+    pub fn plan(performer: &Stance, model: &'a Stance<'a>, clip: &ClipData, moments: &[Moment]) -> Option<Self> {
+        let legs = |stance: &Stance| Some([stance.humanoid.leg(0)?, stance.humanoid.leg(1)?]);
+        let (source, joints, hips) = (legs(performer)?, legs(model)?, performer.humanoid.get(Bone::Hips)?);
+        let size = Some(model.leg_length / performer.leg_length).filter(|size| size.is_normal())?;
+        let floor = performer.ankle_height.unwrap_or(0.0) * size;
+        let lift = Vec3::Y * performer.ankle_height.and(model.ankle_height).map_or(0.0, |height| height - floor);
+
+        let mut legs = Self { model, joints, pelvis: Vec::new(), ankles: Default::default() };
+        let (mut posed, mut pelvis_turns, mut rolls) = (performer.rest.clone(), Vec::new(), [Vec::new(), Vec::new()]);
+        for moment in moments {
+            posed.sample(clip, moment.sample);
+            let scaled = |node| performer.facing.conjugate() * posed.position(node) * size;
+            legs.pelvis.push(scaled(source[0][0]).midpoint(scaled(source[1][0])) + lift);
+            pelvis_turns.push(performer.gesture(&posed, hips));
+            for side in 0..2 {
+                let ankle = scaled(source[side][2]);
+                legs.ankles[side].push(ankle + lift);
+                let feet = performer.foot(side).zip(model.foot(side));
+                let gesture = performer.gesture(&posed, source[side][2]);
+                rolls[side].push(feet.map_or(Vec3::ZERO, |(foot, new_foot)| roll(gesture, foot * size, new_foot, (ankle.y - floor, model.leg_length))));
+            }
+        }
+
+        // Wider hips need a wider track, or the legs would cross.
+        let width = |stance: &Stance, legs: [[usize; 3]; 2]| stance.rest.position(legs[0][0]).distance(stance.rest.position(legs[1][0]));
+        let wider = (width(model, joints) - width(performer, source) * size) / 2.0;
+        let turns = headings(pelvis_turns.iter().copied());
+        let mean = turns.iter().sum::<f32>() / turns.len() as f32;
+        let keeps_heading = pelvis_turns.iter().all(|turn| (*turn * Vec3::X).angle_between(about(Vec3::Y, mean) * Vec3::X) < 1.5 * SWAY);
+        for (side, outward) in [Vec3::X * wider, Vec3::NEG_X * wider].into_iter().enumerate() {
+            let mut offsets: Vec<Vec3> = pelvis_turns.iter().map(|&turn| if keeps_heading { about(Vec3::Y, mean) } else { turn } * outward).collect();
+            if !keeps_heading {
+                hold_while_planted(&mut offsets, &legs.ankles[side], moments, STILL * model.leg_length);
+            }
+            for ((ankle, offset), roll) in legs.ankles[side].iter_mut().zip(offsets).zip(&rolls[side]) {
+                *ankle += offset + roll;
+            }
+        }
+        Some(legs)
+    }
+
+    /// The feet that don't hang from their shins, and so need translation keys.
+    pub fn loose_feet(&self) -> impl Iterator<Item = usize> {
+        let skeleton = self.model.rest.skeleton;
+        self.joints.iter().filter(|[_, shin, foot]| !skeleton.lineage(*foot).any(|node| node == *shin)).map(|[.., foot]| *foot)
+    }
+
+    /// Moves the hips and bends the legs of a pose that has the frame's rotations already.
+    pub fn place(&self, frame: usize, posed: &mut Posed, hips: usize) {
+        let pelvis = posed.position(self.joints[0][0]).midpoint(posed.position(self.joints[1][0]));
+        posed.set_position(hips, posed.position(hips) + self.model.facing * self.pelvis[frame] - pelvis);
+        posed.update_all();
+        for side in 0..2 {
+            self.reach(posed, self.joints[side], self.model.facing * self.ankles[side][frame]);
+        }
+    }
+
+    /// Two-bone IK that keeps the knee pointing the way it did, and the foot turned as it was.
+    fn reach(&self, posed: &mut Posed, [thigh, shin, foot]: [usize; 3], goal: Vec3) {
+        let (rest, skeleton) = (&self.model.rest, posed.skeleton);
+        let is_loose = self.loose_feet().any(|loose| loose == foot);
+        let end_of_shin = rest.matrices[shin].inverse().transform_point3(rest.position(foot));
+        let ankle_of = |posed: &Posed| if is_loose { posed.matrices[shin].transform_point3(end_of_shin) } else { posed.position(foot) };
+        let (hip, knee, ankle, foot_rotation) = (posed.position(thigh), posed.position(shin), ankle_of(posed), posed.rotations[foot]);
+        let (upper, lower) = (hip.distance(knee), knee.distance(ankle));
+        let (Some(was), Some(towards)) = ((ankle - hip).try_normalize(), (goal - hip).try_normalize()) else { return };
+
+        // A straight leg has no bend to keep, so the kneecap's direction has a small say.
+        let kneecap = self.model.facing * self.model.gesture(posed, thigh) * Vec3::Z;
+        let bend = (knee - hip + kneecap * (0.1 * upper)).reject_from_normalized(was).normalize_or_zero();
+        let aim = swing(was, towards);
+        let distance = hip.distance(goal).max((upper - lower).abs()).min(upper + lower);
+        let along = (distance * distance + upper * upper - lower * lower) / (2.0 * distance);
+        let new_knee = hip + towards * along + aim * bend * (upper * upper - along * along).max(0.0).sqrt();
+
+        let update_down_to = |posed: &mut Posed, top: usize, bottom: usize| {
+            let between: Vec<usize> = skeleton.lineage(bottom).take_while(|&node| node > top).collect();
+            between.into_iter().rev().for_each(|node| posed.update(node));
+        };
+        posed.set_rotation(thigh, swing(aim * (knee - hip), new_knee - hip) * aim * posed.rotations[thigh]);
+        update_down_to(posed, thigh, shin);
+        let knee = posed.position(shin);
+        posed.set_rotation(shin, swing(ankle_of(posed) - knee, goal - knee) * posed.rotations[shin]);
+        update_down_to(posed, shin, foot);
+        if is_loose {
+            posed.set_position(foot, ankle_of(posed));
+        }
+        posed.set_rotation(foot, foot_rotation);
+    }
+}
+
+/// How far to move an ankle so that a foot of another length, with its heel raised, keeps its ball where the source's is.
+fn roll(gesture: Quat, foot: Vec3, new_foot: Vec3, (ankle_height, leg_length): (f32, f32)) -> Vec3 {
+    let (ahead, left) = (gesture * Vec3::Z, gesture * Vec3::X);
+    let Some(left) = (left * GROUND).try_normalize().filter(|_| ahead.y < 0.0) else { return Vec3::ZERO };
+    let pitch = libm::atan2f(-ahead.y, ahead.dot(left.cross(Vec3::Y)));
+    let ball_height = ankle_height + (gesture * foot).y - foot.y;
+    let grounded = (1.0 - ball_height / (NEAR_THE_GROUND * leg_length)).clamp(0.0, 1.0);
+    // It fades for a foot on its side or its back, which stands on no ball.
+    let upright = ((gesture * Vec3::X * GROUND).length() * 2.0 - 1.0).max(0.0) * (3.0 - pitch * 3.0 / std::f32::consts::PI).min(1.0);
+    let extra = left.cross(Vec3::Y) * (new_foot.z - foot.z) + Vec3::Y * (new_foot.y - foot.y);
+    (extra - about(left, pitch) * extra) * grounded * upright
+}
+
+/// Makes each stretch in which a foot stands still share one level offset, and spreads the difference over the strides
+/// between.
+fn hold_while_planted(offsets: &mut [Vec3], ankles: &[Vec3], moments: &[Moment], still: f32) {
+    const GLANCE: f32 = 0.04;
+    let frame_at = |time: f32| moments.partition_point(|moment| moment.key < time).min(moments.len() - 1);
+    let planted = |frame: usize| {
+        let before = frame_at(moments[frame].key - GLANCE).min(frame.saturating_sub(1));
+        let after = frame_at(moments[frame].key + GLANCE);
+        ankles[before].distance(ankles[after]) <= still * (moments[after].key - moments[before].key)
+    };
+    let frames: Vec<(usize, bool)> = (0..offsets.len()).map(|frame| (frame, planted(frame))).collect();
+    let mut changes = vec![Vec3::ZERO; offsets.len()];
+    for stretch in frames.chunk_by(|a, b| a.1 == b.1).filter(|stretch| stretch[0].1) {
+        let mean = stretch.iter().map(|&(frame, _)| offsets[frame]).sum::<Vec3>() / stretch.len() as f32;
+        stretch.iter().for_each(|&(frame, _)| changes[frame] = mean * GROUND - offsets[frame]);
+    }
+    for stride in frames.chunk_by(|a, b| a.1 == b.1).filter(|stride| !stride[0].1) {
+        let from = stride[0].0.checked_sub(1).map_or(Vec3::ZERO, |frame| changes[frame]);
+        let to = changes.get(stride[0].0 + stride.len()).copied().unwrap_or(Vec3::ZERO);
+        for (step, &(frame, _)) in stride.iter().enumerate() {
+            changes[frame] = from.lerp(to, (step + 1) as f32 / (stride.len() + 1) as f32);
+        }
+    }
+    offsets.iter_mut().zip(changes).for_each(|(offset, change)| *offset += change);
+}

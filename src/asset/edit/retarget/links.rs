@@ -1,0 +1,141 @@
+//! Which source bones drive each target bone.
+
+use crate::asset::edit::frames::{quantile, rest_position};
+use crate::asset::edit::humanoid::{Bone, Humanoid, is_helper_name};
+use crate::asset::edit::keys::moves;
+use crate::asset::edit::names::listed;
+use crate::asset::{ClipData, ModelFile};
+use crate::error::{Error, Result, bail, ensure};
+use crate::pose::{Channel, Skeleton};
+
+/// A target bone turns as the source does `share` of the way from one bone to the next.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Link {
+    pub from: usize,
+    pub to: usize,
+    pub share: f32,
+}
+
+impl Link {
+    fn direct(node: usize) -> Option<Self> {
+        Some(Self { from: node, to: node, share: 0.0 })
+    }
+}
+
+pub(super) struct Links {
+    /// The source's bones, then the target's.
+    pub humanoids: [Humanoid; 2],
+    /// For each target node.
+    pub drivers: Vec<Option<Link>>,
+    /// The source and target nodes that carry the rest: the hips, or the topmost pair.
+    pub body: (usize, usize),
+}
+
+impl Links {
+    /// `same_names` gives the target node that each source node would bind to.
+    pub fn find(source: &ModelFile, target: &ModelFile, map: &[(String, String)], same_names: &[Option<usize>]) -> Result<Self> {
+        let (from, to) = (&source.skeleton, &target.skeleton);
+        let given = resolve(source, target, map)?;
+        let [mut ours, mut theirs] = [source, target].map(Humanoid::find);
+        for &(node, new_node) in &given {
+            let (bone, new_bone) = (ours.bone_of(node), theirs.bone_of(new_node));
+            match (bone, new_bone) {
+                (None, Some(bone)) if !matches!(bone, Bone::Hips | Bone::Chest) || ours.get(bone).is_none() => drop(ours.bones.insert(bone, node)),
+                (Some(bone), None) if !matches!(bone, Bone::Hips | Bone::Chest) || theirs.get(bone).is_none() => drop(theirs.bones.insert(bone, new_node)),
+                _ => {}
+            }
+        }
+        ours.complete(source);
+        theirs.complete(target);
+
+        let mut drivers = vec![None; to.len()];
+        for (top, bottom) in [(Bone::Hips, Bone::Chest), (Bone::Chest, Bone::Head)] {
+            spread(&ours.chain(from, top, bottom), &theirs.chain(to, top, bottom), &mut drivers);
+        }
+        for (&bone, &new_node) in &theirs.bones {
+            drivers[new_node] = ours.get(bone).and_then(Link::direct).or(drivers[new_node]);
+        }
+        // A mapped bone drives only what the map says.
+        for link in drivers.iter_mut().filter(|link| link.is_some_and(|link| link.from == link.to && given.iter().any(|pair| pair.0 == link.from))) {
+            *link = None;
+        }
+        given.iter().for_each(|&(node, new_node)| drivers[new_node] = Link::direct(node));
+
+        let hips = ours.get(Bone::Hips).zip(theirs.get(Bone::Hips));
+        let topmost_given = given.iter().copied().min_by_key(|&(_, new_node)| to.lineage(new_node).count());
+        let same_root = || Some(super::motion_joint(source)).and_then(|root| Some((root, (*same_names.get(root)?)?)));
+        let Some(body) = hips.or(topmost_given).or_else(same_root) else {
+            let lacking = if ours.get(Bone::Hips).is_none() { source } else { target };
+            bail!(
+                "cannot retarget: found no humanoid's hips and legs in {}; name the bones, as in `retarget = {{ [source] = target }}`",
+                lacking.path.display()
+            );
+        };
+        drivers[body.1] = drivers[body.1].or(Link::direct(body.0));
+        // Tails, capes and twist bones follow the source's of the same name.
+        for (node, new_node) in same_names.iter().enumerate().filter_map(|(node, other)| Some((node, (*other)?))) {
+            let parents = from.parent(node).zip(to.parent(new_node).and_then(|parent| drivers[parent]));
+            if parents.is_some_and(|(parent, link)| link.to == parent) && drivers[new_node].is_none() && ours.bone_of(node).is_none() && target.nodes[new_node].mesh.is_none() {
+                drivers[new_node] = Link::direct(node);
+            }
+        }
+        Ok(Self { humanoids: [ours, theirs], drivers, body })
+    }
+
+    /// How many times larger the target is: by its legs, or else by its typical bone.
+    pub fn size(&self, from: &Skeleton, to: &Skeleton) -> f32 {
+        let legs = self.humanoids[0].leg_length(from).zip(self.humanoids[1].leg_length(to));
+        let reach = |skeleton, node, body| rest_position(skeleton, node).distance(rest_position(skeleton, body));
+        let growths = self.drivers.iter().enumerate().filter_map(|(node, link)| Some(reach(to, node, self.body.1) / reach(from, link.as_ref()?.to, self.body.0)));
+        let typical = || quantile(growths.filter(|growth| growth.is_normal()).collect(), 0.5);
+        legs.map(|(from, to)| to / from).or_else(typical).unwrap_or(1.0)
+    }
+
+    /// A warning about the bones whose motion is lost, and the parts of the target that nothing drives.
+    pub fn unmapped(&self, clip: &ClipData, source: &ModelFile, target: &ModelFile) -> Option<String> {
+        let from = &source.skeleton;
+        // A bone between two mapped ones still counts, since rotations are taken in model space.
+        let mut used = vec![false; from.len()];
+        self.drivers.iter().flatten().for_each(|link| used[link.to] = true);
+        for node in (0..from.len()).rev() {
+            if let Some(parent) = from.parent(node).filter(|_| used[node]) {
+                used[parent] = true;
+            }
+        }
+        let moving = clip.joints.iter().filter(|track| track.channel == Channel::Rotation && !used[track.node] && moves(&track.curve, true));
+        let lost: Vec<&str> = moving.map(|track| from.name(track.node)).filter(|name| !is_helper_name(name)).collect();
+        let needed = |bone: &Bone| !matches!(bone, Bone::Finger(..) | Bone::Toe(_) | Bone::Clavicle(_));
+        let idle = self.humanoids[1].bones.iter().filter(|(bone, node)| needed(bone) && self.drivers[**node].is_none());
+        let idle: Vec<&str> = idle.map(|(_, &node)| target.skeleton.name(node)).collect();
+        let parts = [(lost, "unmapped source bones"), (idle, "unmapped target bones")];
+        let parts: Vec<String> = parts.iter().filter(|(names, _)| !names.is_empty()).map(|(names, what)| format!("{what} {}", listed(names))).collect();
+        let (name, parts) = (&clip.name, Some(parts.join("; ")).filter(|parts| !parts.is_empty())?);
+        Some(format!("retargeting clip \"{name}\": {parts}; `retarget = {{ [source] = target }}` maps a bone"))
+    }
+}
+
+fn resolve(source: &ModelFile, target: &ModelFile, map: &[(String, String)]) -> Result<Vec<(usize, usize)>> {
+    let find = |file: &ModelFile, name: &str| {
+        let blame = |error: Error| error.during(format_args!("`retarget`, in {}", file.path.display()));
+        file.skeleton.find(name).map_err(blame)
+    };
+    let mut pairs = map.iter().map(|(from, to)| Ok((find(source, from)?, find(target, to)?))).collect::<Result<Vec<_>>>()?;
+    pairs.sort_by_key(|&(node, new_node)| (new_node, node));
+    for pair in pairs.windows(2) {
+        let [first, second] = [0, 1].map(|index| source.skeleton.name(pair[index].0));
+        ensure!(pair[0].1 != pair[1].1, "`retarget` maps both \"{first}\" and \"{second}\" to \"{}\"", target.skeleton.name(pair[0].1));
+    }
+    Ok(pairs)
+}
+
+/// Shares one chain's bend among the bones of another, however many each has.
+fn spread(chain: &[usize], new_chain: &[usize], drivers: &mut [Option<Link>]) {
+    if chain.len() < 2 {
+        return;
+    }
+    for (index, &node) in new_chain.iter().enumerate().skip(1) {
+        let (place, parts) = (index * (chain.len() - 1), new_chain.len() - 1);
+        let (from, to) = (chain[place / parts], chain[place.div_ceil(parts)]);
+        drivers[node] = Some(Link { from, to, share: (place % parts) as f32 / parts as f32 });
+    }
+}

@@ -1,0 +1,231 @@
+//! The pose that two rigs have in common: a T-pose facing +Z, with straight limbs, palms down and feet flat.
+
+use glam::{Mat3, Quat, Vec3};
+
+use super::links::Links;
+use crate::asset::edit::frames::{Moment, Posed, about, quantile, swing, twist};
+use crate::asset::edit::humanoid::{Bone, Humanoid};
+use crate::asset::edit::keys::{angle, unit};
+use crate::asset::edit::travel::GROUND;
+use crate::asset::{ClipData, ModelFile};
+
+/// The sine of the least bend that tells which way a knee or an elbow hinges.
+const BENT: f32 = 0.35;
+/// An ankle is no higher above the ground than this many leg lengths.
+const HIGHEST_ANKLE: f32 = 0.45;
+
+/// How one rig gets from its rest pose to the common pose.
+pub(super) struct Stance<'a> {
+    pub humanoid: &'a Humanoid,
+    pub rest: Posed<'a>,
+    /// From the common pose's axes to the model's.
+    pub facing: Quat,
+    /// For each node, the turn in model space from rest to the common pose.
+    corrections: Vec<Quat>,
+    /// Whether the rest pose stands square on the ground, so that its feet are known to be flat.
+    standing: bool,
+    /// How high the ankles are when the feet are flat on the ground, if that is known.
+    pub ankle_height: Option<f32>,
+    pub leg_length: f32,
+}
+
+impl<'a> Stance<'a> {
+    pub fn pair(source: &'a ModelFile, target: &'a ModelFile, links: &'a Links) -> (Self, Self) {
+        let [ours, theirs] = &links.humanoids;
+        let shared = |bone| ours.get(bone).is_some() && theirs.get(bone).is_some();
+        let (performer, mut model) = (Self::new(source, ours, &shared), Self::new(target, theirs, &shared));
+        model.align_other_bones(&performer, links);
+        (performer, model)
+    }
+
+    /// `shared` tells which bones both rigs have: only those may guide a correction, or the two would disagree.
+    fn new(file: &'a ModelFile, humanoid: &'a Humanoid, shared: &dyn Fn(Bone) -> bool) -> Self {
+        let (skeleton, rest) = (&file.skeleton, Posed::rest(&file.skeleton));
+        let facing = facing(&rest, humanoid).filter(|_| shared(Bone::Thigh(0))).unwrap_or(Quat::IDENTITY);
+        let leg_length = humanoid.leg_length(skeleton).unwrap_or(0.0);
+        let ankles = humanoid.both(Bone::Foot).map(|feet| feet.map(|foot| facing.conjugate() * rest.position(foot)));
+        let plausible = |height: &f32| (-0.02 * leg_length..HIGHEST_ANKLE * leg_length).contains(height);
+        let ankle_height = ankles.map(|[left, right]| left.y.min(right.y)).filter(plausible);
+        let square = ankles.is_some_and(|[left, right]| (left - right).with_x(0.0).length() < 0.05 * leg_length);
+        let corrections = vec![facing.conjugate(); skeleton.len()];
+        let mut stance = Self { humanoid, rest, facing, corrections, standing: square && ankle_height.is_some(), ankle_height, leg_length };
+
+        let mut upright = vec![false; skeleton.len()];
+        let trunk = [(Bone::Hips, Bone::Chest), (Bone::Chest, Bone::Head)].map(|(top, bottom)| humanoid.chain(skeleton, top, bottom));
+        trunk.concat().into_iter().for_each(|node| upright[node] = true);
+        for node in 0..skeleton.len() {
+            let inherited = skeleton.parent(node).filter(|_| !upright[node]).map_or(facing.conjugate(), |parent| stance.corrections[parent]);
+            stance.corrections[node] = humanoid.bone_of(node).and_then(|bone| stance.correct(bone, inherited, shared)).unwrap_or(inherited);
+        }
+        stance
+    }
+
+    /// A node's rotation away from the common pose, in that pose's axes.
+    pub fn gesture(&self, posed: &Posed, node: usize) -> Quat {
+        self.facing.conjugate() * posed.rotations[node] * (self.corrections[node] * self.rest.rotations[node]).conjugate()
+    }
+
+    /// The model rotation that gives a node this gesture.
+    pub fn rotation(&self, node: usize, gesture: Quat) -> Quat {
+        self.facing * gesture * self.corrections[node] * self.rest.rotations[node]
+    }
+
+    /// Whether a node rests well above the feet, as hips do and a root doesn't.
+    pub fn is_off_the_ground(&self, node: usize) -> bool {
+        let above = |foot| (self.facing.conjugate() * (self.rest.position(node) - self.rest.position(foot))).y;
+        self.humanoid.get(Bone::Foot(0)).is_some_and(|foot| above(foot) > self.leg_length / 2.0)
+    }
+
+    /// From the ankle to the ball of the foot, in the common pose.
+    pub fn foot(&self, side: usize) -> Option<Vec3> {
+        Some(self.corrections[self.humanoid.get(Bone::Foot(side))?] * self.along(Bone::Foot(side), Bone::Toe(side))?)
+    }
+
+    fn between(&self, from: Bone, to: Bone) -> Option<Vec3> {
+        Some(self.rest.position(self.humanoid.get(to)?) - self.rest.position(self.humanoid.get(from)?)).filter(|span| span.length() > 1e-9)
+    }
+
+    /// Along a bone at rest: to `next`, or for want of that to the middle of its children.
+    fn along(&self, bone: Bone, next: Bone) -> Option<Vec3> {
+        let node = self.humanoid.get(bone)?;
+        let children = self.rest.skeleton.children(node);
+        let to_children = || children.iter().map(|&child| self.rest.position(child) - self.rest.position(node)).sum::<Vec3>() / children.len() as f32;
+        self.between(bone, next).or_else(|| Some(to_children()).filter(|span| span.length() > 1e-9))
+    }
+
+    /// The second bone of a limb, which on a rig with nothing beyond it runs along the same local axis as the first.
+    fn lower(&self, [upper, lower, end]: [Bone; 3]) -> Option<Vec3> {
+        let rotation = |bone| Some(self.rest.rotations[self.humanoid.get(bone)?]);
+        self.along(lower, end).or_else(|| Some(rotation(lower)? * rotation(upper)?.conjugate() * self.between(upper, lower)?))
+    }
+
+    /// The correction for one bone, given the one that it inherits.
+    fn correct(&self, bone: Bone, inherited: Quat, shared: &dyn Fn(Bone) -> bool) -> Option<Quat> {
+        let outward = |side: usize| if side == 0 { Vec3::X } else { Vec3::NEG_X };
+        let point = |along: Vec3, to: Vec3| swing(inherited * along, to) * inherited;
+        let hinge = |limb: [Bone; 3], to: Vec3, bends_towards: Vec3| {
+            let pointed = point(self.between(limb[0], limb[1])?, to);
+            let lower = pointed * self.lower(limb)?.normalize();
+            let roll = twist(to, lower, bends_towards);
+            Some(if lower.cross(to).length() > BENT && angle(roll, Quat::IDENTITY) < 2.0 { roll * pointed } else { pointed })
+        };
+        let level = |bone: fn(usize) -> Bone| {
+            let across = self.between(bone(1), bone(0))?;
+            Some(swing(self.facing.conjugate() * across, Vec3::X) * self.facing.conjugate())
+        };
+        let arm = |side| [Bone::UpperArm(side), Bone::Forearm(side), Bone::Hand(side)];
+        let leg = |side| [Bone::Thigh(side), Bone::Shin(side), Bone::Foot(side)];
+        match bone {
+            Bone::Hips => level(Bone::Thigh),
+            Bone::Chest => level(Bone::UpperArm),
+            Bone::Head | Bone::Clavicle(_) | Bone::Toe(_) => None,
+            Bone::UpperArm(side) => hinge(arm(side), outward(side), Vec3::Z),
+            Bone::Forearm(side) => Some(point(self.lower(arm(side))?, outward(side))),
+            Bone::Hand(side) => {
+                let knuckles: Vec<Bone> = (1..5).map(|finger| Bone::Finger(side, finger, 0)).filter(|&bone| shared(bone)).collect();
+                let (&first, &last) = (knuckles.first()?, knuckles.last()?);
+                let pointed = point(self.between(bone, first)? + self.between(bone, last)?, outward(side));
+                Some(self.between(last, first).map_or(pointed, |across| twist(outward(side), pointed * across, Vec3::Z) * pointed))
+            }
+            Bone::Finger(side, finger, joint) => {
+                let next = Bone::Finger(side, finger, joint + 1);
+                let direction = if finger == 0 { outward(side) + Vec3::new(0.0, -0.4, 0.8) } else { outward(side) };
+                Some(point(self.between(bone, next).filter(|_| shared(next))?, direction))
+            }
+            Bone::Thigh(side) => hinge(leg(side), Vec3::NEG_Y, Vec3::NEG_Z),
+            Bone::Shin(side) => Some(point(self.lower(leg(side))?, Vec3::NEG_Y)),
+            Bone::Foot(side) => {
+                let flat = if self.standing { self.facing.conjugate() } else { inherited };
+                let toes = self.between(bone, Bone::Toe(side)).filter(|_| shared(Bone::Toe(side))).map(|toes| flat * toes);
+                let ahead = toes.filter(|toes| (toes * GROUND).length() > 0.3 * toes.length() && toes.z > 0.0);
+                Some(ahead.map_or(flat, |toes| twist(Vec3::Y, toes, Vec3::Z) * flat))
+            }
+        }
+    }
+
+    /// Points each linked bone that is no part of a humanoid the way that its source points.
+    fn align_other_bones(&mut self, performer: &Stance, links: &Links) {
+        let skeleton = self.rest.skeleton;
+        let mut adjusted = vec![false; skeleton.len()];
+        for node in (0..skeleton.len()).filter(|&node| self.humanoid.bone_of(node).is_none()) {
+            if let Some(parent) = skeleton.parent(node).filter(|&parent| adjusted[parent]) {
+                (self.corrections[node], adjusted[node]) = (self.corrections[parent], true);
+            }
+            let Some(link) = links.drivers[node].filter(|link| link.from == link.to) else { continue };
+            let mut linked = skeleton.children(node).iter().filter_map(|&child| Some((child, links.drivers[child]?.to)));
+            let (Some((child, their_child)), None) = (linked.next(), linked.next()) else { continue };
+            let in_trunk = |stance: &Stance, child| stance.humanoid.get(Bone::Head).is_some_and(|head| stance.rest.skeleton.lineage(head).any(|above| above == child));
+            if !in_trunk(self, child) && performer.rest.skeleton.lineage(their_child).any(|above| above == link.to) {
+                let ours = self.corrections[node] * (self.rest.position(child) - self.rest.position(node));
+                let theirs = performer.corrections[link.to] * (performer.rest.position(their_child) - performer.rest.position(link.to));
+                (self.corrections[node], adjusted[node]) = (swing(ours, theirs) * self.corrections[node], true);
+            }
+        }
+    }
+
+    /// Learns from the clip what the rest pose could not tell: which way is up, and how flat feet stand.
+    pub fn calibrate(&mut self, clip: &ClipData, moments: &[Moment]) {
+        let (Some(feet), Some(hips)) = (self.humanoid.both(Bone::Foot), self.humanoid.get(Bone::Hips)) else { return };
+        if self.standing && (self.facing * Vec3::Y).y > 0.9 {
+            return;
+        }
+        let mut posed = self.rest.clone();
+        posed.sample(clip, 0.0);
+        if (self.facing * Vec3::Y).y < 0.9 && (self.facing * self.gesture(&posed, hips) * Vec3::Y).y > 0.7 {
+            // The rest pose lies down, and the clip stands it up.
+            self.facing = Quat::IDENTITY;
+        }
+        let mut steps: [Vec<(f32, Quat)>; 2] = Default::default();
+        for moment in moments {
+            posed.sample(clip, moment.sample);
+            for side in 0..2 {
+                steps[side].push(((self.facing.conjugate() * posed.position(feet[side])).y, self.gesture(&posed, feet[side])));
+            }
+        }
+        let lower = steps[0].iter().zip(&steps[1]).map(|(left, right)| left.0.min(right.0)).collect();
+        let floor = quantile(lower, 0.1).filter(|&floor| floor < HIGHEST_ANKLE * self.leg_length);
+        self.ankle_height = floor.or(self.ankle_height);
+        let Some(floor) = floor else { return };
+        for side in 0..2 {
+            // Which way is up, as the foot has it while it is down.
+            let down = steps[side].iter().filter(|(height, _)| *height < floor + 0.02 * self.leg_length);
+            let ups: Vec<Vec3> = down.map(|(_, gesture)| gesture.conjugate() * Vec3::Y).collect();
+            let median = |axis: usize| quantile(ups.iter().map(|up| up[axis]).collect(), 0.5).unwrap_or(0.0);
+            if let Some(up) = Vec3::new(median(0), median(1), median(2)).try_normalize().filter(|up| up.y > 0.7) {
+                self.tilt_foot(side, swing(up, Vec3::Y));
+            }
+        }
+    }
+
+    /// Where the rest pose is in mid-stride, pitches each foot to slope as the lower one does, which is taken to be flat.
+    pub fn settle_feet_like(&mut self, performer: &Stance) {
+        let Some(feet) = self.humanoid.both(Bone::Foot).filter(|_| !self.standing && self.ankle_height.is_some()) else { return };
+        let lower = usize::from(self.rest.position(feet[1]).y < self.rest.position(feet[0]).y);
+        let flat = self.along(Bone::Foot(lower), Bone::Toe(lower)).map(|toes| self.facing.conjugate() * toes).or(performer.foot(lower));
+        let slope = |toes: Vec3| libm::atan2f(-toes.y, (toes * GROUND).length());
+        for side in 0..2 {
+            if let Some((flat, toes)) = flat.zip(self.foot(side)) {
+                self.tilt_foot(side, about(Vec3::X, slope(flat) - slope(toes)));
+            }
+        }
+    }
+
+    fn tilt_foot(&mut self, side: usize, tilt: Quat) {
+        for node in [Bone::Foot(side), Bone::Toe(side)].into_iter().filter_map(|bone| self.humanoid.get(bone)) {
+            self.corrections[node] = tilt * self.corrections[node];
+        }
+    }
+}
+
+/// The rotation from +X left and +Y up to the rig's own left and up. It keeps to the model's axes unless the rig is
+/// far from them, since a pose turns the hips a little.
+fn facing(rest: &Posed, humanoid: &Humanoid) -> Option<Quat> {
+    let [left, right] = humanoid.both(Bone::Thigh)?.map(|node| rest.position(node));
+    let low = humanoid.both(Bone::Foot).or(humanoid.both(Bone::Shin))?.map(|node| rest.position(node));
+    let nearest_axis = |vector: Vec3| Vec3::AXES[vector.abs().max_position()] * vector[vector.abs().max_position()].signum();
+    let legs = (left + right - low[0] - low[1]).try_normalize()?;
+    let up = if legs.y > 0.3 { Vec3::Y } else { nearest_axis(legs) };
+    let across = (left - right).reject_from_normalized(up).try_normalize()?;
+    let across = if across.abs().max_element() > 0.94 { nearest_axis(across) } else { across };
+    Some(unit(Quat::from_mat3(&Mat3::from_cols(across, up, across.cross(up))).into()))
+}
