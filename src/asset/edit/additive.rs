@@ -21,7 +21,9 @@ pub(crate) fn additive(
         let Transform { translation, rotation, scale } = base[track.node];
         match track.channel {
             Channel::Translation => stretched(track, Vec3::ONE, -translation),
-            Channel::Rotation => JointTrack { curve: turned(&track.curve, rotation.conjugate(), Quat::IDENTITY), ..*track },
+            Channel::Rotation => {
+                JointTrack { curve: turned(&track.curve, rotation.conjugate(), Quat::IDENTITY), ..*track }
+            }
             Channel::Scale => {
                 // No factor takes a scale of 0 anywhere, so such an axis has no delta.
                 let counts = Vec3::select(scale.cmpeq(Vec3::ZERO), Vec3::ZERO, Vec3::ONE);
@@ -90,6 +92,7 @@ fn model_deltas(clip: &ClipData, skeleton: &Skeleton, base: &[Transform]) -> Vec
         recorder.record(&deltas);
     }
     let mut tracks = recorder.finish();
-    tracks.retain(|track| track.curve.times.len() > 1 || angle(track.curve.sample_rotation(0.0), Quat::IDENTITY) > 5e-6);
+    tracks
+        .retain(|track| track.curve.times.len() > 1 || angle(track.curve.sample_rotation(0.0), Quat::IDENTITY) > 5e-6);
     tracks
 }

@@ -18,7 +18,12 @@ const ALIKE: f32 = 0.02;
 /// `clip`, which is one of `source`'s, on the nodes of `target` that have the same path, name or unprefixed name.
 /// Rotations are copied. The target keeps its own bone lengths, the hips and root move in proportion to its size, and
 /// the ground travel ends up on its motion joint.
-pub(crate) fn bind(clip: &ClipData, source: &ModelFile, target: &ModelFile, warnings: &mut Vec<String>) -> Result<ClipData> {
+pub(crate) fn bind(
+    clip: &ClipData,
+    source: &ModelFile,
+    target: &ModelFile,
+    warnings: &mut Vec<String>,
+) -> Result<ClipData> {
     let nodes = match_nodes(&source.skeleton, &target.skeleton);
     let properties = bind_properties(clip, source, target, &nodes);
     let binding = Binding::new(source, target, nodes);
@@ -36,7 +41,9 @@ pub(super) fn match_nodes(source: &Skeleton, target: &Skeleton) -> Vec<Option<us
     let (mut matches, mut taken) = (vec![None; source.len()], vec![false; target.len()]);
     let spellings: [fn(&str) -> String; 3] = [str::to_owned, |name| bare(name).to_owned(), folded];
     // The first pass goes by path alone; the others fall back on the name.
-    for (spelling, anywhere) in [(spellings[0], false), (spellings[0], true), (spellings[1], true), (spellings[2], true)] {
+    for (spelling, anywhere) in
+        [(spellings[0], false), (spellings[0], true), (spellings[1], true), (spellings[2], true)]
+    {
         type Place = Option<Option<usize>>;
         let mut free: FxHashMap<(Place, String), Vec<usize>> = FxHashMap::default();
         for node in (0..target.len()).rev().filter(|&node| !taken[node]) {
@@ -62,12 +69,18 @@ pub(super) fn match_nodes(source: &Skeleton, target: &Skeleton) -> Vec<Option<us
 
 /// The property tracks that `target` has a place for. A morph goes by its name: on the matching node if that has it,
 /// and otherwise on every node that does.
-pub(super) fn bind_properties(clip: &ClipData, source: &ModelFile, target: &ModelFile, nodes: &[Option<usize>]) -> Vec<PropertyTrack> {
+pub(super) fn bind_properties(
+    clip: &ClipData,
+    source: &ModelFile,
+    target: &ModelFile,
+    nodes: &[Option<usize>],
+) -> Vec<PropertyTrack> {
     fn morph_names(file: &ModelFile, node: usize) -> &[String] {
         file.nodes[node].mesh.map_or(&[], |mesh| &file.meshes[mesh].morph_names)
     }
     // FBX puts the deformer's name in front, as in `blendShape1.smile`.
-    let spelling = |name: &str| folded(name.split_once('.').filter(|(_, tail)| tail.len() > 3).map_or(name, |(_, tail)| tail));
+    let spelling =
+        |name: &str| folded(name.split_once('.').filter(|(_, tail)| tail.len() > 3).map_or(name, |(_, tail)| tail));
     let mut morphs: FxHashMap<String, Vec<(usize, usize)>> = FxHashMap::default();
     for node in (0..target.nodes.len()).filter(|_| !clip.properties.is_empty()) {
         for (index, name) in morph_names(target, node).iter().enumerate() {
@@ -75,7 +88,9 @@ pub(super) fn bind_properties(clip: &ClipData, source: &ModelFile, target: &Mode
         }
     }
     let with_primitive = |node: usize, primitive: usize| {
-        nodes[node].filter(|&node| target.nodes[node].mesh.is_some_and(|mesh| primitive < target.meshes[mesh].primitives.len()))
+        nodes[node].filter(|&node| {
+            target.nodes[node].mesh.is_some_and(|mesh| primitive < target.meshes[mesh].primitives.len())
+        })
     };
     // Each with whether it was found only by its morph's name.
     let mut found: Vec<(bool, PropertyTrack)> = Vec::new();
@@ -90,13 +105,15 @@ pub(super) fn bind_properties(clip: &ClipData, source: &ModelFile, target: &Mode
                 let near = near.min_by_key(|&&(other, index)| morph_names(target, other)[index] != *name);
                 // A morph that goes by its number means nothing on another mesh.
                 let far = if near.is_none() && name.parse::<usize>().is_err() { named } else { &[] };
-                near.into_iter().chain(far).for_each(|&(node, target)| add(near.is_none(), Property::Morph { node, target }));
+                near.into_iter()
+                    .chain(far)
+                    .for_each(|&(node, target)| add(near.is_none(), Property::Morph { node, target }));
                 continue;
             }
             Property::Visible { node } => nodes[*node].map(|other| *node = other),
-            Property::Material { node, primitive } | Property::Factor { node, primitive, .. } | Property::Texture { node, primitive, .. } => {
-                with_primitive(*node, *primitive).map(|other| *node = other)
-            }
+            Property::Material { node, primitive }
+            | Property::Factor { node, primitive, .. }
+            | Property::Texture { node, primitive, .. } => with_primitive(*node, *primitive).map(|other| *node = other),
             Property::Field(_) => Some(()),
         };
         if place.is_some() {
@@ -127,9 +144,13 @@ impl<'a> Binding<'a> {
         let humanoid = Humanoid::find(source);
         let hips = humanoid.get(Bone::Hips).filter(|&hips| nodes[hips].is_some());
         let below_root = || {
-            let chain = std::iter::successors(Some(motion_joint(source)).filter(|&joint| joint < from.len()), |&node| {
-                from.children(node).iter().copied().max_by_key(|&child| (nodes[child].is_some(), from.children(child).len()))
-            });
+            let chain =
+                std::iter::successors(Some(motion_joint(source)).filter(|&joint| joint < from.len()), |&node| {
+                    from.children(node)
+                        .iter()
+                        .copied()
+                        .max_by_key(|&child| (nodes[child].is_some(), from.children(child).len()))
+                });
             chain.into_iter().find(|&node| nodes[node].is_some())
         };
         let body = hips.or_else(below_root).unwrap_or(0);
@@ -141,11 +162,13 @@ impl<'a> Binding<'a> {
         let growth = |node: usize| {
             let parent = from.parent(node).filter(|_| !trunk[node])?;
             let length = |skeleton, a, b| rest_position(skeleton, a).distance(rest_position(skeleton, b));
-            Some(length(to, nodes[node]?, nodes[parent]?) / length(from, node, parent)).filter(|growth| growth.is_normal())
+            Some(length(to, nodes[node]?, nodes[parent]?) / length(from, node, parent))
+                .filter(|growth| growth.is_normal())
         };
         let growths: Vec<f32> = (0..from.len()).filter_map(growth).collect();
         let typical = || quantile(growths.clone(), 0.5).filter(|_| growths.len() >= 2);
-        let size = legs.map(|(from, to)| to / from).or_else(typical).filter(|size| (size - 1.0).abs() > 1e-4).unwrap_or(1.0);
+        let size =
+            legs.map(|(from, to)| to / from).or_else(typical).filter(|size| (size - 1.0).abs() > 1e-4).unwrap_or(1.0);
         Self { source, target, nodes, body, trunk, is_humanoid: legs.is_some(), size }
     }
 
@@ -161,10 +184,13 @@ impl<'a> Binding<'a> {
             Channel::Scale => (ratio(new_rest.scale, rest.scale), Vec3::ZERO),
             Channel::Translation => {
                 let units = magnification(parent_space(from, track.node)) / magnification(parent_space(to, node));
-                let factor = Some(self.size * units).filter(|factor| factor.is_normal() && (factor - 1.0).abs() > 1e-5).unwrap_or(1.0);
+                let factor = Some(self.size * units)
+                    .filter(|factor| factor.is_normal() && (factor - 1.0).abs() > 1e-5)
+                    .unwrap_or(1.0);
                 // Exporters key every bone's length. It is the target's that should stay.
                 let is_length = (self.is_humanoid || repeats(rest.translation)) && !self.trunk[track.node];
-                let offset = if is_length { new_rest.translation - rest.translation * factor } else { self.lift(track.node) };
+                let offset =
+                    if is_length { new_rest.translation - rest.translation * factor } else { self.lift(track.node) };
                 (Vec3::splat(factor), offset)
             }
         };
@@ -175,13 +201,18 @@ impl<'a> Binding<'a> {
     /// What to add to the hips' translation so that feet which stood on the ground still do, in their parent's space.
     fn lift(&self, node: usize) -> Vec3 {
         let Some(new_node) = self.nodes[node].filter(|_| node == self.body) else { return Vec3::ZERO };
-        let lift = parent_space(&self.target.skeleton, new_node).inverse().transform_vector3(Vec3::Y * self.height_difference(new_node));
+        let lift = parent_space(&self.target.skeleton, new_node)
+            .inverse()
+            .transform_vector3(Vec3::Y * self.height_difference(new_node));
         if lift.is_finite() { lift } else { Vec3::ZERO }
     }
 
     /// How much higher the target's hips rest than its size accounts for; 0 unless both rigs rest standing.
     fn height_difference(&self, new_body: usize) -> f32 {
-        let (height, new_height) = (rest_position(&self.source.skeleton, self.body).y * self.size, rest_position(&self.target.skeleton, new_body).y);
+        let (height, new_height) = (
+            rest_position(&self.source.skeleton, self.body).y * self.size,
+            rest_position(&self.target.skeleton, new_body).y,
+        );
         let resized = self.is_humanoid && self.size != 1.0;
         if resized && (new_height - height).abs() < 0.2 * height { new_height - height } else { 0.0 }
     }
@@ -196,16 +227,22 @@ impl<'a> Binding<'a> {
 
         // Rigs that differ only in how their armature is turned in the file each keep their own facing.
         let local_difference = angle(from.rest()[self.body].rotation, to.rest()[body].rotation);
-        let turned = placed.rotations[body] * to.rest()[body].rotation.conjugate() * from.rest()[self.body].rotation * rest.rotations[self.body].conjugate();
-        let same_space = angle(turned, Quat::IDENTITY) < ALIKE || local_difference <= angle(rest.rotations[self.body], placed.rotations[body]);
+        let turned = placed.rotations[body]
+            * to.rest()[body].rotation.conjugate()
+            * from.rest()[self.body].rotation
+            * rest.rotations[self.body].conjugate();
+        let same_space = angle(turned, Quat::IDENTITY) < ALIKE
+            || local_difference <= angle(rest.rotations[self.body], placed.rotations[body]);
         let turn = if same_space { turned } else { Quat::IDENTITY };
         let carried_over = |&node: &usize| {
             self.nodes[node].is_some_and(|other| {
-                to.lineage(body).any(|above| above == other) && (node == self.body || angle(from.rest()[node].rotation, to.rest()[other].rotation) < ALIKE)
+                to.lineage(body).any(|above| above == other)
+                    && (node == self.body || angle(from.rest()[node].rotation, to.rest()[other].rotation) < ALIKE)
             })
         };
         let copies = same_space && keyed.iter().all(carried_over);
-        let travels = keyed.contains(&root) && self.nodes[root] != Some(joint) && to.lineage(body).any(|node| node == joint);
+        let travels =
+            keyed.contains(&root) && self.nodes[root] != Some(joint) && to.lineage(body).any(|node| node == joint);
         if keyed.is_empty() || (copies && !travels) {
             return;
         }
@@ -223,7 +260,10 @@ impl<'a> Binding<'a> {
             placed.set_rotation(body, turn * posed.rotations[self.body]);
             recorder.record(&placed.locals);
             let delta = posed.rotations[root] * rest.rotations[root].conjugate();
-            path.push((turn * (posed.position(root) - rest.position(root)) * self.size, turn * delta * turn.conjugate()));
+            path.push((
+                turn * (posed.position(root) - rest.position(root)) * self.size,
+                turn * delta * turn.conjugate(),
+            ));
         }
         if !copies {
             replace_tracks(bound, recorder.finish());
@@ -259,11 +299,16 @@ fn report(clip: &ClipData, bound: &ClipData, binding: &Binding, warnings: &mut V
     }
     let alignment = |&node: &usize| {
         let (other, parent) = (nodes[node].filter(|_| !binding.trunk[node])?, nodes[from.parent(node)?]);
-        let directions = from.rest()[node].translation.try_normalize().zip(to.rest()[other].translation.try_normalize());
+        let directions =
+            from.rest()[node].translation.try_normalize().zip(to.rest()[other].translation.try_normalize());
         directions.filter(|_| parent == to.parent(other)).map(|(a, b)| a.dot(b))
     };
-    if binding.is_humanoid && quantile(keyed.iter().filter_map(alignment).collect(), 0.4).is_some_and(|cosine| cosine < 0.7) {
-        warnings.push(format!("clip \"{name}\" was made for bones with other axes than those of {model}; add `retarget = true`"));
+    if binding.is_humanoid
+        && quantile(keyed.iter().filter_map(alignment).collect(), 0.4).is_some_and(|cosine| cosine < 0.7)
+    {
+        warnings.push(format!(
+            "clip \"{name}\" was made for bones with other axes than those of {model}; add `retarget = true`"
+        ));
     }
     Ok(())
 }

@@ -26,11 +26,14 @@ pub(crate) fn close_loop(clip: &ClipData, skeleton: &Skeleton, motion_joint: usi
     let mut closed = with_curves(clip, |curve, rotation| seam.extend(curve, rotation, None));
     closed.duration = seam.end + frame;
     if let Some(root) = root {
-        for (track, original) in closed.joints.iter_mut().zip(&clip.joints).filter(|(track, _)| track.node == root.node) {
+        for (track, original) in closed.joints.iter_mut().zip(&clip.joints).filter(|(track, _)| track.node == root.node)
+        {
             let Transform { translation, rotation, .. } = root.closing;
             track.curve = match (track.channel, track.component) {
                 (Channel::Translation, None) => seam.extend(&original.curve, false, Some(translation.extend(0.0))),
-                (Channel::Translation, Some(axis)) => seam.extend(&original.curve, false, Some(Vec4::X * translation[axis])),
+                (Channel::Translation, Some(axis)) => {
+                    seam.extend(&original.curve, false, Some(Vec4::X * translation[axis]))
+                }
                 (Channel::Rotation, _) => seam.extend(&original.curve, true, Some(rotation.into())),
                 (Channel::Scale, _) => continue,
             };
@@ -79,7 +82,8 @@ impl Seam {
         let mut closing = Key { time: (self.end + self.frame).max(last.time), arriving: first.leaving, ..first };
         if let Some(value) = value {
             if rotation {
-                closing.arriving = (unit(value) * unit(first.value).conjugate() * Quat::from_vec4(first.leaving)).into();
+                closing.arriving =
+                    (unit(value) * unit(first.value).conjugate() * Quat::from_vec4(first.leaving)).into();
             }
             closing.value = value;
         }
@@ -118,7 +122,8 @@ impl Root {
         let local = |time| clip.local(skeleton, node, time);
         let position = |time| space.transform_point3(local(time).translation);
         let to_upright = super::frames::swing(up, Vec3::Y);
-        let upright = |time| to_upright * local(time).rotation * local(seam.start).rotation.conjugate() * to_upright.conjugate();
+        let upright =
+            |time| to_upright * local(time).rotation * local(seam.start).rotation.conjugate() * to_upright.conjugate();
 
         let (mut longest_step, mut widest_turn) = (Vec3::ZERO, 0.0f32);
         for moment in moments(clip.tracks_of(node).iter().map(|track| &track.curve), clip.duration, 0.0) {
@@ -154,15 +159,15 @@ fn closes(clip: &ClipData, seam: &Seam, root: Option<&Root>) -> bool {
         (distance(at[0], at[3]), distance(at[0], at[1]).max(distance(at[2], at[3])))
     }
     let root_tracks = root.map_or(&[][..], |root| clip.tracks_of(root.node));
-    let is_root_motion = |curve| {
-        root_tracks.iter().any(|track| track.channel != Channel::Scale && std::ptr::eq(&track.curve, curve))
-    };
+    let is_root_motion =
+        |curve| root_tracks.iter().any(|track| track.channel != Channel::Scale && std::ptr::eq(&track.curve, curve));
     let others = curves(clip).filter(|&(curve, rotation)| !is_root_motion(curve) && moves(curve, rotation));
     let others = others.map(|(curve, rotation)| match rotation {
         true => gap_and_step(seam.times().map(|time| curve.sample_rotation(time)), angle),
         false => gap_and_step(seam.times().map(|time| curve.sample(time)), Vec4::distance),
     });
-    let of_root = root.iter().flat_map(|root| [gap_and_step(root.sway, Vec3::distance), gap_and_step(root.lean, angle)]);
+    let of_root =
+        root.iter().flat_map(|root| [gap_and_step(root.sway, Vec3::distance), gap_and_step(root.lean, angle)]);
     let (mut open, mut total) = (0, 0);
     for (gap, step) in others.chain(of_root.filter(|(gap, step)| gap.max(*step) > 1e-5)) {
         open += usize::from(gap > CLOSED * step + 1e-5);

@@ -31,12 +31,14 @@ struct Tread {
 pub(crate) fn travel_from_feet(clip: &ClipData, skeleton: &Skeleton, feet: &[usize]) -> Result<Curve> {
     ensure!(!feet.is_empty(), "`feet` is empty; name the nodes that touch the ground");
     let tracks = feet.iter().flat_map(|&foot| skeleton.lineage(foot)).flat_map(|node| clip.tracks_of(node));
-    let mut times: Vec<f32> = moments(tracks.map(|track| &track.curve), clip.duration, 60.0).iter().map(|at| at.key).collect();
+    let mut times: Vec<f32> =
+        moments(tracks.map(|track| &track.curve), clip.duration, 60.0).iter().map(|at| at.key).collect();
     times.dedup();
     if times.len() < 2 {
         return Ok(Curve::constant(&[0.0; 3]));
     }
-    let path = |&foot: &usize| times.iter().map(|&time| clip.place(skeleton, foot, time).0.translation.into()).collect();
+    let path =
+        |&foot: &usize| times.iter().map(|&time| clip.place(skeleton, foot, time).0.translation.into()).collect();
     let paths: Vec<Vec<Vec3>> = feet.iter().map(path).collect();
     let leg = leg_length(skeleton, feet, &paths);
     let treads: Vec<Vec<Tread>> = paths.iter().map(|path| treads(path, &times, leg)).collect();
@@ -69,7 +71,9 @@ fn fade(x: f32) -> f32 {
 
 /// The scale of the gait: the length of the bones from a foot up to where the legs meet, or the stride if that is more.
 fn leg_length(skeleton: &Skeleton, feet: &[usize], paths: &[Vec<Vec3>]) -> f32 {
-    let leg = skeleton.lineage(feet[0]).take_while(|&node| !feet[1..].iter().any(|&foot| skeleton.lineage(foot).any(|above| above == node)));
+    let leg = skeleton
+        .lineage(feet[0])
+        .take_while(|&node| !feet[1..].iter().any(|&foot| skeleton.lineage(foot).any(|above| above == node)));
     let joints: Vec<Vec3> = leg.take(4).map(|node| rest_position(skeleton, node)).collect();
     let bones: f32 = joints.windows(2).map(|pair| pair[0].distance(pair[1])).sum();
     let stride = paths.iter().flat_map(|path| path.iter().map(|at| at.distance(path[0]))).fold(0.0, f32::max);

@@ -72,8 +72,26 @@ const VOCABULARY: [(&[&str], Word); 20] = [
 
 /// Words that mark a node as a control, a helper or the end of a chain.
 const HELPERS: [&str; 20] = [
-    "ik", "fk", "control", "ctrl", "ctl", "pole", "target", "roll", "twist", "end", "nub", "leaf", "tip", "site", "mch",
-    "tweak", "metacarpal", "palm", "socket", "top",
+    "ik",
+    "fk",
+    "control",
+    "ctrl",
+    "ctl",
+    "pole",
+    "target",
+    "roll",
+    "twist",
+    "end",
+    "nub",
+    "leaf",
+    "tip",
+    "site",
+    "mch",
+    "tweak",
+    "metacarpal",
+    "palm",
+    "socket",
+    "top",
 ];
 
 /// What one node's name says.
@@ -88,7 +106,10 @@ fn label(name: &str) -> Label {
     // A Biped's `Finger01` is the thumb's second joint.
     for index in 1..words.len() {
         if words[index - 1] == "finger" {
-            words[index] = words[index].chars().take(if words[index].starts_with(|c: char| c.is_ascii_digit()) { 1 } else { usize::MAX }).collect();
+            words[index] = words[index]
+                .chars()
+                .take(if words[index].starts_with(|c: char| c.is_ascii_digit()) { 1 } else { usize::MAX })
+                .collect();
         }
     }
     let joined = words.windows(2).map(|pair| pair.concat());
@@ -188,11 +209,20 @@ impl Humanoid {
 }
 
 fn vrm_bone(name: &str, is_vrm1: bool) -> Option<Bone> {
-    let Some((side, part)) = ["left", "right"].iter().enumerate().find_map(|(side, head)| Some((side, name.strip_prefix(head)?))) else {
-        return [("hips", Bone::Hips), ("head", Bone::Head)].into_iter().find(|(known, _)| *known == name).map(|(_, bone)| bone);
+    let Some((side, part)) =
+        ["left", "right"].iter().enumerate().find_map(|(side, head)| Some((side, name.strip_prefix(head)?)))
+    else {
+        return [("hips", Bone::Hips), ("head", Bone::Head)]
+            .into_iter()
+            .find(|(known, _)| *known == name)
+            .map(|(_, bone)| bone);
     };
     let finger = ["Thumb", "Index", "Middle", "Ring", "Little"].iter().enumerate().find_map(|(finger, head)| {
-        let joints = if finger == 0 && is_vrm1 { ["Metacarpal", "Proximal", "Distal"] } else { ["Proximal", "Intermediate", "Distal"] };
+        let joints = if finger == 0 && is_vrm1 {
+            ["Metacarpal", "Proximal", "Distal"]
+        } else {
+            ["Proximal", "Intermediate", "Distal"]
+        };
         let tail = part.strip_prefix(head)?;
         Some(Bone::Finger(side, finger, joints.iter().position(|joint| *joint == tail)?))
     });
@@ -263,7 +293,9 @@ impl<'a> Search<'a> {
     }
 
     fn is_bone(&self, node: usize) -> bool {
-        self.ranks[node] < 3 || !self.skeleton.children(node).is_empty() || self.skeleton.parent(node).is_some_and(|parent| self.ranks[parent] == 3)
+        self.ranks[node] < 3
+            || !self.skeleton.children(node).is_empty()
+            || self.skeleton.parent(node).is_some_and(|parent| self.ranks[parent] == 3)
     }
 
     /// The one child that carries a chain on, if it is more than the chain's end.
@@ -275,12 +307,20 @@ impl<'a> Search<'a> {
     }
 
     fn leg(&self, side: usize, humanoid: &mut Humanoid) {
-        let Some((thigh, shin)) = self.limb([Word::Thigh, Word::Leg, Word::Hip], [Word::Shin, Word::Leg], side) else { return };
+        let Some((thigh, shin)) = self.limb([Word::Thigh, Word::Leg, Word::Hip], [Word::Shin, Word::Leg], side) else {
+            return;
+        };
         // Some rigs hang their feet from the root, for IK.
         let foot = self.first(&[Word::Foot, Word::Leg], Some(side), Some(shin)).filter(|&foot| self.is_bone(foot));
         let foot = foot.or_else(|| self.first(&[Word::Foot], Some(side), None).filter(|&foot| self.is_bone(foot)));
-        let toe = foot.and_then(|foot| self.first(&[Word::Toe], Some(side), Some(foot)).or_else(|| self.next_bone(foot)));
-        for (bone, node) in [(Bone::Thigh(side), Some(thigh)), (Bone::Shin(side), Some(shin)), (Bone::Foot(side), foot), (Bone::Toe(side), toe)] {
+        let toe =
+            foot.and_then(|foot| self.first(&[Word::Toe], Some(side), Some(foot)).or_else(|| self.next_bone(foot)));
+        for (bone, node) in [
+            (Bone::Thigh(side), Some(thigh)),
+            (Bone::Shin(side), Some(shin)),
+            (Bone::Foot(side), foot),
+            (Bone::Toe(side), toe),
+        ] {
             humanoid.set(bone, node);
         }
     }
@@ -288,15 +328,21 @@ impl<'a> Search<'a> {
     fn arm(&self, side: usize, humanoid: &mut Humanoid) {
         let upper = [Word::UpperArm, Word::Arm, Word::Shoulder];
         let Some((upper, forearm)) = self.limb(upper, [Word::Forearm, Word::Arm], side) else { return };
-        let hand = self.first(&[Word::Hand, Word::Wrist, Word::Arm], Some(side), Some(forearm)).filter(|&hand| self.is_bone(hand));
-        let is_clavicle = |&node: &usize| matches!(self.labels[node].word, Some(Word::Clavicle | Word::Shoulder)) && self.labels[node].side == Some(side);
+        let hand = self
+            .first(&[Word::Hand, Word::Wrist, Word::Arm], Some(side), Some(forearm))
+            .filter(|&hand| self.is_bone(hand));
+        let is_clavicle = |&node: &usize| {
+            matches!(self.labels[node].word, Some(Word::Clavicle | Word::Shoulder))
+                && self.labels[node].side == Some(side)
+        };
         humanoid.set(Bone::Clavicle(side), self.skeleton.lineage(upper).skip(1).filter(is_clavicle).last());
         humanoid.set(Bone::UpperArm(side), Some(upper));
         humanoid.set(Bone::Forearm(side), Some(forearm));
         humanoid.set(Bone::Hand(side), hand);
         for finger in 0..5 {
             let next = |&top: &usize| self.first(&[Word::Finger(finger)], Some(side), Some(top));
-            let joints: Vec<usize> = std::iter::successors(Some(hand.unwrap_or(forearm)), next).skip(1).take(3).collect();
+            let joints: Vec<usize> =
+                std::iter::successors(Some(hand.unwrap_or(forearm)), next).skip(1).take(3).collect();
             // A finger of one joint is a marker that motion capture leaves, with no motion worth having.
             for (joint, &node) in joints.iter().enumerate().filter(|_| joints.len() > 1) {
                 humanoid.set(Bone::Finger(side, finger, joint), Some(node));
@@ -311,7 +357,8 @@ impl<'a> Search<'a> {
         let (legs, arms) = (meeting(Bone::Thigh), meeting(Bone::UpperArm));
         // A Biped's thighs hang from its spine, and its clavicles from its neck.
         let waist = legs.and_then(|legs| common_ancestor(skeleton, legs, arms.unwrap_or(legs)));
-        let hips = waist.map(|waist| skeleton.lineage(waist).take(3).find(|&node| is(node, Word::Hip)).unwrap_or(waist));
+        let hips =
+            waist.map(|waist| skeleton.lineage(waist).take(3).find(|&node| is(node, Word::Hip)).unwrap_or(waist));
         humanoid.set(Bone::Hips, hips.or_else(|| self.first(&[Word::Hip], None, None)));
         let chest = arms.and_then(|arms| skeleton.lineage(arms).find(|&node| !is(node, Word::Neck)));
         humanoid.set(Bone::Chest, chest.filter(|&chest| Some(chest) != humanoid.get(Bone::Hips)));
@@ -319,9 +366,14 @@ impl<'a> Search<'a> {
         let end_of_neck = || {
             // Rigify's deform bones are all `spine`; there the neck is the chest's one child with no side.
             let middle = |&&child: &&usize| self.labels[child].side.is_none() && self.ranks[child] < 2;
-            let neck = self.first(&[Word::Neck], None, Some(top)).or_else(|| skeleton.children(chest?).iter().find(middle).copied());
+            let neck = self
+                .first(&[Word::Neck], None, Some(top))
+                .or_else(|| skeleton.children(chest?).iter().find(middle).copied());
             std::iter::successors(neck, |&node| self.next_bone(node)).skip(1).take(2).last()
         };
-        humanoid.set(Bone::Head, self.first(&[Word::Head], None, Some(top)).filter(|&head| self.is_bone(head)).or_else(end_of_neck));
+        humanoid.set(
+            Bone::Head,
+            self.first(&[Word::Head], None, Some(top)).filter(|&head| self.is_bone(head)).or_else(end_of_neck),
+        );
     }
 }

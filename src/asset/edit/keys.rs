@@ -81,7 +81,8 @@ pub(super) fn pack(keys: &[Key], width: usize, interpolation: Interpolation) -> 
 pub(super) fn mapped(curve: &Curve, width: usize, linear: impl Fn(Vec4) -> Vec4, offset: Vec4) -> Curve {
     let mut keys = unpack(curve);
     for key in &mut keys {
-        (key.arriving, key.value, key.leaving) = (linear(key.arriving), linear(key.value) + offset, linear(key.leaving));
+        (key.arriving, key.value, key.leaving) =
+            (linear(key.arriving), linear(key.value) + offset, linear(key.leaving));
     }
     Curve { times: curve.times.clone(), ..pack(&keys, width, curve.interpolation) }
 }
@@ -135,7 +136,9 @@ pub(super) fn moves(curve: &Curve, rotation: bool) -> bool {
         true => angle(unit(first), unit(value)) > 1e-4,
         false => (value - first).abs().max_element() > noise,
     };
-    let bulge = |pair: &[Key]| pair[0].towards(&pair[1], pair[0].time * 0.75 + pair[1].time * 0.25, curve.interpolation, rotation);
+    let bulge = |pair: &[Key]| {
+        pair[0].towards(&pair[1], pair[0].time * 0.75 + pair[1].time * 0.25, curve.interpolation, rotation)
+    };
     keys.iter().any(|key| differs(key.value))
         || curve.interpolation == Interpolation::Cubic && keys.windows(2).any(|pair| differs(bulge(pair).value))
 }

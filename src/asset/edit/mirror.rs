@@ -16,10 +16,16 @@ use crate::pose::{Channel, Curve, JointTrack, Skeleton};
 pub(crate) fn mirror(clip: &ClipData, file: &ModelFile, sides: Option<(&str, &str)>) -> Result<ClipData> {
     let skeleton = &file.skeleton;
     if let Some((left, right)) = sides {
-        ensure!(!left.is_empty() && !right.is_empty() && left != right, "`mirror` needs two different texts, such as {{ \".L\", \".R\" }}");
+        ensure!(
+            !left.is_empty() && !right.is_empty() && left != right,
+            "`mirror` needs two different texts, such as {{ \".L\", \".R\" }}"
+        );
         let names = || skeleton.names().iter().chain(file.meshes.iter().flat_map(|mesh| &mesh.morph_names));
         for side in [left, right] {
-            ensure!(names().any(|name| name.contains(side)), "cannot mirror: no node or morph has \"{side}\" in its name");
+            ensure!(
+                names().any(|name| name.contains(side)),
+                "cannot mirror: no node or morph has \"{side}\" in its name"
+            );
         }
     }
     let symmetry = Symmetry::find(file, sides);
@@ -39,7 +45,13 @@ pub(crate) fn mirror(clip: &ClipData, file: &ModelFile, sides: Option<(&str, &st
 }
 
 /// Adds the tracks that make `twin` do what `node` does.
-fn mirror_node(clip: &ClipData, skeleton: &Skeleton, symmetry: &Symmetry, (node, twin): (usize, usize), joints: &mut Vec<JointTrack>) {
+fn mirror_node(
+    clip: &ClipData,
+    skeleton: &Skeleton,
+    symmetry: &Symmetry,
+    (node, twin): (usize, usize),
+    joints: &mut Vec<JointTrack>,
+) {
     let (rest, twin_rest) = (skeleton.rest()[node], skeleton.rest()[twin]);
     let (outer, inner) = (symmetry.above(skeleton, node).transpose(), symmetry.axes[node]);
     let tracks = clip.tracks_of(node);
@@ -59,7 +71,9 @@ fn mirror_node(clip: &ClipData, skeleton: &Skeleton, symmetry: &Symmetry, (node,
     let absolute = symmetry.lopsided && of(Channel::Translation).any(|track| moves(&track.curve, false));
     let offset = if absolute { Vec3::ZERO } else { twin_rest.translation - outer * rest.translation * units };
     match along_axes(outer, 1.0 - 1e-7) {
-        Some(swap) => joints.extend(of(Channel::Translation).map(|track| swapped(track, twin, swap, Vec3::splat(units), offset))),
+        Some(swap) => {
+            joints.extend(of(Channel::Translation).map(|track| swapped(track, twin, swap, Vec3::splat(units), offset)))
+        }
         None => joints.extend(whole_curve(clip, skeleton, node, Channel::Translation).map(|curve| {
             let reflect = |value: Vec4| (outer * value.truncate() * units).extend(0.0);
             whole(Channel::Translation, mapped(&curve, 3, reflect, offset.extend(0.0)))
@@ -77,14 +91,22 @@ fn swapped(track: &JointTrack, node: usize, swap: Mat3, factor: Vec3, offset: Ve
         None => (None, mapped(&track.curve, 3, |value| (swap * value.truncate()).extend(0.0), Vec4::ZERO)),
         Some(axis) => {
             let column = swap.col(axis);
-            (Some(column.abs().max_position()), mapped(&track.curve, 1, |value| value * column.element_sum(), Vec4::ZERO))
+            (
+                Some(column.abs().max_position()),
+                mapped(&track.curve, 1, |value| value * column.element_sum(), Vec4::ZERO),
+            )
         }
     };
     stretched(&JointTrack { node, channel: track.channel, component, curve }, factor, offset)
 }
 
 /// Each property moves to the twin node, and each morph to its twin, where the model has one to take it.
-fn mirror_properties(clip: &ClipData, file: &ModelFile, symmetry: &Symmetry, sides: Option<(&str, &str)>) -> Vec<PropertyTrack> {
+fn mirror_properties(
+    clip: &ClipData,
+    file: &ModelFile,
+    symmetry: &Symmetry,
+    sides: Option<(&str, &str)>,
+) -> Vec<PropertyTrack> {
     let mesh = |node: usize| file.nodes[node].mesh.map(|mesh| &file.meshes[mesh]);
     let twin = |node: usize| symmetry.twins[node].unwrap_or(node);
     let twin_with = |node: usize, primitive: usize| {
@@ -95,7 +117,8 @@ fn mirror_properties(clip: &ClipData, file: &ModelFile, symmetry: &Symmetry, sid
     let mut twin_morph = |node: usize, target: usize| {
         let name = mesh(node)?.morph_names.get(target)?;
         let other = mirror_name(name, sides).or_else(|| mirror_name(name, None));
-        let places = [twin(node), node].into_iter().flat_map(|node| other.iter().chain([name]).map(move |name| (node, name)));
+        let places =
+            [twin(node), node].into_iter().flat_map(|node| other.iter().chain([name]).map(move |name| (node, name)));
         places.into_iter().find_map(|(node, name)| {
             let names = mesh(node)?.morph_names.iter().enumerate().map(|(index, name)| (name.as_str(), index));
             let target = *morphs.entry(node).or_insert_with(|| names.collect()).get(name.as_str())?;
@@ -107,7 +130,9 @@ fn mirror_properties(clip: &ClipData, file: &ModelFile, symmetry: &Symmetry, sid
         match &mut track.property {
             Property::Morph { node, target } => track.property = twin_morph(*node, *target).unwrap_or(track.property),
             Property::Visible { node } => *node = twin(*node),
-            Property::Material { node, primitive } | Property::Factor { node, primitive, .. } | Property::Texture { node, primitive, .. } => {
+            Property::Material { node, primitive }
+            | Property::Factor { node, primitive, .. }
+            | Property::Texture { node, primitive, .. } => {
                 *node = twin_with(*node, *primitive);
             }
             Property::Field(_) => {}

@@ -20,7 +20,9 @@ fn word_spans(name: &str) -> Vec<Range<usize>> {
     // In `lefthand` nothing marks the end of the side.
     let split_side = |span: Range<usize>| {
         let word = &name[span.clone()];
-        let leads = |side: &&str| word.len() > side.len() + 2 && word.get(..side.len()).is_some_and(|head| head.eq_ignore_ascii_case(side));
+        let leads = |side: &&str| {
+            word.len() > side.len() + 2 && word.get(..side.len()).is_some_and(|head| head.eq_ignore_ascii_case(side))
+        };
         let middle = span.start + ["left", "right"].into_iter().find(leads).map_or(0, str::len);
         [span.start..middle, middle..span.end].into_iter().filter(|span| !span.is_empty())
     };
@@ -67,7 +69,9 @@ pub(super) fn bare(name: &str) -> &str {
     const MIXAMO: &str = "mixamorig";
     let mut rest = name.rsplit([':', '|']).next().unwrap_or(name);
     if rest.get(..MIXAMO.len()).is_some_and(|head| head.eq_ignore_ascii_case(MIXAMO)) {
-        rest = rest[MIXAMO.len()..].trim_start_matches(|c: char| c.is_ascii_digit()).trim_start_matches(['_', '.', ' ', '-']);
+        rest = rest[MIXAMO.len()..]
+            .trim_start_matches(|c: char| c.is_ascii_digit())
+            .trim_start_matches(['_', '.', ' ', '-']);
     }
     if rest.is_empty() { name } else { rest }
 }

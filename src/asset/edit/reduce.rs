@@ -87,7 +87,8 @@ fn shares(clip: &ClipData, skeleton: &Skeleton, moments: &[Moment], skin: f32) -
             }
         }
     }
-    let moving: Vec<bool> = clip.joints.iter().map(|track| moves(&track.curve, track.channel == Channel::Rotation)).collect();
+    let moving: Vec<bool> =
+        clip.joints.iter().map(|track| moves(&track.curve, track.channel == Channel::Rotation)).collect();
     // A track that all but stands still needs only enough of a share to become a constant.
     let weight = |index: usize| if moving[index] { 1.0 } else { 0.02 };
     let mut own = vec![0.0f32; count];
@@ -155,7 +156,9 @@ fn simplify(curve: &Curve, rotation: bool, tolerance: f32) -> Curve {
     let fits = |from: usize, to: usize| {
         let bridge = |time| keys[from].towards(&keys[to], time, interpolation, rotation).value;
         // Near half a turn, rounding would decide which way round a slerp goes.
-        let too_wide = rotation && interpolation == Interpolation::Linear && angle(unit(keys[from].value), unit(keys[to].value)) > 3.0;
+        let too_wide = rotation
+            && interpolation == Interpolation::Linear
+            && angle(unit(keys[from].value), unit(keys[to].value)) > 3.0;
         !too_wide && (from..to).flat_map(probes).all(|probe| near(probe.value, bridge(probe.time)))
     };
     let (mut kept, mut from) = (vec![keys[0]], 0);

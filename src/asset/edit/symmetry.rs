@@ -74,7 +74,9 @@ impl Symmetry {
                 Some(if twin == node { (from - to, to - from) } else { (from, to) })
             });
             // Controls that hang beside the limbs may be anywhere, so the largest limb decides.
-            let limbs = children.iter().filter(|&&child| self.twins[child].is_some_and(|other| other != child) && file.nodes[child].mesh.is_none());
+            let limbs = children.iter().filter(|&&child| {
+                self.twins[child].is_some_and(|other| other != child) && file.nodes[child].mesh.is_none()
+            });
             let guide = offsets.zip(limbs).filter(|((from, to), _)| from.length().min(to.length()) > 1e-6);
             let guide = guide.max_by_key(|(_, child)| chain_length(skeleton, **child)).map(|(offsets, _)| offsets);
             let axes = self.axes[node];
@@ -88,7 +90,9 @@ impl Symmetry {
                 }
             }
             if self.lopsided {
-                let agrees = |axes: &Mat3| guide.is_none_or(|(from, to)| (*axes * from).normalize().distance(to.normalize()) < LOPSIDED);
+                let agrees = |axes: &Mat3| {
+                    guide.is_none_or(|(from, to)| (*axes * from).normalize().distance(to.normalize()) < LOPSIDED)
+                };
                 self.axes[node] = along_axes(self.axes[node], ALMOST_AN_AXIS).filter(agrees).unwrap_or(self.axes[node]);
             }
             if twin != node {
@@ -99,7 +103,14 @@ impl Symmetry {
     }
 
     /// Finds twins for `ours` among `theirs`, which are the same nodes along the middle of the body.
-    fn pair_children(&mut self, file: &ModelFile, sides: Option<(&str, &str)>, ours: &[usize], theirs: &[usize], reflect: Mat3) {
+    fn pair_children(
+        &mut self,
+        file: &ModelFile,
+        sides: Option<(&str, &str)>,
+        ours: &[usize],
+        theirs: &[usize],
+        reflect: Mat3,
+    ) {
         let skeleton = &file.skeleton;
         let middle = ours == theirs;
         for spelling in [str::to_owned, folded, without_serial] {
@@ -109,9 +120,15 @@ impl Symmetry {
             }
             for &node in ours {
                 let name = skeleton.name(node);
-                let Some(wanted) = mirror_name(name, sides).or_else(|| (!middle).then(|| name.to_owned())) else { continue };
-                let Some(candidates) = waiting.get_mut(&spelling(&wanted)).filter(|_| self.twins[node].is_none()) else { continue };
-                if let Some(other) = std::iter::from_fn(|| candidates.pop()).find(|&other| self.twins[other].is_none()) {
+                let Some(wanted) = mirror_name(name, sides).or_else(|| (!middle).then(|| name.to_owned())) else {
+                    continue;
+                };
+                let Some(candidates) = waiting.get_mut(&spelling(&wanted)).filter(|_| self.twins[node].is_none())
+                else {
+                    continue;
+                };
+                if let Some(other) = std::iter::from_fn(|| candidates.pop()).find(|&other| self.twins[other].is_none())
+                {
                     (self.twins[node], self.twins[other]) = (Some(other), Some(node));
                 }
             }
@@ -137,15 +154,22 @@ impl Symmetry {
 
 /// Whether the body proper, rather than a limb, is this node's largest child, and its twinned children only controls.
 fn holds_the_middle_only(symmetry: &Symmetry, skeleton: &Skeleton, node: usize) -> bool {
-    let has_limbs = |child: usize| skeleton.children(child).iter().any(|&limb| skeleton.children(limb).len() == 1 && chain_length(skeleton, limb) > 2);
+    let has_limbs = |child: usize| {
+        skeleton
+            .children(child)
+            .iter()
+            .any(|&limb| skeleton.children(limb).len() == 1 && chain_length(skeleton, limb) > 2)
+    };
     let twinned = |child: &usize| symmetry.twins[*child].is_some_and(|other| other != *child);
     let children = skeleton.children(node);
-    children.iter().filter(|child| twinned(child)).all(|&child| chain_length(skeleton, child) < 3) && children.iter().any(|&child| has_limbs(child))
+    children.iter().filter(|child| twinned(child)).all(|&child| chain_length(skeleton, child) < 3)
+        && children.iter().any(|&child| has_limbs(child))
 }
 
 /// How many nodes deep the hierarchy goes from `node`, counted up to a limb's length.
 fn chain_length(skeleton: &Skeleton, node: usize) -> usize {
-    let below = |level: &Vec<usize>| Some(level.iter().flat_map(|&node| skeleton.children(node)).copied().collect::<Vec<_>>());
+    let below =
+        |level: &Vec<usize>| Some(level.iter().flat_map(|&node| skeleton.children(node)).copied().collect::<Vec<_>>());
     std::iter::successors(Some(vec![node]), below).take(4).take_while(|level| !level.is_empty()).count()
 }
 
@@ -157,7 +181,8 @@ fn without_serial(name: &str) -> String {
 
 /// The direction from one side of the character to the other, from the nodes whose names are twins.
 fn across(skeleton: &Skeleton, sides: Option<(&str, &str)>) -> Vec3 {
-    let by_name: FxHashMap<String, usize> = (0..skeleton.len()).map(|node| (without_serial(skeleton.name(node)), node)).collect();
+    let by_name: FxHashMap<String, usize> =
+        (0..skeleton.len()).map(|node| (without_serial(skeleton.name(node)), node)).collect();
     let span = |node: usize| {
         let name = skeleton.name(node);
         let left = match sides {

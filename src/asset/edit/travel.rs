@@ -36,7 +36,8 @@ pub(crate) fn motion_joint(file: &ModelFile) -> usize {
 pub(crate) fn longest_moving(file: &ModelFile) -> Option<&Arc<ClipData>> {
     let moving = |clip: &ClipData| {
         let changes = |keys: &Keys| matches!(keys, Keys::Held(keys) if keys.iter().any(|key| key.1 != keys[0].1));
-        curves(clip).any(|(curve, rotation)| moves(curve, rotation)) || clip.properties.iter().any(|track| changes(&track.keys))
+        curves(clip).any(|(curve, rotation)| moves(curve, rotation))
+            || clip.properties.iter().any(|track| changes(&track.keys))
     };
     let ranked = file.clips.iter().rev().map(|clip| (moving(clip), clip));
     ranked.max_by(|a, b| a.0.cmp(&b.0).then(a.1.duration.total_cmp(&b.1.duration))).map(|(_, clip)| clip)
@@ -94,16 +95,19 @@ pub(super) fn carry(
     let trunk: Vec<usize> = skeleton.lineage(body).skip(1).collect();
     let is_trunk = |node: usize| trunk.binary_search_by(|other| node.cmp(other)).is_ok();
     let branches = trunk.iter().flat_map(|&node| skeleton.children(node)).copied();
-    let pinned: Vec<usize> = branches.filter(|&node| node != body && !is_trunk(node) && keyed(node)).chain([body]).collect();
+    let pinned: Vec<usize> =
+        branches.filter(|&node| node != body && !is_trunk(node) && keyed(node)).chain([body]).collect();
     let changed = trunk.iter().copied().filter(|&node| node == joint || keyed(node)).chain(pinned.iter().copied());
-    let mut recorder = Recorder::new(moments, changed.flat_map(|node| [(node, Channel::Translation), (node, Channel::Rotation)]));
+    let mut recorder =
+        Recorder::new(moments, changed.flat_map(|node| [(node, Channel::Translation), (node, Channel::Rotation)]));
 
     let rest = Posed::rest(skeleton);
     let mut posed = rest.clone();
     for (moment, progress) in moments.iter().zip(progress) {
         posed.locals.copy_from_slice(&rest.locals);
         posed.sample(clip, moment.sample);
-        let places: Vec<(Vec3, Quat)> = pinned.iter().map(|&node| (posed.position(node), posed.rotations[node])).collect();
+        let places: Vec<(Vec3, Quat)> =
+            pinned.iter().map(|&node| (posed.position(node), posed.rotations[node])).collect();
         for &node in trunk.iter().rev() {
             posed.locals[node].translation = rest.locals[node].translation;
             posed.locals[node].rotation = rest.locals[node].rotation;

@@ -43,18 +43,27 @@ impl<'a> Legs<'a> {
                 legs.ankles[side].push(ankle + lift);
                 let feet = performer.foot(side).zip(model.foot(side));
                 let gesture = performer.gesture(&posed, source[side][2]);
-                rolls[side].push(feet.map_or(Vec3::ZERO, |(foot, new_foot)| roll(gesture, foot * size, new_foot, (ankle.y - floor, model.leg_length))));
+                rolls[side].push(feet.map_or(Vec3::ZERO, |(foot, new_foot)| {
+                    roll(gesture, foot * size, new_foot, (ankle.y - floor, model.leg_length))
+                }));
             }
         }
 
         // Wider hips need a wider track, or the legs would cross.
-        let width = |stance: &Stance, legs: [[usize; 3]; 2]| stance.rest.position(legs[0][0]).distance(stance.rest.position(legs[1][0]));
+        let width = |stance: &Stance, legs: [[usize; 3]; 2]| {
+            stance.rest.position(legs[0][0]).distance(stance.rest.position(legs[1][0]))
+        };
         let wider = (width(model, joints) - width(performer, source) * size) / 2.0;
         let turns = headings(pelvis_turns.iter().copied());
         let mean = turns.iter().sum::<f32>() / turns.len() as f32;
-        let keeps_heading = pelvis_turns.iter().all(|turn| (*turn * Vec3::X).angle_between(about(Vec3::Y, mean) * Vec3::X) < 1.5 * SWAY);
+        let keeps_heading = pelvis_turns
+            .iter()
+            .all(|turn| (*turn * Vec3::X).angle_between(about(Vec3::Y, mean) * Vec3::X) < 1.5 * SWAY);
         for (side, outward) in [Vec3::X * wider, Vec3::NEG_X * wider].into_iter().enumerate() {
-            let mut offsets: Vec<Vec3> = pelvis_turns.iter().map(|&turn| if keeps_heading { about(Vec3::Y, mean) } else { turn } * outward).collect();
+            let mut offsets: Vec<Vec3> = pelvis_turns
+                .iter()
+                .map(|&turn| if keeps_heading { about(Vec3::Y, mean) } else { turn } * outward)
+                .collect();
             if !keeps_heading {
                 hold_while_planted(&mut offsets, &legs.ankles[side], moments, STILL * model.leg_length);
             }
@@ -68,7 +77,10 @@ impl<'a> Legs<'a> {
     /// The feet that don't hang from their shins, and so need translation keys.
     pub fn loose_feet(&self) -> impl Iterator<Item = usize> {
         let skeleton = self.model.rest.skeleton;
-        self.joints.iter().filter(|[_, shin, foot]| !skeleton.lineage(*foot).any(|node| node == *shin)).map(|[.., foot]| *foot)
+        self.joints
+            .iter()
+            .filter(|[_, shin, foot]| !skeleton.lineage(*foot).any(|node| node == *shin))
+            .map(|[.., foot]| *foot)
     }
 
     /// Moves the hips and bends the legs of a pose that has the frame's rotations already.
@@ -86,8 +98,11 @@ impl<'a> Legs<'a> {
         let (rest, skeleton) = (&self.model.rest, posed.skeleton);
         let is_loose = self.loose_feet().any(|loose| loose == foot);
         let end_of_shin = rest.matrices[shin].inverse().transform_point3(rest.position(foot));
-        let ankle_of = |posed: &Posed| if is_loose { posed.matrices[shin].transform_point3(end_of_shin) } else { posed.position(foot) };
-        let (hip, knee, ankle, foot_rotation) = (posed.position(thigh), posed.position(shin), ankle_of(posed), posed.rotations[foot]);
+        let ankle_of = |posed: &Posed| {
+            if is_loose { posed.matrices[shin].transform_point3(end_of_shin) } else { posed.position(foot) }
+        };
+        let (hip, knee, ankle, foot_rotation) =
+            (posed.position(thigh), posed.position(shin), ankle_of(posed), posed.rotations[foot]);
         let (upper, lower) = (hip.distance(knee), knee.distance(ankle));
         let (Some(was), Some(towards)) = ((ankle - hip).try_normalize(), (goal - hip).try_normalize()) else { return };
 
@@ -123,7 +138,8 @@ fn roll(gesture: Quat, foot: Vec3, new_foot: Vec3, (ankle_height, leg_length): (
     let ball_height = ankle_height + (gesture * foot).y - foot.y;
     let grounded = (1.0 - ball_height / (NEAR_THE_GROUND * leg_length)).clamp(0.0, 1.0);
     // It fades for a foot on its side or its back, which stands on no ball.
-    let upright = ((gesture * Vec3::X * GROUND).length() * 2.0 - 1.0).max(0.0) * (3.0 - pitch * 3.0 / std::f32::consts::PI).min(1.0);
+    let upright = ((gesture * Vec3::X * GROUND).length() * 2.0 - 1.0).max(0.0)
+        * (3.0 - pitch * 3.0 / std::f32::consts::PI).min(1.0);
     let extra = left.cross(Vec3::Y) * (new_foot.z - foot.z) + Vec3::Y * (new_foot.y - foot.y);
     (extra - about(left, pitch) * extra) * grounded * upright
 }

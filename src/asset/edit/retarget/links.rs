@@ -33,15 +33,24 @@ pub(super) struct Links {
 
 impl Links {
     /// `same_names` gives the target node that each source node would bind to.
-    pub fn find(source: &ModelFile, target: &ModelFile, map: &[(String, String)], same_names: &[Option<usize>]) -> Result<Self> {
+    pub fn find(
+        source: &ModelFile,
+        target: &ModelFile,
+        map: &[(String, String)],
+        same_names: &[Option<usize>],
+    ) -> Result<Self> {
         let (from, to) = (&source.skeleton, &target.skeleton);
         let given = resolve(source, target, map)?;
         let [mut ours, mut theirs] = [source, target].map(Humanoid::find);
         for &(node, new_node) in &given {
             let (bone, new_bone) = (ours.bone_of(node), theirs.bone_of(new_node));
             match (bone, new_bone) {
-                (None, Some(bone)) if !matches!(bone, Bone::Hips | Bone::Chest) || ours.get(bone).is_none() => drop(ours.bones.insert(bone, node)),
-                (Some(bone), None) if !matches!(bone, Bone::Hips | Bone::Chest) || theirs.get(bone).is_none() => drop(theirs.bones.insert(bone, new_node)),
+                (None, Some(bone)) if !matches!(bone, Bone::Hips | Bone::Chest) || ours.get(bone).is_none() => {
+                    drop(ours.bones.insert(bone, node))
+                }
+                (Some(bone), None) if !matches!(bone, Bone::Hips | Bone::Chest) || theirs.get(bone).is_none() => {
+                    drop(theirs.bones.insert(bone, new_node))
+                }
                 _ => {}
             }
         }
@@ -56,7 +65,9 @@ impl Links {
             drivers[new_node] = ours.get(bone).and_then(Link::direct).or(drivers[new_node]);
         }
         // A mapped bone drives only what the map says.
-        for link in drivers.iter_mut().filter(|link| link.is_some_and(|link| link.from == link.to && given.iter().any(|pair| pair.0 == link.from))) {
+        for link in drivers.iter_mut().filter(|link| {
+            link.is_some_and(|link| link.from == link.to && given.iter().any(|pair| pair.0 == link.from))
+        }) {
             *link = None;
         }
         given.iter().for_each(|&(node, new_node)| drivers[new_node] = Link::direct(node));
@@ -75,7 +86,11 @@ impl Links {
         // Tails, capes and twist bones follow the source's of the same name.
         for (node, new_node) in same_names.iter().enumerate().filter_map(|(node, other)| Some((node, (*other)?))) {
             let parents = from.parent(node).zip(to.parent(new_node).and_then(|parent| drivers[parent]));
-            if parents.is_some_and(|(parent, link)| link.to == parent) && drivers[new_node].is_none() && ours.bone_of(node).is_none() && target.nodes[new_node].mesh.is_none() {
+            if parents.is_some_and(|(parent, link)| link.to == parent)
+                && drivers[new_node].is_none()
+                && ours.bone_of(node).is_none()
+                && target.nodes[new_node].mesh.is_none()
+            {
                 drivers[new_node] = Link::direct(node);
             }
         }
@@ -86,7 +101,9 @@ impl Links {
     pub fn size(&self, from: &Skeleton, to: &Skeleton) -> f32 {
         let legs = self.humanoids[0].leg_length(from).zip(self.humanoids[1].leg_length(to));
         let reach = |skeleton, node, body| rest_position(skeleton, node).distance(rest_position(skeleton, body));
-        let growths = self.drivers.iter().enumerate().filter_map(|(node, link)| Some(reach(to, node, self.body.1) / reach(from, link.as_ref()?.to, self.body.0)));
+        let growths = self.drivers.iter().enumerate().filter_map(|(node, link)| {
+            Some(reach(to, node, self.body.1) / reach(from, link.as_ref()?.to, self.body.0))
+        });
         let typical = || quantile(growths.filter(|growth| growth.is_normal()).collect(), 0.5);
         legs.map(|(from, to)| to / from).or_else(typical).unwrap_or(1.0)
     }
@@ -102,13 +119,20 @@ impl Links {
                 used[parent] = true;
             }
         }
-        let moving = clip.joints.iter().filter(|track| track.channel == Channel::Rotation && !used[track.node] && moves(&track.curve, true));
+        let moving = clip
+            .joints
+            .iter()
+            .filter(|track| track.channel == Channel::Rotation && !used[track.node] && moves(&track.curve, true));
         let lost: Vec<&str> = moving.map(|track| from.name(track.node)).filter(|name| !is_helper_name(name)).collect();
         let needed = |bone: &Bone| !matches!(bone, Bone::Finger(..) | Bone::Toe(_) | Bone::Clavicle(_));
         let idle = self.humanoids[1].bones.iter().filter(|(bone, node)| needed(bone) && self.drivers[**node].is_none());
         let idle: Vec<&str> = idle.map(|(_, &node)| target.skeleton.name(node)).collect();
         let parts = [(lost, "unmapped source bones"), (idle, "unmapped target bones")];
-        let parts: Vec<String> = parts.iter().filter(|(names, _)| !names.is_empty()).map(|(names, what)| format!("{what} {}", listed(names))).collect();
+        let parts: Vec<String> = parts
+            .iter()
+            .filter(|(names, _)| !names.is_empty())
+            .map(|(names, what)| format!("{what} {}", listed(names)))
+            .collect();
         let (name, parts) = (&clip.name, Some(parts.join("; ")).filter(|parts| !parts.is_empty())?);
         Some(format!("retargeting clip \"{name}\": {parts}; `retarget = {{ [source] = target }}` maps a bone"))
     }
@@ -119,11 +143,16 @@ fn resolve(source: &ModelFile, target: &ModelFile, map: &[(String, String)]) -> 
         let blame = |error: Error| error.during(format_args!("`retarget`, in {}", file.path.display()));
         file.skeleton.find(name).map_err(blame)
     };
-    let mut pairs = map.iter().map(|(from, to)| Ok((find(source, from)?, find(target, to)?))).collect::<Result<Vec<_>>>()?;
+    let mut pairs =
+        map.iter().map(|(from, to)| Ok((find(source, from)?, find(target, to)?))).collect::<Result<Vec<_>>>()?;
     pairs.sort_by_key(|&(node, new_node)| (new_node, node));
     for pair in pairs.windows(2) {
         let [first, second] = [0, 1].map(|index| source.skeleton.name(pair[index].0));
-        ensure!(pair[0].1 != pair[1].1, "`retarget` maps both \"{first}\" and \"{second}\" to \"{}\"", target.skeleton.name(pair[0].1));
+        ensure!(
+            pair[0].1 != pair[1].1,
+            "`retarget` maps both \"{first}\" and \"{second}\" to \"{}\"",
+            target.skeleton.name(pair[0].1)
+        );
     }
     Ok(pairs)
 }

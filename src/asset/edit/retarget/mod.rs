@@ -47,7 +47,8 @@ pub(crate) fn retarget(
     for node in 0..from.len() {
         animated[node] = !clip.tracks_of(node).is_empty() || from.parent(node).is_some_and(|parent| animated[parent]);
     }
-    let drivers: Vec<_> = links.drivers.iter().map(|link| link.filter(|link| animated[link.from] || animated[link.to])).collect();
+    let drivers: Vec<_> =
+        links.drivers.iter().map(|link| link.filter(|link| animated[link.from] || animated[link.to])).collect();
     let (hips, new_hips) = links.body;
     let legs = legs.filter(|_| animated[hips]);
     let rotated = (0..to.len()).filter(|&node| drivers[node].is_some()).map(|node| (node, Channel::Rotation));
@@ -71,16 +72,23 @@ pub(crate) fn retarget(
         }
         match &legs {
             Some(legs) => legs.place(frame, &mut placed, new_hips),
-            None => placed.set_position(new_hips, new_rest + turn * (posed.position(hips) - rest.position(hips)) * size),
+            None => {
+                placed.set_position(new_hips, new_rest + turn * (posed.position(hips) - rest.position(hips)) * size)
+            }
         }
         recorder.record(&placed.locals);
         let start = if is_hips { Vec3::ZERO } else { rest.position(root) };
-        let delta = if is_hips { performer.gesture(&posed, hips) } else { posed.rotations[root] * rest.rotations[root].conjugate() };
+        let delta = if is_hips {
+            performer.gesture(&posed, hips)
+        } else {
+            posed.rotations[root] * rest.rotations[root].conjugate()
+        };
         path.push((turn * (posed.position(root) - start) * size, delta));
     }
 
     let properties = bind_properties(clip, source, target, &same_names);
-    let mut result = ClipData { name: clip.name.clone(), duration: clip.duration, joints: recorder.finish(), properties };
+    let mut result =
+        ClipData { name: clip.name.clone(), duration: clip.duration, joints: recorder.finish(), properties };
     let joint = motion_joint(target);
     if animated[root] && joint != new_hips {
         carry(&mut result, to, (joint, new_hips), &moments, &progress(&moments, &path, is_hips));

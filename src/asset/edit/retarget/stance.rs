@@ -48,21 +48,36 @@ impl<'a> Stance<'a> {
         let ankle_height = ankles.map(|[left, right]| left.y.min(right.y)).filter(plausible);
         let square = ankles.is_some_and(|[left, right]| (left - right).with_x(0.0).length() < 0.05 * leg_length);
         let corrections = vec![facing.conjugate(); skeleton.len()];
-        let mut stance = Self { humanoid, rest, facing, corrections, standing: square && ankle_height.is_some(), ankle_height, leg_length };
+        let mut stance = Self {
+            humanoid,
+            rest,
+            facing,
+            corrections,
+            standing: square && ankle_height.is_some(),
+            ankle_height,
+            leg_length,
+        };
 
         let mut upright = vec![false; skeleton.len()];
-        let trunk = [(Bone::Hips, Bone::Chest), (Bone::Chest, Bone::Head)].map(|(top, bottom)| humanoid.chain(skeleton, top, bottom));
+        let trunk = [(Bone::Hips, Bone::Chest), (Bone::Chest, Bone::Head)]
+            .map(|(top, bottom)| humanoid.chain(skeleton, top, bottom));
         trunk.concat().into_iter().for_each(|node| upright[node] = true);
         for node in 0..skeleton.len() {
-            let inherited = skeleton.parent(node).filter(|_| !upright[node]).map_or(facing.conjugate(), |parent| stance.corrections[parent]);
-            stance.corrections[node] = humanoid.bone_of(node).and_then(|bone| stance.correct(bone, inherited, shared)).unwrap_or(inherited);
+            let inherited = skeleton
+                .parent(node)
+                .filter(|_| !upright[node])
+                .map_or(facing.conjugate(), |parent| stance.corrections[parent]);
+            stance.corrections[node] =
+                humanoid.bone_of(node).and_then(|bone| stance.correct(bone, inherited, shared)).unwrap_or(inherited);
         }
         stance
     }
 
     /// A node's rotation away from the common pose, in that pose's axes.
     pub fn gesture(&self, posed: &Posed, node: usize) -> Quat {
-        self.facing.conjugate() * posed.rotations[node] * (self.corrections[node] * self.rest.rotations[node]).conjugate()
+        self.facing.conjugate()
+            * posed.rotations[node]
+            * (self.corrections[node] * self.rest.rotations[node]).conjugate()
     }
 
     /// The model rotation that gives a node this gesture.
@@ -82,21 +97,26 @@ impl<'a> Stance<'a> {
     }
 
     fn between(&self, from: Bone, to: Bone) -> Option<Vec3> {
-        Some(self.rest.position(self.humanoid.get(to)?) - self.rest.position(self.humanoid.get(from)?)).filter(|span| span.length() > 1e-9)
+        Some(self.rest.position(self.humanoid.get(to)?) - self.rest.position(self.humanoid.get(from)?))
+            .filter(|span| span.length() > 1e-9)
     }
 
     /// Along a bone at rest: to `next`, or for want of that to the middle of its children.
     fn along(&self, bone: Bone, next: Bone) -> Option<Vec3> {
         let node = self.humanoid.get(bone)?;
         let children = self.rest.skeleton.children(node);
-        let to_children = || children.iter().map(|&child| self.rest.position(child) - self.rest.position(node)).sum::<Vec3>() / children.len() as f32;
+        let to_children = || {
+            children.iter().map(|&child| self.rest.position(child) - self.rest.position(node)).sum::<Vec3>()
+                / children.len() as f32
+        };
         self.between(bone, next).or_else(|| Some(to_children()).filter(|span| span.length() > 1e-9))
     }
 
     /// The second bone of a limb, which on a rig with nothing beyond it runs along the same local axis as the first.
     fn lower(&self, [upper, lower, end]: [Bone; 3]) -> Option<Vec3> {
         let rotation = |bone| Some(self.rest.rotations[self.humanoid.get(bone)?]);
-        self.along(lower, end).or_else(|| Some(rotation(lower)? * rotation(upper)?.conjugate() * self.between(upper, lower)?))
+        self.along(lower, end)
+            .or_else(|| Some(rotation(lower)? * rotation(upper)?.conjugate() * self.between(upper, lower)?))
     }
 
     /// The correction for one bone, given the one that it inherits.
@@ -107,7 +127,11 @@ impl<'a> Stance<'a> {
             let pointed = point(self.between(limb[0], limb[1])?, to);
             let lower = pointed * self.lower(limb)?.normalize();
             let roll = twist(to, lower, bends_towards);
-            Some(if lower.cross(to).length() > BENT && angle(roll, Quat::IDENTITY) < 2.0 { roll * pointed } else { pointed })
+            Some(if lower.cross(to).length() > BENT && angle(roll, Quat::IDENTITY) < 2.0 {
+                roll * pointed
+            } else {
+                pointed
+            })
         };
         let level = |bone: fn(usize) -> Bone| {
             let across = self.between(bone(1), bone(0))?;
@@ -122,10 +146,14 @@ impl<'a> Stance<'a> {
             Bone::UpperArm(side) => hinge(arm(side), outward(side), Vec3::Z),
             Bone::Forearm(side) => Some(point(self.lower(arm(side))?, outward(side))),
             Bone::Hand(side) => {
-                let knuckles: Vec<Bone> = (1..5).map(|finger| Bone::Finger(side, finger, 0)).filter(|&bone| shared(bone)).collect();
+                let knuckles: Vec<Bone> =
+                    (1..5).map(|finger| Bone::Finger(side, finger, 0)).filter(|&bone| shared(bone)).collect();
                 let (&first, &last) = (knuckles.first()?, knuckles.last()?);
                 let pointed = point(self.between(bone, first)? + self.between(bone, last)?, outward(side));
-                Some(self.between(last, first).map_or(pointed, |across| twist(outward(side), pointed * across, Vec3::Z) * pointed))
+                Some(
+                    self.between(last, first)
+                        .map_or(pointed, |across| twist(outward(side), pointed * across, Vec3::Z) * pointed),
+                )
             }
             Bone::Finger(side, finger, joint) => {
                 let next = Bone::Finger(side, finger, joint + 1);
@@ -136,7 +164,8 @@ impl<'a> Stance<'a> {
             Bone::Shin(side) => Some(point(self.lower(leg(side))?, Vec3::NEG_Y)),
             Bone::Foot(side) => {
                 let flat = if self.standing { self.facing.conjugate() } else { inherited };
-                let toes = self.between(bone, Bone::Toe(side)).filter(|_| shared(Bone::Toe(side))).map(|toes| flat * toes);
+                let toes =
+                    self.between(bone, Bone::Toe(side)).filter(|_| shared(Bone::Toe(side))).map(|toes| flat * toes);
                 let ahead = toes.filter(|toes| (toes * GROUND).length() > 0.3 * toes.length() && toes.z > 0.0);
                 Some(ahead.map_or(flat, |toes| twist(Vec3::Y, toes, Vec3::Z) * flat))
             }
@@ -152,12 +181,19 @@ impl<'a> Stance<'a> {
                 (self.corrections[node], adjusted[node]) = (self.corrections[parent], true);
             }
             let Some(link) = links.drivers[node].filter(|link| link.from == link.to) else { continue };
-            let mut linked = skeleton.children(node).iter().filter_map(|&child| Some((child, links.drivers[child]?.to)));
+            let mut linked =
+                skeleton.children(node).iter().filter_map(|&child| Some((child, links.drivers[child]?.to)));
             let (Some((child, their_child)), None) = (linked.next(), linked.next()) else { continue };
-            let in_trunk = |stance: &Stance, child| stance.humanoid.get(Bone::Head).is_some_and(|head| stance.rest.skeleton.lineage(head).any(|above| above == child));
+            let in_trunk = |stance: &Stance, child| {
+                stance
+                    .humanoid
+                    .get(Bone::Head)
+                    .is_some_and(|head| stance.rest.skeleton.lineage(head).any(|above| above == child))
+            };
             if !in_trunk(self, child) && performer.rest.skeleton.lineage(their_child).any(|above| above == link.to) {
                 let ours = self.corrections[node] * (self.rest.position(child) - self.rest.position(node));
-                let theirs = performer.corrections[link.to] * (performer.rest.position(their_child) - performer.rest.position(link.to));
+                let theirs = performer.corrections[link.to]
+                    * (performer.rest.position(their_child) - performer.rest.position(link.to));
                 (self.corrections[node], adjusted[node]) = (swing(ours, theirs) * self.corrections[node], true);
             }
         }
@@ -179,7 +215,8 @@ impl<'a> Stance<'a> {
         for moment in moments {
             posed.sample(clip, moment.sample);
             for side in 0..2 {
-                steps[side].push(((self.facing.conjugate() * posed.position(feet[side])).y, self.gesture(&posed, feet[side])));
+                steps[side]
+                    .push(((self.facing.conjugate() * posed.position(feet[side])).y, self.gesture(&posed, feet[side])));
             }
         }
         let lower = steps[0].iter().zip(&steps[1]).map(|(left, right)| left.0.min(right.0)).collect();
@@ -199,9 +236,15 @@ impl<'a> Stance<'a> {
 
     /// Where the rest pose is in mid-stride, pitches each foot to slope as the lower one does, which is taken to be flat.
     pub fn settle_feet_like(&mut self, performer: &Stance) {
-        let Some(feet) = self.humanoid.both(Bone::Foot).filter(|_| !self.standing && self.ankle_height.is_some()) else { return };
+        let Some(feet) = self.humanoid.both(Bone::Foot).filter(|_| !self.standing && self.ankle_height.is_some())
+        else {
+            return;
+        };
         let lower = usize::from(self.rest.position(feet[1]).y < self.rest.position(feet[0]).y);
-        let flat = self.along(Bone::Foot(lower), Bone::Toe(lower)).map(|toes| self.facing.conjugate() * toes).or(performer.foot(lower));
+        let flat = self
+            .along(Bone::Foot(lower), Bone::Toe(lower))
+            .map(|toes| self.facing.conjugate() * toes)
+            .or(performer.foot(lower));
         let slope = |toes: Vec3| libm::atan2f(-toes.y, (toes * GROUND).length());
         for side in 0..2 {
             if let Some((flat, toes)) = flat.zip(self.foot(side)) {
@@ -222,7 +265,8 @@ impl<'a> Stance<'a> {
 fn facing(rest: &Posed, humanoid: &Humanoid) -> Option<Quat> {
     let [left, right] = humanoid.both(Bone::Thigh)?.map(|node| rest.position(node));
     let low = humanoid.both(Bone::Foot).or(humanoid.both(Bone::Shin))?.map(|node| rest.position(node));
-    let nearest_axis = |vector: Vec3| Vec3::AXES[vector.abs().max_position()] * vector[vector.abs().max_position()].signum();
+    let nearest_axis =
+        |vector: Vec3| Vec3::AXES[vector.abs().max_position()] * vector[vector.abs().max_position()].signum();
     let legs = (left + right - low[0] - low[1]).try_normalize()?;
     let up = if legs.y > 0.3 { Vec3::Y } else { nearest_axis(legs) };
     let across = (left - right).reject_from_normalized(up).try_normalize()?;
