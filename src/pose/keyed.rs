@@ -1,9 +1,11 @@
 //! Tracks that keep their own keys, and are gathered into lanes one at a time.
 
+use fearless_simd::prelude::*;
 use glam::Vec4;
 
 use super::buffer::{Block, set_lane};
-use super::lanes::Row;
+use super::lanes::{LANES, Quats, Row};
+use super::packed::{BlockTracks, PackedClip};
 use super::timeline::{Span, Timeline};
 use super::{Channel, Curve, Interpolation};
 
@@ -25,7 +27,7 @@ impl LaneTrack {
         let value = if self.curve.width == 1 { [value.x; 4] } else { value.to_array() };
         for (component, row) in rows.iter_mut().enumerate() {
             if self.components >> component & 1 == 1 {
-                row.0[self.joint % super::LANES] = value[component];
+                row.0[self.joint % LANES] = value[component];
             }
         }
     }
@@ -44,14 +46,31 @@ impl KeyedTrack {
     }
 }
 
+/// Writes the keyed tracks of a block over their lanes. Out of line, so that the loop over frames keeps its registers.
+#[inline(never)]
+pub(super) fn overwrite_keyed<S: Simd>(simd: S, clip: &PackedClip, tracks: &BlockTracks, time: f32, block: &mut Block) {
+    let arcs = gather(&clip.keyed[tracks.keyed.clone()], &clip.timelines, time, block);
+    simd.vectorize(
+        #[inline(always)]
+        || {
+            let t = arcs.t.load(simd);
+            if t.simd_gt(0.0).any_true() {
+                let from = Quats::load(simd, &block.rotation);
+                let turned = from.interpolate(Quats::load(simd, &arcs.to), t, clip.mode);
+                Quats::if_below(-t, 0.0, turned, from).store(&mut block.rotation);
+            }
+        },
+    );
+}
+
 /// The rotations that are left to interpolate, eight at once. `t` is 0 in the other lanes.
-pub(super) struct PendingArcs {
-    pub to: [Row; 4],
-    pub t: Row,
+struct PendingArcs {
+    to: [Row; 4],
+    t: Row,
 }
 
 /// Writes the value of each track into its lane of `block`; for a linear rotation, the key that it is leaving.
-pub(super) fn gather(tracks: &[KeyedTrack], timelines: &[Timeline], time: f32, block: &mut Block) -> PendingArcs {
+fn gather(tracks: &[KeyedTrack], timelines: &[Timeline], time: f32, block: &mut Block) -> PendingArcs {
     let mut arcs = PendingArcs { to: block.rotation, t: Row::default() };
     let (mut located, mut span) = (usize::MAX, Span::default());
     for KeyedTrack { track, timeline } in tracks {
@@ -59,14 +78,16 @@ pub(super) fn gather(tracks: &[KeyedTrack], timelines: &[Timeline], time: f32, b
             (located, span) = (*timeline, timelines[*timeline].locate(time));
         }
         let (curve, is_rotation) = (&track.curve, track.channel == Channel::Rotation);
+        if is_rotation && curve.interpolation == Interpolation::Linear {
+            let (keys, lane) = (curve.values.as_chunks::<4>().0, track.joint % LANES);
+            set_lane(&mut block.rotation, lane, &keys[span.from]);
+            set_lane(&mut arcs.to, lane, &keys[span.to]);
+            arcs.t.0[lane] = span.t;
+            continue;
+        }
         let mut value = curve.key(span.from);
         match curve.interpolation {
             Interpolation::Step => {}
-            Interpolation::Linear if is_rotation => {
-                let lane = track.joint % super::LANES;
-                set_lane(&mut arcs.to, lane, &curve.key(span.to).to_array());
-                arcs.t.0[lane] = span.t;
-            }
             Interpolation::Linear => value += (curve.key(span.to) - value) * span.t,
             Interpolation::Cubic => {
                 if span.from != span.to {

@@ -36,15 +36,9 @@ pub(super) trait Lanes:
     fn filled(self, value: f32) -> Self;
     fn square_root(self) -> Self;
     fn if_below(self, limit: f32, then: Self, otherwise: Self) -> Self;
-    /// From the first one or eight of `numbers`.
-    fn read(self, numbers: &[f32]) -> Self;
-    fn write(self, numbers: &mut [f32]);
-    const WIDTH: usize;
 }
 
 impl Lanes for f32 {
-    const WIDTH: usize = 1;
-
     #[inline(always)]
     fn filled(self, value: f32) -> Self {
         value
@@ -59,21 +53,9 @@ impl Lanes for f32 {
     fn if_below(self, limit: f32, then: Self, otherwise: Self) -> Self {
         if self < limit { then } else { otherwise }
     }
-
-    #[inline(always)]
-    fn read(self, numbers: &[f32]) -> Self {
-        numbers[0]
-    }
-
-    #[inline(always)]
-    fn write(self, numbers: &mut [f32]) {
-        numbers[0] = self;
-    }
 }
 
 impl<S: Simd> Lanes for f32x8<S> {
-    const WIDTH: usize = LANES;
-
     #[inline(always)]
     fn filled(self, value: f32) -> Self {
         Self::splat(self.simd, value)
@@ -87,16 +69,6 @@ impl<S: Simd> Lanes for f32x8<S> {
     #[inline(always)]
     fn if_below(self, limit: f32, then: Self, otherwise: Self) -> Self {
         self.simd_lt(limit).select(then, otherwise)
-    }
-
-    #[inline(always)]
-    fn read(self, numbers: &[f32]) -> Self {
-        Self::from_slice(self.simd, &numbers[..LANES])
-    }
-
-    #[inline(always)]
-    fn write(self, numbers: &mut [f32]) {
-        self.store_slice(&mut numbers[..LANES]);
     }
 }
 

@@ -4,7 +4,7 @@
 //! blends several, and then turns the poses of up to eight actors, one to a lane, into skinning palettes:
 //!
 //! ```text
-//! JointTrack --pack--> PackedClip --sample--> Pose --sum, blend, model_space--> Pose --hierarchy--> palette
+//! JointTrack --pack--> PackedClip --sample--> Pose --sum, blend, model_space--> Pose --palette--> matrices
 //! ```
 //!
 //! Every instruction set and every grouping of actors gives the same bits, because each lane takes the same exactly
@@ -18,25 +18,31 @@ mod hierarchy;
 mod kernels;
 mod keyed;
 mod lanes;
+mod matrix;
 mod model_space;
 mod pack;
 mod packed;
+mod palette;
+mod palette_plan;
 mod rotation;
 mod sample;
 mod skeleton;
 mod sum;
+#[cfg(test)]
+mod tests;
 mod timeline;
 mod transform;
+mod transpose;
 
 pub(crate) use buffer::{JointWeights, Pose};
 pub(crate) use curve::{Channel, Curve, Interpolation, JointTrack};
-pub(crate) use hierarchy::{
-    HierarchyScratch, PalettePlan, model_matrices, model_matrix, model_rotation, palette_matrix,
-};
+pub(crate) use hierarchy::{model_matrices, model_matrix, model_rotation};
 pub(crate) use kernels::Kernels;
 pub(crate) use lanes::LANES;
 pub(crate) use model_space::{ModelSpaceScratch, add_model_space, blend_model_space};
 pub(crate) use packed::PackedClip;
+pub(crate) use palette::{HierarchyScratch, palette_matrix};
+pub(crate) use palette_plan::PalettePlan;
 pub(crate) use skeleton::Skeleton;
 pub(crate) use transform::PaletteEntry;
 pub use transform::Transform;

@@ -28,7 +28,6 @@ impl PackedClip {
             duration,
             mode,
             blocks: Vec::new(),
-            constants: Vec::new(),
             frame_times: Timeline::new(times.clone()),
             frames: Vec::new(),
             rows_per_frame: 0,
@@ -91,8 +90,7 @@ impl Packer {
         let is_full = |bits: &u8| bits.count_ones() == joints_here;
         let complete = CHANNELS.iter().all(|&(channel, width)| lanes.0[channel as usize][..width].iter().all(is_full));
         let keyed = self.add_keyed(keyed);
-        self.clip.blocks.push(BlockTracks { block, frame_rows, wide, keyed, lanes, complete });
-        self.clip.constants.push(constants);
+        self.clip.blocks.push(BlockTracks { block, constants, frame_rows, wide, keyed, lanes, complete });
     }
 
     /// Whether interpolating between the frames gives the track's own curve.
@@ -137,7 +135,6 @@ impl Packer {
             }
         }
         clip.blocks.shrink_to_fit();
-        clip.constants.shrink_to_fit();
         clip.keyed.shrink_to_fit();
         clip
     }

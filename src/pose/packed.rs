@@ -17,8 +17,6 @@ pub(crate) struct PackedClip {
     pub(super) mode: RotationMode,
     /// The blocks of a pose that have any track, in order.
     pub(super) blocks: Vec<BlockTracks>,
-    /// The constant tracks of each of `blocks`.
-    pub(super) constants: Vec<Block>,
     pub(super) frame_times: Timeline,
     pub(super) frames: Vec<Row>,
     pub(super) rows_per_frame: usize,
@@ -31,6 +29,8 @@ pub(crate) struct PackedClip {
 #[derive(Debug)]
 pub(super) struct BlockTracks {
     pub block: usize,
+    /// The constant tracks, and the identity in other lanes.
+    pub constants: Block,
     /// For each channel that is stored by frame, its first row within a frame.
     pub frame_rows: [Option<u32>; 3],
     /// Whether a rotation turns too far between two frames for the short slerp.
@@ -64,7 +64,6 @@ impl PackedClip {
     pub fn bytes(&self) -> usize {
         size_of::<Self>()
             + size_of_val(&*self.blocks)
-            + size_of_val(&*self.constants)
             + size_of_val(&*self.frames)
             + self.keyed.iter().map(KeyedTrack::bytes).sum::<usize>()
             + self.timelines.iter().chain([&self.frame_times]).map(Timeline::bytes).sum::<usize>()

@@ -4,7 +4,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{dispatch, f32x8, mask32x8};
 
 use super::buffer::Block;
-use super::keyed::gather;
+use super::keyed::overwrite_keyed;
 use super::lanes::{Quats, Row, Transforms, Vectors, unroll};
 use super::packed::{BlockTracks, KeyedLanes};
 use super::rotation::NarrowArc;
@@ -41,8 +41,8 @@ impl Kernels {
         out.copy_from(under);
         dispatch!(self.level, simd => {
             let sampler = Sampler::new(simd, clip, time, under);
-            for (tracks, constants) in clip.blocks.iter().zip(&clip.constants) {
-                let (delta, base) = (sampler.block(tracks, constants), under.blocks[tracks.block].load(simd));
+            for tracks in &clip.blocks {
+                let (delta, base) = (sampler.block(tracks), under.blocks[tracks.block].load(simd));
                 let added = Transforms {
                     translation: base.translation + delta.translation,
                     rotation: base.rotation.compose(delta.rotation),
@@ -58,13 +58,14 @@ impl Kernels {
 struct Sampler<'a, S: Simd> {
     simd: S,
     clip: &'a PackedClip,
+    mode: RotationMode,
     time: f32,
     from: &'a [Row],
     to: &'a [Row],
     t: f32x8<S>,
     arc: NarrowArc<f32x8<S>>,
-    /// The first of the clip's blocks that `over` has not reached.
-    next: usize,
+    /// The clip's blocks that `over` has not reached.
+    ahead: &'a [BlockTracks],
 }
 
 impl<'a, S: Simd> Sampler<'a, S> {
@@ -74,18 +75,19 @@ impl<'a, S: Simd> Sampler<'a, S> {
         let time = if time > clip.duration { clip.duration } else { time };
         let time = if time > 0.0 { time } else { 0.0 };
         let Span { from, to, t } = clip.frame_times.locate(time);
-        let (from, to) = (&clip.frames[from * clip.rows_per_frame..], &clip.frames[to * clip.rows_per_frame..]);
+        let rows = clip.rows_per_frame;
+        let (from, to) = (&clip.frames[from * rows..][..rows], &clip.frames[to * rows..][..rows]);
         let t = f32x8::splat(simd, t);
-        Self { simd, clip, time, from, to, t, arc: NarrowArc::new(t), next: 0 }
+        Self { simd, clip, mode: clip.mode, time, from, to, t, arc: NarrowArc::new(t), ahead: &clip.blocks }
     }
 
     /// The block `index` of the pose, over `under`. Blocks must be asked for in order.
     #[inline(always)]
     fn over(&mut self, index: usize, under: &Block) -> Transforms<f32x8<S>> {
-        match self.clip.blocks.get(self.next) {
-            Some(tracks) if tracks.block == index => {
-                let sampled = self.block(tracks, &self.clip.constants[self.next]);
-                self.next += 1;
+        match self.ahead {
+            [tracks, rest @ ..] if tracks.block == index => {
+                self.ahead = rest;
+                let sampled = self.block(tracks);
                 if tracks.complete {
                     sampled
                 } else {
@@ -98,41 +100,35 @@ impl<'a, S: Simd> Sampler<'a, S> {
 
     /// Lanes without a track hold the identity.
     #[inline(always)]
-    fn block(&self, tracks: &BlockTracks, constants: &Block) -> Transforms<f32x8<S>> {
+    fn block(&self, tracks: &BlockTracks) -> Transforms<f32x8<S>> {
         let [translation, rotation, scale] = tracks.frame_rows;
         let framed = Transforms {
-            translation: self.vectors(translation, &constants.translation),
-            rotation: self.rotations(rotation, tracks.wide, &constants.rotation),
-            scale: self.vectors(scale, &constants.scale),
+            translation: self.vectors(translation, &tracks.constants.translation),
+            rotation: self.rotations(rotation, tracks.wide, &tracks.constants.rotation),
+            scale: self.vectors(scale, &tracks.constants.scale),
         };
         if tracks.keyed.is_empty() {
             return framed;
         }
         let mut block = Block::IDENTITY;
         block.store(framed);
-        let arcs = gather(&self.clip.keyed[tracks.keyed.clone()], &self.clip.timelines, self.time, &mut block);
-        let mut sampled = block.load(self.simd);
-        let (to, t) = (Quats::load(self.simd, &arcs.to), arcs.t.load(self.simd));
-        if t.simd_gt(0.0).any_true() {
-            let turned = sampled.rotation.interpolate(to, t, self.clip.mode);
-            sampled.rotation = Quats::if_below(-t, 0.0, turned, sampled.rotation);
-        }
-        sampled
+        overwrite_keyed(self.simd, self.clip, tracks, self.time, &mut block);
+        block.load(self.simd)
     }
 
     #[inline(always)]
     fn vectors(&self, frame_row: Option<u32>, constants: &[Row; 3]) -> Vectors<f32x8<S>> {
         let Some(row) = frame_row else { return Vectors::load(self.simd, constants) };
-        let from = Vectors::load(self.simd, &self.from[row as usize..]);
-        from.lerp(Vectors::load(self.simd, &self.to[row as usize..]), self.t)
+        let from = Vectors::load(self.simd, &self.from[row as usize..row as usize + 3]);
+        from.lerp(Vectors::load(self.simd, &self.to[row as usize..row as usize + 3]), self.t)
     }
 
     #[inline(always)]
     fn rotations(&self, frame_row: Option<u32>, wide: bool, constants: &[Row; 4]) -> Quats<f32x8<S>> {
         let Some(row) = frame_row else { return Quats::load(self.simd, constants) };
-        let from = Quats::load(self.simd, &self.from[row as usize..]);
-        let to = Quats::load(self.simd, &self.to[row as usize..]);
-        match self.clip.mode {
+        let from = Quats::load(self.simd, &self.from[row as usize..row as usize + 4]);
+        let to = Quats::load(self.simd, &self.to[row as usize..row as usize + 4]);
+        match self.mode {
             RotationMode::Slerp if wide => from.slerp(to, self.t),
             RotationMode::Slerp => self.arc.slerp(from, to),
             RotationMode::Nlerp => from.nlerp(to, self.t),

@@ -1,0 +1,113 @@
+//! From local transforms to skinning palettes.
+//!
+//! A child waits for its parent, so a vector can't hold eight joints here. It holds eight actors, or for a lone actor
+//! one row of a matrix.
+
+use fearless_simd::prelude::*;
+use fearless_simd::{dispatch, f32x4, f32x8};
+use glam::Affine3A;
+
+use super::buffer::Block;
+use super::lanes::{LANES, Row, unroll};
+use super::matrix::{IDENTITY, Matrix, local_matrix, multiply, to_affine};
+use super::transpose::{transpose_blocks, transpose_halves};
+use super::{Kernels, PalettePlan, Pose};
+
+/// The model-space matrices that [`Kernels::palettes`] works on.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct HierarchyScratch {
+    group: Vec<Matrix<Row>>,
+    /// One block of every pose of a group, as eight joints with an actor in each lane.
+    joints: Vec<Block>,
+    lone: Vec<Matrix<f32>>,
+}
+
+impl Kernels {
+    /// The skinning palettes of one to eight poses of one skeleton, with the same bits however they are grouped.
+    ///
+    /// Number `k` of the row-major 3×4 matrix `entry` of pose `lane` is `out[(entry * 12 + k) * stride + lane]`. The
+    /// stride is 1 for a single pose and 8 for several; spare lanes repeat the last pose.
+    pub fn palettes(self, plan: &PalettePlan, poses: &[&Pose], scratch: &mut HierarchyScratch, out: &mut [f32]) {
+        assert!((1..=LANES).contains(&poses.len()), "palettes are computed for 1 to {LANES} poses at once");
+        if let [pose] = poses {
+            scratch.lone.resize(plan.slots, IDENTITY);
+            let out = out.as_chunks_mut().0.as_chunks_mut().0;
+            return dispatch!(self.level, simd => lone_palette(simd, plan, pose, &mut scratch.lone, out));
+        }
+        scratch.group.resize_with(plan.slots, || IDENTITY.map(|row| row.map(|number| Row([number; LANES]))));
+        scratch.joints.resize(LANES, Block::IDENTITY);
+        let poses = unroll!(lane in [0 1 2 3 4 5 6 7] => &poses[lane.min(poses.len() - 1)].blocks[..]);
+        let out = out.as_chunks_mut().0.as_chunks_mut().0.as_chunks_mut().0;
+        dispatch!(self.level, simd => group_palettes(simd, plan, &poses, scratch, out));
+    }
+}
+
+/// One matrix of what [`Kernels::palettes`] wrote.
+pub(crate) fn palette_matrix(palettes: &[f32], stride: usize, lane: usize, entry: usize) -> Affine3A {
+    let numbers = &palettes[entry * 12 * stride..][..12 * stride];
+    to_affine(unroll!(r in [0 1 2] => unroll!(c in [0 1 2 3] => numbers[(r * 4 + c) * stride + lane])))
+}
+
+#[inline(always)]
+fn group_palettes<S: Simd>(
+    simd: S,
+    plan: &PalettePlan,
+    poses: &[&[Block]; LANES],
+    scratch: &mut HierarchyScratch,
+    out: &mut [Matrix<[f32; LANES]>],
+) {
+    let (slots, joints, entries) = (&mut scratch.group[..], &mut scratch.joints[..LANES], &plan.entries[..]);
+    let mut block = usize::MAX;
+    for step in &plan.steps {
+        if block != step.node / LANES {
+            block = step.node / LANES;
+            transpose_blocks(simd, unroll!(lane in [0 1 2 3 4 5 6 7] => &poses[lane][block]), joints);
+        }
+        let (parent, local) = (&slots[step.parent_slot], local_matrix(joints[step.node % LANES].load(simd)));
+        let model = multiply(&unroll!(r in [0 1 2] => unroll!(c in [0 1 2 3] => parent[r][c].load(simd))), &local);
+        let slot = &mut slots[step.slot];
+        let _ = unroll!(r in [0 1 2] => unroll!(c in [0 1 2 3] => slot[r][c].store(model[r][c])));
+        for (index, inverse_bind) in &entries[step.entries.clone()] {
+            let inverse_bind =
+                unroll!(r in [0 1 2] => unroll!(c in [0 1 2 3] => f32x8::splat(simd, inverse_bind[r][c])));
+            let (skinning, out) = (multiply(&model, &inverse_bind), &mut out[*index]);
+            let _ = unroll!(r in [0 1 2] => unroll!(c in [0 1 2 3] => skinning[r][c].store_array(&mut out[r][c])));
+        }
+    }
+}
+
+#[inline(always)]
+fn lone_palette<S: Simd>(simd: S, plan: &PalettePlan, pose: &Pose, slots: &mut [Matrix<f32>], out: &mut [Matrix<f32>]) {
+    // The local matrices of one block, which wait for no parent and so are made eight at a time.
+    let (mut locals, mut block) = ([IDENTITY; LANES], usize::MAX);
+    let entries = &plan.entries[..];
+    for step in &plan.steps {
+        if block != step.node / LANES {
+            block = step.node / LANES;
+            let matrices = local_matrix(pose.blocks[block].load(simd));
+            let _ = unroll!(r in [0 1 2] => {
+                let rows = transpose_halves(matrices[r]);
+                unroll!(i in [0 1 2 3] => {
+                    let (low, high) = rows[i].split();
+                    low.store_array(&mut locals[i][r]);
+                    high.store_array(&mut locals[i + 4][r]);
+                })
+            });
+        }
+        let (parent, local) = (&slots[step.parent_slot], &locals[step.node % LANES]);
+        let rows = unroll!(r in [0 1 2] => row_times(simd, &parent[r], local));
+        let model = &mut slots[step.slot];
+        let _ = unroll!(r in [0 1 2] => rows[r].store_array(&mut model[r]));
+        for (index, inverse_bind) in &entries[step.entries.clone()] {
+            let (skinning, out) = (unroll!(r in [0 1 2] => row_times(simd, &model[r], inverse_bind)), &mut out[*index]);
+            let _ = unroll!(r in [0 1 2] => skinning[r].store_array(&mut out[r]));
+        }
+    }
+}
+
+/// One row of [`multiply`], with the same roundings: adding -0 changes no number, not even a zero.
+#[inline(always)]
+fn row_times<S: Simd>(simd: S, row: &[f32; 4], matrix: &Matrix<f32>) -> f32x4<S> {
+    let [x, y, z] = unroll!(i in [0 1 2] => f32x4::load_array_ref(simd, &matrix[i]) * row[i]);
+    x + y + z + f32x4::load_array(simd, [-0.0, -0.0, -0.0, row[3]])
+}

@@ -1,0 +1,181 @@
+use super::random::Random;
+use super::*;
+
+fn at_rest(joints: usize) -> (Skeleton, Pose) {
+    let rest = vec![Transform::IDENTITY; joints];
+    (chain(&rest), Pose::from_transforms(&rest))
+}
+
+/// A dense track on a grid of its own, beside which any other stays keyed.
+fn ballast(node: usize) -> JointTrack {
+    let times: Vec<f32> = (0..100).map(|frame| 0.001 + frame as f32 / 101.0).collect();
+    track(node, Channel::Translation, Interpolation::Linear, &times, &times.repeat(3))
+}
+
+#[test]
+fn every_kind_of_track_matches_the_reference() {
+    let (mut framed, mut keyed) = (0, 0);
+    for seed in 0..120 {
+        let mut random = Random::new(seed);
+        let (joints, mode) = (1 + random.below(26), MODES[random.below(2)]);
+        let (skeleton, tracks, under) = (random.skeleton(joints), random.tracks(joints), random.pose(joints));
+        let clip = PackedClip::new(&skeleton, &tracks, 1.0, mode);
+        (framed, keyed) = (framed + clip.rows_per_frame, keyed + clip.keyed.len());
+        let between: Vec<f32> = (0..10).map(|_| random.between(0.0, 1.0)).collect();
+        for time in between.into_iter().chain([-1.0, 0.0, 0.1, 0.5_f32.next_down(), 0.5, 1.0, 7.0]) {
+            let expected = reference::sample(&tracks, time.clamp(0.0, 1.0), mode, &under);
+            reference::assert_close(&sample(&clip, time, &under), &expected);
+        }
+        for joint in 0..joints {
+            let has_track = tracks.iter().any(|track| track.node == joint && track.channel == Channel::Rotation);
+            assert_eq!(clip.keys_rotation(joint), has_track);
+        }
+    }
+    assert!(framed > 500 && keyed > 500, "both forms must be tried: {framed} rows, {keyed} keyed tracks");
+}
+
+#[test]
+fn slerp_is_within_its_bound_however_wide_the_keys() {
+    let (mut random, (skeleton, rest)) = (Random::new(3), at_rest(2));
+    for degrees in (0..180).map(|degrees| degrees as f32).chain([0.001, 44.9, 45.1, 179.99]) {
+        let from = random.rotation(180.0);
+        let to = from * about(random.vector(-1.0, 1.0).normalize(), degrees);
+        let tracks = [rotation_track(0, &[0.0, 1.0], &[from, to]), ballast(1)];
+        for tracks in [&tracks[..1], &tracks] {
+            let clip = PackedClip::new(&skeleton, tracks, 1.0, RotationMode::Slerp);
+            for t in (0..=20).map(|step| step as f32 / 20.0) {
+                let exact = reference::interpolate(from.as_dquat(), to.as_dquat(), t.into(), RotationMode::Slerp);
+                let error = reference::angle(sample(&clip, t, &rest).rotation(0).as_dquat(), exact);
+                assert!(error < 2e-6, "{error} rad at {t} of {degrees}°");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_negated_key_takes_the_short_way() {
+    let (skeleton, rest) = at_rest(1);
+    let tracks = [rotation_track(0, &[0.0, 1.0], &[about(Vec3::Y, 10.0), -about(Vec3::Y, 30.0)])];
+    for mode in MODES {
+        let clip = PackedClip::new(&skeleton, &tracks, 1.0, mode);
+        assert_rotation(sample(&clip, 0.5, &rest).rotation(0), about(Vec3::Y, 20.0));
+    }
+}
+
+#[test]
+fn the_signs_of_stored_rotations_change_no_bit() {
+    for seed in 0..30 {
+        let mut random = Random::new(seed);
+        let (skeleton, mut tracks, under) = (random.skeleton(12), random.tracks(12), random.pose(12));
+        // Half a turn is equally short both ways.
+        tracks.push(rotation_track(0, &[0.0, 1.0], &[Quat::IDENTITY, Quat::from_xyzw(0.0, 1.0, 0.0, 0.0)]));
+        let mut negated = tracks.clone();
+        for curve in negated.iter_mut().map(|track| &mut track.curve) {
+            if curve.width == 4 && curve.interpolation != Interpolation::Cubic {
+                let keys = curve.values.chunks(4).map(|key| Quat::from_slice(key) * [1.0, -1.0][random.below(2)]);
+                curve.values = keys.flat_map(|key| key.to_array()).collect();
+            }
+        }
+        let (time, mode) = (random.between(0.0, 1.0), MODES[random.below(2)]);
+        let [a, b] =
+            [tracks, negated].map(|tracks| sample(&PackedClip::new(&skeleton, &tracks, 1.0, mode), time, &under));
+        assert_eq!(bits(&a), bits(&b));
+    }
+}
+
+#[test]
+fn a_key_gives_exactly_its_value_at_its_time() {
+    let (mut random, (skeleton, rest)) = (Random::new(4), at_rest(2));
+    let times: Vec<f32> = (1..40).map(|frame| frame as f32 / 24.0).collect();
+    let keys: Vec<Transform> = times.iter().map(|_| random.transform()).collect();
+    let places: Vec<f32> = keys.iter().flat_map(|key| key.translation.to_array()).collect();
+    let tracks = [
+        rotation_track(0, &times, &keys.iter().map(|key| key.rotation).collect::<Vec<_>>()),
+        track(0, Channel::Translation, Interpolation::Linear, &times, &places),
+        ballast(1),
+    ];
+    for (tracks, mode) in MODES.into_iter().flat_map(|mode| [(&tracks[..2], mode), (&tracks[..], mode)]) {
+        let clip = PackedClip::new(&skeleton, tracks, 2.0, mode);
+        for (time, key) in times.iter().zip(&keys) {
+            let sampled = sample(&clip, *time, &rest).get(0);
+            assert_eq!(sampled.translation, key.translation);
+            assert!(sampled.rotation == key.rotation || sampled.rotation == -key.rotation);
+        }
+    }
+}
+
+#[test]
+fn a_still_joint_keeps_its_bits_beside_a_moving_one() {
+    let ((skeleton, rest), still) = (at_rest(2), about(Vec3::new(0.6, 0.0, 0.8), 77.0));
+    for (mode, degrees) in MODES.into_iter().flat_map(|mode| [(mode, 20.0), (mode, 150.0)]) {
+        let moving = rotation_track(1, &[0.0, 1.0], &[Quat::IDENTITY, about(Vec3::X, degrees)]);
+        let clip = PackedClip::new(&skeleton, &[rotation_track(0, &[0.0], &[still]), moving], 1.0, mode);
+        (0..=50).for_each(|step| assert_eq!(sample(&clip, step as f32 / 50.0, &rest).rotation(0), still));
+    }
+}
+
+#[test]
+fn what_is_not_keyed_keeps_the_bits_of_the_pose_under_it() {
+    let (skeleton, under) = (at_rest(30).0, Random::new(5).pose(30));
+    let height =
+        JointTrack { node: 9, channel: Channel::Translation, component: Some(1), curve: Curve::constant(&[4.0]) };
+    let mut expected = under.clone();
+    expected.set_translation(9, under.translation(9).with_y(4.0));
+    let clip = PackedClip::new(&skeleton, &[height], 0.0, RotationMode::Slerp);
+    assert_eq!(bits(&sample(&clip, 0.3, &under)), bits(&expected));
+    assert_eq!(bits(&sample(&PackedClip::new(&skeleton, &[], 0.0, RotationMode::Slerp), 0.0, &under)), bits(&under));
+}
+
+#[test]
+fn odd_times_and_keys_give_a_sound_pose() {
+    let (skeleton, rest) = at_rest(1);
+    let values = [1.0, 0.0, 0.0, 2.0, 0.0, 0.0, 3.0, 0.0, 0.0];
+    let tiny = f32::from_bits(1);
+    for (times, first) in
+        [([0.0; 3], 3.0), ([0.0, tiny, 2.0 * tiny], 1.0), ([0.0, 1e-30, 3e38], 1.0), ([-3e38, 0.0, 3e38], 2.0)]
+    {
+        let unsound = [Quat::from_array([0.0; 4]), Quat::IDENTITY * 3.0, Quat::IDENTITY * 1e30];
+        let tracks = [
+            track(0, Channel::Translation, Interpolation::Linear, &times, &values),
+            rotation_track(0, &times, &unsound),
+        ];
+        let clip = PackedClip::new(&skeleton, &tracks, times[2], RotationMode::Slerp);
+        for (time, x) in [(f32::NEG_INFINITY, first), (f32::NAN, first), (0.0, first), (f32::INFINITY, 3.0)] {
+            assert_eq!(
+                sample(&clip, time, &rest).get(0),
+                Transform { translation: Vec3::X * x, ..Transform::IDENTITY }
+            );
+        }
+    }
+}
+
+#[test]
+fn memory_follows_the_keys_that_matter() {
+    let skeleton = at_rest(64).0;
+    let bytes = |keys: &dyn Fn(usize) -> usize, speed: f32| {
+        let tracks = (0..64).map(|node| {
+            let times: Vec<f32> = (0..3000).step_by(3000 / keys(node)).map(|frame| frame as f32 / 30.0).collect();
+            rotation_track(node, &times, &times.iter().map(|time| about(Vec3::X, time * speed)).collect::<Vec<_>>())
+        });
+        PackedClip::new(&skeleton, &tracks.collect::<Vec<_>>(), 100.0, RotationMode::Slerp).bytes()
+    };
+    let dense = bytes(&|_| 3000, 1.0);
+    assert!(dense < 64 * 3000 * 17, "{dense}");
+    assert_eq!(bytes(&|_| 3000, 0.0), bytes(&|_| 1, 0.0));
+    assert!(bytes(&|node| if node == 0 { 3000 } else { 30 }, 1.0) < dense / 6);
+
+    let one_track = [rotation_track(5000, &[0.0], &[Quat::IDENTITY])];
+    assert!(PackedClip::new(&at_rest(10_000).0, &one_track, 0.0, RotationMode::Slerp).bytes() < 1024);
+}
+
+#[test]
+fn tracks_that_skip_frames_of_one_grid_are_stored_by_frame() {
+    let tracks = (0..8).map(|node| {
+        let frames = (1..60).filter(|frame| frame % 8 != node);
+        let (times, keys): (Vec<_>, Vec<_>) =
+            frames.map(|frame| (frame as f32 / 30.0, about(Vec3::Z, frame as f32))).unzip();
+        rotation_track(node, &times, &keys)
+    });
+    let clip = PackedClip::new(&at_rest(8).0, &tracks.collect::<Vec<_>>(), 2.0, RotationMode::Slerp);
+    assert_eq!((clip.keyed.len(), clip.frames.len()), (0, 59 * 4));
+}
