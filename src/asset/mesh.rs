@@ -52,7 +52,7 @@ pub(crate) struct Primitive {
     pub material: usize,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) enum Topology {
     #[default]
     Triangles,

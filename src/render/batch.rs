@@ -1,0 +1,277 @@
+//! Culls a scene and sorts what is left into instanced draws.
+
+use std::ops::Range;
+
+use bytemuck::{Pod, Zeroable};
+use glam::{Affine3A, Mat4, Vec3};
+
+use super::geometry::{Geometries, GeometryId};
+use super::materials::{Materials, TextureSetId};
+use super::pipelines::{Cull, PipelineKey, Program};
+use super::shadow::Shadow;
+use super::view::View;
+use crate::asset::{AlphaMode, Factor, Material, TextureSlot, Topology};
+use crate::error::Result;
+use crate::world::scene::{Bounds, PaletteRef, Part, Scene, Shape, ShapeRole, Winding};
+
+/// Up to this many translucent things are drawn strictly from back to front. More are split into this many slices by
+/// depth and batched within each, which bounds the number of draws.
+const DEPTH_SLICES: usize = 64;
+/// A blended surface at least this dense is drawn with the opaque ones, so that a body or hair hides its own far side.
+const SOLID_ALPHA: f32 = 0.99;
+/// A blended surface at least this dense casts a shadow.
+const SHADOW_ALPHA: f32 = 0.5;
+
+/// `Placement` in `skin.wgsl`.
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub(super) struct Placement {
+    rows: [[f32; 4]; 3],
+    pose: [u32; 4],
+}
+
+impl Placement {
+    pub fn new(transform: Affine3A, palette: PaletteRef, entries: usize, morph_weights: Option<usize>) -> Self {
+        let [x, y, z, _] = Mat4::from(transform).transpose().to_cols_array_2d();
+        let morph_weights = morph_weights.map_or(u32::MAX, |start| start as u32);
+        let last_entry = entries.saturating_sub(1) as u32;
+        Self { rows: [x, y, z], pose: [palette.offset as u32, palette.stride as u32, last_entry, morph_weights] }
+    }
+}
+
+/// One instance of a draw: its `Placement`, then the `Paint` of `mesh.wgsl`.
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub(super) struct Record {
+    placement: Placement,
+    base_color: [f32; 4],
+    emissive: Vec3,
+    alpha_cutoff: f32,
+    finish: [f32; 4],
+    cascade: u32,
+}
+
+impl Record {
+    pub const ATTRIBUTES: [wgpu::VertexAttribute; 8] = wgpu::vertex_attr_array![
+        5 => Float32x4, 6 => Float32x4, 7 => Float32x4, 8 => Uint32x4,
+        9 => Float32x4, 10 => Float32x4, 11 => Float32x4, 12 => Uint32,
+    ];
+
+    fn new(placement: Placement, material: &Material) -> Self {
+        let factor = |factor: Factor| material.factors[factor as usize];
+        let mut finish = [Factor::Metallic, Factor::Roughness, Factor::NormalScale, Factor::OcclusionStrength]
+            .map(|it| factor(it).x);
+        if material.textures[TextureSlot::Normal as usize].is_none() {
+            finish[2] = 0.0;
+        }
+        Self {
+            placement,
+            base_color: factor(Factor::BaseColor).into(),
+            emissive: factor(Factor::Emissive).truncate() * factor(Factor::EmissiveStrength).x,
+            alpha_cutoff: factor(Factor::AlphaCutoff).x,
+            finish,
+            cascade: 0,
+        }
+    }
+}
+
+/// In the order drawn.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Phase {
+    Shadow(u32),
+    Opaque,
+    Translucent,
+    Ghosts,
+    Overlay,
+}
+
+/// What instances must have in common to share a draw.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct State {
+    pub pipeline: PipelineKey,
+    pub textures: TextureSetId,
+    pub geometry: GeometryId,
+}
+
+#[derive(Debug)]
+pub(super) struct Draw {
+    pub phase: Phase,
+    pub state: State,
+    pub records: Range<u32>,
+}
+
+struct Item {
+    phase: Phase,
+    slice: usize,
+    state: State,
+    /// Among items of one state, the smallest is drawn first.
+    order: f32,
+    record: usize,
+}
+
+/// What batching looks at, and the caches that it fills.
+pub(super) struct Stage<'a> {
+    pub scene: &'a Scene,
+    pub view: &'a View,
+    pub shadow: &'a Shadow,
+    pub geometries: &'a mut Geometries,
+    pub materials: &'a mut Materials,
+}
+
+#[derive(Default)]
+pub(super) struct Batches {
+    pub draws: Vec<Draw>,
+    pub records: Vec<Record>,
+    items: Vec<Item>,
+    unsorted: Vec<Record>,
+}
+
+impl Batches {
+    pub fn build(&mut self, mut stage: Stage) -> Result<()> {
+        self.items.clear();
+        self.unsorted.clear();
+        let scene = stage.scene;
+        for part in &scene.parts {
+            self.add_part(&mut stage, part)
+                .map_err(|error| error.in_file(&scene.instances[part.instance].model.path))?;
+        }
+        scene.shapes.iter().for_each(|shape| self.add_shape(&stage, shape));
+        self.sort();
+        self.merge();
+        Ok(())
+    }
+
+    pub fn of(&self, phase: Phase) -> impl Iterator<Item = &Draw> {
+        self.draws.iter().filter(move |draw| draw.phase == phase)
+    }
+
+    fn add_part(&mut self, stage: &mut Stage, part: &Part) -> Result<()> {
+        let Stage { scene, view, shadow, .. } = *stage;
+        let instance = &scene.instances[part.instance];
+        let (mesh, material) = (scene.mesh_of(part), scene.material_of(part));
+        let primitive = &mesh.primitives[part.primitive];
+        let triangles = primitive.topology == Topology::Triangles;
+        let casts = triangles && instance.ghost.is_none();
+        let mut cascades = shadow.cascades_of(part.bounds, view).filter(|_| casts).peekable();
+        let seen = view.sees(part.bounds);
+        if primitive.indices.is_empty() || !(seen || cascades.peek().is_some()) {
+            return Ok(());
+        }
+
+        let entries = &instance.model.nodes[part.node].palette;
+        let palette = instance.palette.starting_at(entries.start);
+        let placement = Placement::new(from_eye(instance.transform, view), palette, entries.len(), part.morph_weights);
+        let record = Record::new(placement, material);
+        let geometry = stage.geometries.id(mesh, part.primitive)?;
+        let depth = view.depth(part.bounds.centre());
+        let cull = match part.winding {
+            _ if material.double_sided || !triangles => Cull::Neither,
+            Winding::Kept => Cull::Back,
+            Winding::Mirrored => Cull::Front,
+            Winding::Mixed => Cull::Neither,
+        };
+        let bare = PipelineKey { topology: primitive.topology, cull, skinned: true, ..PipelineKey::default() };
+        let plain = |pipeline| State { pipeline, textures: TextureSetId::default(), geometry };
+        if let Some(tint) = instance.ghost {
+            for program in [Program::GhostDepth, Program::Ghost] {
+                let record = Record { base_color: tint.into(), ..record };
+                self.push(Phase::Ghosts, plain(PipelineKey { program, ..bare }), depth, record);
+            }
+            return Ok(());
+        }
+
+        let textures = stage.materials.id(&instance.model, material)?;
+        let textured = |pipeline| State { pipeline, textures, geometry };
+        let [base_color_map, detail_maps @ ..] = material.textures.map(|texture| texture.is_some());
+        let unlit = material.unlit || (!triangles && primitive.normals.is_empty());
+        let (mode, alpha) = (material.alpha_mode, record.base_color[3]);
+        let blended = mode == AlphaMode::Blend;
+        let cut_out = mode != AlphaMode::Opaque;
+        let cut_at = |cutoff| Record { alpha_cutoff: if blended { cutoff } else { record.alpha_cutoff }, ..record };
+
+        for cascade in cascades.filter(|_| !blended || alpha >= SHADOW_ALPHA) {
+            let caster = PipelineKey { program: Program::Shadow, cull: Cull::Neither, ..bare };
+            let state =
+                if cut_out { textured(PipelineKey { cut_out, base_color_map, ..caster }) } else { plain(caster) };
+            self.push(Phase::Shadow(cascade), state, 0.0, Record { cascade, ..cut_at(SHADOW_ALPHA) });
+        }
+        let detail_maps = !unlit && detail_maps.contains(&true);
+        let punctual = !unlit && !scene.lights.is_empty();
+        let shaded = PipelineKey { base_color_map, detail_maps, unlit, punctual, ..bare };
+        if seen && (!blended || alpha >= SOLID_ALPHA) {
+            self.push(Phase::Opaque, textured(PipelineKey { cut_out, ..shaded }), depth, cut_at(SOLID_ALPHA));
+        }
+        if seen && blended {
+            self.push(Phase::Translucent, textured(PipelineKey { blended, ..shaded }), -depth, record);
+        }
+        Ok(())
+    }
+
+    fn add_shape(&mut self, stage: &Stage, shape: &Shape) {
+        let Stage { scene, view, shadow, .. } = *stage;
+        let bounds = Bounds::UNIT.transformed(&shape.transform);
+        let record = Record {
+            placement: Placement::new(from_eye(shape.transform, view), PaletteRef { offset: 0, stride: 1 }, 0, None),
+            base_color: shape.color.into(),
+            finish: [0.0, 0.7, 0.0, 0.0],
+            ..Record::zeroed()
+        };
+        let state = |pipeline| State { pipeline, textures: TextureSetId::default(), geometry: shape.kind.into() };
+        if matches!(shape.role, ShapeRole::Terrain | ShapeRole::Solid) {
+            for cascade in shadow.cascades_of(bounds, view) {
+                self.push(Phase::Shadow(cascade), state(Program::Shadow.into()), 0.0, Record { cascade, ..record });
+            }
+        }
+        if !view.sees(bounds) {
+            return;
+        }
+        let depth = view.depth(bounds.centre());
+        let lit = PipelineKey { cull: Cull::Back, punctual: !scene.lights.is_empty(), ..Program::Mesh.into() };
+        let marker = PipelineKey { cull: Cull::Back, ..Program::Marker.into() };
+        let (phase, pipeline, order) = match shape.role {
+            ShapeRole::Terrain => (Phase::Opaque, PipelineKey { ends_at_ground: true, ..lit }, depth),
+            ShapeRole::Solid => (Phase::Opaque, lit, depth),
+            ShapeRole::Overlay => (Phase::Overlay, marker, depth),
+            ShapeRole::Marker if shape.color.w >= 1.0 => (Phase::Opaque, marker, depth),
+            ShapeRole::Marker => (Phase::Translucent, PipelineKey { blended: true, ..marker }, -depth),
+        };
+        self.push(phase, state(pipeline), order, record);
+    }
+
+    fn push(&mut self, phase: Phase, state: State, order: f32, record: Record) {
+        self.items.push(Item { phase, slice: 0, state, order, record: self.unsorted.len() });
+        self.unsorted.push(record);
+    }
+
+    fn sort(&mut self) {
+        let by_order = |a: &Item, b: &Item| a.order.total_cmp(&b.order).then(a.record.cmp(&b.record));
+        self.items.sort_unstable_by_key(|item| item.phase);
+        for items in self.items.chunk_by_mut(|a, b| a.phase == b.phase) {
+            if items[0].phase == Phase::Translucent {
+                items.sort_unstable_by(by_order);
+                let count = items.len();
+                items.iter_mut().enumerate().for_each(|(rank, item)| item.slice = rank * DEPTH_SLICES / count);
+            }
+            items.sort_unstable_by(|a, b| (a.slice, &a.state).cmp(&(b.slice, &b.state)).then_with(|| by_order(a, b)));
+        }
+    }
+
+    fn merge(&mut self) {
+        self.draws.clear();
+        self.records.clear();
+        for run in self.items.chunk_by(|a, b| a.phase == b.phase && a.state == b.state) {
+            let start = self.records.len() as u32;
+            self.records.extend(run.iter().map(|item| self.unsorted[item.record]));
+            self.draws.push(Draw {
+                phase: run[0].phase,
+                state: run[0].state,
+                records: start..self.records.len() as u32,
+            });
+        }
+    }
+}
+
+fn from_eye(mut transform: Affine3A, view: &View) -> Affine3A {
+    transform.translation -= glam::Vec3A::from(view.eye);
+    transform
+}

@@ -1,0 +1,81 @@
+//! Buffers that stay within the device's limits, and the bind groups that hold them.
+
+use bytemuck::Pod;
+use wgpu::BufferUsages;
+
+use crate::error::{Error, Result, ensure};
+
+/// No binding is smaller than one element of any array in the shaders.
+const SMALLEST: u64 = 64;
+
+fn limit(device: &wgpu::Device, usage: BufferUsages) -> u64 {
+    let limits = device.limits();
+    // A vertex buffer is bound as storage only a piece at a time.
+    let bound_whole = usage.contains(BufferUsages::STORAGE) && !usage.contains(BufferUsages::VERTEX);
+    limits.max_buffer_size.min(if bound_whole { limits.max_storage_buffer_binding_size } else { u64::MAX }) & !15
+}
+
+/// `label` says what it holds, for the error if that is too much.
+pub(super) fn empty(device: &wgpu::Device, label: &str, usage: BufferUsages, size: u64) -> Result<wgpu::Buffer> {
+    let limit = limit(device, usage);
+    ensure!(size <= limit, "{label} need {size} bytes, and this graphics device's buffers hold at most {limit}");
+    let (size, usage) = (size.max(SMALLEST), usage | BufferUsages::COPY_DST);
+    Ok(device.create_buffer(&wgpu::BufferDescriptor { label: Some(label), size, usage, mapped_at_creation: false }))
+}
+
+pub(super) fn filled(
+    device: &wgpu::Device,
+    queue: &wgpu::Queue,
+    label: &str,
+    usage: BufferUsages,
+    items: &[impl Pod],
+) -> Result<wgpu::Buffer> {
+    let buffer = empty(device, label, usage, size_of_val(items) as u64)?;
+    queue.write_buffer(&buffer, 0, bytemuck::cast_slice(items));
+    Ok(buffer)
+}
+
+/// Waits for the device, then hands `read` the bytes of a buffer made with `MAP_READ`.
+pub(super) fn read<T>(device: &wgpu::Device, buffer: &wgpu::Buffer, read: impl FnOnce(&[u8]) -> T) -> Result<T> {
+    let failed =
+        |error: &dyn std::fmt::Display| Error::new(format!("could not read from the graphics device: {error}"));
+    buffer.map_async(wgpu::MapMode::Read, .., |_| {});
+    device.poll(wgpu::PollType::wait_indefinitely()).map_err(|error| failed(&error))?;
+    let result = read(&buffer.get_mapped_range(..).map_err(|error| failed(&error))?);
+    buffer.unmap();
+    Ok(result)
+}
+
+pub(super) fn bind_group<'a>(
+    device: &wgpu::Device,
+    layout: &wgpu::BindGroupLayout,
+    resources: impl IntoIterator<Item = (u32, wgpu::BindingResource<'a>)>,
+) -> wgpu::BindGroup {
+    let entries: Vec<_> =
+        resources.into_iter().map(|(binding, resource)| wgpu::BindGroupEntry { binding, resource }).collect();
+    device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries: &entries })
+}
+
+/// A buffer that is written anew on every frame and grows to fit.
+pub(super) struct Stream {
+    pub buffer: wgpu::Buffer,
+    label: &'static str,
+}
+
+impl Stream {
+    pub fn new(device: &wgpu::Device, label: &'static str, usage: BufferUsages) -> Result<Self> {
+        Ok(Self { buffer: empty(device, label, usage, 0)?, label })
+    }
+
+    pub fn write(&mut self, device: &wgpu::Device, queue: &wgpu::Queue, items: &[impl Pod]) -> Result<()> {
+        let (size, usage) = (size_of_val(items) as u64, self.buffer.usage());
+        if size > self.buffer.size() {
+            let roomy = size.next_power_of_two().min(limit(device, usage)).max(size);
+            self.buffer = empty(device, self.label, usage, roomy)?;
+        }
+        if size > 0 {
+            queue.write_buffer(&self.buffer, 0, bytemuck::cast_slice(items));
+        }
+        Ok(())
+    }
+}

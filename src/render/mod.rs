@@ -1,0 +1,31 @@
+//! Draws a [`Scene`](crate::Scene) with wgpu, to a window's surface and to a texture alike.
+//!
+//! A frame: `view` places the camera and `shadow` fits the sun's cascades to what it sees; `batch` culls the scene's
+//! parts and sorts them into instanced draws, uploading on first sight through `geometry` and `materials`; `renderer`
+//! writes the frame's buffers and records the passes, with pipelines that `pipelines` makes as they are needed from
+//! the WGSL in `shaders/`. `gpu` finds a device, `offscreen` draws to an image and `readback` returns skinned positions.
+
+mod batch;
+mod buffer;
+mod geometry;
+mod gpu;
+mod materials;
+mod offscreen;
+mod pipelines;
+mod readback;
+mod renderer;
+mod shaders;
+mod shadow;
+mod shapes;
+#[cfg(test)]
+mod tests;
+mod text;
+mod texture;
+mod uniforms;
+mod view;
+
+pub(crate) use gpu::Gpu;
+pub(crate) use offscreen::{Offscreen, save_png};
+pub(crate) use readback::GpuSkinner;
+pub use renderer::Renderer;
+pub(crate) use shaders::shader_files;

@@ -1,0 +1,124 @@
+//! Fits the sun's shadow to the picture: a fine cascade on the subject that looms largest, and a coarse one for the rest.
+
+use glam::{Affine3A, Mat3, Mat4, Vec2, Vec3, Vec3Swizzles};
+
+use super::view::View;
+use crate::world::scene::{Bounds, Scene, ShapeRole};
+
+/// A unit vector: high, in front of a character that faces +Z, and to the left as the camera sees it.
+pub(super) const TO_SUN: Vec3 = Vec3::new(-0.36, 0.8, 0.48);
+
+/// Texels across the subject's diagonal. The filter is a fixed number of texels wide, so this sets the softness too.
+const SUBJECT_TEXELS: f32 = 380.0;
+/// How many times wider than the fine cascade the coarse one may be. Beyond it, shadows fade out.
+const WIDEST: f32 = 16.0;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Cascade {
+    /// In the sun's axes, where +Z points at the sun.
+    volume: Bounds,
+    pub texel: f32,
+}
+
+pub(super) struct Shadow {
+    pub resolution: u32,
+    pub cascades: [Option<Cascade>; 2],
+    /// Around the shadows on the ground; empty if there are none.
+    pub ground: Bounds,
+    sun_from_world: Affine3A,
+}
+
+impl Shadow {
+    pub fn new(resolution: u32) -> Self {
+        let right = Vec3::Y.cross(TO_SUN).normalize();
+        let sun_from_world = Affine3A::from_mat3(Mat3::from_cols(right, TO_SUN.cross(right), TO_SUN).transpose());
+        Self { resolution, cascades: [None; 2], ground: Bounds::EMPTY, sun_from_world }
+    }
+
+    pub fn fit(&mut self, scene: &Scene, view: &View) {
+        let terrain = scene.shapes.iter().filter(|shape| shape.role == ShapeRole::Terrain);
+        let casters =
+            scene.subjects.iter().copied().chain(terrain.map(|shape| Bounds::UNIT.transformed(&shape.transform)));
+        let mut all = Bounds::EMPTY;
+        self.ground = Bounds::EMPTY;
+        for caster in casters.filter(|&caster| shows(caster, view)) {
+            all = all.union(caster.transformed(&self.sun_from_world));
+            self.ground = self.ground.union(on_ground(caster));
+        }
+        if all.is_empty() {
+            self.cascades = [None; 2];
+            return;
+        }
+
+        let subject = subject(scene, view);
+        let pixel = 2.0 * view.slope.y / view.size.y * subject.centre().distance(view.eye);
+        let wanted = (2.0 * subject.radius() / SUBJECT_TEXELS).max(pixel * 0.7).max(1e-12);
+        let centre = self.sun_from_world.transform_point3(subject.centre()).xy();
+        let fine = self.cascade(0, centre, wanted, all);
+
+        let inner = fine.volume.grown(fine.volume.half_size().with_z(0.0) * -0.1);
+        let coarse = (inner.union(all) != inner).then(|| {
+            // Wide enough that the last frame's texel, if it is kept, still covers everything.
+            let needed = 3.0 * all.half_size().xy().max_element() / self.resolution as f32;
+            let texel = needed.clamp(fine.texel, fine.texel * WIDEST);
+            let leeway = texel * self.resolution as f32 * 0.33;
+            self.cascade(1, all.centre().xy().clamp(centre - leeway, centre + leeway), texel, all)
+        });
+        self.cascades = [Some(fine), coarse];
+        self.ground = self.ground.grown(Vec3::splat(6.0 * coarse.unwrap_or(fine).texel));
+    }
+
+    /// The cascades that a caster must be drawn into.
+    pub fn cascades_of(&self, caster: Bounds, view: &View) -> impl Iterator<Item = u32> + use<> {
+        let seen = shows(caster, view).then(|| caster.transformed(&self.sun_from_world));
+        let overlaps = |volume: Bounds, seen: Bounds| (volume.min.cmple(seen.max) & seen.min.cmple(volume.max)).all();
+        let hits = self.cascades.map(|cascade| cascade.zip(seen).is_some_and(|(it, seen)| overlaps(it.volume, seen)));
+        (0..).zip(hits).filter_map(|(index, hit)| hit.then_some(index))
+    }
+
+    /// For points relative to the eye. Depth is 1 nearest the sun.
+    pub fn clip_from_world(&self, cascade: &Cascade, view: &View) -> Mat4 {
+        let Bounds { min, max } = cascade.volume;
+        let origin = cascade.volume.centre().with_z(min.z) - self.sun_from_world.transform_point3(view.eye);
+        let scale = Vec3::new(2.0, 2.0, 1.0) / (max - min);
+        Mat4::from_scale(scale) * Mat4::from_translation(-origin) * Mat4::from(self.sun_from_world)
+    }
+
+    /// Keeps the last frame's texel while it is near the wanted one, and moves by whole texels, so edges don't crawl.
+    fn cascade(&self, index: usize, centre: Vec2, wanted: f32, casters: Bounds) -> Cascade {
+        let last = self.cascades[index].map(|cascade| cascade.texel);
+        let texel = last.filter(|last| (0.75..1.4).contains(&(last / wanted))).unwrap_or(wanted);
+        let centre = (centre / texel).round() * texel;
+        let half = texel * self.resolution as f32 / 2.0;
+        let margin = 16.0 * texel;
+        let volume = Bounds {
+            min: (centre - half).extend(casters.min.z - margin),
+            max: (centre + half).extend(casters.max.z + margin),
+        };
+        Cascade { volume, texel }
+    }
+}
+
+/// What takes up most of the picture, favouring its middle; failing any, the space around the camera's target.
+fn subject(scene: &Scene, view: &View) -> Bounds {
+    let prominence = |subject: &Bounds| {
+        let distance = subject.centre().distance(view.eye).max(subject.radius());
+        subject.radius() / distance * (view.depth(subject.centre()) / distance).max(0.1).powi(8)
+    };
+    let seen = scene.subjects.iter().copied().filter(|&subject| shows(subject, view));
+    seen.max_by(|a, b| prominence(a).total_cmp(&prominence(b)))
+        .unwrap_or_else(|| Bounds::around([scene.camera.target]).grown(Vec3::splat(scene.camera.distance() / 5.0)))
+}
+
+/// Whether a caster, or anything between it and its shadow on the ground, is in view.
+fn shows(caster: Bounds, view: &View) -> bool {
+    !caster.is_empty() && view.sees(caster.union(on_ground(caster)))
+}
+
+fn on_ground(caster: Bounds) -> Bounds {
+    let cast_from = |height: f32| {
+        let shift = TO_SUN * (height.max(0.0) / TO_SUN.y);
+        Bounds { min: (caster.min - shift).with_y(0.0), max: (caster.max - shift).with_y(0.0) }
+    };
+    cast_from(caster.min.y).union(cast_from(caster.max.y))
+}

@@ -1,0 +1,85 @@
+use super::*;
+use crate::asset::{AlphaMode, TextureSlot};
+use crate::render::batch::Phase;
+
+fn tint(color: Vec4) -> (Property, Value) {
+    (Property::Factor { node: 0, primitive: 0, factor: Factor::BaseColor }, Value::Vec4(color.as_dvec4()))
+}
+
+/// Each in a colour of its own, the models taking turns, all in view.
+fn crowd(models: &[Arc<ModelFile>], actors: usize) -> Scene {
+    let mut scene = stage();
+    scene.camera.position = HERE + Vec3::Z * 100.0;
+    for (index, model) in models.iter().cycle().take(actors).enumerate() {
+        let along = index as f32 / actors as f32;
+        place(&mut scene, model, Vec3::new(along * 20.0, 0.0, -along), &[tint(Vec4::new(along, 0.0, 0.0, 0.3))]);
+    }
+    scene
+}
+
+#[test]
+fn the_number_of_draws_does_not_grow_with_the_actors() {
+    let Some(mut offscreen) = offscreen() else { return };
+    let mut draws = |alpha_mode, actors| {
+        let models = [RED, GREEN].map(|color| Arc::new(model(square(), Material { alpha_mode, ..unlit(color) })));
+        offscreen.render(&crowd(&models, actors), SIZE).unwrap();
+        let batches = &offscreen.renderer.batches;
+        assert!(batches.records.len() >= actors);
+        batches.draws.len()
+    };
+    assert_eq!(draws(AlphaMode::Opaque, 10), draws(AlphaMode::Opaque, 1000));
+    assert_eq!(draws(AlphaMode::Blend, 500), draws(AlphaMode::Blend, 2000));
+}
+
+#[test]
+fn actors_out_of_view_are_not_drawn() {
+    let Some(mut offscreen) = offscreen() else { return };
+    let model = Arc::new(model(square(), unlit(RED)));
+    let mut scene = stage();
+    let (in_view, at_the_edge, behind) = (Vec3::ZERO, Vec3::X * 4.8, Vec3::Z * 30.0);
+    for offset in [in_view, at_the_edge, behind, Vec3::X * 40.0, Vec3::X * -40.0] {
+        place(&mut scene, &model, offset, &[]);
+    }
+    offscreen.render(&scene, SIZE).unwrap();
+    assert_eq!(offscreen.renderer.batches.of(Phase::Opaque).map(|draw| draw.records.len()).sum::<usize>(), 2);
+}
+
+#[test]
+fn an_actor_out_of_view_still_casts_its_shadow_into_it() {
+    let Some(mut offscreen) = offscreen() else { return };
+    let spot = Vec3::new(0.05, 0.0, 0.05);
+    let mut scene = stage();
+    scene.camera = Viewpoint { position: spot + Vec3::new(0.0, 3.0, 0.1), target: spot, ..scene.camera };
+    let sunlit = color_at(&mut offscreen, &scene, spot - HERE);
+    place(&mut scene, &Arc::new(model(square(), matte())), crate::render::shadow::TO_SUN * 20.0 - HERE, &[]);
+    let shaded = color_at(&mut offscreen, &scene, spot - HERE);
+    assert_eq!(offscreen.renderer.batches.of(Phase::Opaque).count(), 0);
+    assert!(shaded[1] + 20 < sunlit[1], "{shaded:?} against {sunlit:?}");
+}
+
+#[test]
+fn one_actors_changes_never_show_on_another() {
+    let Some(mut offscreen) = offscreen() else { return };
+    let mut file = model(square(), unlit([255, 255, 0]));
+    file.materials.push(unlit([0, 255, 255]));
+    file.textures.push(texture("green", &[[0, 255, 0, 255]]));
+    let model = Arc::new(file);
+    let swap = (Property::Material { node: 0, primitive: 0 }, Value::Text(model.materials[1].name.as_str().into()));
+    let skin = (Property::Texture { node: 0, primitive: 0, slot: TextureSlot::BaseColor }, Value::Text("green".into()));
+    let hide = (Property::Visible { node: 0 }, Value::Bool(false));
+    let (left, right) = (Vec3::X * -2.0, Vec3::X * 2.0);
+    let backdrop = color_at(&mut offscreen, &stage(), left);
+    let cases = [
+        (vec![tint(Vec4::new(1.0, 0.0, 0.0, 1.0))], RED),
+        (vec![swap.clone()], [0, 255, 255]),
+        (vec![skin], GREEN),
+        (vec![tint(Vec4::new(0.0, 0.0, 1.0, 1.0)), swap], BLUE),
+        (vec![hide], backdrop),
+    ];
+    for (changes, expected) in cases {
+        let mut scene = stage();
+        place(&mut scene, &model, left, &changes);
+        place(&mut scene, &model, right, &[]);
+        assert_eq!([left, right].map(|at| color_at(&mut offscreen, &scene, at)), [expected, [255, 255, 0]]);
+    }
+}

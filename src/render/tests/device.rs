@@ -1,0 +1,103 @@
+use super::*;
+use crate::render::shader_files;
+
+fn limited(limits: wgpu::Limits) -> Option<Offscreen> {
+    let adapter = gpu()?.adapter;
+    let descriptor = wgpu::DeviceDescriptor { required_limits: limits, ..Default::default() };
+    let (device, queue) = pollster::block_on(adapter.request_device(&descriptor)).unwrap();
+    Some(Offscreen::on(Gpu { adapter, device, queue }).unwrap())
+}
+
+fn painted(texture: Arc<Texture>) -> Scene {
+    let mut material = unlit([255, 255, 0]);
+    material.textures[0] = FIRST_TEXTURE;
+    at_rest(ModelFile { textures: vec![texture], ..model(square(), material) })
+}
+
+#[test]
+fn a_dropped_models_meshes_and_textures_are_freed() {
+    let Some(mut offscreen) = offscreen() else { return };
+    let mut held_after = |scene: &Scene| {
+        offscreen.render(scene, SIZE).unwrap();
+        [offscreen.renderer.geometries.len(), offscreen.renderer.materials.len()]
+    };
+    let idle = held_after(&stage());
+    let mut scene = painted(texture("white", &[[255; 4]]));
+    let busy = held_after(&scene);
+    assert!(busy[0] > idle[0] && busy[1] > idle[1]);
+    assert_eq!(held_after(&scene), busy);
+    scene.clear();
+    assert_eq!(held_after(&scene), idle);
+}
+
+#[test]
+fn an_undecodable_texture_costs_the_texture_and_one_warning() {
+    let Some(mut offscreen) = offscreen() else { return };
+    let whole = texture("torn", &[[255, 0, 0, 255]]);
+    let scene = painted(Arc::new(Texture { encoded: whole.encoded[..30].into(), ..Texture::clone(&whole) }));
+    for _ in 0..2 {
+        assert_eq!(color_at(&mut offscreen, &scene, Vec3::ZERO), [255, 255, 0]);
+    }
+    let warnings = offscreen.renderer.take_warnings();
+    assert!(matches!(&warnings[..], [only] if only.starts_with("square.glb: texture \"torn\"")), "{warnings:?}");
+}
+
+#[test]
+fn past_the_devices_limits_a_texture_shrinks_and_the_rest_is_an_error() {
+    let limits = wgpu::Limits { max_storage_buffer_binding_size: 4096, ..wgpu::Limits::downlevel_defaults() };
+    let Some(mut offscreen) = limited(limits) else { return };
+    let mut scene = painted(texture("wide", &[[255, 0, 0, 255]; 5000]));
+    assert_eq!(color_at(&mut offscreen, &scene, Vec3::ZERO), RED);
+    assert!(offscreen.renderer.take_warnings()[0].contains("2048 pixels"));
+
+    for size in [[5000, 10], [0, 10]] {
+        assert!(offscreen.render(&scene, size).unwrap_err().cause().contains("1 to 2048 pixels"));
+    }
+    let heavy = at_rest(model(weighted(square(), &[(0, 0.001); 1000]), matte()));
+    assert!(offscreen.render(&heavy, SIZE).unwrap_err().to_string().starts_with("square.glb: a mesh's joint weights"));
+    scene.palettes.resize(2000, 0.0);
+    assert!(offscreen.render(&scene, SIZE).unwrap_err().cause().contains("at most 4096"));
+    scene.palettes.truncate(12);
+    assert_eq!(color_at(&mut offscreen, &scene, Vec3::ZERO), RED);
+}
+
+#[test]
+fn a_camera_that_looks_straight_down_or_at_itself_still_draws() {
+    let Some(mut offscreen) = offscreen() else { return };
+    for position in [HERE + Vec3::Y, HERE] {
+        let mut scene = at_rest(model(square(), matte()));
+        scene.camera.position = position;
+        assert!(offscreen.render(&scene, SIZE).unwrap().pixels().all(|pixel| pixel[2] > 20));
+    }
+}
+
+#[test]
+fn shaders_reload_and_a_broken_one_keeps_the_last_good() {
+    let Some(mut offscreen) = offscreen() else { return };
+    let folder = tempfile::tempdir().unwrap();
+    let checkout = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("shaders");
+    for (original, copy) in shader_files(&checkout).zip(shader_files(folder.path())) {
+        std::fs::copy(original, copy).unwrap();
+    }
+    let path = folder.path().join("mesh.wgsl");
+    let original = std::fs::read_to_string(&path).unwrap();
+    let line = "var color = base.rgb;";
+    let scene = at_rest(model(square(), unlit(RED)));
+    let mut save = |old: &str, new: &str| {
+        std::fs::write(&path, original.replace(old, new)).unwrap();
+        (offscreen.renderer.reload_shaders(folder.path()), color_at(&mut offscreen, &scene, Vec3::ZERO))
+    };
+    assert_eq!(save(line, line), (Ok(()), RED));
+    assert_eq!(save(line, "var color = base.bgr;"), (Ok(()), BLUE));
+
+    let (result, color) = save(line, "var color = bass.rgb;");
+    let error = result.unwrap_err();
+    let number = original.lines().position(|text| text.contains(line)).unwrap() as u32 + 1;
+    assert_eq!((error.file(), error.line(), color), (Some(&*path), Some(number), BLUE));
+    assert!(error.cause().contains("bass"), "{error}");
+
+    // It parses, and nothing on screen needs what it lacks.
+    let (result, color) = save("fn ghost_fragment", "fn renamed");
+    assert!(result.unwrap_err().cause().contains("ghost_fragment") && color == BLUE);
+    assert_eq!(save(line, line), (Ok(()), RED));
+}

@@ -1,0 +1,3 @@
+//! Actors and the phases of a tick.
+
+pub(crate) mod scene;

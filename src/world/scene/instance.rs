@@ -1,0 +1,265 @@
+//! A model in a scene, broken into the parts that are drawn.
+
+use std::sync::{Arc, Weak};
+
+use glam::{Affine2, Affine3A, Vec3, Vec4};
+use rustc_hash::FxHashMap;
+
+use super::bounds::Reach;
+use super::skeleton::Bones;
+use super::{Bounds, PlacedLight, Scene, SkeletonStyle};
+use crate::asset::{Material, Mesh, ModelFile, Property, TextureRef, Value};
+use crate::pose::palette_matrix;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Instance {
+    pub model: Arc<ModelFile>,
+    /// From model space to the world.
+    pub transform: Affine3A,
+    pub palette: PaletteRef,
+    /// Draws it translucent, in this linear colour and opacity, with no shadow.
+    pub ghost: Option<Vec4>,
+}
+
+/// Where an instance's matrices are in [`Scene::palettes`]: number `row * 4 + column` of entry `e` is at
+/// `offset + (e * 12 + number) * stride`. The stride is 8 where the tick has interleaved eight actors.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct PaletteRef {
+    pub offset: usize,
+    pub stride: usize,
+}
+
+impl PaletteRef {
+    /// The same palette, counted from `entry`.
+    pub fn starting_at(self, entry: usize) -> Self {
+        Self { offset: self.offset + entry * 12 * self.stride, ..self }
+    }
+
+    fn matrix(self, palettes: &[f32], entry: usize) -> Affine3A {
+        // Any split of the offset into a start and a lane will do, if a whole entry follows the start.
+        let lane = self.offset.min(self.stride - 1);
+        palette_matrix(&palettes[self.offset - lane..], self.stride, lane, entry)
+    }
+}
+
+/// One visible primitive of one instance.
+#[derive(Clone, Debug)]
+pub(crate) struct Part {
+    pub instance: usize,
+    pub node: usize,
+    mesh: usize,
+    pub primitive: usize,
+    material: MaterialRef,
+    /// Where its weights start in [`Scene::morph_weights`], unless they are all zero.
+    pub morph_weights: Option<usize>,
+    /// In the world, as posed.
+    pub bounds: Bounds,
+    pub winding: Winding,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum MaterialRef {
+    File(usize),
+    Changed(usize),
+}
+
+/// Whether negative scales have turned a part's triangles inside out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Winding {
+    Kept,
+    Mirrored,
+    /// Some of its joints are mirrored and some are not.
+    Mixed,
+}
+
+/// What is worked out once for each model, by its address.
+#[derive(Debug, Default)]
+pub(super) struct Models {
+    known: FxHashMap<usize, Survey>,
+    /// For the instance being added: whether each node shows, and where its morph weights start.
+    nodes: Vec<(bool, usize)>,
+}
+
+#[derive(Debug)]
+pub(super) struct Survey {
+    /// Keeps the address from being reused.
+    model: Weak<ModelFile>,
+    /// By mesh, then primitive.
+    reach: Vec<Vec<Reach>>,
+    pub bones: Bones,
+}
+
+impl Models {
+    pub fn survey(&mut self, model: &Arc<ModelFile>) -> &Survey {
+        self.known.entry(Arc::as_ptr(model).addr()).or_insert_with(|| Survey {
+            model: Arc::downgrade(model),
+            reach: model.meshes.iter().map(|mesh| mesh.primitives.iter().map(Reach::of).collect()).collect(),
+            bones: Bones::of(model),
+        })
+    }
+
+    pub fn forget_dropped(&mut self) {
+        self.known.retain(|_, survey| survey.model.strong_count() > 0);
+    }
+}
+
+impl Scene {
+    /// Adds a model whose palette is in `palettes` already. `changes` are its own values of morphs, visibility and
+    /// materials; the rest are the file's. `node_matrix` gives a node's place in model space, and is asked only about
+    /// lights and about a model with no mesh, which is shown as a skeleton.
+    pub(crate) fn add_instance<'a>(
+        &mut self,
+        instance: Instance,
+        changes: impl Iterator<Item = (Property, &'a Value)> + Clone,
+        node_matrix: impl Fn(usize) -> Affine3A,
+    ) {
+        let model = &*instance.model;
+        let mut nodes = std::mem::take(&mut self.models.nodes);
+        self.resolve_nodes(model, changes.clone(), &mut nodes);
+        let first_part = self.parts.len();
+        self.add_parts(&instance, &nodes);
+        self.change_materials(model, first_part, changes);
+
+        let bounds = self.parts[first_part..].iter().fold(Bounds::EMPTY, |all, part| all.union(part.bounds));
+        if !bounds.is_empty() {
+            self.subjects.push(bounds);
+        }
+        for (index, (node, &(shows, _))) in model.nodes.iter().zip(&nodes).enumerate() {
+            if let Some(light) = node.light.as_ref().filter(|_| shows && instance.ghost.is_none()) {
+                let place = instance.transform * node_matrix(index);
+                let direction = place.transform_vector3(Vec3::NEG_Z).normalize_or(Vec3::NEG_Y);
+                self.lights.push(PlacedLight { light: light.clone(), position: place.translation.into(), direction });
+            }
+        }
+        if model.nodes.iter().all(|node| node.mesh.is_none()) {
+            let style = instance.ghost.map_or(SkeletonStyle::Solid, SkeletonStyle::Ghost);
+            self.add_skeleton(&instance.model, instance.transform, style, node_matrix);
+        }
+        self.models.nodes = nodes;
+        self.instances.push(instance);
+    }
+
+    pub(crate) fn mesh_of(&self, part: &Part) -> &Arc<Mesh> {
+        &self.instances[part.instance].model.meshes[part.mesh]
+    }
+
+    pub(crate) fn material_of(&self, part: &Part) -> &Material {
+        match part.material {
+            MaterialRef::File(index) => &self.instances[part.instance].model.materials[index],
+            MaterialRef::Changed(index) => &self.changed_materials[index],
+        }
+    }
+
+    /// Writes the instance's morph weights, and lists for each node whether it shows and where its weights are.
+    fn resolve_nodes<'a>(
+        &mut self,
+        model: &ModelFile,
+        changes: impl Iterator<Item = (Property, &'a Value)>,
+        nodes: &mut Vec<(bool, usize)>,
+    ) {
+        nodes.clear();
+        for node in &model.nodes {
+            nodes.push((node.visible, self.morph_weights.len()));
+            self.morph_weights.extend_from_slice(&node.morph_weights);
+        }
+        for change in changes {
+            match change {
+                (Property::Visible { node }, &Value::Bool(shows)) => nodes[node].0 = shows,
+                (Property::Morph { node, target }, &Value::Number(weight)) => {
+                    self.morph_weights[nodes[node].1 + target] = weight as f32;
+                }
+                _ => {}
+            }
+        }
+        for node in 0..nodes.len() {
+            nodes[node].0 &= model.skeleton.parent(node).is_none_or(|parent| nodes[parent].0);
+        }
+    }
+
+    fn add_parts(&mut self, instance: &Instance, nodes: &[(bool, usize)]) {
+        let survey = self.models.survey(&instance.model);
+        for (index, (node, &(shows, first_weight))) in instance.model.nodes.iter().zip(nodes).enumerate() {
+            let Some(mesh) = node.mesh.filter(|_| shows && !node.palette.is_empty()) else { continue };
+            let weights = &self.morph_weights[first_weight..][..node.morph_weights.len()];
+            let joint_matrix = |joint: usize| {
+                let entry = node.palette.start + joint.min(node.palette.len() - 1);
+                instance.transform * instance.palette.matrix(&self.palettes, entry)
+            };
+            for (primitive, reach) in survey.reach[mesh].iter().enumerate() {
+                let (bounds, winding) = reach.posed(weights, joint_matrix);
+                self.parts.push(Part {
+                    instance: self.instances.len(),
+                    node: index,
+                    mesh,
+                    primitive,
+                    material: MaterialRef::File(instance.model.meshes[mesh].primitives[primitive].material),
+                    morph_weights: weights.iter().any(|&weight| weight != 0.0).then_some(first_weight),
+                    bounds,
+                    winding,
+                });
+            }
+        }
+    }
+
+    /// Swaps come first, so that a changed factor or texture applies to the material that is showing.
+    fn change_materials<'a>(
+        &mut self,
+        model: &ModelFile,
+        first_part: usize,
+        changes: impl Iterator<Item = (Property, &'a Value)> + Clone,
+    ) {
+        let parts = &mut self.parts[first_part..];
+        let find = |parts: &[Part], node, primitive| {
+            parts.binary_search_by_key(&(node, primitive), |part| (part.node, part.primitive)).ok()
+        };
+        for change in changes.clone() {
+            if let (Property::Material { node, primitive }, Value::Text(name)) = change
+                && let Some(part) = find(parts, node, primitive)
+                // Two materials may share a name, and then the primitive keeps its own.
+                && let MaterialRef::File(own) = parts[part].material
+                && model.materials[own].name != **name
+                && let Some(index) = model.materials.iter().position(|material| material.name == **name)
+            {
+                parts[part].material = MaterialRef::File(index);
+            }
+        }
+        for (property, value) in changes {
+            let (Property::Factor { node, primitive, .. } | Property::Texture { node, primitive, .. }) = property
+            else {
+                continue;
+            };
+            let Some(part) = find(parts, node, primitive) else { continue };
+            let own = match parts[part].material {
+                MaterialRef::Changed(own) => own,
+                MaterialRef::File(index) => {
+                    self.changed_materials.push(Material { name: String::new(), ..model.materials[index] });
+                    self.changed_materials.len() - 1
+                }
+            };
+            parts[part].material = MaterialRef::Changed(own);
+            change_material(&mut self.changed_materials[own], model, property, value);
+        }
+    }
+}
+
+fn change_material(material: &mut Material, model: &ModelFile, property: Property, value: &Value) {
+    match property {
+        Property::Factor { factor, .. } => {
+            let numbers = &mut material.factors[factor as usize];
+            match *value {
+                Value::Number(number) => numbers.x = number as f32,
+                Value::Vec3(color) => *numbers = color.as_vec3().extend(numbers.w),
+                Value::Vec4(color) => *numbers = color.as_vec4(),
+                _ => {}
+            }
+        }
+        Property::Texture { slot, .. } => {
+            let slot = &mut material.textures[slot as usize];
+            let named = |name: &str| model.textures.iter().position(|texture| texture.name == name);
+            let texture = if let Value::Text(name) = value { named(name) } else { None };
+            let mapping = slot.unwrap_or(TextureRef { texture: 0, uv_set: 0, transform: Affine2::IDENTITY });
+            *slot = texture.map(|texture| TextureRef { texture, ..mapping });
+        }
+        _ => {}
+    }
+}

@@ -1,0 +1,131 @@
+//! Skeletons as bones and joints: laid over a mesh, or standing in for one.
+
+use std::sync::Arc;
+
+use glam::{Affine3A, Mat3, Vec3, Vec4};
+
+use super::{Bounds, Line, Scene, Shape, ShapeKind, ShapeRole};
+use crate::asset::ModelFile;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum SkeletonStyle {
+    /// The body of a model that has no mesh.
+    Solid,
+    /// The same, translucent in this colour.
+    Ghost(Vec4),
+    /// The present pose, seen through the mesh.
+    Posed,
+    /// The rest pose, seen through the mesh.
+    Rest,
+}
+
+const IVORY: Vec4 = Vec4::new(0.80, 0.74, 0.62, 1.0);
+const ORANGE: Vec4 = Vec4::new(0.95, 0.30, 0.04, 1.0);
+const YELLOW: Vec4 = Vec4::new(1.0, 0.72, 0.10, 1.0);
+const BLUE: Vec4 = Vec4::new(0.08, 0.50, 1.0, 1.0);
+
+/// The nodes of a model that count as joints: those of its skins and their parts' pivots, or else all of them.
+#[derive(Debug)]
+pub(super) struct Bones {
+    joints: Vec<Joint>,
+    /// The radius of the box around the joints at rest.
+    size: f32,
+}
+
+#[derive(Debug)]
+struct Joint {
+    node: usize,
+    /// The nearest joint above it.
+    parent: Option<usize>,
+    /// Its parent only marks the model's origin, so what joins them is no limb.
+    tethered: bool,
+}
+
+impl Bones {
+    pub fn of(model: &ModelFile) -> Self {
+        let skeleton = &model.skeleton;
+        let mut is_joint = vec![model.skins.is_empty(); skeleton.len()];
+        for entry in model.skins.iter().flat_map(|skin| &model.palette[skin.palette.clone()]) {
+            is_joint[entry.node] = true;
+        }
+        let position = |node: usize| Vec3::from(skeleton.rest_matrix(node).translation);
+        let rest = Bounds::around((0..skeleton.len()).filter(|&node| is_joint[node]).map(position));
+        let size = if rest.is_empty() || rest.radius() == 0.0 { 1.0 } else { rest.radius() };
+
+        let mut joint_above: Vec<Option<usize>> = Vec::with_capacity(skeleton.len());
+        let mut descendants = vec![0; skeleton.len()];
+        for node in (0..skeleton.len()).rev() {
+            if let Some(parent) = skeleton.parent(node) {
+                descendants[parent] += descendants[node] + 1;
+            }
+        }
+        // Hips that rest at the origin have several limbs below them; a mere root has at most one.
+        let marks_origin = |node: usize| {
+            let limbs = skeleton.children(node).iter().filter(|&&child| descendants[child] >= 2).count();
+            position(node).length() < size * 1e-3 && limbs <= 1 && descendants[node] > 8
+        };
+        let roots: Vec<bool> = (0..skeleton.len()).map(marks_origin).collect();
+        let mut joints = Vec::new();
+        for node in 0..skeleton.len() {
+            let parent = skeleton.parent(node).and_then(|up| if is_joint[up] { Some(up) } else { joint_above[up] });
+            joint_above.push(parent);
+            if is_joint[node] {
+                joints.push(Joint { node, parent, tethered: parent.is_some_and(|parent| roots[parent]) });
+            }
+        }
+        Self { joints, size }
+    }
+}
+
+impl Scene {
+    /// `node_matrix` gives a node's place in model space.
+    pub(crate) fn add_skeleton(
+        &mut self,
+        model: &Arc<ModelFile>,
+        transform: Affine3A,
+        style: SkeletonStyle,
+        node_matrix: impl Fn(usize) -> Affine3A,
+    ) {
+        let (bone_color, joint_color, role, girth) = match style {
+            SkeletonStyle::Solid => (IVORY, ORANGE, ShapeRole::Solid, 0.032),
+            SkeletonStyle::Ghost(tint) => (tint, tint, ShapeRole::Marker, 0.032),
+            SkeletonStyle::Posed => (YELLOW, Vec4::ONE, ShapeRole::Overlay, 0.015),
+            SkeletonStyle::Rest => (BLUE, BLUE, ShapeRole::Overlay, 0.011),
+        };
+        let bones = &self.models.survey(model).bones;
+        let thickest = bones.size * girth * libm::cbrtf(transform.matrix3.determinant().abs());
+        let mut bounds = Bounds::EMPTY;
+        for joint in &bones.joints {
+            let tip = Vec3::from((transform * node_matrix(joint.node)).translation);
+            let mut radius = thickest * 0.3;
+            if let Some(parent) = joint.parent.map(|parent| transform * node_matrix(parent)) {
+                let base = Vec3::from(parent.translation);
+                if joint.tethered {
+                    if role == ShapeRole::Overlay {
+                        self.lines.push(Line { ends: [base, tip], color: bone_color.with_w(0.4) });
+                    }
+                } else if let Some(along) = (tip - base).try_normalize() {
+                    let width = (base.distance(tip) * 0.16).min(thickest);
+                    // Taking the sides from the parent's axes shows how the bone twists.
+                    let side = |axis: Vec3| along.cross(parent.transform_vector3(axis));
+                    let [x, z] = [side(Vec3::X), side(Vec3::Z)];
+                    let side = if x.length() > z.length() { x } else { z }.normalize_or(along.any_orthonormal_vector());
+                    let axes = Mat3::from_cols(side * width, (tip - base) / 2.0, side.cross(along) * width);
+                    let transform = Affine3A::from_mat3_translation(axes, base.midpoint(tip));
+                    self.shapes.push(Shape { kind: ShapeKind::Bone, transform, color: bone_color, role });
+                    radius = radius.max(width * 0.62);
+                    bounds = bounds.with(base).with(tip);
+                }
+            }
+            let transform = Affine3A::from_mat3_translation(Mat3::IDENTITY * radius, tip);
+            self.shapes.push(Shape { kind: ShapeKind::Sphere, transform, color: joint_color, role });
+        }
+        if style == SkeletonStyle::Solid {
+            if bounds.is_empty() {
+                let place = |joint: &Joint| (transform * node_matrix(joint.node)).translation.into();
+                bounds = Bounds::around(bones.joints.iter().map(place));
+            }
+            self.subjects.extend(Some(bounds.grown(Vec3::splat(thickest))).filter(|bounds| !bounds.is_empty()));
+        }
+    }
+}
