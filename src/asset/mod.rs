@@ -2,6 +2,8 @@
 
 mod bvh;
 pub(crate) mod edit;
+#[cfg(feature = "fbx")]
+mod fbx;
 mod file;
 mod gltf;
 mod import;

@@ -8,13 +8,10 @@ use glam::DVec4;
 use super::accessor::Integers;
 use super::schema::{self, Link};
 use super::{Reader, describe, pick};
-use crate::asset::import::DraftNode;
+use crate::asset::import::{DraftNode, TRACK_BYTES};
 use crate::asset::{ClipData, Factor, Keys, Property, PropertyTrack, Value};
 use crate::error::{Error, Result, bail, ensure};
 use crate::pose::{Channel, Curve, Interpolation, JointTrack};
-
-/// What a track costs beside its keys.
-const TRACK_BYTES: usize = 128;
 
 /// What one channel animates.
 pub(super) enum Target {

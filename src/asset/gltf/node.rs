@@ -6,13 +6,10 @@ use serde_json::Value as Json;
 use super::accessor::{Integers, group};
 use super::schema::{self, Count, Link};
 use super::{Reader, describe, pick, pick_optional};
-use crate::asset::import::{DraftNode, DraftSkin, decompose};
+use crate::asset::import::{DraftNode, DraftSkin, INSTANCE_BYTES, decompose};
 use crate::asset::{Light, LightKind};
 use crate::error::{Error, Result, bail, ensure};
 use crate::pose::{PaletteEntry, Transform};
-
-/// What drawing and animating keep for each primitive of each node.
-const INSTANCE_BYTES: usize = 256;
 
 impl Reader<'_> {
     pub fn nodes(&self) -> Result<Vec<DraftNode>> {

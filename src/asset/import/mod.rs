@@ -19,7 +19,7 @@ use std::path::Path;
 pub(crate) use check::check;
 pub(super) use draft::{Draft, DraftNode, DraftSkin, decompose};
 pub(crate) use files::{Disk, Files};
-pub(super) use source::{MAX_DECODED, Source, check_morph_count, check_node_count};
+pub(super) use source::{INSTANCE_BYTES, MAX_DECODED, Source, TRACK_BYTES, check_morph_count, check_node_count};
 pub(super) use texture::Image;
 pub(super) use vertices::{Influences, mend_attributes};
 
@@ -64,6 +64,9 @@ fn read(path: &Path, options: &ImportOptions, files: &dyn Files) -> Result<Model
     let bytes = source.read_model()?;
     let draft = match Format::of(path, &bytes)? {
         Format::Gltf => super::gltf::read(&bytes, &source)?,
+        #[cfg(feature = "fbx")]
+        Format::Fbx => super::fbx::read(&bytes, &source)?,
+        #[cfg(not(feature = "fbx"))]
         Format::Fbx => bail!("this build of Sinew reads no FBX; turn on its `fbx` feature"),
         Format::Bvh => super::bvh::read(&bytes, &source)?,
     };

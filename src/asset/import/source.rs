@@ -12,6 +12,10 @@ use crate::error::{Error, Result, bail, ensure};
 
 /// The most bytes that one file may decode to.
 pub(crate) const MAX_DECODED: u64 = 1 << 30;
+/// What drawing and animating keep for each primitive of each node.
+pub(crate) const INSTANCE_BYTES: usize = 256;
+/// What a track costs beside its keys.
+pub(crate) const TRACK_BYTES: usize = 128;
 const MAX_NODES: usize = 65_535;
 const MAX_MORPH_TARGETS: usize = 1024;
 const MAX_WARNINGS: usize = 50;

@@ -1,0 +1,137 @@
+//! Reads FBX, binary or ASCII, through ufbx.
+//!
+//! ufbx turns pivots, geometric transforms and inherit modes into plain transforms in metres with Y up, adding a helper
+//! node where nothing else will do. Its root stands for the file itself and is left out; see [`node_index`].
+
+mod animation;
+mod material;
+mod mesh;
+
+use glam::{Affine3A, Quat, Vec3, Vec4};
+use ufbx::{ErrorType, WarningType};
+
+use super::import::{Draft, DraftNode, Source, check_node_count};
+use crate::error::{Error, Result, ensure};
+use crate::pose::Transform;
+
+const BINARY_MAGIC: &[u8] = b"Kaydara FBX Binary";
+
+pub(super) fn read(bytes: &[u8], source: &Source) -> Result<Draft> {
+    let scene = load(bytes, source)?;
+    check_node_count(scene.nodes.len().saturating_sub(1))?;
+    let nodes = scene.nodes.iter().skip(1).map(|node| read_node(node)).collect();
+    let mut draft = Draft { nodes, ..Draft::default() };
+    (draft.materials, draft.textures) = material::read_all(&scene, source)?;
+    mesh::read_all(&scene, &mut draft, source)?;
+    draft.clips = animation::read_all(&scene, &draft.nodes, source)?;
+    Ok(draft)
+}
+
+fn load(bytes: &[u8], source: &Source) -> Result<ufbx::SceneRoot> {
+    let is_binary = bytes.starts_with(BINARY_MAGIC) || BINARY_MAGIC.starts_with(bytes);
+    // Text that is not UTF-8 goes to ufbx as it is, which mends the names.
+    let text = if is_binary { None } else { crate::text::decode(bytes).ok() };
+    let bytes = text.as_deref().map_or(bytes, str::as_bytes);
+    if !is_binary {
+        check_text_is_whole(bytes)?;
+    }
+    // Blender writes metres under a scale of 100. Cancelling that scale, not the geometry's, leaves bones at scale 1.
+    let is_from_blender = bytes[..bytes.len().min(4096)].windows(9).any(|window| window == b"Blender (");
+    let options = ufbx::LoadOpts {
+        temp_allocator: allocator(source),
+        result_allocator: allocator(source),
+        file_format: ufbx::FileFormat::Fbx,
+        target_axes: ufbx::CoordinateAxes::right_handed_y_up(),
+        target_unit_meters: 1.0,
+        handedness_conversion_axis: ufbx::MirrorAxis::X,
+        space_conversion: match is_from_blender {
+            true => ufbx::SpaceConversion::AdjustTransforms,
+            false => ufbx::SpaceConversion::ModifyGeometry,
+        },
+        geometry_transform_handling: ufbx::GeometryTransformHandling::ModifyGeometry,
+        inherit_mode_handling: ufbx::InheritModeHandling::Compensate,
+        index_error_handling: ufbx::IndexErrorHandling::NoIndex,
+        generate_missing_normals: true,
+        use_blender_pbr_material: true,
+        ..Default::default()
+    };
+    let scene = ufbx::load_memory(bytes, options).map_err(|error| explain(&error))?;
+    source.reserve(scene.metadata.result_memory_used, 1)?;
+    for warning in &scene.metadata.warnings {
+        use WarningType::{BadBase64Content, BadUnicode, MissingGeometryData, TruncatedArray, UnsupportedVersion};
+        if let TruncatedArray | MissingGeometryData | UnsupportedVersion | BadUnicode | BadBase64Content = warning.type_
+        {
+            source.warn(format!("the FBX is irregular: {}", warning.description));
+        }
+    }
+    Ok(scene)
+}
+
+/// ufbx reads text that stops between two objects as if that were all.
+fn check_text_is_whole(bytes: &[u8]) -> Result<()> {
+    let (mut open, mut sections, mut in_string, mut in_comment) = (0_usize, 0, false, false);
+    for &byte in bytes {
+        match byte {
+            b'\n' | b'\r' => in_comment = false,
+            _ if in_comment => {}
+            b'"' => in_string = !in_string,
+            _ if in_string => {}
+            b';' => in_comment = true,
+            b'{' => (open, sections) = (open + 1, sections + 1),
+            b'}' => open = open.saturating_sub(1),
+            _ => {}
+        }
+    }
+    ensure!(sections > 0, "not an FBX file: it is neither binary FBX nor text with sections");
+    ensure!(open == 0, "the file is cut short (truncated): it ends inside a section");
+    Ok(())
+}
+
+fn allocator(source: &Source) -> ufbx::AllocatorOpts {
+    // To ufbx, 0 means no limit.
+    ufbx::AllocatorOpts { memory_limit: (source.room() as usize).max(1), ..Default::default() }
+}
+
+fn explain(error: &ufbx::Error) -> Error {
+    Error::new(match error.type_ {
+        ErrorType::MemoryLimit | ErrorType::OutOfMemory => "it would decode to more than the limit of 1 GiB".to_owned(),
+        ErrorType::TruncatedFile | ErrorType::Io => "the file is cut short (truncated)".to_owned(),
+        ErrorType::UnrecognizedFileFormat => "not an FBX file".to_owned(),
+        ErrorType::Unknown => "the FBX data is damaged or cut short".to_owned(),
+        _ => format!("the FBX data is damaged: {}", error.description),
+    })
+}
+
+/// A node's index in the draft; the root has none.
+fn node_index(node: &ufbx::Node) -> Option<usize> {
+    (node.element.typed_id as usize).checked_sub(1)
+}
+
+fn read_node(node: &ufbx::Node) -> DraftNode {
+    let local = &node.local_transform;
+    let rest =
+        Transform { translation: vec3(local.translation), rotation: quat(local.rotation), scale: vec3(local.scale) };
+    let parent = node.parent.as_deref();
+    let mut name = node.element.name.to_string();
+    if let Some(parent) = parent.filter(|_| node.is_scale_helper || node.is_geometry_transform_helper) {
+        name = format!("{}_{}", parent.element.name, if node.is_scale_helper { "scale" } else { "geometry" });
+    }
+    DraftNode { visible: node.visible, ..DraftNode::new(name, parent.and_then(node_index), rest) }
+}
+
+fn vec3(vector: ufbx::Vec3) -> Vec3 {
+    Vec3::new(vector.x as f32, vector.y as f32, vector.z as f32)
+}
+
+fn vec4(vector: ufbx::Vec4) -> Vec4 {
+    Vec4::new(vector.x as f32, vector.y as f32, vector.z as f32, vector.w as f32)
+}
+
+fn quat(ufbx::Quat { x, y, z, w }: ufbx::Quat) -> Quat {
+    Quat::from_vec4(vec4(ufbx::Vec4 { x, y, z, w }))
+}
+
+fn affine(m: &ufbx::Matrix) -> Affine3A {
+    let columns = [m.m00, m.m10, m.m20, m.m01, m.m11, m.m21, m.m02, m.m12, m.m22, m.m03, m.m13, m.m23];
+    Affine3A::from_cols_array(&columns.map(|number| number as f32))
+}
