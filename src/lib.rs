@@ -7,13 +7,14 @@ mod pose;
 
 mod asset;
 
-#[cfg(feature = "cli")]
-#[doc(hidden)]
-pub mod cli;
 mod world;
 
 #[cfg(feature = "gpu")]
 mod render;
+
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
 
 pub use error::{Error, Result};
 pub use glam;

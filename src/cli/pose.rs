@@ -25,6 +25,9 @@ pub(super) struct Args {
     /// Add each mesh's morph weights and skinned positions
     #[arg(long)]
     vertices: bool,
+    /// Read the positions back from the shader that the window draws with
+    #[arg(long)]
+    gpu: bool,
 }
 
 fn parse_time(text: &str) -> Result<f64, &'static str> {
@@ -65,6 +68,7 @@ pub(super) fn run(args: &Args) -> Result<ExitCode> {
         None => &rest,
     };
     let packed = PackedClip::new(&file.skeleton, &clip.joints, clip.duration, RotationMode::default());
+    let skin = if args.gpu && args.vertices { gpu_skinning(&file)? } else { cpu_skinning(&file) };
     let mut in_file_order: Vec<usize> = (0..file.nodes.len()).collect();
     in_file_order.sort_by_key(|&node| file.nodes[node].source_index);
 
@@ -82,7 +86,7 @@ pub(super) fn run(args: &Args) -> Result<ExitCode> {
                 });
                 write_list(out, parts, |out, (node, primitive)| {
                     let weights = &sample.morph_weights[node];
-                    let positions = asset::skinned_positions(&file, node, primitive, &sample.palette, weights);
+                    let positions = skin(&sample, node, primitive).map_err(io::Error::other)?;
                     write_mesh(out, &file, (node, primitive), weights, &positions)
                 })?;
             }
@@ -91,6 +95,31 @@ pub(super) fn run(args: &Args) -> Result<ExitCode> {
         writeln!(out, "}}")
     })?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// Gives the positions of a node's primitive in a sample.
+type Skinning<'a> = Box<dyn Fn(&Sample, usize, usize) -> Result<Vec<Vec3>> + 'a>;
+
+fn cpu_skinning(file: &ModelFile) -> Skinning<'_> {
+    Box::new(|sample, node, primitive| {
+        Ok(asset::skinned_positions(file, node, primitive, &sample.palette, &sample.morph_weights[node]))
+    })
+}
+
+#[cfg(feature = "gpu")]
+fn gpu_skinning(file: &ModelFile) -> Result<Skinning<'_>> {
+    let skinner = crate::render::GpuSkinner::new(crate::render::Gpu::headless()?)?;
+    Ok(Box::new(move |sample, node, primitive| {
+        let Some(mesh) = file.mesh_of(node) else { return Ok(Vec::new()) };
+        let joints = &sample.palette[file.nodes[node].palette.clone()];
+        let positions = skinner.positions(&mesh.primitives[primitive], joints, &sample.morph_weights[node]);
+        positions.map_err(|error| error.in_file(&file.path))
+    }))
+}
+
+#[cfg(not(feature = "gpu"))]
+fn gpu_skinning(_: &ModelFile) -> Result<Skinning<'_>> {
+    Err(Error::new("--gpu needs a build with the \"gpu\" feature"))
 }
 
 fn sample(file: &ModelFile, clip: &ClipData, packed: &PackedClip, time: f32) -> Sample {

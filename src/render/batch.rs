@@ -32,10 +32,9 @@ pub(super) struct Placement {
 
 impl Placement {
     pub fn new(transform: Affine3A, palette: PaletteRef, entries: usize, morph_weights: Option<usize>) -> Self {
-        let [x, y, z, _] = Mat4::from(transform).transpose().to_cols_array_2d();
         let morph_weights = morph_weights.map_or(u32::MAX, |start| start as u32);
         let last_entry = entries.saturating_sub(1) as u32;
-        Self { rows: [x, y, z], pose: [palette.offset as u32, palette.stride as u32, last_entry, morph_weights] }
+        Self { rows: rows(transform), pose: [palette.offset as u32, palette.stride as u32, last_entry, morph_weights] }
     }
 }
 
@@ -274,4 +273,9 @@ impl Batches {
 fn from_eye(mut transform: Affine3A, view: &View) -> Affine3A {
     transform.translation -= glam::Vec3A::from(view.eye);
     transform
+}
+
+pub(super) fn rows(transform: Affine3A) -> [[f32; 4]; 3] {
+    let [x, y, z, _] = Mat4::from(transform).transpose().to_cols_array_2d();
+    [x, y, z]
 }

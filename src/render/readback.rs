@@ -3,7 +3,7 @@
 use glam::{Affine3A, Vec3};
 use wgpu::{BindingResource, BufferUsages};
 
-use super::batch::Placement;
+use super::batch::{Placement, rows};
 use super::buffer;
 use super::geometry::{Vertex, VertexData};
 use super::gpu::{Gpu, checked};
@@ -37,16 +37,17 @@ impl GpuSkinner {
         Ok(Self { gpu, pipeline })
     }
 
-    /// In model space. `palette` is the node's own entries, twelve numbers each, row by row.
-    pub fn positions(&self, primitive: &Primitive, palette: &[f32], morph_weights: &[f32]) -> Result<Vec<Vec3>> {
+    /// In model space. `joints` are the node's own entries of the palette.
+    pub fn positions(&self, primitive: &Primitive, joints: &[Affine3A], morph_weights: &[f32]) -> Result<Vec<Vec3>> {
         let Gpu { device, queue, .. } = &self.gpu;
         let layout = |group| self.pipeline.get_bind_group_layout(group);
+        let palette: Vec<_> = joints.iter().map(|&joint| rows(joint)).collect();
         checked(device, || {
             let data = VertexData::upload(device, queue, primitive)?;
             let whole = PaletteRef { offset: 0, stride: 1 };
-            let placement = Placement::new(Affine3A::IDENTITY, whole, palette.len() / 12, Some(0));
+            let placement = Placement::new(Affine3A::IDENTITY, whole, joints.len(), Some(0));
             let placement = buffer::filled(device, queue, "placements", BufferUsages::UNIFORM, &[placement])?;
-            let palette = buffer::filled(device, queue, "joint matrices", BufferUsages::STORAGE, palette)?;
+            let palette = buffer::filled(device, queue, "joint matrices", BufferUsages::STORAGE, &palette)?;
             let weights = buffer::filled(device, queue, "morph weights", BufferUsages::STORAGE, morph_weights)?;
             let pose = [(1, palette.as_entire_binding()), (2, weights.as_entire_binding())];
             let shared = [buffer::bind_group(device, &layout(0), pose), data.bind(device, &layout(1))];

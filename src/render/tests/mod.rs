@@ -7,7 +7,7 @@ mod surfaces;
 
 use std::sync::{Arc, LazyLock};
 
-use glam::{Affine2, Affine3A, Mat4, Vec2, Vec3, Vec4};
+use glam::{Affine2, Affine3A, Vec2, Vec3, Vec4};
 use image::RgbaImage;
 
 use super::view::View;
@@ -109,7 +109,7 @@ fn model(primitive: Primitive, material: Material) -> ModelFile {
 }
 
 fn palette(joints: &[Affine3A]) -> Vec<f32> {
-    joints.iter().flat_map(|&joint| Mat4::from(joint).transpose().to_cols_array().into_iter().take(12)).collect()
+    joints.iter().copied().flat_map(super::batch::rows).flatten().collect()
 }
 
 /// Empty, and looking along -Z at `HERE`.

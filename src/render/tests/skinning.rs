@@ -93,13 +93,13 @@ fn all_eight_influences_count_and_morphs_come_first() {
     let mut primitive = weighted(square(), &(0..8).map(|joint| (joint, 0.125)).collect::<Vec<_>>());
     let mut joints = [Affine3A::IDENTITY; 8];
     joints[7] = Affine3A::from_translation(Vec3::Y * 0.8);
-    let moved = skinner.positions(&primitive, &palette(&joints), &[]).unwrap();
+    let moved = skinner.positions(&primitive, &joints, &[]).unwrap();
     assert_eq!(moved.len(), 4);
     assert!(moved.iter().zip(&primitive.positions).all(|(now, &was)| now.abs_diff_eq(was + Vec3::Y * 0.1, 1e-6)));
 
     let target = |vertex| MorphTarget { vertices: vec![vertex], positions: vec![Vec3::Z], normals: Vec::new() };
     primitive.morphs = vec![target(2), target(0), target(2)];
-    let doubled = palette(&[Affine3A::from_scale(Vec3::splat(2.0)); 8]);
+    let doubled = [Affine3A::from_scale(Vec3::splat(2.0)); 8];
     let morphed = skinner.positions(&primitive, &doubled, &[0.5, 1.0, 0.25]).unwrap();
     assert_eq!(morphed.iter().map(|position| position.z).collect::<Vec<_>>(), [2.0, 0.0, 1.5, 0.0]);
 }
