@@ -1,8 +1,8 @@
 //! Working out how far an in-place clip would travel, from its feet.
 //!
-//! A planted foot moves backwards exactly as fast as the body should move forwards. A foot counts as planted while it
-//! is near its lowest and keeps pace with the feet planted around that time, which rules out one that skims the ground
-//! on its way forward.
+//! A planted foot moves backwards exactly as fast as the body should move forwards. The pace is the median velocity of
+//! the feet and toes that are near the ground, and it carries the body through flight. A foot that is at its lowest
+//! and keeps that pace is planted, and is followed exactly; one that skims the ground on its way forward is not.
 
 use glam::{Vec3, Vec4};
 
@@ -15,6 +15,10 @@ use crate::pose::{Curve, Interpolation, Skeleton};
 
 /// A foot is down within this share of a leg's length of its lowest height, and surely up at twice that.
 const CONTACT: f32 = 0.02;
+/// A foot or toe sets the pace within this many leg lengths of its lowest, since a runner's never settle.
+const NEAR: f32 = 0.06;
+/// A pace under this many leg lengths a second is no pace.
+const STANDSTILL: f32 = 0.1;
 /// How many seconds either side of a frame set the pace there.
 const NEIGHBOURHOOD: f32 = 0.5;
 
@@ -25,12 +29,18 @@ struct Tread {
     velocity: Vec3,
     /// From 1 on the ground to 0 in the air.
     contact: f32,
+    is_near: bool,
 }
 
 /// The ground travel in model space, from zero at time 0, that keeps the planted ones of `feet` still.
 pub(crate) fn travel_from_feet(clip: &ClipData, skeleton: &Skeleton, feet: &[usize]) -> Result<Curve> {
     ensure!(!feet.is_empty(), "`feet` is empty; name the nodes that touch the ground");
-    let tracks = feet.iter().flat_map(|&foot| skeleton.lineage(foot)).flat_map(|node| clip.tracks_of(node));
+    let toes = feet.iter().filter_map(|&foot| {
+        let reach = |&child: &usize| rest_position(skeleton, child).distance(rest_position(skeleton, foot));
+        skeleton.children(foot).iter().copied().max_by(|a, b| reach(a).total_cmp(&reach(b)))
+    });
+    let points: Vec<usize> = feet.iter().copied().chain(toes).collect();
+    let tracks = points.iter().flat_map(|&point| skeleton.lineage(point)).flat_map(|node| clip.tracks_of(node));
     let mut times: Vec<f32> =
         moments(tracks.map(|track| &track.curve), clip.duration, 60.0).iter().map(|at| at.key).collect();
     times.dedup();
@@ -39,7 +49,7 @@ pub(crate) fn travel_from_feet(clip: &ClipData, skeleton: &Skeleton, feet: &[usi
     }
     let path =
         |&foot: &usize| times.iter().map(|&time| clip.place(skeleton, foot, time).0.translation.into()).collect();
-    let paths: Vec<Vec<Vec3>> = feet.iter().map(path).collect();
+    let paths: Vec<Vec<Vec3>> = points.iter().map(path).collect();
     let leg = leg_length(skeleton, feet, &paths);
     let treads: Vec<Vec<Tread>> = paths.iter().map(|path| treads(path, &times, leg)).collect();
     let paces = paces(&treads, &times);
@@ -49,9 +59,12 @@ pub(crate) fn travel_from_feet(clip: &ClipData, skeleton: &Skeleton, feet: &[usi
     for (span, &pace) in paces.iter().enumerate() {
         // With no foot down, the pace carries the body on.
         let (mut sum, mut total) = (pace * 1e-4, 1e-4);
-        for tread in treads.iter().map(|foot| foot[span]) {
-            let stray = tread.velocity.distance(pace) / (0.75 * pace.length() + 0.1 * leg).max(f32::MIN_POSITIVE);
-            let weight = tread.contact * tread.contact * fade(stray).powi(2);
+        for tread in treads[..feet.len()].iter().map(|foot| foot[span]) {
+            // At a standstill there is no pace to lag behind.
+            let lag = (0.7 * pace.length_squared() - tread.velocity.dot(pace))
+                / (0.4 * pace.length_squared()).max(f32::MIN_POSITIVE);
+            let lag = lag.min(pace.length() / (STANDSTILL * leg).max(f32::MIN_POSITIVE));
+            let weight = tread.contact * tread.contact * fade(lag);
             sum += tread.velocity * weight;
             total += weight;
         }
@@ -83,10 +96,11 @@ fn leg_length(skeleton: &Skeleton, feet: &[usize], paths: &[Vec<Vec3>]) -> f32 {
 fn treads(path: &[Vec3], times: &[f32], leg: f32) -> Vec<Tread> {
     let (low, high) = path.iter().fold((f32::MAX, f32::MIN), |(low, high), at| (low.min(at.y), high.max(at.y)));
     // A shuffle lifts its feet less than a walk's margin.
-    let airborne = (2.0 * CONTACT * leg).min(0.4 * (high - low)).max(1e-4 * leg).max(f32::MIN_POSITIVE);
+    let margin = |share: f32| (share * leg).min(0.4 * (high - low)).max(1e-4 * leg).max(f32::MIN_POSITIVE);
     let tread = |(at, time): (&[Vec3], &[f32])| Tread {
         velocity: (at[0] - at[1]) * GROUND / (time[1] - time[0]),
-        contact: fade((at[0].y.max(at[1].y) - low) / airborne),
+        contact: fade((at[0].y.max(at[1].y) - low) / margin(2.0 * CONTACT)),
+        is_near: at[0].y.max(at[1].y) - low < margin(NEAR),
     };
     path.windows(2).zip(times.windows(2)).map(tread).collect()
 }
@@ -95,7 +109,7 @@ fn treads(path: &[Vec3], times: &[f32], leg: f32) -> Vec<Tread> {
 fn paces(treads: &[Vec<Tread>], times: &[f32]) -> Vec<Vec3> {
     const KNOTS_A_NEIGHBOURHOOD: f32 = 4.0;
     let (spans, duration) = (times.len() - 1, times[times.len() - 1]);
-    let down = |span: usize| treads.iter().map(move |foot| foot[span]).filter(|tread| tread.contact > 0.5);
+    let down = |span: usize| treads.iter().map(move |foot| foot[span]).filter(|tread| tread.is_near);
     let median = |treads: Vec<Tread>| {
         let along = |axis: usize| quantile(treads.iter().map(|tread| tread.velocity[axis]).collect(), 0.5);
         Some(Vec3::new(along(0)?, 0.0, along(2)?))

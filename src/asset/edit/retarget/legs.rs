@@ -10,8 +10,12 @@ use crate::asset::edit::travel::{GROUND, SWAY, headings};
 
 /// A foot is planted while it is slower than this many leg lengths a second.
 const STILL: f32 = 0.35;
-/// Within this many leg lengths of the ground, a foot rolls over its ball rather than about its ankle.
-const NEAR_THE_GROUND: f32 = 0.15;
+/// Once its heel has risen this many leg lengths, a foot rolls over its ball. Until then its ankle stays put.
+const HEEL_UP: f32 = 0.03;
+/// That roll fades out as the ball rises this many leg lengths.
+const CLEAR_OF_THE_GROUND: f32 = 0.4;
+/// The hips sink by up to this many leg lengths rather than let a foot fall short.
+const DEEPEST_DIP: f32 = 0.1;
 
 /// Where the target's hips and ankles go in each frame, in the common pose's axes.
 pub(super) struct Legs<'a> {
@@ -56,9 +60,8 @@ impl<'a> Legs<'a> {
         let wider = (width(model, joints) - width(performer, source) * size) / 2.0;
         let turns = headings(pelvis_turns.iter().copied());
         let mean = turns.iter().sum::<f32>() / turns.len() as f32;
-        let keeps_heading = pelvis_turns
-            .iter()
-            .all(|turn| (*turn * Vec3::X).angle_between(about(Vec3::Y, mean) * Vec3::X) < 1.5 * SWAY);
+        let keeps_heading =
+            pelvis_turns.iter().all(|turn| (*turn * Vec3::X).distance(about(Vec3::Y, mean) * Vec3::X) < SWAY);
         for (side, outward) in [Vec3::X * wider, Vec3::NEG_X * wider].into_iter().enumerate() {
             let mut offsets: Vec<Vec3> = pelvis_turns
                 .iter()
@@ -86,11 +89,23 @@ impl<'a> Legs<'a> {
     /// Moves the hips and bends the legs of a pose that has the frame's rotations already.
     pub fn place(&self, frame: usize, posed: &mut Posed, hips: usize) {
         let pelvis = posed.position(self.joints[0][0]).midpoint(posed.position(self.joints[1][0]));
-        posed.set_position(hips, posed.position(hips) + self.model.facing * self.pelvis[frame] - pelvis);
+        let shift = self.model.facing * self.pelvis[frame] - pelvis;
+        let dip = self.shortfall(frame, posed, 0, shift).max(self.shortfall(frame, posed, 1, shift));
+        posed.set_position(hips, posed.position(hips) + shift + self.model.facing * Vec3::NEG_Y * dip);
         posed.update_all();
         for side in 0..2 {
             self.reach(posed, self.joints[side], self.model.facing * self.ankles[side][frame]);
         }
+    }
+
+    /// How far the hips must sink, after moving by `shift`, for a leg that points down to reach its ankle's place.
+    fn shortfall(&self, frame: usize, posed: &Posed, side: usize, shift: Vec3) -> f32 {
+        let [hip, knee, ankle] = self.joints[side].map(|node| self.model.rest.position(node));
+        let length = hip.distance(knee) + knee.distance(ankle);
+        let leg =
+            self.model.facing.conjugate() * (posed.position(self.joints[side][0]) + shift) - self.ankles[side][frame];
+        let highest = (length * length - (leg * GROUND).length_squared()).max(0.0).sqrt();
+        (leg.y - highest).min(DEEPEST_DIP * length).max(0.0) * (leg.y / length * 4.0 - 2.0).clamp(0.0, 1.0)
     }
 
     /// Two-bone IK that keeps the knee pointing the way it did, and the foot turned as it was.
@@ -119,7 +134,7 @@ impl<'a> Legs<'a> {
             between.into_iter().rev().for_each(|node| posed.update(node));
         };
         posed.set_rotation(thigh, swing(aim * (knee - hip), new_knee - hip) * aim * posed.rotations[thigh]);
-        update_down_to(posed, thigh, shin);
+        update_down_to(posed, thigh, if is_loose { shin } else { foot });
         let knee = posed.position(shin);
         posed.set_rotation(shin, swing(ankle_of(posed) - knee, goal - knee) * posed.rotations[shin]);
         update_down_to(posed, shin, foot);
@@ -130,18 +145,22 @@ impl<'a> Legs<'a> {
     }
 }
 
-/// How far to move an ankle so that a foot of another length, with its heel raised, keeps its ball where the source's is.
+/// How far to move an ankle so that a foot of another shape, with its heel raised, rolls over its own ball and keeps
+/// its toes out of the ground.
 fn roll(gesture: Quat, foot: Vec3, new_foot: Vec3, (ankle_height, leg_length): (f32, f32)) -> Vec3 {
-    let (ahead, left) = (gesture * Vec3::Z, gesture * Vec3::X);
-    let Some(left) = (left * GROUND).try_normalize().filter(|_| ahead.y < 0.0) else { return Vec3::ZERO };
-    let pitch = libm::atan2f(-ahead.y, ahead.dot(left.cross(Vec3::Y)));
+    let (ahead, left) = (gesture * Vec3::Z, gesture * Vec3::X * GROUND);
+    // A foot on its side or its back stands on no ball.
+    let upright = (left.length() * 2.0 - 1.0).max(0.0);
+    let Some(left) = left.try_normalize() else { return Vec3::ZERO };
+    let pitch = libm::atan2f(-ahead.y, ahead.dot(left.cross(Vec3::Y))).max(0.0);
+    let upright = upright * (3.0 - pitch * 3.0 / std::f32::consts::PI).min(1.0);
     let ball_height = ankle_height + (gesture * foot).y - foot.y;
-    let grounded = (1.0 - ball_height / (NEAR_THE_GROUND * leg_length)).clamp(0.0, 1.0);
-    // It fades for a foot on its side or its back, which stands on no ball.
-    let upright = ((gesture * Vec3::X * GROUND).length() * 2.0 - 1.0).max(0.0)
-        * (3.0 - pitch * 3.0 / std::f32::consts::PI).min(1.0);
+    let grounded = (1.0 - ball_height / (CLEAR_OF_THE_GROUND * leg_length)).clamp(0.0, 1.0);
+
     let extra = left.cross(Vec3::Y) * (new_foot.z - foot.z) + Vec3::Y * (new_foot.y - foot.y);
-    (extra - about(left, pitch) * extra) * grounded * upright
+    let raised = ((ankle_height - HEEL_UP * leg_length) / foot.length() * std::f32::consts::FRAC_PI_2).max(0.0);
+    let shift = extra - about(left, pitch.min(raised)) * extra;
+    shift.with_y(shift.y.max(0.0)) * grounded * upright
 }
 
 /// Makes each stretch in which a foot stands still share one level offset, and spreads the difference over the strides

@@ -104,12 +104,11 @@ impl<'a> Stance<'a> {
     /// Along a bone at rest: to `next`, or for want of that to the middle of its children.
     fn along(&self, bone: Bone, next: Bone) -> Option<Vec3> {
         let node = self.humanoid.get(bone)?;
-        let children = self.rest.skeleton.children(node);
-        let to_children = || {
-            children.iter().map(|&child| self.rest.position(child) - self.rest.position(node)).sum::<Vec3>()
-                / children.len() as f32
-        };
-        self.between(bone, next).or_else(|| Some(to_children()).filter(|span| span.length() > 1e-9))
+        let spans =
+            self.rest.skeleton.children(node).iter().map(|&child| self.rest.position(child) - self.rest.position(node));
+        let spans: Vec<Vec3> = spans.filter(|span| span.length() > 0.05 * self.leg_length).collect();
+        self.between(bone, next)
+            .or_else(|| (!spans.is_empty()).then(|| spans.iter().sum::<Vec3>() / spans.len() as f32))
     }
 
     /// The second bone of a limb, which on a rig with nothing beyond it runs along the same local axis as the first.
