@@ -3,7 +3,7 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{dispatch, f32x8};
 
-use super::lanes::{Lanes, Quats, Transforms, Vectors};
+use super::lanes::{Lanes, Quats, Transforms, Vectors, unroll};
 use super::{JointWeights, Kernels, Pose, RotationMode};
 
 impl Kernels {
@@ -27,6 +27,17 @@ impl Kernels {
 }
 
 impl<L: Lanes> Transforms<L> {
+    /// With an additive clip's values applied.
+    #[inline(always)]
+    pub(super) fn plus(self, delta: Self) -> Self {
+        let one = delta.scale.0[0].filled(1.0);
+        Self {
+            translation: self.translation + delta.translation,
+            rotation: self.rotation.compose(delta.rotation),
+            scale: Vectors(unroll!(i in [0 1 2] => self.scale.0[i] * (one + delta.scale.0[i]))),
+        }
+    }
+
     #[inline(always)]
     pub(super) fn blend(self, to: Self, weight: L, mode: RotationMode) -> Self {
         let between = Self {

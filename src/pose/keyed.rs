@@ -6,8 +6,9 @@ use glam::Vec4;
 use super::buffer::{Block, set_lane};
 use super::lanes::{LANES, Quats, Row};
 use super::packed::{BlockTracks, PackedClip};
+use super::rotation::{NARROW_CHORD_SQUARED, NarrowArc};
 use super::timeline::{Span, Timeline};
-use super::{Channel, Curve, Interpolation};
+use super::{Channel, Curve, Interpolation, RotationMode};
 
 /// One joint's track, ready to pack.
 #[derive(Debug)]
@@ -55,8 +56,14 @@ pub(super) fn overwrite_keyed<S: Simd>(simd: S, clip: &PackedClip, tracks: &Bloc
         || {
             let t = arcs.t.load(simd);
             if t.simd_gt(0.0).any_true() {
-                let from = Quats::load(simd, &block.rotation);
-                let turned = from.interpolate(Quats::load(simd, &arcs.to), t, clip.mode);
+                let (from, to) = (Quats::load(simd, &block.rotation), Quats::load(simd, &arcs.to));
+                let turned = match clip.mode {
+                    RotationMode::Slerp if (to - from).dot(to - from).simd_gt(NARROW_CHORD_SQUARED).any_true() => {
+                        from.slerp(to, t)
+                    }
+                    RotationMode::Slerp => NarrowArc::new(t).slerp(from, to),
+                    RotationMode::Nlerp => from.nlerp(to, t),
+                };
                 Quats::if_below(-t, 0.0, turned, from).store(&mut block.rotation);
             }
         },

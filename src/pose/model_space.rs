@@ -1,10 +1,14 @@
-//! Layers whose rotations act in model space. A child waits for its parent, so these go joint by joint.
+//! Layers whose rotations act in model space. A child waits for its parent, so only the blend itself runs on vectors.
 
+use fearless_simd::prelude::*;
+use fearless_simd::{dispatch, f32x8};
 use glam::Quat;
 
-use super::lanes::Quats;
+use super::buffer::{Block, set_lane};
+use super::lanes::{LANES, Quats, Row, Transforms};
 use super::packed::KeyedLanes;
-use super::{Channel, JointWeights, Kernels, PackedClip, Pose, RotationMode, Skeleton, Transform};
+use super::sample::where_keyed;
+use super::{Channel, JointWeights, Kernels, PackedClip, Pose, RotationMode, Skeleton};
 
 /// Blends the model-space rotation of each joint that `clip` keys towards the one it has in `sampled_over_rest`, by
 /// `weight` times its mask. Other joints keep their local rotation. Keyed translations and scales blend locally.
@@ -23,25 +27,52 @@ pub(crate) fn blend_model_space(
     scratch.resize(skeleton.len() * 3, Quat::IDENTITY);
     // For each joint, its model-space rotation in the old pose, in the sampled pose and in the result.
     let (rotations, _) = scratch.as_chunks_mut::<3>();
-    for joint in 0..skeleton.len() {
-        let [old_parent, sampled_parent, new_parent] =
-            skeleton.parent(joint).map_or([Quat::IDENTITY; 3], |p| rotations[p]);
-        let (mut local, target) = (pose.get(joint), sampled_over_rest.get(joint));
-        let (old, sampled) = (old_parent * local.rotation, sampled_parent * target.rotation);
-        let weight = (weight * mask.map_or(1.0, |mask| mask.get(joint))).min(1.0);
-        if weight > 0.0 {
-            let lanes = clip.map_or(KeyedLanes::ALL, |clip| clip.keyed_lanes(joint));
-            if lanes.has(joint, Channel::Rotation, 0) {
-                let (from, to) = (Quats(old.to_array()).normalized(), Quats(sampled.to_array()).normalized());
-                local.rotation =
-                    (new_parent.conjugate() * Quat::from_array(from.interpolate(to, weight, mode).0)).normalize();
-            }
-            let lerp = |from: f32, to: f32| if weight < 1.0 { from + (to - from) * weight } else { to };
-            combine_keyed_axes(&lanes, joint, &mut local, &target, lerp, lerp);
-            pose.set(joint, local);
+    for (index, (block, sampled)) in pose.blocks.iter_mut().zip(&sampled_over_rest.blocks).enumerate() {
+        let joints = (index * LANES..skeleton.len()).take(LANES);
+        let (mut mixed, mut towards) = (*block, *sampled);
+        for (lane, joint) in joints.clone().enumerate() {
+            let [old, target, _] = skeleton.parent(joint).map_or([Quat::IDENTITY; 3], |parent| rotations[parent]);
+            let (old, target) = (old * rotation(block, lane), target * rotation(sampled, lane));
+            [rotations[joint][0], rotations[joint][1]] = [old, target];
+            set_lane(&mut mixed.rotation, lane, &old.to_array());
+            set_lane(&mut towards.rotation, lane, &target.to_array());
         }
-        rotations[joint] = [old, sampled, new_parent * local.rotation];
+
+        let lanes = clip.map_or(KeyedLanes::ALL, |clip| clip.keyed_lanes(index * LANES));
+        let weights = Row(mask.map_or([weight; LANES], |mask| mask.rows[index].0.map(|share| share * weight)));
+        blend_keyed(&mut mixed, &towards, &weights, &lanes, mode);
+        (block.translation, block.scale) = (mixed.translation, mixed.scale);
+
+        for (lane, joint) in joints.enumerate() {
+            let parent = skeleton.parent(joint).map_or(Quat::IDENTITY, |parent| rotations[parent][2]);
+            rotations[joint][2] = if weights.0[lane] > 0.0 && lanes.has(joint, Channel::Rotation, 0) {
+                let local = (parent.conjugate() * rotation(&mixed, lane)).normalize();
+                set_lane(&mut block.rotation, lane, &local.to_array());
+                rotation(&mixed, lane)
+            } else {
+                parent * rotation(block, lane)
+            };
+        }
     }
+}
+
+fn blend_keyed(block: &mut Block, towards: &Block, weights: &Row, lanes: &KeyedLanes, mode: RotationMode) {
+    dispatch!(Kernels::detect().level, simd => {
+        let from = load_normalized(simd, block);
+        let blended = from.blend(load_normalized(simd, towards), weights.load(simd), mode);
+        block.store(where_keyed(simd, lanes, blended, from));
+    });
+}
+
+/// A product of many rotations drifts from unit length.
+#[inline(always)]
+fn load_normalized<S: Simd>(simd: S, block: &Block) -> Transforms<f32x8<S>> {
+    Transforms { rotation: Quats::load(simd, &block.rotation).normalized(), ..block.load(simd) }
+}
+
+#[inline]
+fn rotation(block: &Block, lane: usize) -> Quat {
+    Quat::from_array(block.lane(lane).rotation.0)
 }
 
 /// The buffers of [`add_model_space`].
@@ -64,42 +95,23 @@ pub(crate) fn add_model_space(
     let ModelSpaceScratch { deltas, rotations } = scratch;
     Kernels::detect().sample(clip, time, pose, deltas);
     rotations.clear();
-    for joint in 0..skeleton.len() {
-        let (old_parent, parent_turn) =
-            skeleton.parent(joint).map_or((Quat::IDENTITY, Quat::IDENTITY), |p| rotations[p]);
-        let (mut local, delta, lanes) = (pose.get(joint), deltas.get(joint), clip.keyed_lanes(joint));
-        let turn = if lanes.has(joint, Channel::Rotation, 0) { delta.rotation } else { Quat::IDENTITY };
-        let old = old_parent * local.rotation;
-        if turn != parent_turn {
-            local.rotation = ((parent_turn * old_parent).conjugate() * (turn * old)).normalize();
+    for (index, (block, deltas)) in pose.blocks.iter_mut().zip(&deltas.blocks).enumerate() {
+        let lanes = clip.keyed_lanes(index * LANES);
+        for (lane, joint) in (index * LANES..skeleton.len()).take(LANES).enumerate() {
+            let at_root = (Quat::IDENTITY, Quat::IDENTITY);
+            let (old_parent, parent_turn) = skeleton.parent(joint).map_or(at_root, |parent| rotations[parent]);
+            let turn = if lanes.has(joint, Channel::Rotation, 0) { rotation(deltas, lane) } else { Quat::IDENTITY };
+            let old = old_parent * rotation(block, lane);
+            if turn != parent_turn {
+                let local = ((parent_turn * old_parent).conjugate() * (turn * old)).normalize();
+                set_lane(&mut block.rotation, lane, &local.to_array());
+            }
+            rotations.push((old, turn));
         }
-        combine_keyed_axes(
-            &lanes,
-            joint,
-            &mut local,
-            &delta,
-            |base, delta| base + delta,
-            |base, delta| base * (delta + 1.0),
-        );
-        pose.set(joint, local);
-        rotations.push((old, turn));
-    }
-}
-
-fn combine_keyed_axes(
-    lanes: &KeyedLanes,
-    joint: usize,
-    local: &mut Transform,
-    other: &Transform,
-    translate: impl Fn(f32, f32) -> f32,
-    scale: impl Fn(f32, f32) -> f32,
-) {
-    for axis in 0..3 {
-        if lanes.has(joint, Channel::Translation, axis) {
-            local.translation[axis] = translate(local.translation[axis], other.translation[axis]);
-        }
-        if lanes.has(joint, Channel::Scale, axis) {
-            local.scale[axis] = scale(local.scale[axis], other.scale[axis]);
-        }
+        dispatch!(Kernels::detect().level, simd => {
+            let base = block.load(simd);
+            let added = Transforms { rotation: base.rotation, ..base.plus(deltas.load(simd)) };
+            block.store(where_keyed(simd, &lanes, added, base));
+        });
     }
 }

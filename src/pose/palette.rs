@@ -1,10 +1,10 @@
 //! From local transforms to skinning palettes.
 //!
 //! A child waits for its parent, so a vector can't hold eight joints here. It holds eight actors, or for a lone actor
-//! one row of a matrix.
+//! a whole matrix.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{dispatch, f32x4, f32x8};
+use fearless_simd::{dispatch, f32x4, f32x8, f32x16, mask32x16, u32x16};
 use glam::Affine3A;
 
 use super::buffer::Block;
@@ -19,8 +19,17 @@ pub(crate) struct HierarchyScratch {
     group: Vec<Matrix<Row>>,
     /// One block of every pose of a group, as eight joints with an actor in each lane.
     joints: Vec<Block>,
-    lone: Vec<Matrix<f32>>,
+    lone: Vec<WholeMatrix>,
 }
+
+/// A row-major 4×4 matrix, whose last row nothing reads.
+#[derive(Clone, Copy, Debug)]
+#[repr(C, align(64))]
+struct WholeMatrix([f32; 16]);
+
+/// The bytes of each of the first three numbers in a row.
+const COLUMN_BYTES: [u32; 3] =
+    [u32::from_ne_bytes([0, 1, 2, 3]), u32::from_ne_bytes([4, 5, 6, 7]), u32::from_ne_bytes([8, 9, 10, 11])];
 
 impl Kernels {
     /// The skinning palettes of one to eight poses of one skeleton, with the same bits however they are grouped.
@@ -30,7 +39,7 @@ impl Kernels {
     pub fn palettes(self, plan: &PalettePlan, poses: &[&Pose], scratch: &mut HierarchyScratch, out: &mut [f32]) {
         assert!((1..=LANES).contains(&poses.len()), "palettes are computed for 1 to {LANES} poses at once");
         if let [pose] = poses {
-            scratch.lone.resize(plan.slots, IDENTITY);
+            scratch.lone.resize(plan.slots, WholeMatrix(glam::Mat4::IDENTITY.to_cols_array()));
             let out = out.as_chunks_mut().0.as_chunks_mut().0;
             return dispatch!(self.level, simd => lone_palette(simd, plan, pose, &mut scratch.lone, out));
         }
@@ -77,9 +86,10 @@ fn group_palettes<S: Simd>(
 }
 
 #[inline(always)]
-fn lone_palette<S: Simd>(simd: S, plan: &PalettePlan, pose: &Pose, slots: &mut [Matrix<f32>], out: &mut [Matrix<f32>]) {
+fn lone_palette<S: Simd>(simd: S, plan: &PalettePlan, pose: &Pose, slots: &mut [WholeMatrix], out: &mut [Matrix<f32>]) {
     // The local matrices of one block, which wait for no parent and so are made eight at a time.
     let (mut locals, mut block) = ([IDENTITY; LANES], usize::MAX);
+    let (mut model, mut model_slot) = (f32x16::load_array_ref(simd, &slots[0].0), 0);
     let entries = &plan.entries[..];
     for step in &plan.steps {
         if block != step.node / LANES {
@@ -94,20 +104,28 @@ fn lone_palette<S: Simd>(simd: S, plan: &PalettePlan, pose: &Pose, slots: &mut [
                 })
             });
         }
-        let (parent, local) = (&slots[step.parent_slot], &locals[step.node % LANES]);
-        let rows = unroll!(r in [0 1 2] => row_times(simd, &parent[r], local));
-        let model = &mut slots[step.slot];
-        let _ = unroll!(r in [0 1 2] => rows[r].store_array(&mut model[r]));
+        // Down a chain the parent is still in registers, which shortens the wait for it.
+        if step.parent_slot != model_slot {
+            model = f32x16::load_array_ref(simd, &slots[step.parent_slot].0);
+        }
+        (model, model_slot) = (multiply_whole(model, &locals[step.node % LANES]), step.slot);
+        model.store_array(&mut slots[step.slot].0);
         for (index, inverse_bind) in &entries[step.entries.clone()] {
-            let (skinning, out) = (unroll!(r in [0 1 2] => row_times(simd, &model[r], inverse_bind)), &mut out[*index]);
-            let _ = unroll!(r in [0 1 2] => skinning[r].store_array(&mut out[r]));
+            let (upper, lower) = multiply_whole(model, inverse_bind).split();
+            let (upper_out, lower_out) = out[*index].as_flattened_mut().split_at_mut(8);
+            upper.store_slice(upper_out);
+            lower.split().0.store_slice(lower_out);
         }
     }
 }
 
-/// One row of [`multiply`], with the same roundings: adding -0 changes no number, not even a zero.
+/// [`multiply`] with all of `a` in one vector, and the same roundings: adding -0 changes no number, not even a zero.
 #[inline(always)]
-fn row_times<S: Simd>(simd: S, row: &[f32; 4], matrix: &Matrix<f32>) -> f32x4<S> {
-    let [x, y, z] = unroll!(i in [0 1 2] => f32x4::load_array_ref(simd, &matrix[i]) * row[i]);
-    x + y + z + f32x4::load_array(simd, [-0.0, -0.0, -0.0, row[3]])
+fn multiply_whole<S: Simd>(a: f32x16<S>, b: &Matrix<f32>) -> f32x16<S> {
+    let simd = a.simd;
+    let [x, y, z] = unroll!(c in [0 1 2] => {
+        let column_across_rows = a.swizzle_dyn_within_blocks(u32x16::splat(simd, COLUMN_BYTES[c]).to_bytes());
+        column_across_rows * f32x16::block_splat(f32x4::load_array_ref(simd, &b[c]))
+    });
+    x + y + z + mask32x16::from_bitmask(simd, 0x8888).select(a, f32x16::splat(simd, -0.0))
 }

@@ -43,12 +43,7 @@ impl Kernels {
             let sampler = Sampler::new(simd, clip, time, under);
             for tracks in &clip.blocks {
                 let (delta, base) = (sampler.block(tracks), under.blocks[tracks.block].load(simd));
-                let added = Transforms {
-                    translation: base.translation + delta.translation,
-                    rotation: base.rotation.compose(delta.rotation),
-                    scale: Vectors(unroll!(i in [0 1 2] => base.scale.0[i] * (delta.scale.0[i] + 1.0))),
-                };
-                out.blocks[tracks.block].store(where_keyed(simd, &tracks.lanes, added, base));
+                out.blocks[tracks.block].store(where_keyed(simd, &tracks.lanes, base.plus(delta), base));
             }
         });
     }
@@ -137,7 +132,7 @@ impl<'a, S: Simd> Sampler<'a, S> {
 }
 
 #[inline(always)]
-fn where_keyed<S: Simd>(
+pub(super) fn where_keyed<S: Simd>(
     simd: S,
     lanes: &KeyedLanes,
     keyed: Transforms<f32x8<S>>,
