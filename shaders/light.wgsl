@@ -1,10 +1,10 @@
 // A neutral studio: a sun that casts the shadow, a fill and a rim that follow the camera, and a soft surround.
 
-const SUN = vec3f(2.55, 2.42, 2.22);
-const FILL = vec3f(0.42, 0.45, 0.52);
-const RIM = vec3f(1.15, 1.30, 1.55);
-const SURROUND_ABOVE = vec3f(0.40, 0.44, 0.52);
-const SURROUND_BELOW = vec3f(0.15, 0.145, 0.14);
+const SUN = vec3f(3.3, 3.1, 2.8);
+const FILL = vec3f(0.62, 0.64, 0.72);
+const RIM = vec3f(1.7, 1.9, 2.3);
+const SURROUND_ABOVE = vec3f(0.38, 0.42, 0.49);
+const SURROUND_BELOW = vec3f(0.17, 0.155, 0.145);
 // Exporters disagree by orders of magnitude about intensities, so each of a file's lights levels off here.
 const BRIGHTEST_LIGHT = 8.0;
 

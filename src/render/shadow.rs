@@ -6,10 +6,10 @@ use super::view::View;
 use crate::world::scene::{Bounds, Scene, ShapeRole};
 
 /// A unit vector: high, in front of a character that faces +Z, and to the left as the camera sees it.
-pub(super) const TO_SUN: Vec3 = Vec3::new(-0.36, 0.8, 0.48);
+pub(super) const TO_SUN: Vec3 = Vec3::new(-0.28, 0.768, 0.576);
 
 /// Texels across the subject's diagonal. The filter is a fixed number of texels wide, so this sets the softness too.
-const SUBJECT_TEXELS: f32 = 380.0;
+const SUBJECT_TEXELS: f32 = 330.0;
 /// How many times wider than the fine cascade the coarse one may be. Beyond it, shadows fade out.
 const WIDEST: f32 = 16.0;
 

@@ -29,7 +29,7 @@ fn cube() -> Primitive {
 }
 
 fn sphere() -> Primitive {
-    const RINGS: u32 = 10;
+    const RINGS: u32 = 14;
     const SIDES: u32 = 2 * RINGS;
     let mut sphere = Primitive::default();
     for ring in 0..=RINGS {

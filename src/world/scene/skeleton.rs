@@ -6,6 +6,7 @@ use glam::{Affine3A, Mat3, Vec3, Vec4};
 
 use super::{Bounds, Line, Scene, Shape, ShapeKind, ShapeRole};
 use crate::asset::ModelFile;
+use crate::pose::Skeleton;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum SkeletonStyle {
@@ -52,29 +53,33 @@ impl Bones {
         let rest = Bounds::around((0..skeleton.len()).filter(|&node| is_joint[node]).map(position));
         let size = if rest.is_empty() || rest.radius() == 0.0 { 1.0 } else { rest.radius() };
 
+        let marks_origin = origin_markers(skeleton, rest, size);
         let mut joint_above: Vec<Option<usize>> = Vec::with_capacity(skeleton.len());
-        let mut descendants = vec![0; skeleton.len()];
-        for node in (0..skeleton.len()).rev() {
-            if let Some(parent) = skeleton.parent(node) {
-                descendants[parent] += descendants[node] + 1;
-            }
-        }
-        // Hips that rest at the origin have several limbs below them; a mere root has at most one.
-        let marks_origin = |node: usize| {
-            let limbs = skeleton.children(node).iter().filter(|&&child| descendants[child] >= 2).count();
-            position(node).length() < size * 1e-3 && limbs <= 1 && descendants[node] > 8
-        };
-        let roots: Vec<bool> = (0..skeleton.len()).map(marks_origin).collect();
         let mut joints = Vec::new();
         for node in 0..skeleton.len() {
             let parent = skeleton.parent(node).and_then(|up| if is_joint[up] { Some(up) } else { joint_above[up] });
             joint_above.push(parent);
             if is_joint[node] {
-                joints.push(Joint { node, parent, tethered: parent.is_some_and(|parent| roots[parent]) });
+                joints.push(Joint { node, parent, tethered: parent.is_some_and(|parent| marks_origin[parent]) });
             }
         }
         Self { joints, size }
     }
+}
+
+/// For each node, whether it is a root that rests at the origin with a whole body above it or hanging from it.
+/// Motion capture often rests its hips there too, but those have several children and legs that reach below.
+fn origin_markers(skeleton: &Skeleton, rest: Bounds, size: f32) -> Vec<bool> {
+    const FEWEST_JOINTS_IN_A_BODY: usize = 12;
+    let stands_on_origin = rest.min.y > -0.1 * size;
+    let mut markers = vec![false; skeleton.len()];
+    for node in 0..skeleton.len() {
+        markers[node] = skeleton.len() >= FEWEST_JOINTS_IN_A_BODY
+            && skeleton.parent(node).is_none_or(|parent| markers[parent])
+            && skeleton.rest_matrix(node).translation.length() < size * 1e-3
+            && (stands_on_origin || skeleton.children(node).len() == 1);
+    }
+    markers
 }
 
 impl Scene {

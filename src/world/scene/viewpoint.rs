@@ -24,7 +24,7 @@ impl Default for Viewpoint {
 
 impl Viewpoint {
     /// How much of the picture's half-height or half-width a framed subject reaches.
-    const FILL: f32 = 0.9;
+    const FILL: f32 = 0.95;
 
     /// Looks the same way, but at the middle of `subject` and from just far enough to see it all.
     /// `aspect` is the picture's width over its height.
