@@ -68,6 +68,11 @@ impl Error {
         self
     }
 
+    /// Whether it has lines to show under the message, as a script's error does.
+    pub(crate) fn has_context(&self) -> bool {
+        self.0.context.is_some()
+    }
+
     /// What went wrong, without the place.
     pub fn cause(&self) -> &str {
         &self.0.cause
@@ -139,6 +144,6 @@ pub(crate) struct Location {
 
 impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}", self.file.display(), self.line)
+        write!(f, "{}:{}", crate::text::short_path(&self.file).display(), self.line)
     }
 }

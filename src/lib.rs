@@ -12,6 +12,12 @@ mod world;
 #[cfg(feature = "gpu")]
 mod render;
 
+#[cfg(feature = "lua")]
+mod script;
+
+#[cfg(feature = "lua")]
+mod host;
+
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;

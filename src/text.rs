@@ -1,6 +1,7 @@
 //! Text that people typed: decoding it, showing it and guessing what they meant.
 
 use std::borrow::Cow;
+use std::path::{Component, Path, PathBuf};
 
 use crate::error::{Error, Result};
 
@@ -30,6 +31,21 @@ pub(crate) fn printable(text: &str) -> Cow<'_, str> {
         return Cow::Borrowed(text);
     }
     text.chars().map(|c| if acts(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+}
+
+/// The path as messages show it: without `.` and `x/..`, and relative to the working directory if it is inside that.
+pub(crate) fn short_path(path: &Path) -> PathBuf {
+    let mut short = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::CurDir => {}
+            Component::ParentDir if short.file_name().is_some() => drop(short.pop()),
+            part => short.push(part),
+        }
+    }
+    let here = short.is_absolute().then(std::env::current_dir).and_then(Result::ok);
+    let inside = here.filter(|here| here.parent().is_some()).and_then(|here| short.strip_prefix(here).ok());
+    inside.map_or_else(|| short.clone(), Path::to_path_buf)
 }
 
 /// The valid name that `name` is most likely a slip for.

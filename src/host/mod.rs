@@ -1,0 +1,3 @@
+//! A world and its script, run together.
+
+pub(crate) mod watch;

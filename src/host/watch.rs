@@ -1,0 +1,295 @@
+//! Noticing that files were saved, however an editor goes about it.
+//!
+//! The system's events only say when to look. What counts is that every file has stopped changing, and that its content
+//! differs from what was loaded. So one save is one report, and a missed event costs time but never a change.
+
+use std::collections::{BTreeSet, HashSet};
+use std::fs;
+use std::hash::BuildHasher;
+use std::path::{Component, Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant, SystemTime};
+
+use notify::event::{AccessKind, AccessMode, ModifyKind};
+use notify::{Config, Event, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
+
+use crate::asset::{Disk, Files};
+
+/// For how long files must lie still. Under one tick at 60 Hz, so that the tick after a save's first sees it settled.
+const SETTLE: Duration = Duration::from_millis(12);
+/// The same for a file that is missing, empty or still open for writing, as it is in the middle of a save.
+const GRACE: Duration = Duration::from_millis(500);
+/// How often files are looked at when the system gives no events.
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
+/// And when it claims to, since network and container file systems accept a watch and then stay silent.
+const SWEEP_INTERVAL: Duration = Duration::from_secs(1);
+const MOST_LINKS_FOLLOWED: u32 = 40;
+
+/// Identifies a file's content, within one run.
+pub(crate) fn content_hash(bytes: &[u8]) -> u64 {
+    rustc_hash::FxBuildHasher.hash_one(bytes)
+}
+
+/// Watches a set of files, which need not exist.
+pub(crate) struct Watcher {
+    files: Vec<Watched>,
+    events: Option<Events>,
+    /// The set was replaced, and has not been compared with the disk yet.
+    replaced: bool,
+    /// When something last changed, until that has been dealt with.
+    stirred_at: Option<Instant>,
+    looked_at: Option<Instant>,
+}
+
+struct Watched {
+    path: PathBuf,
+    /// The hash that was loaded or last reported; `None` for a file that could not be read.
+    known: Option<u64>,
+    stamp: Option<Stamp>,
+    /// The hash on disk, if it has been read and would not change without the stamp changing too.
+    on_disk: Option<Option<u64>>,
+}
+
+/// What can be learnt about a file without reading it.
+#[derive(Clone, Copy, PartialEq)]
+struct Stamp {
+    length: u64,
+    modified: Option<SystemTime>,
+    /// The inode and its time of change, which programs can't set back.
+    identity: (u64, i64, i64),
+}
+
+impl Stamp {
+    fn of(path: &Path) -> Option<Self> {
+        let metadata = fs::metadata(path).ok()?;
+        #[cfg(unix)]
+        let identity = {
+            use std::os::unix::fs::MetadataExt;
+            (metadata.ino(), metadata.ctime(), metadata.ctime_nsec())
+        };
+        #[cfg(not(unix))]
+        let identity = (0, 0, 0);
+        Some(Self { length: metadata.len(), modified: metadata.modified().ok(), identity })
+    }
+
+    /// Whether another write now could leave the same stamp, the file system's clock being coarse.
+    fn is_fresh(&self) -> bool {
+        self.modified.is_none_or(|modified| {
+            let whole_seconds =
+                modified.duration_since(SystemTime::UNIX_EPOCH).is_ok_and(|time| time.subsec_nanos() == 0);
+            let age = modified.elapsed().unwrap_or_else(|ahead| ahead.duration());
+            age < Duration::from_millis(if whole_seconds { 2100 } else { 20 })
+        })
+    }
+}
+
+impl Watched {
+    /// Takes a new stamp, and tells whether it differs from the last.
+    fn restamp(&mut self) -> bool {
+        let stamp = Stamp::of(&self.path);
+        let changed = std::mem::replace(&mut self.stamp, stamp) != stamp;
+        if changed {
+            self.on_disk = None;
+        }
+        changed
+    }
+
+    fn seems_half_saved(&self) -> bool {
+        match self.stamp {
+            None => self.known.is_some(),
+            Some(stamp) => stamp.length == 0 && self.known != Some(content_hash(&[])),
+        }
+    }
+
+    fn hash_on_disk(&mut self) -> Option<u64> {
+        self.on_disk.unwrap_or_else(|| {
+            let lasts = !self.stamp.is_some_and(|stamp| stamp.is_fresh());
+            let hash = Disk.read(&self.path).ok().map(|bytes| content_hash(&bytes));
+            self.on_disk = lasts.then_some(hash);
+            hash
+        })
+    }
+}
+
+impl Watcher {
+    /// Uses the system's events if it has them, unless `SINEW_POLL=1`.
+    pub(crate) fn new() -> Self {
+        let must_poll = std::env::var_os("SINEW_POLL").is_some_and(|value| !value.is_empty() && value != "0");
+        Self::with(if must_poll { None } else { Events::new() })
+    }
+
+    fn with(events: Option<Events>) -> Self {
+        Self { files: Vec::new(), events, replaced: false, stirred_at: None, looked_at: None }
+    }
+
+    /// Replaces the set. Each file comes with the [`content_hash`] of what was read from it, or `None` if it could not
+    /// be read, so that a save made while it was loading is not lost.
+    pub(crate) fn watch(&mut self, files: impl IntoIterator<Item = (PathBuf, Option<u64>)>) {
+        let mut files: Vec<_> = files.into_iter().collect();
+        files.sort_by(|a, b| a.0.cmp(&b.0));
+        files.dedup_by(|later, first| later.0 == first.0);
+        let before = std::mem::take(&mut self.files);
+        let watched = files.into_iter().map(|(path, known)| {
+            let same = before.binary_search_by(|file| file.path.cmp(&path)).ok().map(|index| &before[index]);
+            Watched {
+                path,
+                known,
+                stamp: same.and_then(|file| file.stamp),
+                on_disk: same.and_then(|file| file.on_disk),
+            }
+        });
+        self.files = watched.collect();
+        self.replaced = true;
+    }
+
+    /// The files whose content has changed, in order of path, once all of them have settled. Call it on every tick: it
+    /// never blocks, and between its rare looks at the files it makes no system call.
+    pub(crate) fn poll(&mut self, now: Instant) -> Vec<PathBuf> {
+        let heard = self.events.as_ref().is_some_and(Events::take_heard) | std::mem::take(&mut self.replaced);
+        let hears_all = self.events.as_ref().is_some_and(|events| events.complete);
+        let interval = if hears_all { SWEEP_INTERVAL } else { POLL_INTERVAL };
+        if !heard && self.stirred_at.is_none() && self.looked_at.is_some_and(|then| now - then < interval) {
+            return Vec::new();
+        }
+        self.looked_at = Some(now);
+        if self.restamp() || heard {
+            self.stirred_at = Some(now);
+        } else if self.stirred_at.is_none() && self.files.iter().any(|file| file.on_disk.is_none()) {
+            self.stirred_at = Some(now);
+        }
+        let Some(stirred_at) = self.stirred_at else { return Vec::new() };
+        let half_saved = self.files.iter().any(Watched::seems_half_saved)
+            || self.events.as_ref().is_some_and(Events::writer_is_busy);
+        if now - stirred_at < if half_saved { GRACE } else { SETTLE } {
+            return Vec::new();
+        }
+        self.changes(now)
+    }
+
+    fn restamp(&mut self) -> bool {
+        self.files.iter_mut().fold(false, |changed, file| file.restamp() | changed)
+    }
+
+    fn changes(&mut self, now: Instant) -> Vec<PathBuf> {
+        // Folders may have been replaced, and links pointed elsewhere.
+        if let Some(events) = &mut self.events {
+            events.subscribe(self.files.iter().map(|file| &*file.path));
+        }
+        let hashes: Vec<_> = self.files.iter_mut().map(Watched::hash_on_disk).collect();
+        // Another save may have begun while they were being read.
+        self.stirred_at = self.restamp().then_some(now);
+        if self.stirred_at.is_some() {
+            return Vec::new();
+        }
+        let changed = |(file, hash): (&mut Watched, _)| {
+            (std::mem::replace(&mut file.known, hash) != hash).then(|| file.path.clone())
+        };
+        self.files.iter_mut().zip(hashes).filter_map(changed).collect()
+    }
+}
+
+/// The system's events for the folders that hold the files.
+struct Events {
+    source: RecommendedWatcher,
+    folders: BTreeSet<PathBuf>,
+    /// Whether every folder could be watched.
+    complete: bool,
+    inbox: Arc<Inbox>,
+}
+
+/// What the events' thread leaves for ours.
+#[derive(Default)]
+struct Inbox {
+    heard: AtomicBool,
+    wanted: Mutex<HashSet<PathBuf>>,
+    /// Files written to and not closed since. Only Linux tells of closing.
+    open: Mutex<HashSet<PathBuf>>,
+}
+
+fn lock(paths: &Mutex<HashSet<PathBuf>>) -> MutexGuard<'_, HashSet<PathBuf>> {
+    paths.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Inbox {
+    fn receive(&self, event: notify::Result<Event>) {
+        let Some(event) = event.ok().filter(|event| !event.need_rescan()) else {
+            return self.heard.store(true, Ordering::Release);
+        };
+        let wanted = lock(&self.wanted);
+        for path in event.paths.into_iter().filter(|path| wanted.contains(path)) {
+            match event.kind {
+                EventKind::Modify(ModifyKind::Data(_)) if cfg!(target_os = "linux") => {
+                    drop(lock(&self.open).insert(path))
+                }
+                EventKind::Access(AccessKind::Close(AccessMode::Write)) => drop(lock(&self.open).remove(&path)),
+                // Our own reads.
+                EventKind::Access(_) => continue,
+                EventKind::Modify(ModifyKind::Metadata(_)) => {}
+                _ => drop(lock(&self.open).remove(&path)),
+            }
+            self.heard.store(true, Ordering::Release);
+        }
+    }
+}
+
+impl Events {
+    fn new() -> Option<Self> {
+        let inbox = Arc::new(Inbox::default());
+        let receiver = inbox.clone();
+        let config = Config::default().with_event_kinds(EventKindMask::CORE | EventKindMask::ACCESS_CLOSE);
+        let source = RecommendedWatcher::new(move |event| receiver.receive(event), config).ok()?;
+        Some(Self { source, folders: BTreeSet::new(), complete: false, inbox })
+    }
+
+    fn take_heard(&self) -> bool {
+        self.inbox.heard.load(Ordering::Relaxed) && self.inbox.heard.swap(false, Ordering::Acquire)
+    }
+
+    fn writer_is_busy(&self) -> bool {
+        !lock(&self.inbox.open).is_empty()
+    }
+
+    fn subscribe<'a>(&mut self, files: impl Iterator<Item = &'a Path>) {
+        let mut wanted = HashSet::new();
+        for file in files.filter_map(|file| std::path::absolute(file).ok()) {
+            note_the_way(&file, MOST_LINKS_FOLLOWED, &mut wanted);
+        }
+        let folders: BTreeSet<PathBuf> = wanted.iter().filter_map(|path| path.parent()).map(Into::into).collect();
+        wanted.extend(folders.iter().cloned());
+        *lock(&self.inbox.wanted) = wanted;
+        lock(&self.inbox.open).clear();
+        for folder in &self.folders {
+            // It fails for a folder that is gone, whose watch went with it.
+            let _ = self.source.unwatch(folder);
+        }
+        let failures = folders.iter().filter(|folder| self.source.watch(folder, RecursiveMode::NonRecursive).is_err());
+        self.complete = failures.count() == 0;
+        self.folders = folders;
+    }
+}
+
+/// Notes the entries that decide what `path` leads to: each link on the way, and the file or the first missing part.
+fn note_the_way(path: &Path, links_left: u32, entries: &mut HashSet<PathBuf>) {
+    let mut reached = PathBuf::new();
+    let mut parts = path.components();
+    while let Some(part) = parts.next() {
+        match part {
+            Component::ParentDir => drop(reached.pop()),
+            part => reached.push(part),
+        }
+        if let Ok(target) = fs::read_link(&reached) {
+            if links_left > 0 {
+                note_the_way(&reached.with_file_name(target).join(parts.as_path()), links_left - 1, entries);
+            }
+            break;
+        }
+        if matches!(part, Component::Normal(_)) && !reached.is_dir() {
+            break;
+        }
+    }
+    entries.insert(reached);
+}
+
+#[cfg(test)]
+mod tests;

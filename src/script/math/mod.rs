@@ -1,0 +1,156 @@
+//! Lua's numbers and vectors: `vec2`, `vec3`, `vec4`, `quat`, and a `math` that gives the same bits everywhere.
+//!
+//! A vector is an immutable userdata of 64-bit floats. `userdata` holds all the C API code; the operations in `vector`,
+//! `quat` and `scalar` are safe Rust. A binding returns a [`Vector`], and reads one through `args`.
+
+mod quat;
+mod scalar;
+#[cfg(test)]
+mod tests;
+mod userdata;
+mod vector;
+
+use std::fmt;
+
+use glam::{DQuat, DVec2, DVec3, DVec4, Quat, Vec3, Vec4};
+use mlua::{IntoLua, Lua, Table};
+
+use super::vm::native::set_functions;
+use crate::asset::Value;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Vec2,
+    Vec3,
+    Vec4,
+    Quat,
+}
+
+impl Kind {
+    pub(crate) const ALL: [Self; 4] = [Self::Vec2, Self::Vec3, Self::Vec4, Self::Quat];
+
+    pub(crate) fn name(self) -> &'static str {
+        ["vec2", "vec3", "vec4", "quat"][self as usize]
+    }
+
+    /// How many components it has.
+    pub(crate) fn size(self) -> usize {
+        [2, 3, 4, 4][self as usize]
+    }
+}
+
+/// A vector or quaternion as Lua holds it. Lanes past its size are zero.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Vector {
+    pub kind: Kind,
+    pub lanes: DVec4,
+}
+
+impl Vector {
+    #[inline]
+    fn new(kind: Kind, lanes: DVec4) -> Self {
+        let lanes = match kind {
+            Kind::Vec2 => DVec4::new(lanes.x, lanes.y, 0.0, 0.0),
+            Kind::Vec3 => lanes.with_w(0.0),
+            Kind::Vec4 | Kind::Quat => lanes,
+        };
+        Self { kind, lanes }
+    }
+
+    /// Reads a vector, a quaternion, or a plain table of two to four numbers as `{ 1, 2, 3 }` or `{ x = 1, y = 2 }`.
+    #[inline]
+    pub(crate) fn read(value: &mlua::Value) -> Option<Self> {
+        userdata::read(value)
+    }
+}
+
+/// As the Lua that would make it, with as many digits as Lua gives a number.
+impl fmt::Display for Vector {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}(", self.kind.name())?;
+        for (index, lane) in self.lanes.to_array()[..self.kind.size()].iter().enumerate() {
+            f.write_str(if index == 0 { "" } else { ", " })?;
+            // Adding zero drops the sign of a negative one.
+            let rounded = format!("{lane:.13e}").parse().unwrap_or(*lane) + 0.0;
+            match rounded.abs() {
+                size if size.is_nan() => f.write_str("nan")?,
+                0.0 | 1e-5..1e15 => write!(f, "{rounded}")?,
+                _ => write!(f, "{rounded:e}")?,
+            }
+        }
+        f.write_str(")")
+    }
+}
+
+macro_rules! vector_from {
+    ($($source:ty, $kind:ident, $lanes:expr;)*) => {$(
+        impl From<$source> for Vector {
+            #[inline]
+            fn from(value: $source) -> Self {
+                let lanes: fn($source) -> DVec4 = $lanes;
+                Self { kind: Kind::$kind, lanes: lanes(value) }
+            }
+        }
+    )*};
+}
+vector_from! {
+    DVec2, Vec2, |v| v.extend(0.0).extend(0.0);
+    DVec3, Vec3, |v| v.extend(0.0);
+    DVec4, Vec4, |v| v;
+    DQuat, Quat, DVec4::from;
+    Vec3, Vec3, |v| v.as_dvec3().extend(0.0);
+    Vec4, Vec4, |v| v.as_dvec4();
+    Quat, Quat, |q| q.as_dquat().into();
+}
+
+impl From<Vector> for Value {
+    fn from(Vector { kind, lanes }: Vector) -> Self {
+        match kind {
+            Kind::Vec2 => Self::Vec2(lanes.truncate().truncate()),
+            Kind::Vec3 => Self::Vec3(lanes.truncate()),
+            Kind::Vec4 => Self::Vec4(lanes),
+            Kind::Quat => Self::Quat(DQuat::from_vec4(lanes)),
+        }
+    }
+}
+
+/// Converts nil, a boolean, a number, UTF-8 text or whatever [`Vector::read`] reads. It checks no number for finiteness.
+pub(crate) fn to_value(value: &mlua::Value) -> Option<Value> {
+    Some(match value {
+        mlua::Value::Nil => Value::Absent,
+        mlua::Value::Boolean(flag) => Value::Bool(*flag),
+        mlua::Value::Integer(whole) => Value::Number(*whole as f64),
+        mlua::Value::Number(number) => Value::Number(*number),
+        mlua::Value::String(text) => Value::Text((*text.to_str().ok()?).into()),
+        _ => Vector::read(value)?.into(),
+    })
+}
+
+/// The reverse of [`to_value`]. A whole number comes back as an integer.
+pub(crate) fn from_value(lua: &Lua, value: &Value) -> mlua::Result<mlua::Value> {
+    const EXACT_INTEGERS: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
+    match *value {
+        Value::Absent => Ok(mlua::Nil),
+        Value::Bool(flag) => Ok(mlua::Value::Boolean(flag)),
+        Value::Number(number) if number.abs() <= EXACT_INTEGERS && (number as i64) as f64 == number => {
+            Ok(mlua::Value::Integer(number as i64))
+        }
+        Value::Number(number) => Ok(mlua::Value::Number(number)),
+        Value::Text(ref text) => (**text).into_lua(lua),
+        Value::Vec2(vector) => Vector::from(vector).into_lua(lua),
+        Value::Vec3(vector) => Vector::from(vector).into_lua(lua),
+        Value::Vec4(vector) => Vector::from(vector).into_lua(lua),
+        Value::Quat(rotation) => Vector::from(rotation).into_lua(lua),
+    }
+}
+
+/// Puts the four types into `globals`, and makes `math` deterministic.
+pub(super) fn install(lua: &Lua, globals: &Table, math: &Table) -> mlua::Result<()> {
+    set_functions(math, scalar::FUNCTIONS)?;
+    for kind in Kind::ALL {
+        let members = lua.create_table_with_capacity(0, 32)?;
+        userdata::define(lua, kind, &members)?;
+        globals.raw_set(kind.name(), members)?;
+    }
+    Ok(())
+}

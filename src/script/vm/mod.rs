@@ -1,0 +1,153 @@
+//! One Lua state and the guards around it.
+//!
+//! A [`Vm`] makes sandboxed globals (`sandbox`, `modules`), loads files into them (`sources`) and runs functions and
+//! tasks (`call`). Whatever goes wrong comes back as an [`Error`] that names the scripter's line (`failure`,
+//! `protected`). `heap`, `guard` and `watchdog` bound memory and time; `order` and `random` make runs repeatable.
+//!
+//! Two rules for callers. Enter Lua through [`Vm::call`] or a [`Task`], since mlua's own `call` is not guarded. And in
+//! a binding use [`Vm::of`] rather than capture a `Vm` or a `Lua`, which would keep the state alive for ever.
+//!
+//! The C functions here leave by `longjmp` when they raise, so they own nothing that needs dropping at that point.
+
+mod call;
+mod failure;
+mod guard;
+mod heap;
+mod modules;
+pub(super) mod native;
+mod order;
+mod protected;
+mod random;
+mod sandbox;
+mod sources;
+#[cfg(test)]
+pub(super) mod tests;
+mod watchdog;
+
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Duration;
+
+use mlua::{Lua, LuaOptions, StdLib, ffi, lua_State};
+
+pub(crate) use call::{Resumed, Task};
+pub(crate) use guard::Budget;
+pub(crate) use random::Rng;
+pub(crate) use sources::caller;
+pub(crate) use watchdog::on_stuck;
+
+use crate::asset::Files;
+use crate::error::{Error, Result};
+
+/// How a [`Vm`] is set up.
+#[derive(Clone)]
+pub(crate) struct VmOptions {
+    /// The most bytes that scripts may keep alive.
+    pub heap_limit: usize,
+    /// The most time that scripts may run under one [`Budget`].
+    pub time_limit: Duration,
+    /// Whether the time limit and deadlines are enforced. It takes a thread and, on Unix, the SIGURG handler.
+    pub watchdog: bool,
+    /// Seeds `math.random`, until [`Vm::swap_rng`] gives it another stream.
+    pub seed: u64,
+    /// Where scripts are read from.
+    pub files: Arc<dyn Files>,
+}
+
+impl VmOptions {
+    pub(crate) const HEAP_LIMIT: usize = 512 << 20;
+    pub(crate) const TIME_LIMIT: Duration = Duration::from_secs(2);
+}
+
+/// A handle to one Lua state; cheap to clone.
+#[derive(Clone)]
+pub(crate) struct Vm {
+    lua: Lua,
+    core: Rc<Core>,
+}
+
+/// All that we keep beside a Lua state. It is the allocator's user data, so any C function finds it at once, and the
+/// state holds a count of its `Rc` until it is closed.
+struct Core {
+    heap: heap::Heap,
+    guard: guard::Guard,
+    sources: sources::Sources,
+    rng: RefCell<Rng>,
+    seed: u64,
+    print: RefCell<Rc<dyn Fn(&str)>>,
+    /// An error on its way out of a wrapped coroutine, with the traceback that its message can't carry.
+    carried: RefCell<Option<Error>>,
+}
+
+impl Core {
+    /// # Safety
+    /// `state` is a thread of a state made by [`Vm::new`], which outlives `'a`.
+    #[inline]
+    unsafe fn of<'a>(state: *mut lua_State) -> &'a Core {
+        unsafe { &*Self::pointer(state) }
+    }
+
+    #[inline]
+    unsafe fn pointer(state: *mut lua_State) -> *const Core {
+        let mut core = std::ptr::null_mut();
+        unsafe { ffi::lua_getallocf(state, &mut core) };
+        core.cast()
+    }
+}
+
+impl Vm {
+    pub(crate) fn new(options: VmOptions) -> Result<Self> {
+        // Unlike the original, a clone of a `Lua` doesn't collect garbage when it is dropped.
+        let lua = Lua::new_with(StdLib::NONE, LuaOptions::new())?.clone();
+        // Any limit makes mlua expect allocations to fail. The real one is the heap's.
+        lua.set_memory_limit(usize::MAX)?;
+        let core = Rc::new(Core {
+            heap: heap::Heap::new(&lua, options.heap_limit),
+            guard: guard::Guard::new(options.time_limit, options.watchdog)?,
+            sources: sources::Sources::new(options.files),
+            rng: RefCell::new(Rng::new(options.seed, "")),
+            seed: options.seed,
+            print: RefCell::new(Rc::new(sandbox::print_to_stdout)),
+            carried: RefCell::new(None),
+        });
+        // SAFETY: the state is new and on its main thread, and the heap was measured just now.
+        unsafe {
+            heap::install(lua.state(), core.clone());
+            guard::install(lua.state());
+        }
+        let vm = Self { lua, core };
+        vm.open_libraries()?;
+        Ok(vm)
+    }
+
+    /// The `Vm` that a binding was called in.
+    pub(crate) fn of(lua: &Lua) -> Self {
+        // SAFETY: every `Lua` in this crate comes from `Vm::new`, and holds a count of its core.
+        let core = unsafe {
+            let core = Core::pointer(lua.state());
+            Rc::increment_strong_count(core);
+            Rc::from_raw(core)
+        };
+        Self { lua: lua.clone(), core }
+    }
+
+    pub(crate) fn lua(&self) -> &Lua {
+        &self.lua
+    }
+
+    /// The bytes that Lua holds now, garbage included.
+    pub(crate) fn heap_used(&self) -> usize {
+        self.core.heap.used()
+    }
+
+    /// Sends each line that scripts `print`, without its newline, to `sink`.
+    pub(crate) fn set_print(&self, sink: Box<dyn Fn(&str)>) {
+        self.core.print.replace(sink.into());
+    }
+
+    /// Makes `math.random` draw from `rng`, and returns the generator that it drew from until now.
+    pub(crate) fn swap_rng(&self, rng: Rng) -> Rng {
+        self.core.rng.replace(rng)
+    }
+}

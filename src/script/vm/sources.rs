@@ -1,0 +1,203 @@
+//! Loading Lua text, and finding the way back from running code to its file and text.
+//!
+//! Lua cuts long chunk names short and can't tell two versions of a file apart. So a chunk's name is a label made of
+//! two hashes, of its path and of its text, and messages have it replaced with the file's name before anyone sees them.
+
+use std::cell::RefCell;
+use std::ffi::{CStr, c_int};
+use std::hash::BuildHasher;
+use std::path::Path;
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+
+use mlua::chunk::ChunkMode;
+use mlua::{Function, Lua, Table, ffi, lua_State};
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use super::{Core, Vm, failure};
+use crate::asset::Files;
+use crate::error::{Error, Location, Result};
+use crate::text::{self, short_path};
+
+/// The label of no chunk at all. An error that starts with it is blamed on the nearest user frame.
+pub(super) const NOBODY: &str = "<00000000000000000000000000000000>";
+/// How many versions of one file are remembered. Code from older ones still has its file and line, but no text.
+const VERSIONS_KEPT: usize = 8;
+/// How far up a stack we look. Each step costs as much as all the steps before it.
+const FRAMES_SEARCHED: c_int = 500;
+
+/// Compiled chunks, shared by every Vm in the process.
+static COMPILED: LazyLock<Mutex<Chunks>> = LazyLock::new(Mutex::default);
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Label {
+    path: u64,
+    text: u64,
+}
+
+impl Label {
+    /// The label that `text` starts with.
+    pub(super) fn parse(text: &[u8]) -> Option<Self> {
+        let digits = text.get(..NOBODY.len())?.strip_prefix(b"<")?.strip_suffix(b">")?;
+        let number = |digits: &[u8]| {
+            digits.iter().try_fold(0, |number, &digit| Some(number << 4 | u64::from(char::from(digit).to_digit(16)?)))
+        };
+        Some(Self { path: number(&digits[..16])?, text: number(&digits[16..])? })
+    }
+}
+
+/// One version of one file.
+pub(super) struct Chunk {
+    label: Label,
+    pub path: Arc<Path>,
+    pub builtin: bool,
+    text: Box<str>,
+    bytecode: Vec<u8>,
+}
+
+/// The latest versions of each file, oldest first.
+#[derive(Default)]
+struct Chunks(FxHashMap<u64, Vec<Arc<Chunk>>>);
+
+impl Chunks {
+    fn exact(&self, label: Label) -> Option<&Arc<Chunk>> {
+        self.0.get(&label.path)?.iter().find(|chunk| chunk.label == label)
+    }
+
+    fn add(&mut self, chunk: Arc<Chunk>) {
+        let versions = self.0.entry(chunk.label.path).or_default();
+        versions.retain(|other| other.label != chunk.label);
+        if versions.len() == VERSIONS_KEPT {
+            versions.remove(0);
+        }
+        versions.push(chunk);
+    }
+}
+
+/// What one Vm has loaded, and where it loads from.
+pub(super) struct Sources {
+    pub files: Arc<dyn Files>,
+    pub builtins: RefCell<Vec<(&'static str, &'static str)>>,
+    loaded: RefCell<Chunks>,
+}
+
+impl Sources {
+    pub(super) fn new(files: Arc<dyn Files>) -> Self {
+        Self { files, builtins: RefCell::default(), loaded: RefCell::default() }
+    }
+
+    /// The latest version of the label's file.
+    pub(super) fn file(&self, label: Label) -> Option<Arc<Chunk>> {
+        self.loaded.borrow().0.get(&label.path)?.last().cloned()
+    }
+
+    /// The latest version of the user file whose short name and a colon start `message`, and what follows the name.
+    pub(super) fn named_in<'a>(&self, message: &'a str) -> Option<(Label, &'a str)> {
+        let loaded = self.loaded.borrow();
+        let files = loaded.0.values().filter_map(|versions| versions.last()).filter(|chunk| !chunk.builtin);
+        let named = files.filter_map(|chunk| {
+            let rest = message.strip_prefix(&*short_path(&chunk.path).to_string_lossy())?;
+            rest.starts_with(':').then_some((chunk.label, rest))
+        });
+        named.min_by_key(|(_, rest)| rest.len())
+    }
+
+    /// Lines `first` to `last` of the very version that the label names.
+    pub(super) fn lines(&self, label: Label, first: u32, last: u32) -> Option<String> {
+        let loaded = self.loaded.borrow();
+        let lines = loaded.exact(label)?.text.lines().take(last as usize).skip(first.saturating_sub(1) as usize);
+        Some(lines.collect::<Vec<_>>().join("\n"))
+    }
+}
+
+/// A call, under way, of a function from one of the scripter's files.
+pub(super) struct Frame {
+    pub label: Label,
+    pub location: Location,
+    pub record: ffi::lua_Debug,
+}
+
+/// The scripter's frames on the stack of `state`, innermost first. It must not run while they are being read.
+pub(super) unsafe fn user_frames(state: *mut lua_State) -> impl Iterator<Item = Frame> {
+    let records = (0..FRAMES_SEARCHED).map_while(move |level| unsafe {
+        let mut record: ffi::lua_Debug = std::mem::zeroed();
+        (ffi::lua_getstack(state, level, &mut record) != 0).then_some(record)
+    });
+    records.filter_map(move |mut record| unsafe {
+        ffi::lua_getinfo(state, c"Sl".as_ptr(), &mut record);
+        let line = u32::try_from(record.currentline).ok()?;
+        let label = Label::parse(CStr::from_ptr(record.short_src.as_ptr()).to_bytes())?;
+        let loaded = Core::of(state).sources.loaded.borrow();
+        let chunk = loaded.0.get(&label.path)?.last().filter(|chunk| !chunk.builtin)?;
+        Some(Frame { label, location: Location { file: chunk.path.clone(), line }, record })
+    })
+}
+
+/// The line of the scripter's that led to the running binding. Built-in Lua is passed over. The file is the
+/// path as it was given to [`Vm::load_file`].
+pub(crate) fn caller(lua: &Lua) -> Option<Location> {
+    // SAFETY: mlua's current state is waiting for the binding.
+    unsafe { user_frames(lua.state()).next().map(|frame| frame.location) }
+}
+
+impl Vm {
+    /// Compiles a script file, as a function that runs in `globals`.
+    pub(crate) fn load_file(&self, path: &Path, globals: &Table) -> Result<Function> {
+        let bytes = self.unmetered(|| self.core.sources.files.read(path));
+        let bytes =
+            bytes.map_err(|error| Error::new(format!("can't read the script: {error}")).in_file(short_path(path)))?;
+        self.load_bytes(path, &bytes, globals)
+    }
+
+    pub(super) fn load_bytes(&self, path: &Path, bytes: &[u8], globals: &Table) -> Result<Function> {
+        if bytes.starts_with(b"\x1bLua") {
+            return Err(Error::new("this is compiled Lua; only source text can be loaded").in_file(short_path(path)));
+        }
+        let text = text::decode(bytes).map_err(|error| error.in_file(short_path(path)))?;
+        let shebang = if text.starts_with('#') { text.find('\n').unwrap_or(text.len()) } else { 0 };
+        self.load(path, &text[shebang..], false, globals)
+    }
+
+    /// Compiles Lua of our own. It is left out of tracebacks, and its errors are blamed on the line that called it.
+    pub(crate) fn load_builtin(&self, name: &str, source: &'static str, globals: &Table) -> Result<Function> {
+        self.load(Path::new(name), source, true, globals)
+    }
+
+    /// Compiles text that a user typed, as if it were a file called `name` in the working directory.
+    pub(crate) fn load_text(&self, name: &str, text: &str, globals: &Table) -> Result<Function> {
+        self.load(Path::new(name), text, false, globals)
+    }
+
+    /// The whole lines that a function is written on, as they were when it was loaded.
+    pub(crate) fn function_text(&self, function: &Function) -> Option<String> {
+        let info = function.info();
+        let label = Label::parse(info.short_src?.as_bytes())?;
+        let last = info.last_line_defined.filter(|&line| line > 0).map_or(u32::MAX, |line| line as u32);
+        self.core.sources.lines(label, info.line_defined? as u32, last)
+    }
+
+    fn load(&self, path: &Path, text: &str, builtin: bool, globals: &Table) -> Result<Function> {
+        let label =
+            Label { path: FxBuildHasher.hash_one((path.as_os_str(), builtin)), text: FxBuildHasher.hash_one(text) };
+        let compiled = || COMPILED.lock().unwrap_or_else(PoisonError::into_inner);
+        let cached = compiled().exact(label).filter(|chunk| *chunk.text == *text && *chunk.path == *path).cloned();
+        let load = |code: &[u8], mode| {
+            let name = format!("=<{:016x}{:016x}>", label.path, label.text);
+            let chunk = self.lua.load(code).set_name(name).set_mode(mode).set_environment(globals.clone());
+            self.unmetered(|| chunk.into_function())
+        };
+        let (function, chunk) = match cached {
+            Some(chunk) => (load(&chunk.bytecode, ChunkMode::Binary), chunk),
+            None => {
+                let function = load(text.as_bytes(), ChunkMode::Text);
+                let bytecode = function.as_ref().map(|function| function.dump(false)).unwrap_or_default();
+                let chunk = Arc::new(Chunk { label, path: path.into(), builtin, text: text.into(), bytecode });
+                if function.is_ok() {
+                    compiled().add(chunk.clone());
+                }
+                (function, chunk)
+            }
+        };
+        self.core.sources.loaded.borrow_mut().add(chunk);
+        function.map_err(|error| failure::of_compiling(&self.core, error).in_file(short_path(path)))
+    }
+}

@@ -1,0 +1,134 @@
+use mlua::Table;
+
+use super::Fixture;
+use crate::script::vm::Rng;
+
+struct Handle;
+impl mlua::UserData for Handle {}
+
+#[test]
+fn keys_of_every_type_have_one_order() {
+    let lua = Fixture::new();
+    lua.bind("handle", |_, ()| Ok(Handle));
+    let (mixed, keys): (Table, Table) = lua
+        .run(
+            "local keys = { 1, 2, 10, math.maxinteger - 1, math.maxinteger, -math.huge, math.mininteger, math.mininteger + 1,
+               -1, 0, 0.5, 1e100, '', 'B', 'a', 'a\\0', 'ab', false, true, (coroutine.running()) }
+             for i = 1, 50 do
+               for _ = 1, i do local _ = {} end
+               collectgarbage('step')
+               for _, make in ipairs { function() return {} end, function() return function() return i end end,
+                 handle, vec3, function() return coroutine.create(print) end, function() return coroutine.wrap(print) end } do
+                 keys[#keys + 1] = make()
+               end
+             end
+             local mixed = {}
+             for i = #keys, 1, -1 do mixed[keys[i]] = i end
+             for _, walk in ipairs { pairs, function(t) return next, t end } do
+               local seen = 0
+               for key, place in walk(mixed) do
+                 seen = seen + 1
+                 assert(place == seen and rawequal(key, keys[seen]), seen)
+               end
+               assert(seen == #keys)
+             end
+             for i = #keys, 1, -1 do assert(rawequal(next(mixed, keys[i]), keys[i + 1])) end
+             return mixed, keys",
+        )
+        .unwrap();
+    let places = lua.vm.entries(&mixed).unwrap().into_iter().map(|(_, place)| place.as_usize().unwrap());
+    assert!(places.eq(1..=keys.raw_len()));
+}
+
+#[test]
+fn library_functions_and_tables_as_keys_have_one_order() {
+    let source = "local names = {}
+        for _, name in pairs { [math.sin] = 's', [pairs] = 'p', [string.rep] = 'r', [type] = 't', [vec3.cross] = 'c',
+          [print] = 'P', [math] = 'M', [string] = 'S', [vec3] = 'V', [vec3.x] = 'x', [table.sort] = 'o' } do
+          names[#names + 1] = name
+        end
+        return table.concat(names)";
+    assert_eq!(Fixture::new().run::<String>(source).unwrap(), "?");
+}
+
+#[test]
+fn a_table_may_change_while_it_is_walked() {
+    Fixture::new().passes(
+        "for _, walk in ipairs { pairs, function(t) return next, t end } do
+           for _, t in ipairs { { 1, 2, 3, 4 }, { a = 1, b = 2, c = 3, d = 4 }, { 1, 2, c = 3, d = 4 } } do
+             local seen = ''
+             for key, value in walk(t) do
+               seen = seen .. value
+               t[key], t[3], t.c = nil
+               if t[4] then t[4] = 9 elseif t.d then t.d = 9 end
+               for _ in walk(t) do end
+               collectgarbage()
+             end
+             assert(seen == '129' and next(t) == nil, seen)
+           end
+         end
+         local t = { b = 1, d = 1 }
+         assert(next(t, next(t)) == 'd')
+         t.c = 1
+         assert(next(t, next(t)) == 'c')
+         for key in pairs(setmetatable({}, { __pairs = function() return ipairs { 'x' } end })) do t = key end
+         assert(t == 1 and not pcall(pairs) and not pcall(next, 1) and not pcall(next, {}, 0 / 0))",
+    );
+}
+
+#[test]
+fn a_next_loop_over_a_large_table_sorts_once() {
+    Fixture::new().passes(
+        "local t, count = {}, 0
+         for i = 1, 100000 do t['k' .. i] = i end
+         for key in next, t do t[key], count = nil, count + 1 end
+         assert(count == 100000)",
+    );
+}
+
+#[test]
+fn sorting_is_stable() {
+    let lua = Fixture::new();
+    lua.passes(
+        "for count = 0, 130 do
+           local list = {}
+           for i = 1, count do list[i] = { key = math.random(5), was = i } end
+           table.sort(list, function(a, b) return a.key < b.key end)
+           assert(#list == count)
+           for i = 2, count do
+             local a, b = list[i - 1], list[i]
+             assert(a.key < b.key or a.key == b.key and a.was < b.was)
+           end
+         end
+         local list = { 3, 1, 'x', 2 }
+         assert(not pcall(table.sort, list) and table.concat(list) == '31x2')",
+    );
+    lua.fails_at(2, "attempt to compare", "\ntable.sort({ 1, {} })");
+}
+
+#[test]
+fn random_streams_repeat_and_differ() {
+    let lua = Fixture::new();
+    let draw = |rng| {
+        lua.vm.swap_rng(rng);
+        lua.run::<(f64, i64)>("return math.random(), math.random(1000000)").unwrap()
+    };
+    assert_eq!(draw(Rng::new(0, "hero")), (0.0, 0));
+    assert_ne!(draw(Rng::new(0, "hero")), draw(Rng::new(1, "hero")));
+    assert_ne!(draw(Rng::new(0, "hero")), draw(Rng::new(0, "heron")));
+    lua.passes(
+        "local counts = { [-1] = 0, [0] = 0, 0 }
+         for _ = 1, 3000 do local n = math.random(-1, 1) counts[n] = counts[n] + 1 end
+         for _, count in pairs(counts) do assert(count > 900) end
+         math.randomseed(7) local first = math.random(0)
+         math.randomseed(7.0) assert(first == math.random(0))
+         assert(math.random(5, 5) == 5 and math.random(math.mininteger, math.maxinteger))",
+    );
+    lua.fails_at(1, "is empty", "math.random(2, 1)");
+}
+
+#[test]
+fn math_comes_from_libm() {
+    let got: (f64, f64, f64, f64) = Fixture::new().run("return math.sin(1e22), math.atan(1, -2), math.exp(0.7), math.log(8, 2)").unwrap();
+    assert_eq!(got, (libm::sin(1e22), libm::atan2(1.0, -2.0), libm::exp(0.7), 3.0));
+}
