@@ -1,0 +1,91 @@
+//! Handles to actors, layers and playbacks. They stay valid in a clone of the world.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use super::PlaybackStatus;
+
+/// An actor of a world. Ids rise in the order that actors are made, and are never used again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ActorId(pub(crate) u64);
+
+/// A layer of an actor.
+#[derive(Clone, Debug)]
+pub struct LayerId(Arc<(ActorId, String)>);
+
+impl LayerId {
+    pub(crate) fn new(actor: ActorId, name: &str) -> Self {
+        Self(Arc::new((actor, name.to_owned())))
+    }
+
+    /// The actor that it belongs to.
+    pub fn actor(&self) -> ActorId {
+        self.0.0
+    }
+
+    /// Its name, also after it is gone.
+    pub fn name(&self) -> &str {
+        &self.0.1
+    }
+}
+
+/// One playing of a clip or blend space.
+#[derive(Clone, Debug)]
+pub struct PlaybackId(Arc<Record>);
+
+#[derive(Debug)]
+struct Record {
+    layer: LayerId,
+    /// How many playbacks lead, one after another, to this one by `follow`.
+    rank: u32,
+    /// How it was when it left its layer, for whoever still holds the handle.
+    last: Mutex<PlaybackStatus>,
+}
+
+impl PlaybackId {
+    pub(super) fn new(layer: LayerId, rank: u32, status: PlaybackStatus) -> Self {
+        Self(Arc::new(Record { layer, rank, last: Mutex::new(status) }))
+    }
+
+    /// The layer that it plays on.
+    pub fn layer(&self) -> &LayerId {
+        &self.0.layer
+    }
+
+    pub(crate) fn rank(&self) -> u32 {
+        self.0.rank
+    }
+
+    pub(crate) fn last_status(&self) -> PlaybackStatus {
+        self.0.last.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    pub(super) fn keep_status(&self, status: PlaybackStatus) {
+        *self.0.last.lock().unwrap_or_else(PoisonError::into_inner) = status;
+    }
+}
+
+macro_rules! identified_by_address {
+    ($($id:ty),*) => {$(
+        impl $id {
+            /// A number that no other handle has while this one exists.
+            pub(crate) fn address(&self) -> usize {
+                Arc::as_ptr(&self.0).addr()
+            }
+        }
+
+        impl PartialEq for $id {
+            fn eq(&self, other: &Self) -> bool {
+                self.address() == other.address()
+            }
+        }
+
+        impl Eq for $id {}
+
+        impl std::hash::Hash for $id {
+            fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+                self.address().hash(state);
+            }
+        }
+    )*};
+}
+identified_by_address!(LayerId, PlaybackId);

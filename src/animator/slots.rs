@@ -1,0 +1,75 @@
+//! One actor's slot values.
+
+use std::sync::Arc;
+
+use super::Amount;
+use crate::asset::{Model, Slot};
+
+/// In the model's order. Slots that the model has lost come last, until [`Slots::forget_lost`].
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Slots(pub Vec<SlotState>);
+
+#[derive(Clone, Debug)]
+pub(crate) struct SlotState {
+    pub slot: Arc<Slot>,
+    pub written: Option<f64>,
+    pub from_file: Option<f64>,
+    /// `None` until its first tick.
+    smoothed: Option<f64>,
+}
+
+impl SlotState {
+    pub fn target(&self) -> f64 {
+        self.written.or(self.from_file).unwrap_or(self.slot.default).clamp(self.slot.min, self.slot.max)
+    }
+
+    pub fn value(&self) -> f64 {
+        match self.smoothed {
+            Some(value) if self.slot.smooth > 0.0 => value.clamp(self.slot.min, self.slot.max),
+            _ => self.target(),
+        }
+    }
+}
+
+impl Slots {
+    pub fn value(&self, index: usize) -> f64 {
+        self.0[index].value()
+    }
+
+    /// A slot that is gone counts as 1, the default of every weight and speed.
+    pub fn amount(&self, amount: &Amount) -> f64 {
+        match amount {
+            Amount::Number(number) => *number,
+            Amount::Slot(name) => self.0.iter().find(|state| state.slot.name == *name).map_or(1.0, SlotState::value),
+        }
+    }
+
+    pub fn advance(&mut self, dt: f64) {
+        // The last trace of a step is dropped, or a blend space would keep sampling a clip that no one can see.
+        const SETTLED: f64 = 1e-7;
+        for state in &mut self.0 {
+            let (target, mut value) = (state.target(), state.value());
+            if value != target {
+                value = target + (value - target) * libm::exp2(-dt / state.slot.smooth);
+            }
+            state.smoothed = Some(if (value - target).abs() < SETTLED { target } else { value });
+        }
+    }
+
+    /// Takes on the model's slots, keeping values by name.
+    pub fn follow(&mut self, model: &Model) {
+        for (index, slot) in model.slots.iter().enumerate() {
+            let found = self.0[index..].iter().position(|state| state.slot.name == slot.name).map(|at| index + at);
+            let found = found.unwrap_or_else(|| {
+                self.0.push(SlotState { slot: slot.clone(), written: None, from_file: None, smoothed: None });
+                self.0.len() - 1
+            });
+            self.0.swap(index, found);
+            self.0[index].slot = slot.clone();
+        }
+    }
+
+    pub fn forget_lost(&mut self, model: &Model) {
+        self.0.truncate(model.slots.len());
+    }
+}

@@ -1,0 +1,64 @@
+//! Keeps clips in step by their markers.
+
+use crate::asset::Clip;
+
+/// A rising map from the position of one looping clip to that of another, which lines up their markers.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct PhaseMap {
+    /// Pairs of positions over one cycle, ending with the first pair a cycle later. With none, phases are equal.
+    knots: Box<[(f64, f64)]>,
+}
+
+impl PhaseMap {
+    pub fn between(from: Option<&Clip>, to: Option<&Clip>) -> Self {
+        let (Some(from), Some(to)) = (from, to) else { return Self::default() };
+        let shared = |(name, phase): &(String, f64)| Some((*phase, to.markers.iter().find(|other| other.0 == *name)?.1));
+        let mut shared = from.markers.iter().filter_map(shared);
+        let Some(first) = shared.next() else { return Self::default() };
+        let mut knots = vec![first];
+        for (phase, other) in shared {
+            let (last, other) = (knots[knots.len() - 1], first.1 + (other - first.1).rem_euclid(1.0));
+            // A marker that is out of order in one of the clips can't be met without going backwards.
+            if phase > last.0 && other > last.1 {
+                knots.push((phase, other));
+            }
+        }
+        knots.push((first.0 + 1.0, first.1 + 1.0));
+        Self { knots: if knots.iter().all(|knot| knot.0 == knot.1) { Box::default() } else { knots.into() } }
+    }
+
+    pub fn is_identity(&self) -> bool {
+        self.knots.is_empty()
+    }
+
+    pub fn apply(&self, position: f64) -> f64 {
+        let Some(first) = self.knots.first() else { return position };
+        let cycles = (position - first.0).floor();
+        let within = position - cycles;
+        let next = self.knots.partition_point(|knot| knot.0 <= within).clamp(1, self.knots.len() - 1);
+        let (from, to) = (self.knots[next - 1], self.knots[next]);
+        cycles + from.1 + (to.1 - from.1) * (within - from.0) / (to.0 - from.0)
+    }
+}
+
+/// How many cycles pass in `seconds`. `time_for` gives the seconds that some cycles take: it rises in straight
+/// pieces, and any whole cycle takes `length`.
+pub(super) fn cycles_in(seconds: f64, length: f64, time_for: impl Fn(f64) -> f64) -> f64 {
+    const CLOSE_ENOUGH: f64 = 1e-13;
+    const MOST_STEPS: usize = 64;
+    let whole = (seconds / length).trunc();
+    let wanted = seconds - whole * length;
+    let (mut low, mut high) = if wanted < 0.0 { (-1.0, 0.0) } else { (0.0, 1.0) };
+    let (mut last, mut guess) = ((0.0, 0.0), (wanted / length).clamp(low, high));
+    for _ in 0..MOST_STEPS {
+        let time = time_for(guess);
+        if (time - wanted).abs() <= CLOSE_ENOUGH * length {
+            break;
+        }
+        *(if time < wanted { &mut low } else { &mut high }) = guess;
+        let secant = guess + (wanted - time) * (guess - last.0) / (time - last.1);
+        last = (guess, time);
+        guess = if low < secant && secant < high { secant } else { (low + high) / 2.0 };
+    }
+    whole + guess
+}

@@ -1,0 +1,269 @@
+//! The clips inside one playback: their weights and their clocks.
+
+use std::sync::Arc;
+
+use super::cursor::Cursor;
+use super::settings::INSTANT;
+use super::slots::Slots;
+use super::sync::{PhaseMap, cycles_in};
+use crate::asset::{Clip, Looping, Model, Motion};
+use crate::error::Result;
+
+/// More cycles than this in one step would leave no precision for the phase.
+const MOST_CYCLES: f64 = 1e12;
+
+/// A clip or a blend space. Positions count in lengths of the clip; see [`Looping::phase`].
+#[derive(Clone, Debug)]
+pub(crate) struct Voice {
+    pub motion: Motion,
+    /// Its share of the playback.
+    pub weight: f64,
+    pub position: f64,
+    /// The last step's start and end, not wrapped.
+    pub span: (f64, f64),
+    pub looping: Looping,
+    /// Whether any slot is bound to this clip.
+    pub has_bindings: bool,
+    /// The voice whose clock it keeps, which is itself unless it is synced to its parent.
+    pub(super) clock: usize,
+    /// From that clock's position to its own.
+    pub(super) map: PhaseMap,
+    /// Its own events, which only handlers that ask for all of them hear.
+    pub(super) cursor: Option<Box<Cursor>>,
+    /// The index after its last descendant.
+    end: usize,
+}
+
+impl Voice {
+    pub fn clip(&self) -> Option<&Arc<Clip>> {
+        if let Motion::Clip(clip) = &self.motion { Some(clip) } else { None }
+    }
+
+    pub fn phase(&self) -> f64 {
+        self.looping.phase(self.position)
+    }
+
+    /// 0 for a blend space.
+    fn own_duration(&self) -> f64 {
+        self.clip().map_or(0.0, |clip| clip.duration())
+    }
+
+    pub fn time(&self) -> f64 {
+        self.phase() * self.own_duration()
+    }
+}
+
+/// A tree of voices, each before its descendants. The first is what was asked to play.
+#[derive(Clone, Debug)]
+pub(crate) struct Voices {
+    pub all: Vec<Voice>,
+    /// Whether some voices keep step by markers.
+    uneven: bool,
+}
+
+impl Voices {
+    pub(super) fn new(model: &Model, motion: Motion, looping: Option<Looping>) -> Result<Self> {
+        let mut voices = Self { all: Vec::new(), uneven: false };
+        voices.add(model, motion, None, looping)?;
+        voices.all.shrink_to_fit();
+        for index in 0..voices.all.len() {
+            let voice = &voices.all[index];
+            if voice.looping == Looping::Loop && voice.clock != index {
+                let map = PhaseMap::between(voices.marked_clip(voice.clock).map(|clip| &**clip), voice.clip().map(|clip| &**clip));
+                voices.uneven |= !map.is_identity();
+                voices.all[index].map = map;
+            }
+        }
+        Ok(voices)
+    }
+
+    fn add(&mut self, model: &Model, motion: Motion, clock: Option<usize>, looping: Option<Looping>) -> Result<()> {
+        let index = self.all.len();
+        let looping = looping.unwrap_or(if let Motion::Clip(clip) = &motion { clip.looping } else { Looping::Loop });
+        let clock = clock.unwrap_or(index);
+        self.all.push(Voice {
+            has_bindings: model.bindings.iter().any(|binding| binding.clip.as_ref() == Some(motion.name())),
+            motion: motion.clone(),
+            weight: 0.0,
+            position: 0.0,
+            span: (0.0, 0.0),
+            looping,
+            clock,
+            map: PhaseMap::default(),
+            cursor: None,
+            end: index,
+        });
+        if let Motion::Blend(blend) = motion {
+            for (child, synced) in &blend.children {
+                let inherited = (*synced || looping != Looping::Loop).then_some(looping);
+                self.add(model, model.motion(child)?, synced.then_some(clock), inherited)?;
+            }
+        }
+        self.all[index].end = self.all.len();
+        Ok(())
+    }
+
+    pub fn root(&self) -> &Voice {
+        &self.all[0]
+    }
+
+    /// The clips that have weight.
+    pub fn audible(&self) -> impl Iterator<Item = (&Voice, &Arc<Clip>)> + Clone {
+        self.all.iter().filter(|voice| voice.weight > 0.0).filter_map(|voice| Some((voice, voice.clip()?)))
+    }
+
+    /// The first of the clips with the most weight.
+    pub(super) fn heaviest(&self) -> usize {
+        let clips = self.all.iter().enumerate().filter(|(_, voice)| voice.clip().is_some());
+        clips.min_by(|a, b| b.1.weight.total_cmp(&a.1.weight)).map_or(0, |(index, _)| index)
+    }
+
+    /// The clip whose markers describe a clock's cycle.
+    pub(super) fn marked_clip(&self, clock: usize) -> Option<&Arc<Clip>> {
+        self.on_clock(clock).filter_map(Voice::clip).find(|clip| !clip.markers.is_empty())
+    }
+
+    fn on_clock(&self, clock: usize) -> impl Iterator<Item = &Voice> + Clone {
+        self.all[clock..self.all[clock].end].iter().filter(move |voice| voice.clock == clock)
+    }
+
+    pub(super) fn weigh(&mut self, slots: &Slots) {
+        self.all.iter_mut().for_each(|voice| voice.weight = 0.0);
+        self.all[0].weight = 1.0;
+        for index in 0..self.all.len() {
+            let (parents, below) = self.all.split_at_mut(index + 1);
+            let parent = &parents[index];
+            let (Motion::Blend(blend), true) = (&parent.motion, parent.weight > 0.0) else { continue };
+            let flat = parent.end - index - 1 == blend.children.len();
+            blend.weigh(
+                |slot| slots.value(slot),
+                |child, weight| {
+                    let at = if flat { child } else { (0..child).fold(0, |at, _| below[at].end - index - 1) };
+                    below[at].weight = parent.weight * weight;
+                },
+            );
+        }
+    }
+
+    /// The seconds that one cycle of a clock takes: the weighted mean of the clips on it. If none of those has weight,
+    /// the clips below it that run by themselves stand in.
+    pub fn length(&self, clock: usize) -> f64 {
+        let below = &self.all[clock..self.all[clock].end];
+        let mean = |counts: &dyn Fn(&Voice) -> f64| {
+            let lasting = below.iter().map(|voice| (voice, voice.own_duration())).filter(|(_, duration)| *duration > 0.0);
+            let (sum, total) = lasting.fold((0.0, 0.0), |(sum, total), (voice, duration)| {
+                let weight = counts(voice);
+                (sum + weight * duration, total + weight)
+            });
+            (total > 0.0).then(|| sum / total)
+        };
+        if let [only] = below {
+            return only.own_duration();
+        }
+        mean(&|voice| if voice.clock == clock { voice.weight } else { 0.0 })
+            .or_else(|| mean(&|voice| voice.weight))
+            .or_else(|| mean(&|_| 1.0))
+            .unwrap_or(0.0)
+    }
+
+    /// The seconds that a clock takes to move on by `cycles`.
+    pub(super) fn time_for(&self, clock: usize, cycles: f64) -> f64 {
+        let from = self.all[clock].position;
+        let lasting = self.on_clock(clock).filter(|voice| voice.own_duration() > 0.0);
+        let total: f64 = lasting.clone().map(|voice| voice.weight).sum();
+        if !self.uneven || total == 0.0 {
+            return cycles * self.length(clock);
+        }
+        let time = |voice: &Voice| (voice.map.apply(from + cycles) - voice.map.apply(from)) * voice.own_duration();
+        lasting.map(|voice| voice.weight * time(voice)).sum::<f64>() / total
+    }
+
+    /// Moves every clock on by `seconds`, or the first by `cycles` if they are given. With `hold` it stops at its end
+    /// even if it loops. Returns how often it came round.
+    pub(super) fn step(&mut self, seconds: f64, cycles: Option<f64>, hold: bool) -> u64 {
+        let mut loops = 0;
+        for clock in 0..self.all.len() {
+            if self.all[clock].clock != clock {
+                continue;
+            }
+            let length = self.length(clock);
+            let looping = if hold && clock == 0 { Looping::Once } else { self.all[clock].looping };
+            let cycles = match cycles.filter(|_| clock == 0) {
+                Some(cycles) => cycles,
+                None if seconds == 0.0 => 0.0,
+                None if length == 0.0 => f64::from(looping == Looping::Once) * seconds.signum(),
+                None if self.uneven => cycles_in(seconds, length, |cycles| self.time_for(clock, cycles)),
+                None => seconds / length,
+            };
+            let from = self.all[clock].position;
+            let (to, position, rounds) = moved(from, cycles.clamp(-MOST_CYCLES, MOST_CYCLES), looping, nearness(length));
+            self.set_clock(clock, (from, to), position);
+            loops += if clock == 0 { rounds } else { 0 };
+        }
+        loops
+    }
+
+    fn set_clock(&mut self, clock: usize, (from, to): (f64, f64), position: f64) {
+        let end = self.all[clock].end;
+        for voice in self.all[clock..end].iter_mut().filter(|voice| voice.clock == clock) {
+            voice.span = (voice.map.apply(from), voice.map.apply(to));
+            voice.position = voice.map.apply(position);
+        }
+    }
+
+    /// Puts one clock at a position, having covered no ground.
+    pub(super) fn place(&mut self, clock: usize, position: f64) {
+        self.set_clock(clock, (position, position), position);
+    }
+
+    /// Puts every clock where it would be `seconds` after the start.
+    pub(super) fn seek(&mut self, seconds: f64) {
+        for clock in self.clocks().collect::<smallvec::SmallVec<[usize; 4]>>() {
+            let length = self.length(clock);
+            let position = if length > 0.0 { seconds / length } else { 0.0 };
+            self.place(clock, self.all[clock].looping.wrap(position));
+        }
+    }
+
+    pub(super) fn clocks(&self) -> impl Iterator<Item = usize> {
+        (0..self.all.len()).filter(|&index| self.all[index].clock == index)
+    }
+}
+
+impl Looping {
+    /// The same place, in the range that a clock keeps. The end of a cycle stays its end.
+    pub(super) fn wrap(self, position: f64) -> f64 {
+        match self {
+            Self::Once => position.clamp(0.0, 1.0),
+            _ if (0.0..=self.period()).contains(&position) => position,
+            _ => position.clamp(-MOST_CYCLES, MOST_CYCLES).rem_euclid(self.period()),
+        }
+    }
+
+    pub(super) fn period(self) -> f64 {
+        if self == Self::PingPong { 2.0 } else { 1.0 }
+    }
+}
+
+/// An instant, as a share of a cycle.
+pub(super) fn nearness(length: f64) -> f64 {
+    if length > 0.0 { (INSTANT / length).min(1e-3) } else { 0.0 }
+}
+
+/// Where a clock gets to, that place wrapped, and how often it came round.
+fn moved(from: f64, cycles: f64, looping: Looping, near: f64) -> (f64, f64, u64) {
+    let mut to = from + cycles;
+    if cycles == 0.0 || (near < to && to < 1.0 - near) {
+        return (to, to, 0);
+    }
+    let end = if cycles > 0.0 { to.ceil() } else { to.floor() };
+    if (end - to).abs() <= near {
+        to = end;
+    }
+    if looping == Looping::Once {
+        return (to.clamp(0.0, 1.0), to.clamp(0.0, 1.0), 0);
+    }
+    let period = looping.period();
+    let rounds = if cycles > 0.0 { (to / period).floor() } else { (to / period).ceil() - 1.0 };
+    (to, to - rounds * period, rounds.abs() as u64)
+}

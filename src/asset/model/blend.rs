@@ -1,0 +1,91 @@
+//! Blend spaces: from slot values to the weights of their children.
+
+use std::sync::Arc;
+
+use glam::DVec2;
+
+use super::Model;
+use super::declarations::{BlendBy, BlendOptions, BlendPlace};
+use super::scatter::Scatter;
+use crate::error::{Error, Result, bail, ensure};
+
+#[derive(Debug)]
+pub(crate) struct Blend {
+    pub name: Arc<str>,
+    /// Each child's name, and whether it keeps this blend's phase.
+    pub children: Vec<(String, bool)>,
+    pub layout: Layout,
+}
+
+/// Slots are indices into the model's.
+#[derive(Debug)]
+pub(crate) enum Layout {
+    /// Places and children, in order of place.
+    Line { slot: usize, stops: Vec<(f64, usize)> },
+    Plane { slots: [usize; 2], scatter: Scatter },
+    Weights { slots: Vec<usize> },
+}
+
+impl Blend {
+    pub(super) fn declare(model: &Model, name: &str, options: &BlendOptions) -> Result<Self> {
+        let by = options.by.as_ref().ok_or_else(|| Error::new("it needs `by`: a slot, two slots or \"weights\""))?;
+        let children = options.children.as_deref().unwrap_or_default();
+        ensure!(!children.is_empty(), "it needs at least one clip");
+        let (mut points, mut slots) = (Vec::new(), Vec::new());
+        for child in children {
+            let motion = &child.motion;
+            ensure!(motion != name, "it can't contain itself");
+            model.motion(motion)?;
+            match (by, &child.place) {
+                (BlendBy::Line(_), BlendPlace::Line(x)) => points.push(DVec2::new(*x, 0.0)),
+                (BlendBy::Plane(..), BlendPlace::Plane(x, y)) => points.push(DVec2::new(*x, *y)),
+                (BlendBy::Weights, BlendPlace::Slot(slot)) => slots.push(model.slot_index(slot)?),
+                (BlendBy::Line(_), _) => bail!("\"{motion}\" needs a number for its place, as the blend is by one slot"),
+                (BlendBy::Plane(..), _) => bail!("\"{motion}\" needs two numbers for its place, as the blend is by two slots"),
+                (BlendBy::Weights, _) => bail!("\"{motion}\" needs a slot's name for its weight"),
+            }
+        }
+        ensure!(points.iter().all(|point| point.as_vec2().is_finite()), "a place is not finite");
+        let mut order: Vec<usize> = (0..points.len()).collect();
+        order.sort_by(|&a, &b| points[a].to_array().partial_cmp(&points[b].to_array()).unwrap_or(std::cmp::Ordering::Equal));
+        if let Some(pair) = order.windows(2).find(|pair| points[pair[0]] == points[pair[1]]) {
+            bail!("\"{}\" and \"{}\" are at the same place", children[pair[0]].motion, children[pair[1]].motion);
+        }
+        let layout = match by {
+            BlendBy::Line(slot) => {
+                let stops = order.into_iter().map(|child| (points[child].x, child)).collect();
+                Layout::Line { slot: model.slot_index(slot)?, stops }
+            }
+            BlendBy::Plane(x, y) => Layout::Plane { slots: [model.slot_index(x)?, model.slot_index(y)?], scatter: Scatter::new(points) },
+            BlendBy::Weights => Layout::Weights { slots },
+        };
+        let synced = options.sync.unwrap_or(true);
+        let children = children.iter().map(|child| (child.motion.clone(), synced && child.sync)).collect();
+        Ok(Self { name: name.into(), children, layout })
+    }
+
+    /// Calls `give` with each child that has weight. The weights add up to 1.
+    pub fn weigh(&self, slot_value: impl Fn(usize) -> f64, mut give: impl FnMut(usize, f64)) {
+        match &self.layout {
+            Layout::Line { slot, stops } => {
+                let value = slot_value(*slot);
+                let next = stops.partition_point(|stop| stop.0 <= value);
+                let (low, high) = (stops[next.saturating_sub(1)], stops[next.min(stops.len() - 1)]);
+                if low.1 == high.1 {
+                    return give(low.1, 1.0);
+                }
+                let share = (value - low.0) / (high.0 - low.0);
+                give(low.1, 1.0 - share);
+                give(high.1, share);
+            }
+            Layout::Plane { slots, scatter } => scatter.weigh(DVec2::from(slots.map(slot_value)), give),
+            Layout::Weights { slots } => {
+                let weights = slots.iter().map(|&slot| slot_value(slot).max(0.0));
+                let total: f64 = weights.clone().sum();
+                // With no weight at all, no child has more right to show than another.
+                let share = |weight| if total > 0.0 { weight / total } else { 1.0 / slots.len() as f64 };
+                weights.enumerate().for_each(|(child, weight)| give(child, share(weight)));
+            }
+        }
+    }
+}

@@ -1,0 +1,159 @@
+//! Decodes each model file once, for any number of worlds and threads.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use super::declarations::ModelOptions;
+use super::rig::Rig;
+use crate::asset::{Disk, Files, ImportOptions, ModelFile, import};
+use crate::error::{Error, Result, ensure};
+use crate::pose::RotationMode;
+
+/// Decoded model files. Clones share them, also across threads.
+#[derive(Clone)]
+pub struct Assets {
+    files: Arc<dyn Files>,
+    entries: Arc<Mutex<Vec<Arc<Entry>>>>,
+}
+
+struct Entry {
+    identity: PathBuf,
+    path: PathBuf,
+    options: ImportOptions,
+    loaded: Mutex<Loaded>,
+}
+
+#[derive(Default)]
+struct Loaded {
+    /// The last version that could be read.
+    file: Option<Arc<ModelFile>>,
+    /// Every path that the last attempt asked for.
+    sources: Vec<PathBuf>,
+    rigs: Vec<(Option<String>, RotationMode, Arc<Rig>)>,
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// One name for a file, however a script spells the way to it.
+pub(crate) fn identity(path: &Path) -> PathBuf {
+    let in_real_folder = || {
+        let folder = std::path::absolute(path).ok()?.parent()?.canonicalize().ok()?;
+        Some(folder.join(path.file_name()?))
+    };
+    in_real_folder().unwrap_or_else(|| path.to_owned())
+}
+
+impl Default for Assets {
+    fn default() -> Self {
+        Self::new(Arc::new(Disk))
+    }
+}
+
+impl std::fmt::Debug for Assets {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_list().entries(lock(&self.entries).iter().map(|entry| &entry.path)).finish()
+    }
+}
+
+impl Assets {
+    pub(crate) fn new(files: Arc<dyn Files>) -> Self {
+        Self { files, entries: Arc::default() }
+    }
+
+    /// The whole file, or the subtree of the node named by `part`.
+    pub(crate) fn rig(&self, path: &Path, part: Option<&str>, options: &ModelOptions) -> Result<Arc<Rig>> {
+        let entry = self.entry(path, options.scale, options.skip.clone().unwrap_or_default())?;
+        let mut loaded = lock(&entry.loaded);
+        let mut file = self.file(&entry, &mut loaded)?;
+        let mode = options.rotation.unwrap_or_default();
+        if let Some((.., rig)) = loaded.rigs.iter().find(|known| known.0.as_deref() == part && known.1 == mode) {
+            return Ok(rig.clone());
+        }
+        if let Some(part) = part {
+            file = Arc::new(file.subtree(file.skeleton.find(part).map_err(|error| error.in_file(path))?));
+        }
+        let rig = Arc::new(Rig::new(file, mode));
+        loaded.rigs.push((part.map(str::to_owned), mode, rig.clone()));
+        Ok(rig)
+    }
+
+    /// A file to take clips from, at the scale of the model that takes them.
+    pub(super) fn clip_file(&self, path: &Path, model: &ModelOptions) -> Result<Arc<ModelFile>> {
+        let entry = self.entry(path, model.scale, Vec::new())?;
+        self.file(&entry, &mut lock(&entry.loaded))
+    }
+
+    /// Whether any model asked for this file.
+    pub(crate) fn uses(&self, path: &Path) -> bool {
+        self.all().iter().any(|entry| lock(&entry.loaded).sources.iter().any(|source| source == path))
+    }
+
+    /// Decodes again each model that read one of these files. One that fails keeps its last good version.
+    pub(crate) fn refresh(&self, changed: &[PathBuf]) -> Vec<Error> {
+        let mut errors = Vec::new();
+        for entry in self.all() {
+            if !lock(&entry.loaded).sources.iter().any(|source| changed.contains(source)) {
+                continue;
+            }
+            // Decoding holds no lock, so that the running world can still fetch the old version.
+            let (file, sources) = self.decode(&entry);
+            let mut loaded = lock(&entry.loaded);
+            match file {
+                Ok(file) => *loaded = Loaded { file: Some(file), sources, rigs: Vec::new() },
+                Err(error) => {
+                    errors.extend(loaded.file.is_some().then_some(error));
+                    loaded.sources.retain(|source| !sources.contains(source));
+                    loaded.sources.extend(sources);
+                }
+            }
+        }
+        errors
+    }
+
+    fn all(&self) -> Vec<Arc<Entry>> {
+        lock(&self.entries).clone()
+    }
+
+    fn entry(&self, path: &Path, scale: Option<f32>, skip: Vec<String>) -> Result<Arc<Entry>> {
+        let scale = scale.unwrap_or(1.0);
+        ensure!(scale > 0.0 && scale.is_finite(), "scale must be above 0, and is {scale}");
+        let (identity, options) = (identity(path), ImportOptions { scale, skip });
+        let mut entries = lock(&self.entries);
+        if let Some(entry) = entries.iter().find(|entry| entry.identity == identity && entry.options == options) {
+            return Ok(entry.clone());
+        }
+        let entry = Arc::new(Entry { identity, path: path.to_owned(), options, loaded: Mutex::default() });
+        entries.push(entry.clone());
+        Ok(entry)
+    }
+
+    fn file(&self, entry: &Entry, loaded: &mut Loaded) -> Result<Arc<ModelFile>> {
+        if let Some(file) = &loaded.file {
+            return Ok(file.clone());
+        }
+        let (file, sources) = self.decode(entry);
+        loaded.sources = sources;
+        Ok(loaded.file.insert(file?).clone())
+    }
+
+    fn decode(&self, entry: &Entry) -> (Result<Arc<ModelFile>>, Vec<PathBuf>) {
+        let noting = Noting { files: &*self.files, asked: Mutex::default() };
+        let file = import(&entry.path, &entry.options, &noting).map(Arc::new);
+        (file, std::mem::take(&mut lock(&noting.asked)))
+    }
+}
+
+struct Noting<'a> {
+    files: &'a dyn Files,
+    asked: Mutex<Vec<PathBuf>>,
+}
+
+impl Files for Noting<'_> {
+    fn read(&self, path: &Path) -> io::Result<Arc<[u8]>> {
+        lock(&self.asked).push(path.to_owned());
+        self.files.read(path)
+    }
+}

@@ -1,0 +1,235 @@
+//! A model as actors use it: a file's data, shared and never changed, plus what has been declared about it.
+
+mod animation;
+mod blend;
+mod cache;
+mod clip;
+mod declarations;
+mod path;
+mod rig;
+mod scatter;
+mod slot;
+mod tracks;
+mod travel;
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
+
+pub(crate) use animation::Animation;
+pub(crate) use blend::{Blend, Layout};
+pub use cache::Assets;
+pub(crate) use cache::identity;
+pub use clip::Clip;
+pub(crate) use clip::{Edge, Extraction, Side};
+pub use declarations::{
+    Additive, BlendBy, BlendChild, BlendOptions, ClipEvent, ClipOptions, ClipRootMotion, ClipSource, Looping, Mirror,
+    ModelOptions, SlotBinding, SlotOptions, Space, Track, TrackInterpolation,
+};
+pub(crate) use declarations::{Declaration, Declarations};
+pub(crate) use path::{Kind, PropertyPath, Target};
+pub(crate) use rig::{NodeKey, Rig};
+pub(crate) use slot::{Binding, Reach, Slot, slots_from_json};
+pub use travel::Travel;
+
+use super::Value;
+use crate::error::{Error, Result, bail, ensure};
+
+const DEEPEST_BLEND: usize = 16;
+/// How many clips and blend spaces one blend space may hold, counting each as often as it appears.
+const LARGEST_BLEND: usize = 4096;
+
+/// A file's nodes, meshes and clips, with the clips, blend spaces, slots and components declared for it.
+#[derive(Clone, Debug)]
+pub struct Model {
+    pub(crate) rig: Arc<Rig>,
+    pub(crate) options: ModelOptions,
+    pub(crate) slots: Vec<Arc<Slot>>,
+    /// In the order of their slots.
+    pub(crate) bindings: Vec<Binding>,
+    pub(crate) fields: Vec<Field>,
+    motions: IndexMap<Arc<str>, Motion, FxBuildHasher>,
+    declared: Declarations,
+}
+
+/// Something that can be played.
+#[derive(Clone, Debug)]
+pub(crate) enum Motion {
+    Clip(Arc<Clip>),
+    Blend(Arc<Blend>),
+}
+
+/// One field of a declared component.
+#[derive(Clone, Debug)]
+pub(crate) struct Field {
+    pub component: String,
+    pub name: String,
+    pub kind: Kind,
+    pub default: Value,
+}
+
+impl Motion {
+    pub fn name(&self) -> &Arc<str> {
+        match self {
+            Self::Clip(clip) => &clip.name,
+            Self::Blend(blend) => &blend.name,
+        }
+    }
+}
+
+impl Model {
+    /// A model with only what its file declares.
+    pub(crate) fn new(rig: Arc<Rig>, options: ModelOptions) -> Result<Self> {
+        let file = rig.file.clone();
+        let (slots, bindings, fields) = Default::default();
+        let mut model = Self { rig, options, slots, bindings, fields, motions: IndexMap::default(), declared: Declarations::default() };
+        let blame = |error: Error| error.during("extras.sinew.slots").in_file(&file.path);
+        for (name, options) in file.slots.as_ref().map(slots_from_json).transpose().map_err(blame)?.unwrap_or_default() {
+            model.declare_slot(&name, &options).map_err(|error| blame(error.during(format_args!("slot \"{name}\""))))?;
+        }
+        Ok(model)
+    }
+
+    /// The same declarations on another version of the file.
+    pub(crate) fn redeclared(&self, assets: &Assets, rig: Arc<Rig>, options: ModelOptions) -> Result<Self> {
+        let mut model = Self::new(rig, options)?;
+        for (name, declaration) in self.declared.iter() {
+            model = model.with(assets, name, declaration)?.unwrap_or(model);
+        }
+        Ok(model)
+    }
+
+    /// This model with one more declaration, or `None` if that would change nothing.
+    pub(crate) fn with(&self, assets: &Assets, name: &str, given: &Declaration) -> Result<Option<Self>> {
+        let Some(declaration) = self.declared.merged(name, given) else { return Ok(None) };
+        let mut model = self.clone();
+        let outcome = match &declaration {
+            Declaration::Clip(options) => model.declare_clip(assets, name, options),
+            Declaration::Blend(options) => model.declare_blend(name, options),
+            Declaration::Slot(options) => model.declare_slot(name, options),
+            Declaration::Component(fields) => model.declare_component(name, fields),
+        };
+        outcome.map_err(|error| error.during(format_args!("{} \"{name}\"", declaration.noun())))?;
+        model.declared.insert(name, declaration);
+        Ok(Some(model))
+    }
+
+    /// The names of its nodes, parents first.
+    pub fn node_names(&self) -> impl Iterator<Item = &str> {
+        self.rig.skeleton().names().iter().map(String::as_str)
+    }
+
+    /// The names of the file's clips, then of those declared.
+    pub fn clip_names(&self) -> impl Iterator<Item = &str> {
+        let declared = self.motions.iter().filter(|(_, motion)| matches!(motion, Motion::Clip(_)));
+        let declared = declared.map(|(name, _)| &**name).filter(|name| self.file_clip_index(name).is_none());
+        self.rig.file.clips.iter().map(|clip| clip.name.as_str()).chain(declared)
+    }
+
+    /// The clip with this name. `AnimN` is the file's N-th clip, from 0.
+    pub fn clip(&self, name: &str) -> Result<Arc<Clip>> {
+        match self.find_motion(name) {
+            Some(Motion::Clip(clip)) => Ok(clip),
+            Some(Motion::Blend(_)) => bail!("\"{name}\" is a blend space, not a clip"),
+            None => Err(Error::unknown("clip", name, self.clip_names())),
+        }
+    }
+
+    pub(crate) fn motion(&self, name: &str) -> Result<Motion> {
+        let names = || self.clip_names().chain(self.blends().map(|blend| &*blend.name));
+        self.find_motion(name).ok_or_else(|| Error::unknown("clip", name, names()))
+    }
+
+    pub(crate) fn blends(&self) -> impl Iterator<Item = &Arc<Blend>> {
+        self.motions.values().filter_map(|motion| if let Motion::Blend(blend) = motion { Some(blend) } else { None })
+    }
+
+    pub(crate) fn find_slot(&self, name: &str) -> Option<usize> {
+        self.slots.iter().position(|slot| *slot.name == *name)
+    }
+
+    pub(crate) fn slot_index(&self, name: &str) -> Result<usize> {
+        self.find_slot(name).ok_or_else(|| Error::unknown("slot", name, self.slots.iter().map(|slot| &slot.name)))
+    }
+
+    fn find_motion(&self, name: &str) -> Option<Motion> {
+        let declared = |name: &str| self.motions.get(name).cloned();
+        declared(name).or_else(|| declared(self.own_name(name)?)).or_else(|| self.file_clip(name).map(Motion::Clip))
+    }
+
+    /// The file's name for the clip that `name` means.
+    fn own_name(&self, name: &str) -> Option<&str> {
+        self.rig.file.find_clip(name).map(|clip| clip.name.as_str())
+    }
+
+    fn file_clip_index(&self, name: &str) -> Option<usize> {
+        let data = self.rig.file.find_clip(name)?;
+        self.rig.file.clips.iter().position(|clip| Arc::ptr_eq(clip, data))
+    }
+
+    /// The file's clip, without what has been declared about it.
+    fn file_clip(&self, name: &str) -> Option<Arc<Clip>> {
+        let animation = self.rig.file_animation(self.file_clip_index(name)?);
+        Some(Arc::new(Clip::plain(&animation.data.name, animation.clone(), &self.rig)))
+    }
+
+    fn declare_clip(&mut self, assets: &Assets, name: &str, options: &ClipOptions) -> Result<()> {
+        ensure!(!matches!(self.motions.get(name), Some(Motion::Blend(_))), "a blend space has that name");
+        let clip = Clip::declare(self, assets, self.own_name(name).unwrap_or(name), options)?;
+        self.motions.insert(clip.name.clone(), Motion::Clip(Arc::new(clip)));
+        Ok(())
+    }
+
+    fn declare_blend(&mut self, name: &str, options: &BlendOptions) -> Result<()> {
+        ensure!(!matches!(self.find_motion(name), Some(Motion::Clip(_))), "a clip has that name");
+        let blend = Arc::new(Blend::declare(self, name, options)?);
+        let is_new = self.motions.insert(name.into(), Motion::Blend(blend.clone())).is_none();
+        // An updated blend space may lie inside others, which then grow too.
+        let affected = if is_new { vec![&blend] } else { self.blends().collect() };
+        affected.into_iter().try_for_each(|blend| self.measure_blend(blend, 1, &mut 0))
+    }
+
+    fn measure_blend(&self, blend: &Blend, depth: usize, size: &mut usize) -> Result<()> {
+        ensure!(depth <= DEEPEST_BLEND, "blend spaces nest at most {DEEPEST_BLEND} deep, and none may contain itself");
+        *size += blend.children.len();
+        ensure!(*size <= LARGEST_BLEND, "a blend space holds at most {LARGEST_BLEND} clips, nested ones included");
+        blend.children.iter().try_for_each(|(child, _)| match self.motions.get(child.as_str()) {
+            Some(Motion::Blend(child)) => self.measure_blend(child, depth + 1, size),
+            _ => Ok(()),
+        })
+    }
+
+    fn declare_slot(&mut self, name: &str, given: &SlotOptions) -> Result<()> {
+        let from_file = self.rig.file.slots.as_ref().filter(|_| self.find_slot(name).is_some());
+        let from_file = from_file.map(slots_from_json).transpose()?.unwrap_or_default();
+        let mut options = from_file.into_iter().find(|slot| slot.0 == name).map(|slot| slot.1).unwrap_or_default();
+        options.merge(given);
+
+        let slot = Arc::new(Slot::declare(name, &options)?);
+        let index = self.find_slot(name).unwrap_or(self.slots.len());
+        self.slots.splice(index..self.slots.len().min(index + 1), [slot]);
+        self.bindings.retain(|binding| binding.slot != index);
+        for (number, binding) in (1..).zip(options.bindings.iter().flatten()) {
+            let binding = Binding::declare(self, index, binding);
+            self.bindings.push(binding.map_err(|error| error.during(format_args!("binding {number}")))?);
+        }
+        self.bindings.sort_by_key(|binding| binding.slot);
+        Ok(())
+    }
+
+    fn declare_component(&mut self, component: &str, fields: &[(String, Value)]) -> Result<()> {
+        ensure!(!path::BUILT_IN_COMPONENTS.contains(&component), "that component is built in");
+        ensure!(!component.is_empty() && !component.contains(['.', '@']), "its name can't be empty or hold . or @");
+        for (name, default) in fields {
+            let Some(kind) = Kind::of(default) else { bail!("field \"{name}\" needs a default, which gives its type") };
+            let default = kind.accept(self, default).map_err(|error| error.during(format_args!("field \"{name}\"")))?;
+            let field = Field { component: component.to_owned(), name: name.clone(), kind, default };
+            match self.fields.iter_mut().find(|known| known.component == component && known.name == *name) {
+                Some(known) => *known = field,
+                None => self.fields.push(field),
+            }
+        }
+        Ok(())
+    }
+}

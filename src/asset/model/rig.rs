@@ -1,0 +1,111 @@
+//! A model file made ready to animate, and shared by every world that loads it.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use super::animation::{Animation, Recipe};
+use crate::asset::{ModelFile, edit};
+use crate::error::Result;
+use crate::pose::{Pose, RotationMode, Skeleton};
+
+/// How many built animations that nothing uses are kept, for a reload or the next scenario to find.
+const SPARE_ANIMATIONS: usize = 256;
+
+#[derive(Debug)]
+pub(crate) struct Rig {
+    pub file: Arc<ModelFile>,
+    pub mode: RotationMode,
+    pub rest: Pose,
+    /// The joint that root motion comes from by default.
+    pub motion_joint: usize,
+    id: u64,
+    file_animations: Vec<OnceLock<Arc<Animation>>>,
+    built: Mutex<Vec<(Recipe, Arc<Animation>)>>,
+}
+
+impl Rig {
+    pub fn new(file: Arc<ModelFile>, mode: RotationMode) -> Self {
+        static RIGS: AtomicU64 = AtomicU64::new(0);
+        Self {
+            mode,
+            rest: Pose::from_transforms(file.skeleton.rest()),
+            motion_joint: edit::motion_joint(&file),
+            id: RIGS.fetch_add(1, Ordering::Relaxed),
+            file_animations: file.clips.iter().map(|_| OnceLock::new()).collect(),
+            built: Mutex::default(),
+            file,
+        }
+    }
+
+    pub fn skeleton(&self) -> &Skeleton {
+        &self.file.skeleton
+    }
+
+    /// One of the file's own clips, packed when first asked for.
+    pub fn file_animation(&self, index: usize) -> &Arc<Animation> {
+        self.file_animations[index].get_or_init(|| Arc::new(Animation::new(self, self.file.clips[index].clone(), None)))
+    }
+
+    /// Follows a recipe, or finds what it gave before.
+    pub(super) fn build(&self, recipe: Recipe) -> Result<Arc<Animation>> {
+        let mut built = self.built.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, animation)) = built.iter().rev().find(|(known, _)| *known == recipe) {
+            return Ok(animation.clone());
+        }
+        let animation = Arc::new(recipe.build(self)?);
+        let unused = |(_, animation): &(Recipe, Arc<Animation>)| Arc::strong_count(animation) == 1;
+        if built.len() > SPARE_ANIMATIONS && built.iter().filter(|entry| unused(entry)).count() > SPARE_ANIMATIONS {
+            built.retain(|entry| !unused(entry));
+        }
+        built.push((recipe, animation.clone()));
+        Ok(animation)
+    }
+
+    /// A lasting reference to the node with this name or path.
+    pub fn node(&self, path: &str) -> Result<NodeKey> {
+        Ok(self.key(self.skeleton().find(path)?))
+    }
+
+    pub fn key(&self, index: usize) -> NodeKey {
+        NodeKey { path: self.skeleton().path(index).into(), rig: self.id, index }
+    }
+}
+
+/// A node that can be found again after its model is exported anew: by path, or failing that by name.
+#[derive(Clone, Debug)]
+pub(crate) struct NodeKey {
+    path: Arc<str>,
+    rig: u64,
+    index: usize,
+}
+
+impl NodeKey {
+    pub fn path(&self) -> &str {
+        &self.path
+    }
+
+    pub fn name(&self) -> &str {
+        self.path.rsplit('/').next().unwrap_or_default()
+    }
+
+    /// Its index in `rig`, if it is there. Quick for the rig that it was made from or last followed.
+    pub fn index(&self, rig: &Rig) -> Option<usize> {
+        if self.rig == rig.id {
+            return Some(self.index);
+        }
+        rig.skeleton().find(&self.path).or_else(|_| rig.skeleton().find(self.name())).ok()
+    }
+
+    /// Makes later look-ups in `rig` quick.
+    pub fn follow(&mut self, rig: &Rig) {
+        if let Some(index) = self.index(rig) {
+            (self.rig, self.index) = (rig.id, index);
+        }
+    }
+}
+
+impl PartialEq for NodeKey {
+    fn eq(&self, other: &Self) -> bool {
+        self.path == other.path && (self.rig != other.rig || self.index == other.index)
+    }
+}

@@ -1,0 +1,175 @@
+//! A clip's travel and turn over the ground.
+
+use glam::{DQuat, DVec3, Quat, Vec3};
+
+use crate::asset::ClipData;
+use crate::pose::{Curve, Skeleton};
+
+/// A move and a turn about Y, in the space of whoever makes it.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Travel {
+    /// How far it moves.
+    pub position: DVec3,
+    /// How far it turns, in radians.
+    pub turn: f64,
+}
+
+impl Travel {
+    pub(crate) const NONE: Self = Self { position: DVec3::ZERO, turn: 0.0 };
+
+    /// The turn as a rotation.
+    pub fn rotation(&self) -> DQuat {
+        let (sin, cos) = libm::sincos(self.turn / 2.0);
+        DQuat::from_xyzw(0.0, sin, 0.0, cos)
+    }
+
+    /// This, and then `next` from where this ends.
+    pub(crate) fn then(self, next: Self) -> Self {
+        Self { position: self.position + turned(next.position, self.turn), turn: self.turn + next.turn }
+    }
+
+    pub(crate) fn inverse(self) -> Self {
+        Self { position: turned(-self.position, -self.turn), turn: -self.turn }
+    }
+
+    fn repeated(self, times: i64) -> Self {
+        let mut step = if times < 0 { self.inverse() } else { self };
+        let (mut total, mut left) = (Self::NONE, times.unsigned_abs());
+        while left > 0 {
+            if left & 1 == 1 {
+                total = total.then(step);
+            }
+            (step, left) = (step.then(step), left >> 1);
+        }
+        total
+    }
+
+    /// The travel from `from` to `to`, counted in cycles of a loop that is at `frame(phase)` within a cycle.
+    pub(crate) fn over_cycles(from: f64, to: f64, frame: impl Fn(f64) -> Self) -> Self {
+        let (first, last) = (from.floor(), to.floor());
+        let back = frame(from - first).inverse();
+        if first == last {
+            return back.then(frame(to - last));
+        }
+        let start = frame(0.0);
+        let cycles = start.inverse().then(frame(1.0)).repeated((last - first) as i64);
+        back.then(start).then(cycles).then(start.inverse()).then(frame(to - last))
+    }
+
+    /// Averages small steps by weight. Each is taken as an arc, so that the result hardly depends on the step's size.
+    pub(crate) fn mix(steps: impl IntoIterator<Item = (Self, f64)>) -> Self {
+        let chord_over_arc = |turn: f64| match turn.abs() {
+            0.0 => 1.0,
+            angle => (libm::sin(angle / 2.0) / (angle / 2.0)).max(0.5),
+        };
+        let (mut arc, mut turn) = (DVec3::ZERO, 0.0);
+        for (step, weight) in steps {
+            let along = turned(step.position, -step.turn / 2.0) / chord_over_arc(step.turn);
+            arc += along.with_y(step.position.y) * weight;
+            turn += step.turn * weight;
+        }
+        Self { position: (turned(arc, turn / 2.0) * chord_over_arc(turn)).with_y(arc.y), turn }
+    }
+}
+
+fn turned(vector: DVec3, angle: f64) -> DVec3 {
+    if angle == 0.0 {
+        return vector;
+    }
+    let (sin, cos) = libm::sincos(angle);
+    DVec3::new(cos * vector.x + sin * vector.z, vector.y, cos * vector.z - sin * vector.x)
+}
+
+/// Where a node is, in model space, and how far it has turned about Y since the clip began.
+#[derive(Debug)]
+pub(crate) struct MotionTrack {
+    times: Vec<f64>,
+    places: Vec<Travel>,
+    /// Where the node is left in the pose once its travel is taken out.
+    home: DVec3,
+    pub turns: bool,
+}
+
+/// Samples are at most this far apart, so that curves are followed and whole turns are counted.
+const SAMPLE_SPACING: f32 = 1.0 / 50.0;
+const MOST_SAMPLES_BETWEEN_KEYS: f32 = 32.0;
+/// Rounding noise in a node that doesn't turn.
+const LEAST_TURN: f64 = 1e-6;
+
+impl MotionTrack {
+    /// `None` if the node never leaves its rest place and heading.
+    pub fn of_node(data: &ClipData, skeleton: &Skeleton, node: usize) -> Option<Self> {
+        let tracks = skeleton.lineage(node).flat_map(|node| data.tracks_of(node));
+        let mut keys: Vec<f32> = tracks.flat_map(|track| track.curve.times.iter().copied()).collect();
+        keys.retain(|&time| 0.0 < time && time < data.duration);
+        keys.extend([0.0, data.duration]);
+        keys.sort_by(f32::total_cmp);
+        keys.dedup();
+        let mut times = vec![0.0];
+        for pair in keys.windows(2) {
+            let span = pair[1] - pair[0];
+            let parts = (span / SAMPLE_SPACING).ceil().clamp(1.0, MOST_SAMPLES_BETWEEN_KEYS);
+            times.extend((1..parts as usize).map(|part| pair[0] + span * part as f32 / parts).chain([pair[1]]));
+        }
+        times.dedup();
+
+        let (matrices, rotations): (Vec<_>, Vec<_>) = times.iter().map(|&time| data.place(skeleton, node, time)).unzip();
+        let mut turns = headings(&rotations);
+        if turns.iter().all(|turn| turn.abs() < LEAST_TURN) {
+            turns.fill(0.0);
+        }
+        let place = |(matrix, turn): (&glam::Affine3A, f64)| Travel { position: matrix.translation.as_dvec3(), turn };
+        let places: Vec<Travel> = matrices.iter().zip(turns).map(place).collect();
+        let home = skeleton.rest_matrix(node).translation.as_dvec3().with_y(places[0].position.y);
+        let moves = places.iter().any(|place| *place != Travel { position: home, turn: 0.0 });
+        let turns = places.iter().any(|place| place.turn != 0.0);
+        moves.then(|| Self { times: times.into_iter().map(f64::from).collect(), places, home, turns })
+    }
+
+    /// Travel that is not in the pose, from a curve of positions.
+    pub fn of_curve(curve: &Curve) -> Self {
+        let place = |key| Travel { position: curve.key(key).truncate().as_dvec3(), turn: 0.0 };
+        let times = curve.times.iter().copied().map(f64::from).collect();
+        Self { times, places: (0..curve.times.len()).map(place).collect(), home: DVec3::ZERO, turns: false }
+    }
+
+    pub fn at_velocity(velocity: DVec3, duration: f64) -> Self {
+        let places = vec![Travel::NONE, Travel { position: velocity * duration, turn: 0.0 }];
+        Self { times: vec![0.0, duration], places, home: DVec3::ZERO, turns: false }
+    }
+
+    /// What is taken out of the pose at this share of the clip.
+    pub fn frame(&self, phase: f64, axes: [bool; 3], turn: bool) -> Travel {
+        let time = phase * self.times[self.times.len() - 1];
+        let next = self.times.partition_point(|&sample| sample <= time).max(1);
+        let mut place = self.places[next - 1];
+        if let Some(to) = self.places.get(next) {
+            let share = (time - self.times[next - 1]) / (self.times[next] - self.times[next - 1]);
+            place.position += (to.position - place.position) * share;
+            place.turn += (to.turn - place.turn) * share;
+        }
+        let turn = if turn { place.turn } else { 0.0 };
+        Travel { position: DVec3::select(axes.into(), place.position - turned(self.home, turn), DVec3::ZERO), turn }
+    }
+}
+
+/// The turn about Y from the first rotation to each. A node that is tipped right over, as in a roll, has no heading,
+/// so there the turn goes evenly from the last heading that it had to the next.
+fn headings(rotations: &[Quat]) -> Vec<f64> {
+    const MOST_TIPPED: f32 = -0.2;
+    let mut turns: Vec<f64> = Vec::with_capacity(rotations.len());
+    for (index, &rotation) in rotations.iter().enumerate() {
+        let change = rotation * rotations[0].inverse();
+        if (change * Vec3::Y).y < MOST_TIPPED {
+            continue;
+        }
+        let last = turns.last().copied().unwrap_or(0.0);
+        let heading = 2.0 * libm::atan2(f64::from(change.y), f64::from(change.w));
+        let step = libm::remainder(heading - last, std::f64::consts::TAU);
+        let gap = index + 1 - turns.len();
+        turns.extend((1..=gap).map(|part| last + step * part as f64 / gap as f64));
+    }
+    turns.resize(rotations.len(), turns.last().copied().unwrap_or(0.0));
+    turns
+}
