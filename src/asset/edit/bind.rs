@@ -14,6 +14,8 @@ use crate::pose::{Channel, JointTrack, Skeleton};
 
 /// Rest rotations within this angle are the same but for the pose.
 const ALIKE: f32 = 0.02;
+/// This many bones are enough to judge a rig's size by.
+const A_SKELETON: usize = 8;
 
 /// `clip`, which is one of `source`'s, on the nodes of `target` that have the same path, name or unprefixed name.
 /// Rotations are copied. The target keeps its own bone lengths, the hips and root move in proportion to its size, and
@@ -166,7 +168,12 @@ impl<'a> Binding<'a> {
                 .filter(|growth| growth.is_normal())
         };
         let growths: Vec<f32> = (0..from.len()).filter_map(growth).collect();
-        let typical = || quantile(growths.clone(), 0.5).filter(|_| growths.len() >= 2);
+        // A few nodes that differ each in its own way are placed differently, not resized.
+        let typical = || {
+            let median = quantile(growths.clone(), 0.5)?;
+            let is_uniform = growths.len() >= 2 && growths.iter().all(|growth| (growth / median - 1.0).abs() < 0.02);
+            (is_uniform || growths.len() >= A_SKELETON).then_some(median)
+        };
         let size =
             legs.map(|(from, to)| to / from).or_else(typical).filter(|size| (size - 1.0).abs() > 1e-4).unwrap_or(1.0);
         Self { source, target, nodes, body, trunk, is_humanoid: legs.is_some(), size }
@@ -188,7 +195,7 @@ impl<'a> Binding<'a> {
                     .filter(|factor| factor.is_normal() && (factor - 1.0).abs() > 1e-5)
                     .unwrap_or(1.0);
                 // Exporters key every bone's length. It is the target's that should stay.
-                let is_length = (self.is_humanoid || repeats(rest.translation)) && !self.trunk[track.node];
+                let is_length = (self.is_resized_humanoid() || repeats(rest.translation)) && !self.trunk[track.node];
                 let offset =
                     if is_length { new_rest.translation - rest.translation * factor } else { self.lift(track.node) };
                 (Vec3::splat(factor), offset)
@@ -196,6 +203,10 @@ impl<'a> Binding<'a> {
         };
         let unchanged = factor == Vec3::ONE && offset == Vec3::ZERO;
         Some(JointTrack { node, ..if unchanged { track.clone() } else { stretched(track, factor, offset) } })
+    }
+
+    fn is_resized_humanoid(&self) -> bool {
+        self.is_humanoid && self.size != 1.0
     }
 
     /// What to add to the hips' translation so that feet which stood on the ground still do, in their parent's space.
@@ -213,8 +224,7 @@ impl<'a> Binding<'a> {
             rest_position(&self.source.skeleton, self.body).y * self.size,
             rest_position(&self.target.skeleton, new_body).y,
         );
-        let resized = self.is_humanoid && self.size != 1.0;
-        if resized && (new_height - height).abs() < 0.2 * height { new_height - height } else { 0.0 }
+        if self.is_resized_humanoid() && (new_height - height).abs() < 0.2 * height { new_height - height } else { 0.0 }
     }
 
     /// Puts the body where it was in model space if the nodes above it differ, and its travel on the motion joint.
@@ -225,25 +235,23 @@ impl<'a> Binding<'a> {
         let (root, joint) = (motion_joint(self.source), motion_joint(self.target));
         let (rest, mut posed, mut placed) = (Posed::rest(from), Posed::rest(from), Posed::rest(to));
 
-        // Rigs that differ only in how their armature is turned in the file each keep their own facing.
-        let local_difference = angle(from.rest()[self.body].rotation, to.rest()[body].rotation);
-        let turned = placed.rotations[body]
-            * to.rest()[body].rotation.conjugate()
-            * from.rest()[self.body].rotation
-            * rest.rotations[self.body].conjugate();
-        let same_space = angle(turned, Quat::IDENTITY) < ALIKE
-            || local_difference <= angle(rest.rotations[self.body], placed.rotations[body]);
-        let turn = if same_space { turned } else { Quat::IDENTITY };
-        let carried_over = |&node: &usize| {
-            self.nodes[node].is_some_and(|other| {
-                to.lineage(body).any(|above| above == other)
-                    && (node == self.body || angle(from.rest()[node].rotation, to.rest()[other].rotation) < ALIKE)
-            })
+        let in_trunk = |node: usize| self.nodes[node].filter(|&other| to.lineage(body).any(|above| above == other));
+        let top = keyed.iter().rev().find_map(|&node| Some((node, in_trunk(node)?))).unwrap_or((self.body, body));
+        let armature_turn = armature_turn((&rest, top.0), (&placed, top.1));
+        let turn = armature_turn.unwrap_or(Quat::IDENTITY);
+        let carries_over = |&node: &usize| {
+            let alike = |other: usize| angle(from.rest()[node].rotation, to.rest()[other].rotation) < ALIKE;
+            in_trunk(node).is_some_and(|other| node == self.body || alike(other))
         };
-        let copies = same_space && keyed.iter().all(carried_over);
-        let travels =
-            keyed.contains(&root) && self.nodes[root] != Some(joint) && to.lineage(body).any(|node| node == joint);
-        if keyed.is_empty() || (copies && !travels) {
+        let copies = armature_turn.is_some() && keyed.iter().all(carries_over);
+        // Hips that only turn have gone nowhere.
+        let goes = |track: &JointTrack| match track.channel {
+            Channel::Translation => moves(&track.curve, false),
+            Channel::Rotation => root != self.body && moves(&track.curve, true),
+            Channel::Scale => false,
+        };
+        let travels = keyed.contains(&root) && clip.tracks_of(root).iter().any(goes);
+        if keyed.is_empty() || (copies && (!travels || self.nodes[root] == Some(joint))) {
             return;
         }
 
@@ -268,11 +276,21 @@ impl<'a> Binding<'a> {
         if !copies {
             replace_tracks(bound, recorder.finish());
         }
-        if keyed.contains(&root) {
-            let is_hips = root == self.body && self.is_humanoid;
+        if travels {
+            let is_hips = root == self.body && (self.is_humanoid || rest.position(root).y > 0.0);
             carry(bound, to, (joint, body), &moments, &progress(&moments, &path, is_hips));
         }
     }
+}
+
+/// The turn between the spaces that two nodes hang in, if their local rotations mean the same thing. Rigs that differ
+/// only in how their armature is turned then each keep their own facing. It is `None` where one file turns the
+/// armature and the other has that turn baked into the node.
+fn armature_turn((source, node): (&Posed, usize), (target, new_node): (&Posed, usize)) -> Option<Quat> {
+    let (local, new_local) = (source.locals[node].rotation, target.locals[new_node].rotation);
+    let (model, new_model) = (source.rotations[node], target.rotations[new_node]);
+    let turn = new_model * new_local.conjugate() * local * model.conjugate();
+    (angle(turn, Quat::IDENTITY) < ALIKE || angle(local, new_local) <= angle(model, new_model)).then_some(turn)
 }
 
 /// Refuses a clip of which nothing binds, and warns of one that is likely to look wrong.

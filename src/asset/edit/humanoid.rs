@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::frames::rest_position;
-use super::names::{bare, side_of, words};
+use super::vocabulary::{Label, Word, is_helper_name, label};
 use crate::asset::ModelFile;
 use crate::pose::Skeleton;
 
@@ -25,117 +25,21 @@ pub(super) enum Bone {
     Toe(usize),
 }
 
-/// What a name alone can tell. `Leg` is a thigh, a shin or a foot depending on its rig, and so on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Word {
-    Hip,
-    Neck,
-    Head,
-    Clavicle,
-    Shoulder,
-    UpperArm,
-    Arm,
-    Forearm,
-    Wrist,
-    Hand,
-    Finger(usize),
-    Thigh,
-    Leg,
-    Shin,
-    Foot,
-    Toe,
-}
-
-/// Runs of words, joined. Earlier lines win, so `LeftHandThumb1` is a thumb and `LeftFootThumb1` a toe.
-const VOCABULARY: [(&[&str], Word); 20] = [
-    (&["toe", "toes", "toebase", "ball", "footthumb"], Word::Toe),
-    (&["thumb", "finger0"], Word::Finger(0)),
-    (&["pinky", "pinkie", "little", "finger4"], Word::Finger(4)),
-    (&["index", "finger1"], Word::Finger(1)),
-    (&["middle", "mid", "finger2"], Word::Finger(2)),
-    (&["ring", "finger3"], Word::Finger(3)),
-    (&["thigh", "upleg", "upperleg", "legupper", "femur"], Word::Thigh),
-    (&["shin", "calf", "knee", "lowerleg", "lowleg", "leglower", "tibia"], Word::Shin),
-    (&["foot", "ankle"], Word::Foot),
-    (&["leg"], Word::Leg),
-    (&["upperarm", "uparm", "armupper", "humerus", "shldr"], Word::UpperArm),
-    (&["forearm", "lowerarm", "lowarm", "armlower", "elbow", "radius"], Word::Forearm),
-    (&["wrist"], Word::Wrist),
-    (&["hand"], Word::Hand),
-    (&["arm"], Word::Arm),
-    (&["clavicle", "collar"], Word::Clavicle),
-    (&["shoulder"], Word::Shoulder),
-    (&["head"], Word::Head),
-    (&["neck"], Word::Neck),
-    (&["hips", "hip", "pelvis"], Word::Hip),
-];
-
-/// Words that mark a node as a control, a helper or the end of a chain.
-const HELPERS: [&str; 20] = [
-    "ik",
-    "fk",
-    "control",
-    "ctrl",
-    "ctl",
-    "pole",
-    "target",
-    "roll",
-    "twist",
-    "end",
-    "nub",
-    "leaf",
-    "tip",
-    "site",
-    "mch",
-    "tweak",
-    "metacarpal",
-    "palm",
-    "socket",
-    "top",
-];
-
-/// What one node's name says.
-#[derive(Clone, Copy, Default)]
-struct Label {
-    word: Option<Word>,
-    side: Option<usize>,
-}
-
-fn label(name: &str) -> Label {
-    let mut words = words(bare(name));
-    // A Biped's `Finger01` is the thumb's second joint.
-    for index in 1..words.len() {
-        if words[index - 1] == "finger" {
-            words[index] = words[index]
-                .chars()
-                .take(if words[index].starts_with(|c: char| c.is_ascii_digit()) { 1 } else { usize::MAX })
-                .collect();
+impl Bone {
+    fn other_side(self) -> Self {
+        match self {
+            Self::Hips | Self::Chest | Self::Head => self,
+            Self::Clavicle(side) => Self::Clavicle(1 - side),
+            Self::UpperArm(side) => Self::UpperArm(1 - side),
+            Self::Forearm(side) => Self::Forearm(1 - side),
+            Self::Hand(side) => Self::Hand(1 - side),
+            Self::Finger(side, finger, joint) => Self::Finger(1 - side, finger, joint),
+            Self::Thigh(side) => Self::Thigh(1 - side),
+            Self::Shin(side) => Self::Shin(1 - side),
+            Self::Foot(side) => Self::Foot(1 - side),
+            Self::Toe(side) => Self::Toe(1 - side),
         }
     }
-    let joined = words.windows(2).map(|pair| pair.concat());
-    let runs: Vec<String> = words.iter().cloned().chain(joined).collect();
-    let says = |spellings: &[&str]| runs.iter().any(|run| spellings.contains(&run.as_str()));
-    let mut side = words.iter().find_map(|word| side_of(word));
-    let mut word = VOCABULARY.iter().find(|(spellings, _)| says(spellings)).map(|(_, word)| *word);
-    if word.is_none() && side.is_none() {
-        // As in `lfemur`.
-        let after_side = |run: &String| {
-            let (head, tail) = run.split_at_checked(1)?;
-            Some((side_of(head)?, VOCABULARY.iter().find(|(spellings, _)| spellings.contains(&tail))?.1))
-        };
-        (side, word) = words.iter().find_map(after_side).unzip();
-    }
-    let is_thumb_base = word == Some(Word::Finger(0)) && says(&["metacarpal"]);
-    Label { word: word.filter(|_| is_thumb_base || !is_helper(&words)), side }
-}
-
-fn is_helper(words: &[String]) -> bool {
-    words.iter().any(|word| HELPERS.contains(&word.as_str()))
-}
-
-/// Whether a node is a control, a helper or the end of a chain, by its name.
-pub(super) fn is_helper_name(name: &str) -> bool {
-    is_helper(&words(bare(name)))
 }
 
 /// Whichever of a humanoid's bones a skeleton has.
@@ -155,6 +59,9 @@ impl Humanoid {
             for side in 0..2 {
                 search.leg(side, &mut humanoid);
                 search.arm(side, &mut humanoid);
+            }
+            if humanoid.is_named_from_the_front(&file.skeleton) {
+                humanoid.bones = humanoid.bones.iter().map(|(bone, &node)| (bone.other_side(), node)).collect();
             }
         }
         search.trunk(&mut humanoid);
@@ -199,6 +106,18 @@ impl Humanoid {
         let mut chain: Vec<usize> = skeleton.lineage(bottom).take_while(|&node| node >= top).collect();
         chain.reverse();
         if chain.first() == Some(&top) { chain } else { Vec::new() }
+    }
+
+    /// Whether left means the viewer's left: the names say that the rig faces -Z, but its toes and knees point to +Z.
+    fn is_named_from_the_front(&self, skeleton: &Skeleton) -> bool {
+        let Some(([left, right], leg)) = self.both(Bone::Thigh).zip(self.leg_length(skeleton)) else { return false };
+        let at = |node| rest_position(skeleton, node);
+        let ahead = |side| {
+            let [hip, knee, ankle] = self.leg(side)?.map(at);
+            let toes = self.get(Bone::Toe(side)).map_or(0.0, |toe| at(toe).z - ankle.z);
+            Some(toes + (knee - hip).reject_from(ankle - hip).z)
+        };
+        (at(right) - at(left)).normalize_or_zero().x > 0.7 && (0..2).filter_map(ahead).sum::<f32>() > 0.005 * leg
     }
 
     fn set(&mut self, bone: Bone, node: Option<usize>) {

@@ -18,6 +18,7 @@ mod reduce;
 mod retarget;
 mod symmetry;
 mod travel;
+mod vocabulary;
 
 pub(crate) use additive::additive;
 pub(crate) use bind::bind;

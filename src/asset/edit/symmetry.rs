@@ -6,13 +6,14 @@
 use glam::{Mat3, Quat, Vec3};
 use rustc_hash::FxHashMap;
 
-use super::frames::{rest_position, swing};
+use super::frames::{magnification, parent_space, rest_position, swing};
 use super::names::{folded, mirror_name, side_of, words};
+use super::vocabulary::is_helper_name;
 use crate::asset::ModelFile;
 use crate::pose::Skeleton;
 
 /// A rest pose whose twins point further from each other's mirror image than this is a pose, not a reference.
-const LOPSIDED: f32 = 0.05;
+const LOPSIDED: f32 = 0.03;
 /// The cosine within which an axis of a posed rig is taken to be one of its own.
 const ALMOST_AN_AXIS: f32 = 0.8;
 /// Children of one node beyond this many are paired by name only.
@@ -52,54 +53,53 @@ impl Symmetry {
         flip(node) * self.axes[node] * flip(self.twins[node].unwrap_or(node))
     }
 
-    /// Fills in `twins` and `axes` from the top down, and returns the largest correction that the rest pose needed.
+    /// Fills in `twins` and `axes` from the top down. Returns how far the rest pose's bones point from their twins'
+    /// mirror images, as a mean by length.
     fn pair_up(&mut self, file: &ModelFile, sides: Option<(&str, &str)>) -> f32 {
-        let (skeleton, rest) = (&file.skeleton, file.skeleton.rest());
+        let skeleton = &file.skeleton;
         (self.twins, self.axes) = (vec![None; skeleton.len()], vec![Mat3::IDENTITY; skeleton.len()]);
         let roots: Vec<usize> = (0..skeleton.len()).filter(|&node| skeleton.parent(node).is_none()).collect();
         self.pair_children(file, sides, &roots, &roots, self.plane);
-        let mut worst = 0.0f32;
+        let (mut missed, mut total) = (0.0, f32::MIN_POSITIVE);
         for node in 0..skeleton.len() {
             let Some(twin) = self.twins[node].filter(|&twin| twin >= node) else { continue };
-            let rotation = |node: usize| Mat3::from_quat(rest[node].rotation);
-            self.axes[node] = rotation(node).transpose() * self.above(skeleton, node) * rotation(twin);
-            let children = skeleton.children(node);
-            self.pair_children(file, sides, children, skeleton.children(twin), self.inside(skeleton, node));
+            let rotation = |node: usize| Mat3::from_quat(skeleton.rest()[node].rotation);
+            let mut axes = rotation(node).transpose() * self.above(skeleton, node) * rotation(twin);
+            self.axes[node] = axes;
+            let inside = self.inside(skeleton, node);
+            self.pair_children(file, sides, skeleton.children(node), skeleton.children(twin), inside);
 
-            // Each is an offset in the twin's axes and what it should reflect to.
-            let offset = |parent: usize, child: usize| rest[parent].scale * rest[child].translation;
-            let offsets = children.iter().filter_map(|&child| {
-                let other = self.twins[child].filter(|&other| other != child && file.nodes[child].mesh.is_none())?;
-                let (from, to) = (offset(twin, other), offset(node, child));
-                Some(if twin == node { (from - to, to - from) } else { (from, to) })
-            });
-            // Controls that hang beside the limbs may be anywhere, so the largest limb decides.
-            let limbs = children.iter().filter(|&&child| {
-                self.twins[child].is_some_and(|other| other != child) && file.nodes[child].mesh.is_none()
-            });
-            let guide = offsets.zip(limbs).filter(|((from, to), _)| from.length().min(to.length()) > 1e-6);
-            let guide = guide.max_by_key(|(_, child)| chain_length(skeleton, **child)).map(|(offsets, _)| offsets);
-            let axes = self.axes[node];
-            if let Some((from, to)) = guide.filter(|_| twin != node || !holds_the_middle_only(self, skeleton, node)) {
-                worst = worst.max((axes * from).normalize().distance(to.normalize()));
-                if self.lopsided {
-                    self.axes[node] = match twin == node && axes.determinant() < 0.0 {
-                        true => reflection(to.normalize()),
-                        false => Mat3::from_quat(swing(axes * from, to)) * axes,
-                    };
-                }
-            }
+            let guide = self.guide(file, node, twin);
+            let miss = |axes: Mat3| guide.map_or(0.0, |(from, to)| (axes * from).normalize().distance(to.normalize()));
+            let length = guide.map_or(0.0, |(_, to)| to.length() * magnification(parent_space(skeleton, node)));
+            (missed, total) = (missed + miss(axes) * length, total + length);
             if self.lopsided {
-                let agrees = |axes: &Mat3| {
-                    guide.is_none_or(|(from, to)| (*axes * from).normalize().distance(to.normalize()) < LOPSIDED)
+                axes = match guide {
+                    Some((_, across)) if twin == node => reflection(across.normalize()),
+                    Some((from, to)) => Mat3::from_quat(swing(axes * from, to)) * axes,
+                    None => axes,
                 };
-                self.axes[node] = along_axes(self.axes[node], ALMOST_AN_AXIS).filter(agrees).unwrap_or(self.axes[node]);
+                // The twist about the bone is still unknown, but riggers nearly always mirror axis for axis.
+                axes = along_axes(axes, ALMOST_AN_AXIS).filter(|&square| miss(square) < 2.0 * LOPSIDED).unwrap_or(axes);
             }
-            if twin != node {
-                self.axes[twin] = self.axes[node].transpose();
-            }
+            (self.axes[twin], self.axes[node]) = (axes.transpose(), axes);
         }
-        worst
+        missed / total
+    }
+
+    /// An offset in the twin's axes and what it must reflect to in the node's, from their longest pair of limbs.
+    fn guide(&self, file: &ModelFile, node: usize, twin: usize) -> Option<(Vec3, Vec3)> {
+        let skeleton = &file.skeleton;
+        let offset = |parent: usize, child: usize| skeleton.rest()[parent].scale * skeleton.rest()[child].translation;
+        let pair = |&child: &usize| {
+            let other = self.twins[child].filter(|&other| other != child && file.nodes[child].mesh.is_none())?;
+            let (from, to, depth) = (offset(twin, other), offset(node, child), chain_length(skeleton, child));
+            // The controls and loose feet that hang from the middle go wherever the pose puts them.
+            let is_fixed = twin != node || (depth > 2 && !is_helper_name(skeleton.name(child)));
+            let (from, to) = if twin == node { (from - to, to - from) } else { (from, to) };
+            (is_fixed && from.length().min(to.length()) > 1e-6).then_some((depth, from, to))
+        };
+        skeleton.children(node).iter().filter_map(pair).max_by_key(|pair| pair.0).map(|(_, from, to)| (from, to))
     }
 
     /// Finds twins for `ours` among `theirs`, which are the same nodes along the middle of the body.
@@ -140,8 +140,14 @@ impl Symmetry {
             let miss = |other: usize| (reflect * skeleton.rest()[other].translation).distance(at);
             let candidates = theirs.iter().copied().filter(|&other| unpaired(&self.twins, other));
             let nearest = candidates.min_by(|&a, &b| miss(a).total_cmp(&miss(b)).then((b == node).cmp(&(a == node))));
-            let only_children = !middle && ours.len() == 1 && theirs.len() == 1;
-            let fits = |&other: &usize| only_children || miss(other) <= 0.1 * at.length();
+            let is_last = |nodes: &[usize]| nodes.iter().filter(|&&node| unpaired(&self.twins, node)).count() == 1;
+            let is_sided = mirror_name(skeleton.name(node), sides).is_some();
+            let are_left_over = !middle
+                && (is_sided || ours.len() == 1)
+                && is_last(theirs)
+                && ours.len() <= MOST_COMPARED
+                && is_last(ours);
+            let fits = |&other: &usize| are_left_over || miss(other) <= 0.1 * at.length();
             if let Some(other) = nearest.filter(fits).filter(|_| unpaired(&self.twins, node)) {
                 (self.twins[node], self.twins[other]) = (Some(other), Some(node));
             }
@@ -150,20 +156,6 @@ impl Symmetry {
             self.twins[node].get_or_insert(node);
         }
     }
-}
-
-/// Whether the body proper, rather than a limb, is this node's largest child, and its twinned children only controls.
-fn holds_the_middle_only(symmetry: &Symmetry, skeleton: &Skeleton, node: usize) -> bool {
-    let has_limbs = |child: usize| {
-        skeleton
-            .children(child)
-            .iter()
-            .any(|&limb| skeleton.children(limb).len() == 1 && chain_length(skeleton, limb) > 2)
-    };
-    let twinned = |child: &usize| symmetry.twins[*child].is_some_and(|other| other != *child);
-    let children = skeleton.children(node);
-    children.iter().filter(|child| twinned(child)).all(|&child| chain_length(skeleton, child) < 3)
-        && children.iter().any(|&child| has_limbs(child))
 }
 
 /// How many nodes deep the hierarchy goes from `node`, counted up to a limb's length.

@@ -1,9 +1,11 @@
 //! Which source bones drive each target bone.
 
 use crate::asset::edit::frames::{quantile, rest_position};
-use crate::asset::edit::humanoid::{Bone, Humanoid, is_helper_name};
+use crate::asset::edit::humanoid::{Bone, Humanoid};
 use crate::asset::edit::keys::moves;
 use crate::asset::edit::names::listed;
+use crate::asset::edit::travel::motion_joint;
+use crate::asset::edit::vocabulary::is_helper_name;
 use crate::asset::{ClipData, ModelFile};
 use crate::error::{Error, Result, bail, ensure};
 use crate::pose::{Channel, Skeleton};
@@ -42,15 +44,16 @@ impl Links {
         let (from, to) = (&source.skeleton, &target.skeleton);
         let given = resolve(source, target, map)?;
         let [mut ours, mut theirs] = [source, target].map(Humanoid::find);
+        // A pair tells one rig what the other knows. Hips and chest stay where the limbs say that they are.
+        let learn = |humanoid: &mut Humanoid, bone: Bone, node: usize| {
+            if !matches!(bone, Bone::Hips | Bone::Chest) || humanoid.get(bone).is_none() {
+                humanoid.bones.insert(bone, node);
+            }
+        };
         for &(node, new_node) in &given {
-            let (bone, new_bone) = (ours.bone_of(node), theirs.bone_of(new_node));
-            match (bone, new_bone) {
-                (None, Some(bone)) if !matches!(bone, Bone::Hips | Bone::Chest) || ours.get(bone).is_none() => {
-                    drop(ours.bones.insert(bone, node))
-                }
-                (Some(bone), None) if !matches!(bone, Bone::Hips | Bone::Chest) || theirs.get(bone).is_none() => {
-                    drop(theirs.bones.insert(bone, new_node))
-                }
+            match (ours.bone_of(node), theirs.bone_of(new_node)) {
+                (None, Some(bone)) => learn(&mut ours, bone, node),
+                (Some(bone), None) => learn(&mut theirs, bone, new_node),
                 _ => {}
             }
         }
@@ -74,8 +77,9 @@ impl Links {
 
         let hips = ours.get(Bone::Hips).zip(theirs.get(Bone::Hips));
         let topmost_given = given.iter().copied().min_by_key(|&(_, new_node)| to.lineage(new_node).count());
-        let same_root = || Some(super::motion_joint(source)).and_then(|root| Some((root, (*same_names.get(root)?)?)));
-        let Some(body) = hips.or(topmost_given).or_else(same_root) else {
+        let same_root = || Some(motion_joint(source)).and_then(|root| Some((root, (*same_names.get(root)?)?)));
+        let mostly_same = same_names.iter().flatten().count() * 2 > from.len().min(to.len());
+        let Some(body) = hips.or(topmost_given).or_else(|| same_root().filter(|_| mostly_same)) else {
             let lacking = if ours.get(Bone::Hips).is_none() { source } else { target };
             bail!(
                 "cannot retarget: found no humanoid's hips and legs in {}; name the bones, as in `retarget = {{ [source] = target }}`",
@@ -122,8 +126,10 @@ impl Links {
         let moving = clip
             .joints
             .iter()
-            .filter(|track| track.channel == Channel::Rotation && !used[track.node] && moves(&track.curve, true));
-        let lost: Vec<&str> = moving.map(|track| from.name(track.node)).filter(|name| !is_helper_name(name)).collect();
+            .filter(|track| !used[track.node] && moves(&track.curve, track.channel == Channel::Rotation));
+        let mut lost: Vec<&str> =
+            moving.map(|track| from.name(track.node)).filter(|name| !is_helper_name(name)).collect();
+        lost.dedup();
         let needed = |bone: &Bone| !matches!(bone, Bone::Finger(..) | Bone::Toe(_) | Bone::Clavicle(_));
         let idle = self.humanoids[1].bones.iter().filter(|(bone, node)| needed(bone) && self.drivers[**node].is_none());
         let idle: Vec<&str> = idle.map(|(_, &node)| target.skeleton.name(node)).collect();

@@ -37,7 +37,7 @@ pub(crate) fn retarget(
     let moments = clip_moments(clip, 30.0);
     let (mut performer, mut model) = Stance::pair(source, target, &links);
     performer.calibrate(clip, &moments);
-    model.settle_feet_like(&performer);
+    model.settle_feet();
     let legs = Legs::plan(&performer, &model, clip, &moments);
     let size = links.size(from, to);
     let turn = model.facing * performer.facing.conjugate();

@@ -22,8 +22,8 @@ pub(super) struct Stance<'a> {
     pub facing: Quat,
     /// For each node, the turn in model space from rest to the common pose.
     corrections: Vec<Quat>,
-    /// Whether the rest pose stands square on the ground, so that its feet are known to be flat.
-    standing: bool,
+    /// Whether the rest pose has its feet side by side, rather than being a frame of some motion.
+    square: bool,
     /// How high the ankles are when the feet are flat on the ground, if that is known.
     pub ankle_height: Option<f32>,
     pub leg_length: f32,
@@ -33,7 +33,9 @@ impl<'a> Stance<'a> {
     pub fn pair(source: &'a ModelFile, target: &'a ModelFile, links: &'a Links) -> (Self, Self) {
         let [ours, theirs] = &links.humanoids;
         let shared = |bone| ours.get(bone).is_some() && theirs.get(bone).is_some();
-        let (performer, mut model) = (Self::new(source, ours, &shared), Self::new(target, theirs, &shared));
+        let (mut performer, mut model) = (Self::new(source, ours, &shared), Self::new(target, theirs, &shared));
+        performer.straighten_like(&model);
+        model.straighten_like(&performer);
         model.align_other_bones(&performer, links);
         (performer, model)
     }
@@ -48,15 +50,7 @@ impl<'a> Stance<'a> {
         let ankle_height = ankles.map(|[left, right]| left.y.min(right.y)).filter(plausible);
         let square = ankles.is_some_and(|[left, right]| (left - right).with_x(0.0).length() < 0.05 * leg_length);
         let corrections = vec![facing.conjugate(); skeleton.len()];
-        let mut stance = Self {
-            humanoid,
-            rest,
-            facing,
-            corrections,
-            standing: square && ankle_height.is_some(),
-            ankle_height,
-            leg_length,
-        };
+        let mut stance = Self { humanoid, rest, facing, corrections, square, ankle_height, leg_length };
 
         let mut upright = vec![false; skeleton.len()];
         let trunk = [(Bone::Hips, Bone::Chest), (Bone::Chest, Bone::Head)]
@@ -71,6 +65,11 @@ impl<'a> Stance<'a> {
                 humanoid.bone_of(node).and_then(|bone| stance.correct(bone, inherited, shared)).unwrap_or(inherited);
         }
         stance
+    }
+
+    /// Whether the rest pose stands on the ground, so that its feet are known to be flat.
+    fn stands(&self) -> bool {
+        self.square && self.ankle_height.is_some()
     }
 
     /// A node's rotation away from the common pose, in that pose's axes.
@@ -162,12 +161,25 @@ impl<'a> Stance<'a> {
             Bone::Thigh(side) => hinge(leg(side), Vec3::NEG_Y, Vec3::NEG_Z),
             Bone::Shin(side) => Some(point(self.lower(leg(side))?, Vec3::NEG_Y)),
             Bone::Foot(side) => {
-                let flat = if self.standing { self.facing.conjugate() } else { inherited };
+                let flat = if self.stands() { self.facing.conjugate() } else { inherited };
                 let toes =
                     self.between(bone, Bone::Toe(side)).filter(|_| shared(Bone::Toe(side))).map(|toes| flat * toes);
                 let ahead = toes.filter(|toes| (toes * GROUND).length() > 0.3 * toes.length() && toes.z > 0.0);
                 Some(ahead.map_or(flat, |toes| twist(Vec3::Y, toes, Vec3::Z) * flat))
             }
+        }
+    }
+
+    /// A rest pose in mid-stride leans. This stands its trunk as upright as the other rig's.
+    fn straighten_like(&mut self, other: &Stance) {
+        let back = |stance: &Stance| {
+            let side = |side| stance.between(Bone::Thigh(side), Bone::UpperArm(side));
+            Some(stance.facing.conjugate() * (side(0)? + side(1)?))
+        };
+        let Some((ours, theirs)) = back(self).zip(back(other)).filter(|_| !self.square && other.square) else { return };
+        let clavicles = (0..2).filter_map(|side| self.humanoid.get(Bone::Clavicle(side)));
+        for node in self.humanoid.chain(self.rest.skeleton, Bone::Hips, Bone::Chest).into_iter().chain(clavicles) {
+            self.corrections[node] = twist(Vec3::X, ours, theirs) * self.corrections[node];
         }
     }
 
@@ -201,7 +213,7 @@ impl<'a> Stance<'a> {
     /// Learns from the clip what the rest pose could not tell: which way is up, and how flat feet stand.
     pub fn calibrate(&mut self, clip: &ClipData, moments: &[Moment]) {
         let (Some(feet), Some(hips)) = (self.humanoid.both(Bone::Foot), self.humanoid.get(Bone::Hips)) else { return };
-        if self.standing && (self.facing * Vec3::Y).y > 0.9 {
+        if self.stands() && (self.facing * Vec3::Y).y > 0.9 {
             return;
         }
         let mut posed = self.rest.clone();
@@ -234,16 +246,13 @@ impl<'a> Stance<'a> {
     }
 
     /// Where the rest pose is in mid-stride, pitches each foot to slope as the lower one does, which is taken to be flat.
-    pub fn settle_feet_like(&mut self, performer: &Stance) {
-        let Some(feet) = self.humanoid.both(Bone::Foot).filter(|_| !self.standing && self.ankle_height.is_some())
+    pub fn settle_feet(&mut self) {
+        let Some(feet) = self.humanoid.both(Bone::Foot).filter(|_| !self.stands() && self.ankle_height.is_some())
         else {
             return;
         };
         let lower = usize::from(self.rest.position(feet[1]).y < self.rest.position(feet[0]).y);
-        let flat = self
-            .along(Bone::Foot(lower), Bone::Toe(lower))
-            .map(|toes| self.facing.conjugate() * toes)
-            .or(performer.foot(lower));
+        let flat = self.along(Bone::Foot(lower), Bone::Toe(lower)).map(|toes| self.facing.conjugate() * toes);
         let slope = |toes: Vec3| libm::atan2f(-toes.y, (toes * GROUND).length());
         for side in 0..2 {
             if let Some((flat, toes)) = flat.zip(self.foot(side)) {
