@@ -96,13 +96,21 @@ fn values_cross_over_and_back() {
     let fixture = Fixture::new();
     let lua = fixture.vm.lua();
     let vector = Value::Vec3(DVec3::new(0.1, 2.0, 3.0));
-    for value in [Value::Absent, Value::Bool(true), Value::Number(1e300), Value::Text("é".into()), Value::Quat(DQuat::IDENTITY), vector.clone()] {
+    for value in [
+        Value::Absent,
+        Value::Bool(true),
+        Value::Number(1e300),
+        Value::Text("é".into()),
+        Value::Quat(DQuat::IDENTITY),
+        vector.clone(),
+    ] {
         assert_eq!(to_value(&from_value(lua, &value).unwrap()), Some(value));
     }
     assert!(from_value(lua, &Value::Number(3.0)).unwrap().is_integer());
     let read = |source: &str| to_value(&fixture.run(&format!("return {source}")).unwrap());
     assert_eq!([read("{ 0.1, 2, 3 }"), read("{ x = 0.1, y = 2, z = 3 }")], [Some(vector.clone()), Some(vector)]);
-    for other in ["{}", "{ 1 }", "{ 1, 2, 3, 4, 5 }", "{ 1, nil, 3 }", "{ 1, 2, x = 1 }", "{ 1, 2, name = 3 }", "print"] {
+    for other in ["{}", "{ 1 }", "{ 1, 2, 3, 4, 5 }", "{ 1, nil, 3 }", "{ 1, 2, x = 1 }", "{ 1, 2, name = 3 }", "print"]
+    {
         assert_eq!(read(other), None, "{other}");
     }
 }

@@ -11,6 +11,8 @@ use super::{Core, native, sandbox};
 use crate::error::Error;
 use crate::text::short_path;
 
+/// What Lua raises when an allocation is refused.
+pub(super) const NO_MEMORY: &[u8] = b"not enough memory";
 const FRAMES_SHOWN: usize = 16;
 const LONGEST_LINE: usize = 160;
 const LONGEST_CAUSE: usize = 20_000;
@@ -72,10 +74,10 @@ pub(super) unsafe fn describe(state: *mut lua_State, origin: *mut lua_State) -> 
             return stop;
         }
         let (carried, text) = (core.carried.take(), native::text_at(state, -1));
-        if let Some(error) = carried.filter(|error| text == Some(error.to_string().as_bytes())) {
+        if let Some(error) = carried.filter(|error| error.has_context() && text == Some(error.to_string().as_bytes())) {
             return error;
         }
-        if text == Some(b"not enough memory") {
+        if text == Some(NO_MEMORY) {
             return core.heap.take_refusal().unwrap_or_else(|| here(origin, core.heap.complaint()));
         }
         match (text, binding_error(state)) {
@@ -245,6 +247,8 @@ unsafe fn binding_error(state: *mut lua_State) -> Option<Error> {
             ffi::lua_settop(home, top);
             match value {
                 Ok(mlua::Value::Error(error)) => Some((*error).into()),
+                // A panic that has been read once already.
+                Ok(mlua::Value::Nil) => Some(Error::new("internal error in Sinew")),
                 Ok(_) => None,
                 Err(panic) => {
                     let message = panic.downcast_ref::<String>().map(String::as_str);

@@ -62,6 +62,13 @@ impl Guard {
         self.stop.borrow().clone()
     }
 
+    /// Runs `write`, whose time counts unless it blocks: a full pipe may do that for as long as its reader likes.
+    pub(super) fn writing(&self, write: impl FnOnce()) {
+        self.meter.writes.fetch_add(1, Relaxed);
+        write();
+        self.meter.writes.fetch_add(1, Relaxed);
+    }
+
     #[inline]
     fn set_activity(&self, activity: u8) -> u8 {
         let before = self.meter.activity.load(Relaxed);
@@ -125,7 +132,7 @@ impl Vm {
         Budget { _outer: Suspension::new(&self.core, true, 0) }
     }
 
-    /// Runs `work`, such as loading a file, without counting its time.
+    /// Runs `work`, such as loading a file, without counting its time, or that of any script that it calls.
     pub(crate) fn unmetered<R>(&self, work: impl FnOnce() -> R) -> R {
         let _outer = Suspension::new(&self.core, false, self.core.guard.depth.get());
         work()

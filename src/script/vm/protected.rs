@@ -150,14 +150,12 @@ pub(super) unsafe fn bury(state: *mut lua_State, coroutine: *mut lua_State) -> E
             return failure::describe(state, state);
         }
         let error = failure::describe(state, coroutine);
-        if ffi::lua_type(state, -1) == ffi::LUA_TUSERDATA {
-            failure::make_catchable(state, coroutine);
-        }
-        if native::text_at(state, -1) == Some(b"not enough memory") {
+        let described = native::text_at(state, -1).is_none_or(|text| text == failure::NO_MEMORY);
+        failure::make_catchable(state, coroutine);
+        if described && native::text_at(state, -1).is_some() {
             ffi::lua_pop(state, 1);
             native::push_text(state, error.to_string().as_bytes());
         }
-        failure::make_catchable(state, coroutine);
         // The first error is the one to report, unless a guard has had to stop the closing.
         if !close(state, coroutine) {
             ffi::lua_pop(state, 1);

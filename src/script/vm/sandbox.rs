@@ -56,8 +56,7 @@ impl Vm {
         let print = lua.create_function(|lua, line: LuaString| {
             let vm = Vm::of(lua);
             let sink = vm.core.print.borrow().clone();
-            // A full pipe may block for as long as its reader likes.
-            vm.unmetered(|| sink(&String::from_utf8_lossy(&line.as_bytes())));
+            vm.core.guard.writing(|| sink(&String::from_utf8_lossy(&line.as_bytes())));
             Ok(())
         });
         host.set("print", print?)?;

@@ -5,6 +5,7 @@
 
 use std::cell::RefCell;
 use std::ffi::{CStr, c_int};
+use std::fmt;
 use std::hash::BuildHasher;
 use std::path::Path;
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
@@ -42,6 +43,12 @@ impl Label {
             digits.iter().try_fold(0, |number, &digit| Some(number << 4 | u64::from(char::from(digit).to_digit(16)?)))
         };
         Some(Self { path: number(&digits[..16])?, text: number(&digits[16..])? })
+    }
+}
+
+impl fmt::Display for Label {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "<{:016x}{:016x}>", self.path, self.text)
     }
 }
 
@@ -181,14 +188,15 @@ impl Vm {
         let compiled = || COMPILED.lock().unwrap_or_else(PoisonError::into_inner);
         let cached = compiled().exact(label).filter(|chunk| *chunk.text == *text && *chunk.path == *path).cloned();
         let load = |code: &[u8], mode| {
-            let name = format!("=<{:016x}{:016x}>", label.path, label.text);
+            let name = format!("={label}");
             let chunk = self.lua.load(code).set_name(name).set_mode(mode).set_environment(globals.clone());
             self.unmetered(|| chunk.into_function())
         };
         let (function, chunk) = match cached {
             Some(chunk) => (load(&chunk.bytecode, ChunkMode::Binary), chunk),
             None => {
-                let function = load(text.as_bytes(), ChunkMode::Text);
+                let compile = |text: &str| load(text.as_bytes(), ChunkMode::Text);
+                let function = compile(text).map_err(|error| place_overflow(error, label, text, compile));
                 let bytecode = function.as_ref().map(|function| function.dump(false)).unwrap_or_default();
                 let chunk = Arc::new(Chunk { label, path: path.into(), builtin, text: text.into(), bytecode });
                 if function.is_ok() {
@@ -200,4 +208,20 @@ impl Vm {
         self.core.sources.loaded.borrow_mut().add(chunk);
         function.map_err(|error| failure::of_compiling(&self.core, error).in_file(short_path(path)))
     }
+}
+
+/// Lua's parser names no line when it runs out of stack, so this finds the shortest start of the text that does that.
+fn place_overflow(
+    error: mlua::Error,
+    label: Label,
+    text: &str,
+    compile: impl Fn(&str) -> mlua::Result<Function>,
+) -> mlua::Error {
+    let overflows = |error: &mlua::Error| matches!(error, mlua::Error::RuntimeError(cause) if cause.starts_with("C stack overflow"));
+    if !overflows(&error) || compile("").is_err() {
+        return error;
+    }
+    let line_ends: Vec<usize> = text.match_indices('\n').map(|(end, _)| end).collect();
+    let line = line_ends.partition_point(|&end| !compile(&text[..end]).is_err_and(|error| overflows(&error))) + 1;
+    mlua::Error::runtime(format!("{label}:{line}: blocks or expressions are nested too deeply; the limit is about 200"))
 }

@@ -43,6 +43,9 @@ pub(super) struct Meter {
     pub spent: AtomicU64,
     /// For how long the script has been overdue without the hook running.
     pub ignored: AtomicU64,
+    /// Counts the starts and ends of writes, so it is odd during one.
+    pub writes: AtomicU64,
+    writes_seen: AtomicU64,
     deadline: Mutex<Option<Instant>>,
     expired: AtomicBool,
     thread: signal::Thread,
@@ -58,6 +61,8 @@ impl Meter {
             activity: AtomicU8::new(activity::HOST),
             spent: AtomicU64::new(0),
             ignored: AtomicU64::new(0),
+            writes: AtomicU64::new(0),
+            writes_seen: AtomicU64::new(0),
             deadline: Mutex::new(None),
             expired: AtomicBool::new(false),
             thread: signal::this_thread(),
@@ -86,7 +91,9 @@ impl Meter {
         if let Some(deadline) = *lock(&self.deadline) {
             self.expired.store(now >= deadline, Relaxed);
         }
-        let activity = self.activity.load(Relaxed);
+        let writes = self.writes.load(Relaxed);
+        let blocked = self.writes_seen.swap(writes, Relaxed) == writes && writes % 2 == 1;
+        let activity = if blocked { activity::HOST } else { self.activity.load(Relaxed) };
         if activity == activity::METERED {
             self.spent.fetch_add(elapsed, Relaxed);
         }

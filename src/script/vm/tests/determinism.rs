@@ -48,7 +48,7 @@ fn library_functions_and_tables_as_keys_have_one_order() {
           names[#names + 1] = name
         end
         return table.concat(names)";
-    assert_eq!(Fixture::new().run::<String>(source).unwrap(), "?");
+    assert_eq!(Fixture::new().run::<String>(source).unwrap(), "crsptxoPMSV");
 }
 
 #[test]
@@ -113,7 +113,7 @@ fn random_streams_repeat_and_differ() {
         lua.vm.swap_rng(rng);
         lua.run::<(f64, i64)>("return math.random(), math.random(1000000)").unwrap()
     };
-    assert_eq!(draw(Rng::new(0, "hero")), (0.0, 0));
+    assert_eq!(draw(Rng::new(0, "hero")), (0.996770099772285, 902672));
     assert_ne!(draw(Rng::new(0, "hero")), draw(Rng::new(1, "hero")));
     assert_ne!(draw(Rng::new(0, "hero")), draw(Rng::new(0, "heron")));
     lua.passes(
@@ -129,6 +129,7 @@ fn random_streams_repeat_and_differ() {
 
 #[test]
 fn math_comes_from_libm() {
-    let got: (f64, f64, f64, f64) = Fixture::new().run("return math.sin(1e22), math.atan(1, -2), math.exp(0.7), math.log(8, 2)").unwrap();
+    let got: (f64, f64, f64, f64) =
+        Fixture::new().run("return math.sin(1e22), math.atan(1, -2), math.exp(0.7), math.log(8, 2)").unwrap();
     assert_eq!(got, (libm::sin(1e22), libm::atan2(1.0, -2.0), libm::exp(0.7), 3.0));
 }

@@ -26,7 +26,7 @@ traceback:
 fn a_syntax_error_shows_its_line() {
     let report = Fixture::new().fails("local a = 1\nlocal b = = 2").report();
     assert_eq!(report, "main.lua:2: unexpected symbol near '='\n    2 | local b = = 2");
-    Fixture::new().fails_at(1, "", &format!("return {}", "(".repeat(10_000)));
+    Fixture::new().fails_at(3, "nested too deeply", &format!("local a\n\nreturn {}\n\n", "(".repeat(300)));
 }
 
 #[test]
@@ -60,7 +60,8 @@ fn a_bindings_error_is_blamed_on_its_caller() {
         "pcall(coroutine.wrap(f))",
         "coroutine.wrap(function() return pcall(function() pcall(coroutine.isyieldable) f() end) end)()",
     ] {
-        let (ok, message): (bool, Value) = lua.run(&format!("local function f()\nplay()\nend\nreturn {caught}")).unwrap();
+        let (ok, message): (bool, Value) =
+            lua.run(&format!("local function f()\nplay()\nend\nreturn {caught}")).unwrap();
         assert_eq!((ok, message.as_string().unwrap().to_string_lossy()), (false, expected.to_owned()), "{caught}");
     }
 }
@@ -108,7 +109,10 @@ fn catching_works_as_in_plain_lua() {
 fn built_in_lua_passes_the_blame_on() {
     let lua = Fixture::new();
     lua.bind("here", |vm, ()| Ok(caller(vm.lua()).map(|location| location.to_string())));
-    lua.vm.add_builtin("sinew.own", "return { fail = function() error('no such state') end, at = function() return (here()) end }");
+    lua.vm.add_builtin(
+        "sinew.own",
+        "return { fail = function() error('no such state') end, at = function() return (here()) end }",
+    );
     let report = lua.fails("local own = require('sinew.own')\nown.fail()").report();
     assert!(report.starts_with("main.lua:2: no such state\n") && !report.contains("sinew.own"), "{report}");
     assert_eq!(lua.run::<String>("\n\nreturn (require('sinew.own').at())").unwrap(), "main.lua:3");
@@ -117,7 +121,8 @@ fn built_in_lua_passes_the_blame_on() {
 #[test]
 fn long_paths_are_not_cut_short() {
     let lua = Fixture::new();
-    let path = lua.write(&format!("{}/é main.lua", "deep ".repeat(20).trim()), "return pcall(function() error('x') end)");
+    let path =
+        lua.write(&format!("{}/é main.lua", "deep ".repeat(20).trim()), "return pcall(function() error('x') end)");
     let (_, message): (bool, String) = lua.vm.call(&lua.vm.load_file(&path, &lua.globals).unwrap(), ()).unwrap();
     assert_eq!(message, format!("{}:1: x", path.display()));
 }

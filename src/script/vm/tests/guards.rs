@@ -1,9 +1,10 @@
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use mlua::Function;
 
 use super::Fixture;
-use crate::script::vm::{Resumed, VmOptions};
+use crate::script::vm::{Resumed, VmOptions, on_stuck};
 
 fn impatient() -> Fixture {
     Fixture::with(VmOptions::HEAP_LIMIT, Duration::from_millis(40))
@@ -173,6 +174,28 @@ fn time_in_the_host_is_not_counted() {
     let _budget = lua.vm.budget();
     pause();
     lua.vm.call::<()>(&function, ()).unwrap();
+}
+
+#[test]
+fn endless_printing_is_stopped_but_a_blocked_print_is_not() {
+    let lua = Fixture::with(VmOptions::HEAP_LIMIT, Duration::from_millis(100));
+    lua.vm.set_print(Box::new(|line| std::thread::sleep(Duration::from_micros(line.parse().unwrap()))));
+    lua.passes("print(200000) for _ = 1, 100 do end");
+    lua.fails_at(1, "time limit", "while true do print(100) end");
+}
+
+#[test]
+fn a_call_that_no_hook_can_stop_is_reported() {
+    static REPORTED: AtomicBool = AtomicBool::new(false);
+    on_stuck(|_| REPORTED.store(true, Ordering::Relaxed));
+    let lua = impatient();
+    lua.bind("stuck", |_, ()| {
+        let pauses = std::iter::repeat_n(Duration::from_millis(10), 3000);
+        pauses.take_while(|_| !REPORTED.load(Ordering::Relaxed)).for_each(std::thread::sleep);
+        Ok(())
+    });
+    lua.fails_at(1, "time limit", "stuck() while true do end");
+    assert!(REPORTED.load(Ordering::Relaxed));
 }
 
 #[test]

@@ -30,7 +30,9 @@ fn one_load_cannot_poison_the_next() {
          leaked, math.pi, string.rep, vec3.x, getmetatable(vec3).__call = true, 3, nil, 0, nil",
     );
     lua.globals = lua.vm.fresh_globals(lua.folder.path()).unwrap();
-    lua.passes("assert(not leaked and math.pi > 3 and ('a'):rep(2) == 'aa' and vec3.x == vec3(1, 0, 0) and not ('a').shout)");
+    lua.passes(
+        "assert(not leaked and math.pi > 3 and ('a'):rep(2) == 'aa' and vec3.x == vec3(1, 0, 0) and not ('a').shout)",
+    );
 }
 
 #[test]
@@ -63,7 +65,12 @@ fn scripts_load_however_they_were_saved() {
     let lua = Fixture::new();
     let source = "#!/usr/bin/env sinew\nlocal text = [[é\n]]\nerror(#text)";
     let utf16: Vec<u8> = format!("\u{feff}{source}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let saved = [source.into(), format!("\u{feff}{}", source.replace('\n', "\r\n")).into(), source.replace('\n', "\r").into(), utf16];
+    let saved = [
+        source.into(),
+        format!("\u{feff}{}", source.replace('\n', "\r\n")).into(),
+        source.replace('\n', "\r").into(),
+        utf16,
+    ];
     for bytes in saved {
         let function = lua.vm.load_file(&lua.write("saved.lua", bytes), &lua.globals).unwrap();
         let error = lua.vm.call::<()>(&function, ()).unwrap_err();
