@@ -1,9 +1,9 @@
 // The backdrop, the gridded ground that fades into it, and the shadow on that ground.
 // Both are drawn at infinity, after opaque meshes, so they cost nothing where a mesh is and hide nothing.
 
-const GROUND = vec3f(0.15, 0.18, 0.235);
-const GRID = vec3f(0.30, 0.34, 0.41);
-const HORIZON = vec3f(0.042, 0.058, 0.095);
+const GROUND = vec3f(0.118, 0.148, 0.205);
+const GRID = vec3f(0.25, 0.30, 0.38);
+const HORIZON = vec3f(0.036, 0.051, 0.086);
 const ZENITH = vec3f(0.012, 0.017, 0.032);
 const SHADOW = vec3f(0.006, 0.009, 0.02);
 const SHADOW_OPACITY = 0.48;

@@ -49,7 +49,7 @@ override UNLIT = false;
 override ENDS_AT_GROUND = false;
 
 // How much the ground veils what has sunk below it.
-const SUNKEN = 0.45;
+const SUNKEN = 0.4;
 
 fn fragment_of(vertex: Vertex, placement: Placement, paint: Paint, clip_from_world: mat4x4f) -> Fragment {
     let point = deform(vertex, placement);

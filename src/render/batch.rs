@@ -5,6 +5,7 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable};
 use glam::{Affine3A, Mat4, Vec3};
 
+use super::detail::Detail;
 use super::geometry::{Geometries, GeometryId};
 use super::materials::{Materials, TextureSetId};
 use super::pipelines::{Cull, PipelineKey, Program};
@@ -90,6 +91,7 @@ pub(super) struct State {
     pub pipeline: PipelineKey,
     pub textures: TextureSetId,
     pub geometry: GeometryId,
+    pub detail: Detail,
 }
 
 #[derive(Debug)]
@@ -115,6 +117,8 @@ pub(super) struct Stage<'a> {
     pub shadow: &'a Shadow,
     pub geometries: &'a mut Geometries,
     pub materials: &'a mut Materials,
+    /// Whether what looks small is drawn with fewer triangles.
+    pub simplify: bool,
 }
 
 #[derive(Default)]
@@ -163,6 +167,12 @@ impl Batches {
         let record = Record::new(placement, material);
         let geometry = stage.geometries.id(mesh, part.primitive)?;
         let depth = view.depth(part.bounds.centre());
+        let mut detail_for = |pixel: f32| {
+            let detail = if stage.simplify { Detail::enough(primitive, part, pixel) } else { Detail::default() };
+            stage.geometries.provide(geometry, primitive, detail).map(|()| detail)
+        };
+        let pixel = view.pixel_width(depth - part.bounds.radius());
+        let detail = detail_for(pixel)?;
         let cull = match part.winding {
             _ if material.double_sided || !triangles => Cull::Neither,
             Winding::Kept => Cull::Back,
@@ -170,7 +180,7 @@ impl Batches {
             Winding::Mixed => Cull::Neither,
         };
         let bare = PipelineKey { topology: primitive.topology, cull, skinned: true, ..PipelineKey::default() };
-        let plain = |pipeline| State { pipeline, textures: TextureSetId::default(), geometry };
+        let plain = |pipeline| State { pipeline, textures: TextureSetId::default(), geometry, detail };
         if let Some(tint) = instance.ghost {
             for program in [Program::GhostDepth, Program::Ghost] {
                 let record = Record { base_color: tint.into(), ..record };
@@ -180,7 +190,7 @@ impl Batches {
         }
 
         let textures = stage.materials.id(&instance.model, material)?;
-        let textured = |pipeline| State { pipeline, textures, geometry };
+        let textured = |pipeline| State { pipeline, textures, geometry, detail };
         let [base_color_map, detail_maps @ ..] = material.textures.map(|texture| texture.is_some());
         let unlit = material.unlit || (!triangles && primitive.normals.is_empty());
         let (mode, alpha) = (material.alpha_mode, record.base_color[3]);
@@ -192,6 +202,8 @@ impl Batches {
             let caster = PipelineKey { program: Program::Shadow, cull: Cull::Neither, ..bare };
             let state =
                 if cut_out { textured(PipelineKey { cut_out, base_color_map, ..caster }) } else { plain(caster) };
+            let texel = shadow.cascades[cascade as usize].map_or(0.0, |cascade| cascade.texel);
+            let state = State { detail: detail_for(texel)?, ..state };
             self.push(Phase::Shadow(cascade), state, 0.0, Record { cascade, ..cut_at(SHADOW_ALPHA) });
         }
         let detail_maps = !unlit && detail_maps.contains(&true);
@@ -215,7 +227,12 @@ impl Batches {
             finish: [0.0, 0.7, 0.0, 0.0],
             ..Record::zeroed()
         };
-        let state = |pipeline| State { pipeline, textures: TextureSetId::default(), geometry: shape.kind.into() };
+        let state = |pipeline| State {
+            pipeline,
+            textures: TextureSetId::default(),
+            geometry: shape.kind.into(),
+            detail: Detail::default(),
+        };
         if matches!(shape.role, ShapeRole::Terrain | ShapeRole::Solid) {
             for cascade in shadow.cascades_of(bounds, view) {
                 self.push(Phase::Shadow(cascade), state(Program::Shadow.into()), 0.0, Record { cascade, ..record });

@@ -7,6 +7,7 @@ use glam::{Vec2, Vec3, Vec4};
 use rustc_hash::FxHashMap;
 use wgpu::BufferUsages;
 
+use super::detail::Detail;
 use super::{buffer, shapes};
 use crate::asset::{Mesh, Primitive};
 use crate::error::Result;
@@ -107,9 +108,15 @@ fn deltas_by_vertex(primitive: &Primitive) -> (Vec<u32>, Vec<MorphDelta>) {
 
 pub(super) struct Geometry {
     pub vertices: wgpu::Buffer,
-    pub indices: wgpu::Buffer,
-    pub index_count: u32,
     pub binding: wgpu::BindGroup,
+    /// The indices of each level of detail that has been needed, and how many there are.
+    levels: [Option<(wgpu::Buffer, u32)>; Detail::LEVELS],
+}
+
+impl Geometry {
+    pub fn indices(&self, detail: Detail) -> Option<&(wgpu::Buffer, u32)> {
+        self.levels[usize::from(detail.0)].as_ref()
+    }
 }
 
 /// Numbered in the order of first use, so that draws sort the same way on every run.
@@ -137,7 +144,9 @@ impl Geometries {
         let (device, queue, layout) = (device.clone(), queue.clone(), layout.clone());
         let mut all = Self { device, queue, layout, uploaded: Default::default(), ids: Default::default(), next_id: 0 };
         for kind in [ShapeKind::Cube, ShapeKind::Sphere, ShapeKind::Bone] {
-            all.upload(&shapes::primitive(kind))?;
+            let primitive = shapes::primitive(kind);
+            let id = all.upload(&primitive)?;
+            all.provide(id, &primitive, Detail::default())?;
         }
         Ok(all)
     }
@@ -150,6 +159,17 @@ impl Geometries {
         let id = self.upload(&mesh.primitives[primitive])?;
         self.ids.insert(key, (Arc::downgrade(mesh), id));
         Ok(id)
+    }
+
+    /// Makes sure that a level of detail is on the device.
+    pub fn provide(&mut self, id: GeometryId, primitive: &Primitive, detail: Detail) -> Result<()> {
+        let level = self.uploaded.get_mut(&id).map(|geometry| &mut geometry.levels[usize::from(detail.0)]);
+        if let Some(level @ None) = level {
+            let indices = detail.indices(primitive);
+            let buffer = buffer::filled(&self.device, &self.queue, "a mesh's indices", BufferUsages::INDEX, &indices)?;
+            *level = Some((buffer, indices.len() as u32));
+        }
+        Ok(())
     }
 
     pub fn get(&self, id: GeometryId) -> &Geometry {
@@ -170,12 +190,8 @@ impl Geometries {
     fn upload(&mut self, primitive: &Primitive) -> Result<GeometryId> {
         let (device, queue) = (&self.device, &self.queue);
         let data = VertexData::upload(device, queue, primitive)?;
-        let geometry = Geometry {
-            indices: buffer::filled(device, queue, "a mesh's indices", BufferUsages::INDEX, &primitive.indices)?,
-            index_count: primitive.indices.len() as u32,
-            binding: data.bind(device, &self.layout),
-            vertices: data.vertices,
-        };
+        let binding = data.bind(device, &self.layout);
+        let geometry = Geometry { vertices: data.vertices, binding, levels: Default::default() };
         let id = GeometryId(self.next_id);
         self.next_id += 1;
         self.uploaded.insert(id, geometry);

@@ -1,12 +1,15 @@
 //! Draws a [`Scene`](crate::Scene) with wgpu, to a window's surface and to a texture alike.
 //!
 //! A frame: `view` places the camera and `shadow` fits the sun's cascades to what it sees; `batch` culls the scene's
-//! parts and sorts them into instanced draws, uploading on first sight through `geometry` and `materials`; `renderer`
-//! writes the frame's buffers and records the passes, with pipelines that `pipelines` makes as they are needed from
-//! the WGSL in `shaders/`. `gpu` finds a device, `offscreen` draws to an image and `readback` returns skinned positions.
+//! parts, picks their `detail` and sorts them into instanced draws, uploading on first sight through `geometry` and
+//! `materials`; `renderer` writes the frame's buffers and records the passes, with pipelines that `pipelines` makes
+//! as they are needed from the WGSL in `shaders/`.
+//!
+//! `gpu` finds a device, `offscreen` draws to an image and `readback` returns skinned positions.
 
 mod batch;
 mod buffer;
+mod detail;
 mod geometry;
 mod gpu;
 mod materials;

@@ -7,6 +7,7 @@ use wgpu::{BindingResource, BufferUsages, TextureFormat, TextureUsages, TextureV
 
 use super::batch::{Batches, Phase, Stage};
 use super::buffer::{self, Stream};
+use super::detail::Detail;
 use super::geometry::Geometries;
 use super::gpu::checked;
 use super::materials::Materials;
@@ -138,7 +139,8 @@ impl Renderer {
         geometries.free_dropped();
         materials.free_dropped();
         shadow.fit(scene, view);
-        self.batches.build(Stage { scene, view, shadow, geometries, materials })?;
+        let simplify = Detail::is_worthwhile(scene);
+        self.batches.build(Stage { scene, view, shadow, geometries, materials, simplify })?;
         self.text.lay_out(queue, scene, view);
         self.line_quads.clear();
         self.line_quads.extend(scene.lines.iter().map(|line| {
@@ -220,12 +222,13 @@ impl Renderer {
         pass.set_vertex_buffer(1, self.streams.records.buffer.slice(..));
         for draw in self.batches.of(phase) {
             let geometry = self.geometries.get(draw.state.geometry);
+            let Some((indices, count)) = geometry.indices(draw.state.detail) else { continue };
             pass.set_pipeline(self.pipelines.get(draw.state.pipeline));
             pass.set_bind_group(1, &geometry.binding, &[]);
             pass.set_bind_group(2, self.materials.get(draw.state.textures), &[]);
             pass.set_vertex_buffer(0, geometry.vertices.slice(..));
-            pass.set_index_buffer(geometry.indices.slice(..), wgpu::IndexFormat::Uint32);
-            pass.draw_indexed(0..geometry.index_count, 0, draw.records.clone());
+            pass.set_index_buffer(indices.slice(..), wgpu::IndexFormat::Uint32);
+            pass.draw_indexed(0..*count, 0, draw.records.clone());
         }
     }
 

@@ -51,8 +51,10 @@ impl Shadow {
         }
 
         let subject = subject(scene, view);
-        let pixel = 2.0 * view.slope.y / view.size.y * subject.centre().distance(view.eye);
+        let pixel = view.pixel_width(subject.centre().distance(view.eye));
         let wanted = (2.0 * subject.radius() / SUBJECT_TEXELS).max(pixel * 0.7).max(1e-12);
+        // In a crowd the subject gives up some sharpness, so that its neighbours share its cascade.
+        let wanted = wanted * (scene.subjects.len() as f32 / 16.0).clamp(1.0, 2.0);
         let centre = self.sun_from_world.transform_point3(subject.centre()).xy();
         let fine = self.cascade(0, centre, wanted, all);
 

@@ -48,6 +48,11 @@ impl View {
         (self.eye - point).dot(self.axes.z_axis)
     }
 
+    /// How wide a pixel is, this far in front of the eye.
+    pub fn pixel_width(&self, depth: f32) -> f32 {
+        2.0 * self.slope.y / self.size.y * depth
+    }
+
     /// Where a point in front of the eye shows, in pixels from the top left.
     pub fn pixel(&self, point: Vec3) -> Option<Vec2> {
         let clip = self.clip_from_world * (point - self.eye).extend(1.0);

@@ -83,3 +83,39 @@ fn one_actors_changes_never_show_on_another() {
         assert_eq!([left, right].map(|at| color_at(&mut offscreen, &scene, at)), [expected, [255, 255, 0]]);
     }
 }
+
+#[test]
+fn a_heavy_crowd_is_drawn_with_fewer_triangles_and_still_bends() {
+    let Some(mut offscreen) = offscreen() else { return };
+    // A flat strip from x = -1 to 1, whose right half belongs to a second joint.
+    let mut strip = Primitive::default();
+    for column in 0..=1000 {
+        for y in [-0.2, 0.2] {
+            strip.positions.push(Vec3::new(column as f32 / 500.0 - 1.0, y, 0.0));
+            strip.influences.push((u32::from(column > 500), 1.0));
+        }
+    }
+    strip.indices = (0..1000).flat_map(|column| [0, 2, 3, 0, 3, 1].map(|corner| 2 * column + corner)).collect();
+    strip.influence_starts = (0..=2002).collect();
+    let model = Arc::new(model(strip, unlit(RED)));
+
+    let mut triangles_each = |actors| {
+        let mut scene = stage();
+        for row in 0..actors {
+            let bent = [Affine3A::IDENTITY, Affine3A::from_rotation_z(1.5)];
+            let instance = instance(&mut scene, &model, Vec3::new(0.0, -0.1, -1.0) * row as f32, &bent);
+            add(&mut scene, instance, &[]);
+        }
+        for limb in [Vec3::X * -0.5, Vec3::Y * 0.7] {
+            assert_eq!(color_at(&mut offscreen, &scene, limb), RED);
+        }
+        let renderer = &offscreen.renderer;
+        let indices = renderer.batches.of(Phase::Opaque).map(|draw| {
+            renderer.geometries.get(draw.state.geometry).indices(draw.state.detail).unwrap().1 as usize
+                * draw.records.len()
+        });
+        indices.sum::<usize>() / 3 / actors
+    };
+    assert_eq!(triangles_each(2), 2000);
+    assert!(triangles_each(200) < 100);
+}

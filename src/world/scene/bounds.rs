@@ -67,8 +67,8 @@ impl Bounds {
 #[derive(Debug)]
 pub(super) struct Reach {
     joints: Vec<(usize, Bounds)>,
-    /// The furthest that each morph target moves a vertex along each axis.
-    morphs: Vec<Vec3>,
+    /// Around the moves that each morph target makes, and no move at all.
+    morphs: Vec<Bounds>,
 }
 
 impl Reach {
@@ -83,18 +83,22 @@ impl Reach {
         if joints.is_empty() && !primitive.positions.is_empty() {
             joints.insert(0, Bounds::around(primitive.positions.iter().copied()));
         }
-        let furthest = |moves: &[Vec3]| moves.iter().fold(Vec3::ZERO, |most, by| most.max(by.abs()));
-        let morphs = primitive.morphs.iter().map(|target| furthest(&target.positions)).collect();
+        let around = |moves: &[Vec3]| Bounds::around(moves.iter().copied()).with(Vec3::ZERO);
+        let morphs = primitive.morphs.iter().map(|target| around(&target.positions)).collect();
         Self { joints: joints.into_iter().collect(), morphs }
     }
 
     /// The box around the posed primitive, and which way round its triangles have come out.
     pub fn posed(&self, weights: &[f32], joint_matrix: impl Fn(usize) -> Affine3A) -> (Bounds, Winding) {
-        let margin = self.morphs.iter().zip(weights).map(|(&furthest, weight)| furthest * weight.abs()).sum();
+        let (mut least, mut most) = (Vec3::ZERO, Vec3::ZERO);
+        for (moves, &weight) in self.morphs.iter().zip(weights) {
+            least += (moves.min * weight).min(moves.max * weight);
+            most += (moves.min * weight).max(moves.max * weight);
+        }
         let (mut all, mut mirrored) = (Bounds::EMPTY, 0);
         for &(joint, bounds) in &self.joints {
             let matrix = joint_matrix(joint);
-            all = all.union(bounds.grown(margin).transformed(&matrix));
+            all = all.union(Bounds { min: bounds.min + least, max: bounds.max + most }.transformed(&matrix));
             mirrored += usize::from(matrix.matrix3.determinant() < 0.0);
         }
         let winding = match mirrored {

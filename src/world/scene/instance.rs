@@ -54,6 +54,8 @@ pub(crate) struct Part {
     pub morph_weights: Option<usize>,
     /// In the world, as posed.
     pub bounds: Bounds,
+    /// The radius of the whole instance.
+    pub whole_radius: f32,
     pub winding: Winding,
 }
 
@@ -123,6 +125,7 @@ impl Scene {
         let bounds = self.parts[first_part..].iter().fold(Bounds::EMPTY, |all, part| all.union(part.bounds));
         if !bounds.is_empty() {
             self.subjects.push(bounds);
+            self.parts[first_part..].iter_mut().for_each(|part| part.whole_radius = bounds.radius());
         }
         for (index, (node, &(shows, _))) in model.nodes.iter().zip(&nodes).enumerate() {
             if let Some(light) = node.light.as_ref().filter(|_| shows && instance.ghost.is_none()) {
@@ -195,6 +198,7 @@ impl Scene {
                     material: MaterialRef::File(instance.model.meshes[mesh].primitives[primitive].material),
                     morph_weights: weights.iter().any(|&weight| weight != 0.0).then_some(first_weight),
                     bounds,
+                    whole_radius: 0.0,
                     winding,
                 });
             }
