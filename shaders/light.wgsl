@@ -24,9 +24,8 @@ struct Surface {
     roughness: f32,
 }
 
-// How much of the sun reaches a point: a tent five texels wide, from nine bilinear comparisons.
+// How much of the sun reaches a point.
 fn sunlight(position: vec3f, normal: vec3f) -> f32 {
-    let size = f32(textureDimensions(shadow_map).x);
     // Stepping off the surface by the filter's reach keeps it from shadowing itself.
     let slant = dot(normal, frame.to_sun);
     let step_off = normal * (0.5 + 3.0 * sqrt(saturate(1.0 - slant * slant))) + frame.to_sun;
@@ -35,29 +34,59 @@ fn sunlight(position: vec3f, normal: vec3f) -> f32 {
     let use_far = max(abs(near.x), abs(near.y)) > 0.99 && frame.shadow_texel.y > 0.0;
     let clip = select(near, far, use_far);
 
+    let size = f32(textureDimensions(shadow_map).x);
     let texel = (clip.xy * vec2f(0.5, -0.5) + 0.5) * size + 0.5;
-    let f = fract(texel);
-    let corner = floor(texel) - 0.5;
-    let weights = array(4.0 - 3.0 * f, vec2f(7.0), 1.0 + 3.0 * f);
-    let offsets = array((3.0 - 2.0 * f) / weights[0] - 2.0, (3.0 + f) / 7.0, f / weights[2] + 2.0);
-    let xs = (corner.x + vec3f(offsets[0].x, offsets[1].x, offsets[2].x)) / size;
-    let ys = (corner.y + vec3f(offsets[0].y, offsets[1].y, offsets[2].y)) / size;
-    let rows = mat3x3f(
-        shadow_row(xs, ys.x, use_far, clip.z), shadow_row(xs, ys.y, use_far, clip.z), shadow_row(xs, ys.z, use_far, clip.z));
-    let lit = dot(vec3f(weights[0].x, 7.0, weights[2].x) * rows, vec3f(weights[0].y, 7.0, weights[2].y)) / 144.0;
-
+    let probe = Probe(floor(texel) - 0.5, fract(texel), 1.0 / size, i32(use_far), saturate(clip.z));
+    // What shades a character is close to it, so that shadow is the crisper one; it is the cheaper one too.
+    var lit: f32;
+    if SKINNED {
+        lit = narrow_tent(probe);
+    } else {
+        lit = wide_tent(probe);
+    }
     let last_cascade = use_far || frame.shadow_texel.y == 0.0;
     let beyond = smoothstep(0.9, 0.99, max(abs(clip.x), abs(clip.y)));
     return mix(lit, 1.0, select(0.0, beyond, last_cascade));
 }
 
-fn shadow_row(xs: vec3f, y: f32, use_far: bool, depth: f32) -> vec3f {
-    let layer = i32(use_far);
-    let nearness = saturate(depth);
-    return vec3f(
-        textureSampleCompareLevel(shadow_map, shadow_sampler, vec2f(xs.x, y), layer, nearness),
-        textureSampleCompareLevel(shadow_map, shadow_sampler, vec2f(xs.y, y), layer, nearness),
-        textureSampleCompareLevel(shadow_map, shadow_sampler, vec2f(xs.z, y), layer, nearness));
+// A place in the shadow map: the middle of the texel before it, and how far it is from there to the next.
+struct Probe {
+    corner: vec2f,
+    fraction: vec2f,
+    texel_size: f32,
+    cascade: i32,
+    depth: f32,
+}
+
+fn tap(probe: Probe, x: f32, y: f32) -> f32 {
+    let uv = (probe.corner + vec2f(x, y)) * probe.texel_size;
+    return textureSampleCompareLevel(shadow_map, shadow_sampler, uv, probe.cascade, probe.depth);
+}
+
+// Three texels wide, from four bilinear comparisons.
+fn narrow_tent(probe: Probe) -> f32 {
+    let f = probe.fraction;
+    let share = (1.0 + 2.0 * f) / 4.0;
+    let a = (2.0 - f) / (3.0 - 2.0 * f) - 1.0;
+    let b = f / (1.0 + 2.0 * f) + 1.0;
+    let rows = mix(vec2f(tap(probe, a.x, a.y), tap(probe, a.x, b.y)), vec2f(tap(probe, b.x, a.y), tap(probe, b.x, b.y)), share.x);
+    return mix(rows.x, rows.y, share.y);
+}
+
+// Five texels wide, from nine.
+fn wide_tent(probe: Probe) -> f32 {
+    let f = probe.fraction;
+    let first = 4.0 - 3.0 * f;
+    let last = 1.0 + 3.0 * f;
+    let a = (3.0 - 2.0 * f) / first - 2.0;
+    let b = (3.0 + f) / 7.0;
+    let c = f / last + 2.0;
+    let rows = mat3x3f(
+        tap(probe, a.x, a.y), tap(probe, b.x, a.y), tap(probe, c.x, a.y),
+        tap(probe, a.x, b.y), tap(probe, b.x, b.y), tap(probe, c.x, b.y),
+        tap(probe, a.x, c.y), tap(probe, b.x, c.y), tap(probe, c.x, c.y),
+    );
+    return dot(vec3f(first.x, 7.0, last.x) * rows, vec3f(first.y, 7.0, last.y)) / 144.0;
 }
 
 fn fifth_power(x: f32) -> f32 {
