@@ -96,7 +96,7 @@ pub(crate) struct PlacedLight {
     pub direction: Vec3,
 }
 
-const BOX_COLOR: Vec4 = Vec4::new(0.36, 0.345, 0.32, 1.0);
+const BOX_COLOR: Vec4 = Vec4::new(0.27, 0.275, 0.29, 1.0);
 
 impl Scene {
     /// Empties it for the next frame, keeping the camera and the memory.
