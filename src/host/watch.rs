@@ -153,9 +153,8 @@ impl Watcher {
             return Vec::new();
         }
         self.looked_at = Some(now);
-        if self.restamp() || heard {
-            self.stirred_at = Some(now);
-        } else if self.stirred_at.is_none() && self.files.iter().any(|file| file.on_disk.is_none()) {
+        let read_too_soon = self.stirred_at.is_none() && self.files.iter().any(|file| file.on_disk.is_none());
+        if self.restamp() || heard || read_too_soon {
             self.stirred_at = Some(now);
         }
         let Some(stirred_at) = self.stirred_at else { return Vec::new() };
@@ -220,13 +219,13 @@ impl Inbox {
         for path in event.paths.into_iter().filter(|path| wanted.contains(path)) {
             match event.kind {
                 EventKind::Modify(ModifyKind::Data(_)) if cfg!(target_os = "linux") => {
-                    drop(lock(&self.open).insert(path))
+                    _ = lock(&self.open).insert(path)
                 }
-                EventKind::Access(AccessKind::Close(AccessMode::Write)) => drop(lock(&self.open).remove(&path)),
+                EventKind::Access(AccessKind::Close(AccessMode::Write)) => _ = lock(&self.open).remove(&path),
                 // Our own reads.
                 EventKind::Access(_) => continue,
                 EventKind::Modify(ModifyKind::Metadata(_)) => {}
-                _ => drop(lock(&self.open).remove(&path)),
+                _ => _ = lock(&self.open).remove(&path),
             }
             self.heard.store(true, Ordering::Release);
         }
@@ -275,7 +274,7 @@ fn note_the_way(path: &Path, links_left: u32, entries: &mut HashSet<PathBuf>) {
     let mut parts = path.components();
     while let Some(part) = parts.next() {
         match part {
-            Component::ParentDir => drop(reached.pop()),
+            Component::ParentDir => _ = reached.pop(),
             part => reached.push(part),
         }
         if let Ok(target) = fs::read_link(&reached) {

@@ -88,7 +88,10 @@ args! {
     },
     f32 => |value| narrowed(f64::read(value)? as f32, f32::is_finite, value),
     i64 => |value| whole(value).ok_or_else(|| expected("a whole number", value)),
-    usize => |value| whole(value).and_then(|n| n.try_into().ok()).ok_or_else(|| expected("a whole number, 0 or more", value)),
+    usize => |value| {
+        let count = whole(value).and_then(|whole| whole.try_into().ok());
+        count.ok_or_else(|| expected("a whole number, 0 or more", value))
+    },
     bool => |value| value.as_boolean().ok_or_else(|| expected("true or false", value)),
     BorrowedStr => |value| match value {
         Value::String(text) => text.to_str().map_err(|_| expected("UTF-8 text", value)),

@@ -114,7 +114,7 @@ impl From<Vector> for Value {
     }
 }
 
-/// Converts nil, a boolean, a number, UTF-8 text or whatever [`Vector::read`] reads. It checks no number for finiteness.
+/// Converts nil, a boolean, a number, UTF-8 text or whatever [`Vector::read`] reads. Numbers need not be finite.
 pub(crate) fn to_value(value: &mlua::Value) -> Option<Value> {
     Some(match value {
         mlua::Value::Nil => Value::Absent,

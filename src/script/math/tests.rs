@@ -1,6 +1,6 @@
 use glam::{DQuat, DVec3, EulerRot};
 
-use super::{Vector, from_value, to_value};
+use super::{Kind, Vector, from_value, to_value};
 use crate::asset::Value;
 use crate::script::vm::tests::Fixture;
 
@@ -16,12 +16,15 @@ fn vectors_are_made_read_and_combined() {
          assert(vec3(0.1, 0, 0).x == 0.1 and a.y == 2 and a[3] == 3 and vec4(a, 4).w == 4 and quat().w == 1)
          assert(vec3() == vec3.zero and vec3(1) == vec3.one and vec3 { 1, 2, 3 } == a and vec3(vec2(1, 2), 3) == a)
          assert(a + a == a * 2 and 2 * a == a * { 2, 2, 2 } and a - { x = 1, y = 2, z = 3 } == -vec3.zero)
-         assert(a / 2 == vec3(0.5, 1, 1.5) and 6 / a == vec3(6, 3, 2) and a / a == vec3.one and (a / a):length_squared() == 3)
+         assert(a / 2 == vec3(0.5, 1, 1.5) and 6 / a == vec3(6, 3, 2) and a / a == vec3.one)
+         assert((a / a):length_squared() == 3)
          assert(a ~= vec4(a, 0) and vec4.w ~= quat.identity and a ~= { 1, 2, 3 })
          assert(vec3.x:cross(vec3.y) == vec3.z and vec2.x:cross(vec2.y) == 1 and vec3.dot({ 1, 1, 1 }, a) == 6)
          assert(vec2(3, 4):length() == 5 and a:distance(a + vec3.y) == 1 and a:lerp(-a, 0.5) == vec3.zero)
-         assert(vec3.zero:normalize() == vec3.zero and vec3(1e-200, 0, 0):normalize() == vec3.x and (vec3.y * 1e200):normalize() == vec3.y)
-         assert(a:min(vec3(2)) == vec3(1, 2, 2) and a:max(vec3(2)) == vec3(2, 2, 3) and (-a):abs() == a and a:with_y(0) == vec3(1, 0, 3))
+         assert(vec3.zero:normalize() == vec3.zero and vec3(1e-200, 0, 0):normalize() == vec3.x)
+         assert((vec3.y * 1e200):normalize() == vec3.y)
+         assert(a:min(vec3(2)) == vec3(1, 2, 2) and a:max(vec3(2)) == vec3(2, 2, 3))
+         assert((-a):abs() == a and a:with_y(0) == vec3(1, 0, 3))
          assert(vec2(3, 4):clamp_length(1) == vec2(0.6, 0.8) and a:project(vec3.y * 5) == vec3(0, 2, 0))
          assert(vec3.zero:move_towards(vec3.x * 3, 1) == vec3.x and vec3.zero:move_towards(a, 9) == a)
          assert(select('#', a:unpack()) == 3 and vec3(a:unpack()) == a)
@@ -112,5 +115,21 @@ fn values_cross_over_and_back() {
     for other in ["{}", "{ 1 }", "{ 1, 2, 3, 4, 5 }", "{ 1, nil, 3 }", "{ 1, 2, x = 1 }", "{ 1, 2, name = 3 }", "print"]
     {
         assert_eq!(read(other), None, "{other}");
+    }
+}
+
+#[test]
+fn the_editor_definitions_name_the_same_members() {
+    let (lua, definitions) = (Fixture::new(), include_str!("../../../scripts/types/math.lua"));
+    for kind in Kind::ALL.map(Kind::name) {
+        let class = definitions.split_once(&format!("---@class {kind}_type")).unwrap().1;
+        let fields = class.split_once(&format!("{kind} = {{}}")).unwrap().0.split("---@field ").skip(1);
+        let prefix = format!("function {kind}.");
+        let members = fields.chain(class.split(&prefix).skip(1));
+        let mut defined: Vec<_> = members.filter_map(|rest| rest.split([' ', '(']).next()).collect();
+        defined.sort_unstable();
+        let listing =
+            format!("local names = {{}} for name in pairs({kind}) do names[#names + 1] = name end return names");
+        assert_eq!(lua.run::<Vec<String>>(&listing).unwrap(), defined);
     }
 }

@@ -1,6 +1,6 @@
-//! Vectors on Lua's stack. Scripts do so much arithmetic on them that mlua's userdata, at five times the cost, won't do.
+//! Vectors on Lua's stack. Scripts use them too heavily for mlua's userdata, which cost five times as much.
 //!
-//! A vector is a userdata of 33 bytes: four floats and its kind. Every other userdata in a Vm is one of mlua's or Lua's,
+//! A vector is a userdata of 33 bytes: four floats and its kind. Every other userdata in a Vm is mlua's or Lua's,
 //! whose sizes are multiples of a word, so the size alone identifies it.
 
 use std::ffi::c_int;
@@ -268,7 +268,7 @@ fn methods(kind: Kind) -> [&'static Functions; 3] {
     match kind {
         Kind::Vec2 => [vector::COMMON, vector::METHODS, vector::VEC2],
         Kind::Vec3 => [vector::COMMON, vector::METHODS, vector::VEC3],
-        Kind::Vec4 => [vector::COMMON, vector::METHODS, &[]],
+        Kind::Vec4 => [vector::COMMON, vector::METHODS, vector::VEC4],
         Kind::Quat => [vector::COMMON, quat::METHODS, &[]],
     }
 }

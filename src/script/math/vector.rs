@@ -63,7 +63,10 @@ pub(super) const VEC2: &Functions = functions! {
 };
 
 pub(super) const VEC3: &Functions = functions! {
-    "cross" => |args| Ok(Vector::from(args.lanes(1, Kind::Vec3)?.truncate().cross(args.lanes(2, Kind::Vec3)?.truncate()))),
+    "cross" => |args| {
+        let (a, b) = (args.lanes(1, Kind::Vec3)?, args.lanes(2, Kind::Vec3)?);
+        Ok(Vector::from(a.truncate().cross(b.truncate())))
+    },
     "slerp" => |args| {
         let (a, b, t) = (args.lanes(1, Kind::Vec3)?, args.lanes(2, Kind::Vec3)?, args.number(3)?);
         if a == DVec4::ZERO || b == DVec4::ZERO {
@@ -73,6 +76,11 @@ pub(super) const VEC3: &Functions = functions! {
         Ok(Vector::from(turn * direction(a).truncate() * (a.length() + (b.length() - a.length()) * t)))
     },
     "with_z" => |args| with(args, 2),
+};
+
+pub(super) const VEC4: &Functions = functions! {
+    "with_z" => |args| with(args, 2),
+    "with_w" => |args| with(args, 3),
 };
 
 /// From nothing, one number for every component, or numbers and vectors that fill it exactly. The first argument is the

@@ -4,7 +4,7 @@
 //! therefore still allocates, and has the guard's hook collect garbage and raise the error at the next instruction.
 //! Allocations are refused only some way beyond that.
 //!
-//! A table, closure, userdata or coroutine has its serial number in the word before it and the word after it. That puts
+//! An object (a string, table, closure, userdata or coroutine) has its serial in the word either side of it. That puts
 //! it at an odd multiple of 8, which is all the alignment Lua asks for, and tells it apart from every other block,
 //! including those that mlua allocated before this allocator took over.
 
@@ -32,7 +32,7 @@ const LARGER_THAN_A_STACK: usize = 17 << 20;
 pub(super) struct Heap {
     limit: usize,
     used: Cell<usize>,
-    /// The most that may be alive. It rises after an error, so that a mended script can load beside the one that leaked.
+    /// The most that may be alive. It rises after an error, so that a mended script loads beside the one that leaked.
     allowed: Cell<usize>,
     /// Growing past this makes a check due.
     check_at: Cell<usize>,
@@ -216,7 +216,7 @@ unsafe extern "C" fn allocate(core: *mut c_void, block: *mut c_void, old_size: u
         }
         let block = if !block.is_null() {
             alloc::realloc(block, layout(old_size), size)
-        } else if (ffi::LUA_TTABLE as usize..=ffi::LUA_TTHREAD as usize).contains(&old_size) {
+        } else if (ffi::LUA_TSTRING as usize..=ffi::LUA_TTHREAD as usize).contains(&old_size) {
             heap.new_object(size)
         } else {
             alloc::alloc(layout(size))

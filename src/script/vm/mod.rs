@@ -60,6 +60,9 @@ impl VmOptions {
     pub(crate) const TIME_LIMIT: Duration = Duration::from_secs(2);
 }
 
+/// Takes a line that a script printed.
+type Sink = dyn Fn(&str);
+
 /// A handle to one Lua state; cheap to clone.
 #[derive(Clone)]
 pub(crate) struct Vm {
@@ -75,7 +78,7 @@ struct Core {
     sources: sources::Sources,
     rng: RefCell<Rng>,
     seed: u64,
-    print: RefCell<Rc<dyn Fn(&str)>>,
+    print: RefCell<Rc<Sink>>,
     /// An error on its way out of a wrapped coroutine, with the traceback that its message can't carry.
     carried: RefCell<Option<Error>>,
 }
@@ -142,7 +145,7 @@ impl Vm {
     }
 
     /// Sends each line that scripts `print`, without its newline, to `sink`.
-    pub(crate) fn set_print(&self, sink: Box<dyn Fn(&str)>) {
+    pub(crate) fn set_print(&self, sink: Box<Sink>) {
         self.core.print.replace(sink.into());
     }
 

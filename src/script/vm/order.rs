@@ -28,7 +28,8 @@ enum Key<'a> {
     Index(i64),
     /// Any other number. Integers too large for a float are told apart by the second field.
     Number(f64, i64),
-    Text(&'a [u8]),
+    /// The first field repeats the first eight bytes, which settle most comparisons without a look at memory.
+    Text(u64, &'a [u8]),
     Boolean(bool),
     /// A function of the standard library, by a hash of its name.
     Library(u64),
@@ -41,7 +42,12 @@ impl Key<'_> {
     unsafe fn at(state: *mut lua_State, index: c_int) -> Self {
         unsafe {
             match ffi::lua_type(state, index) {
-                ffi::LUA_TSTRING => Self::Text(native::text_at(state, index).unwrap_or_default()),
+                ffi::LUA_TSTRING => {
+                    let text = native::text_at(state, index).unwrap_or_default();
+                    let start =
+                        (0..8).fold(0, |start, place| start << 8 | u64::from(text.get(place).copied().unwrap_or(0)));
+                    Self::Text(start, text)
+                }
                 ffi::LUA_TNUMBER => match ffi::lua_tointeger(state, index) {
                     whole @ 1.. => Self::Index(whole),
                     whole => Self::Number(ffi::lua_tonumber(state, index), whole),
@@ -60,7 +66,13 @@ impl Key<'_> {
         }
     }
 
+    #[inline]
     fn order(&self, other: &Self) -> Ordering {
+        if let (Self::Text(a, _), Self::Text(b, _)) = (self, other)
+            && a != b
+        {
+            return a.cmp(b);
+        }
         // No key is NaN.
         self.partial_cmp(other).unwrap_or(Ordering::Equal)
     }
@@ -298,12 +310,12 @@ unsafe fn push_first_entry(state: *mut lua_State) -> c_int {
             return 2;
         }
         // The nil on top becomes the least key so far.
-        let mut least = None;
+        let mut least: Option<Key> = None;
         ffi::lua_pushnil(state);
         while ffi::lua_next(state, 1) != 0 {
             ffi::lua_pop(state, 1);
             let key = Key::at(state, -1);
-            if least.is_none_or(|least| key < least) {
+            if least.is_none_or(|least| key.order(&least).is_lt()) {
                 least = Some(key);
                 ffi::lua_copy(state, -1, -2);
             }

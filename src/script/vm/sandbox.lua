@@ -5,7 +5,7 @@
 local library, host = ...
 
 local error, next, rawget, select, tostring, type = error, next, rawget, select, tostring, type
-local concat, move = table.concat, table.move
+local concat, min, move, unpack = table.concat, math.min, table.move, table.unpack
 
 ---@param source table
 ---@return table
@@ -17,7 +17,8 @@ end
 
 -- A stable merge sort ---------------------------------------------------------------------------------------------
 
-local RUN = 6
+local RUN = 10 -- Stretches up to this long are sorted by insertion.
+local UNPACKED = 128 -- This many items are copied at once, which saves growing the copy step by step.
 
 local function ascending(a, b) return a < b end
 
@@ -58,14 +59,16 @@ local function sort(list, less)
     error("bad argument #2 to 'sort' (function expected, got " .. type(less) .. ")")
   end
   -- Sorting a copy leaves the list whole if a comparison fails.
-  local count, items = #list, {}
-  for i = 1, count do items[i] = list[i] end
+  local count = #list
+  local items = { unpack(list, 1, min(count, UNPACKED)) }
+  for i = UNPACKED + 1, count do items[i] = list[i] end
   merge_sort(items, 1, count, less or ascending, count > RUN and {})
   move(items, 1, count, 1, list)
 end
 
 -- The library -----------------------------------------------------------------------------------------------------
 
+rawset(string, "dump", nil)
 for _, name in ipairs {
   "_VERSION", "assert", "error", "getmetatable", "ipairs", "rawequal", "rawget", "rawlen", "rawset", "select",
   "tonumber", "tostring", "type", "coroutine", "math", "string", "table", "utf8",
@@ -74,7 +77,6 @@ for _, name in ipairs {
   library[name] = type(value) == "table" and copy(value) or value
 end
 library.table.sort = sort
-library.string.dump = nil
 
 local function joined(separator, ...)
   local parts = { ... }
@@ -93,7 +95,7 @@ function library.collectgarbage(option)
   error('collectgarbage: scripts may use "collect", "count", "step" and "isrunning"')
 end
 
--- All strings share one metatable. A method that a script adds to its own `string` is found through the caller's globals.
+-- All strings share one metatable. A method that a script adds to its `string` is found through the caller's globals.
 local newest = setmetatable({}, { __mode = "v" })
 local string_meta = getmetatable("")
 string_meta.__metatable = "string"

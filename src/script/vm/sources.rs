@@ -217,7 +217,7 @@ fn place_overflow(
     text: &str,
     compile: impl Fn(&str) -> mlua::Result<Function>,
 ) -> mlua::Error {
-    let overflows = |error: &mlua::Error| matches!(error, mlua::Error::RuntimeError(cause) if cause.starts_with("C stack overflow"));
+    let overflows = |error: &mlua::Error| Error::from(error.clone()).cause() == "C stack overflow";
     if !overflows(&error) || compile("").is_err() {
         return error;
     }

@@ -107,7 +107,7 @@ impl Meter {
         {
             self.ignored.store(0, Relaxed);
             give_up(&Error::new(format!(
-                "a script is stuck in one call, such as string.find with a slow pattern, at three times the limit of {} s",
+                "a script is stuck in one call, such as a slow string.find, at three times the time limit of {} s",
                 self.limit.as_secs_f64()
             )));
         }

@@ -12,13 +12,15 @@ fn keys_of_every_type_have_one_order() {
     lua.bind("handle", |_, ()| Ok(Handle));
     let (mixed, keys): (Table, Table) = lua
         .run(
-            "local keys = { 1, 2, 10, math.maxinteger - 1, math.maxinteger, -math.huge, math.mininteger, math.mininteger + 1,
-               -1, 0, 0.5, 1e100, '', 'B', 'a', 'a\\0', 'ab', false, true, (coroutine.running()) }
+            "local keys = { 1, 2, 10, math.maxinteger - 1, math.maxinteger, -math.huge, math.mininteger,
+               math.mininteger + 1, -1, 0, 0.5, 1e100,
+               '', 'B', 'a', 'a\\0', 'ab', false, true, (coroutine.running()) }
              for i = 1, 50 do
                for _ = 1, i do local _ = {} end
                collectgarbage('step')
                for _, make in ipairs { function() return {} end, function() return function() return i end end,
-                 handle, vec3, function() return coroutine.create(print) end, function() return coroutine.wrap(print) end } do
+                 handle, vec3, function() return coroutine.create(print) end,
+                 function() return coroutine.wrap(print) end } do
                  keys[#keys + 1] = make()
                end
              end

@@ -32,7 +32,8 @@ const HIDING_PLACES: &[&str] = &[
     "local x <close> = closer; local y <close> = closer; bad()",
     "coroutine.wrap(function() local x <close> = closer; bad() end)()",
     "coroutine.wrap(function() local x <close> = closer; error('first') end)()",
-    "local co = coroutine.create(function() local x <close> = closer; coroutine.yield() end) coroutine.resume(co) coroutine.close(co)",
+    "local co = coroutine.create(function() local x <close> = closer; coroutine.yield() end) \
+     coroutine.resume(co) coroutine.close(co)",
     "table.sort({ 3, 2, 1 }, bad)",
     "string.gsub('abc', '.', bad)",
     "load(bad)",
@@ -169,7 +170,10 @@ fn a_nested_tick_has_its_own_budget() {
 fn time_in_the_host_is_not_counted() {
     let lua = Fixture::with(VmOptions::HEAP_LIMIT, Duration::from_millis(100));
     let pause = || std::thread::sleep(Duration::from_millis(150));
-    lua.bind("load_model", move |vm, ()| Ok(vm.unmetered(pause)));
+    lua.bind("load_model", move |vm, ()| {
+        vm.unmetered(pause);
+        Ok(())
+    });
     let function: Function = lua.run("return function() load_model() for _ = 1, 100 do end end").unwrap();
     let _budget = lua.vm.budget();
     pause();
