@@ -17,6 +17,8 @@ mod names;
 mod reduce;
 mod retarget;
 mod symmetry;
+#[cfg(test)]
+mod tests;
 mod travel;
 mod vocabulary;
 

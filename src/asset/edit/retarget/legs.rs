@@ -1,15 +1,16 @@
 //! Placing the hips and feet. Both follow the source's, scaled by leg length, so a foot that stood still still does.
 
+use std::f32::consts::{FRAC_PI_2, PI};
+
 use glam::{Quat, Vec3};
 
 use super::stance::Stance;
+use super::track;
 use crate::asset::ClipData;
 use crate::asset::edit::frames::{Moment, Posed, about, swing};
 use crate::asset::edit::humanoid::Bone;
-use crate::asset::edit::travel::{GROUND, SWAY, headings};
+use crate::asset::edit::travel::GROUND;
 
-/// A foot is planted while it is slower than this many leg lengths a second.
-const STILL: f32 = 0.35;
 /// Once its heel has risen this many leg lengths, a foot rolls over its ball. Until then its ankle stays put.
 const HEEL_UP: f32 = 0.03;
 /// That roll fades out as the ball rises this many leg lengths.
@@ -48,7 +49,7 @@ impl<'a> Legs<'a> {
                 let feet = performer.foot(side).zip(model.foot(side));
                 let gesture = performer.gesture(&posed, source[side][2]);
                 rolls[side].push(feet.map_or(Vec3::ZERO, |(foot, new_foot)| {
-                    roll(gesture, foot * size, new_foot, (ankle.y - floor, model.leg_length))
+                    roll(gesture, foot * size, new_foot, ankle.y - floor, model.leg_length)
                 }));
             }
         }
@@ -58,18 +59,8 @@ impl<'a> Legs<'a> {
             stance.rest.position(legs[0][0]).distance(stance.rest.position(legs[1][0]))
         };
         let wider = (width(model, joints) - width(performer, source) * size) / 2.0;
-        let turns = headings(pelvis_turns.iter().copied());
-        let mean = turns.iter().sum::<f32>() / turns.len() as f32;
-        let keeps_heading =
-            pelvis_turns.iter().all(|turn| (*turn * Vec3::X).distance(about(Vec3::Y, mean) * Vec3::X) < SWAY);
         for (side, outward) in [Vec3::X * wider, Vec3::NEG_X * wider].into_iter().enumerate() {
-            let mut offsets: Vec<Vec3> = pelvis_turns
-                .iter()
-                .map(|&turn| if keeps_heading { about(Vec3::Y, mean) } else { turn } * outward)
-                .collect();
-            if !keeps_heading {
-                hold_while_planted(&mut offsets, &legs.ankles[side], moments, STILL * model.leg_length);
-            }
+            let offsets = track::offsets(outward, &pelvis_turns, &legs.ankles[side], moments, model.leg_length);
             for ((ankle, offset), roll) in legs.ankles[side].iter_mut().zip(offsets).zip(&rolls[side]) {
                 *ankle += offset + roll;
             }
@@ -121,9 +112,11 @@ impl<'a> Legs<'a> {
         let (upper, lower) = (hip.distance(knee), knee.distance(ankle));
         let (Some(was), Some(towards)) = ((ankle - hip).try_normalize(), (goal - hip).try_normalize()) else { return };
 
-        // A straight leg has no bend to keep, so the kneecap's direction has a small say.
+        // A straight leg has no bend to keep, so there the kneecap's direction decides.
         let kneecap = self.model.facing * self.model.gesture(posed, thigh) * Vec3::Z;
-        let bend = (knee - hip + kneecap * (0.1 * upper)).reject_from_normalized(was).normalize_or_zero();
+        let bend = (knee - hip).reject_from_normalized(was);
+        let bend =
+            (bend + kneecap * (0.15 * upper - bend.length()).max(0.0)).reject_from_normalized(was).normalize_or_zero();
         let aim = swing(was, towards);
         let distance = hip.distance(goal).max((upper - lower).abs()).min(upper + lower);
         let along = (distance * distance + upper * upper - lower * lower) / (2.0 * distance);
@@ -147,44 +140,18 @@ impl<'a> Legs<'a> {
 
 /// How far to move an ankle so that a foot of another shape, with its heel raised, rolls over its own ball and keeps
 /// its toes out of the ground.
-fn roll(gesture: Quat, foot: Vec3, new_foot: Vec3, (ankle_height, leg_length): (f32, f32)) -> Vec3 {
+fn roll(gesture: Quat, foot: Vec3, new_foot: Vec3, ankle_height: f32, leg_length: f32) -> Vec3 {
     let (ahead, left) = (gesture * Vec3::Z, gesture * Vec3::X * GROUND);
     // A foot on its side or its back stands on no ball.
     let upright = (left.length() * 2.0 - 1.0).max(0.0);
     let Some(left) = left.try_normalize() else { return Vec3::ZERO };
     let pitch = libm::atan2f(-ahead.y, ahead.dot(left.cross(Vec3::Y))).max(0.0);
-    let upright = upright * (3.0 - pitch * 3.0 / std::f32::consts::PI).min(1.0);
+    let upright = upright * (3.0 - pitch * 3.0 / PI).min(1.0);
     let ball_height = ankle_height + (gesture * foot).y - foot.y;
     let grounded = (1.0 - ball_height / (CLEAR_OF_THE_GROUND * leg_length)).clamp(0.0, 1.0);
 
     let extra = left.cross(Vec3::Y) * (new_foot.z - foot.z) + Vec3::Y * (new_foot.y - foot.y);
-    let raised = ((ankle_height - HEEL_UP * leg_length) / foot.length() * std::f32::consts::FRAC_PI_2).max(0.0);
+    let raised = ((ankle_height - HEEL_UP * leg_length) / foot.length() * FRAC_PI_2).max(0.0);
     let shift = extra - about(left, pitch.min(raised)) * extra;
     shift.with_y(shift.y.max(0.0)) * grounded * upright
-}
-
-/// Makes each stretch in which a foot stands still share one level offset, and spreads the difference over the strides
-/// between.
-fn hold_while_planted(offsets: &mut [Vec3], ankles: &[Vec3], moments: &[Moment], still: f32) {
-    const GLANCE: f32 = 0.04;
-    let frame_at = |time: f32| moments.partition_point(|moment| moment.key < time).min(moments.len() - 1);
-    let planted = |frame: usize| {
-        let before = frame_at(moments[frame].key - GLANCE).min(frame.saturating_sub(1));
-        let after = frame_at(moments[frame].key + GLANCE);
-        ankles[before].distance(ankles[after]) <= still * (moments[after].key - moments[before].key)
-    };
-    let frames: Vec<(usize, bool)> = (0..offsets.len()).map(|frame| (frame, planted(frame))).collect();
-    let mut changes = vec![Vec3::ZERO; offsets.len()];
-    for stretch in frames.chunk_by(|a, b| a.1 == b.1).filter(|stretch| stretch[0].1) {
-        let mean = stretch.iter().map(|&(frame, _)| offsets[frame]).sum::<Vec3>() / stretch.len() as f32;
-        stretch.iter().for_each(|&(frame, _)| changes[frame] = mean * GROUND - offsets[frame]);
-    }
-    for stride in frames.chunk_by(|a, b| a.1 == b.1).filter(|stride| !stride[0].1) {
-        let from = stride[0].0.checked_sub(1).map_or(Vec3::ZERO, |frame| changes[frame]);
-        let to = changes.get(stride[0].0 + stride.len()).copied().unwrap_or(Vec3::ZERO);
-        for (step, &(frame, _)) in stride.iter().enumerate() {
-            changes[frame] = from.lerp(to, (step + 1) as f32 / (stride.len() + 1) as f32);
-        }
-    }
-    offsets.iter_mut().zip(changes).for_each(|(offset, change)| *offset += change);
 }

@@ -7,6 +7,7 @@
 mod legs;
 mod links;
 mod stance;
+mod track;
 
 use glam::{Quat, Vec3};
 

@@ -1,0 +1,118 @@
+//! Tests of the clip edits, on rigs built here.
+
+mod binding;
+mod human;
+mod mirroring;
+mod odd_input;
+mod retargeting;
+mod timing;
+mod travelling;
+
+use std::sync::Arc;
+
+use glam::{Quat, Vec3};
+
+use super::keys::{angle, sort};
+use crate::asset::{ClipData, Keys, Mesh, ModelFile, Node, Property, PropertyTrack};
+use crate::pose::{Channel, Curve, Interpolation, JointTrack, Skeleton, Transform};
+
+fn file(nodes: &[(&str, Option<usize>, Transform)]) -> ModelFile {
+    let node = |source_index| Node {
+        source_index,
+        mesh: None,
+        skin: None,
+        palette: 0..0,
+        morph_weights: Vec::new(),
+        visible: true,
+        light: None,
+    };
+    ModelFile {
+        path: "rig.glb".into(),
+        skeleton: Skeleton::new(nodes.iter().map(|&(name, parent, rest)| (name.to_owned(), parent, rest))),
+        nodes: (0..nodes.len()).map(node).collect(),
+        meshes: Vec::new(),
+        skins: Vec::new(),
+        palette: Vec::new(),
+        materials: Vec::new(),
+        textures: Vec::new(),
+        clips: Vec::new(),
+        humanoid: Vec::new(),
+        slots: None,
+        warnings: Vec::new(),
+    }
+}
+
+fn with_clip(mut file: ModelFile, clip: &ClipData) -> ModelFile {
+    file.clips.push(Arc::new(clip.clone()));
+    file
+}
+
+fn with_morphs(mut file: ModelFile, node: usize, names: &[&str]) -> ModelFile {
+    file.nodes[node].mesh = Some(file.meshes.len());
+    file.meshes
+        .push(Arc::new(Mesh { morph_names: names.iter().map(|&name| name.into()).collect(), ..Mesh::default() }));
+    file
+}
+
+fn at(x: f32, y: f32, z: f32) -> Transform {
+    Transform { translation: Vec3::new(x, y, z), ..Transform::IDENTITY }
+}
+
+/// A parent as Blender and Mixamo export it: in centimetres, with its own Y along the model's Z.
+fn armature() -> Transform {
+    Transform { rotation: degrees(Vec3::X, 90.0), scale: Vec3::splat(0.01), ..Transform::IDENTITY }
+}
+
+fn degrees(axis: Vec3, degrees: f32) -> Quat {
+    Quat::from_axis_angle(axis.normalize(), degrees.to_radians())
+}
+
+fn curve(interpolation: Interpolation, width: usize, times: &[f32], values: &[f32]) -> Curve {
+    Curve { times: times.into(), values: values.into(), width, interpolation }
+}
+
+/// Linear keys of `value` at 30 Hz, on frames 0 to `last`.
+fn sampled<const N: usize>(last: usize, value: impl Fn(f32) -> [f32; N]) -> Curve {
+    let times: Vec<f32> = (0..=last).map(|frame| frame as f32 / 30.0).collect();
+    curve(Interpolation::Linear, N, &times, &times.iter().flat_map(|&time| value(time)).collect::<Vec<_>>())
+}
+
+fn track(node: usize, channel: Channel, curve: Curve) -> JointTrack {
+    JointTrack { node, channel, component: None, curve }
+}
+
+fn moving(node: usize, last: usize, value: impl Fn(f32) -> Vec3) -> JointTrack {
+    track(node, Channel::Translation, sampled(last, |time| value(time).to_array()))
+}
+
+fn turning(node: usize, last: usize, value: impl Fn(f32) -> Quat) -> JointTrack {
+    track(node, Channel::Rotation, sampled(last, |time| value(time).to_array()))
+}
+
+fn morph(node: usize, target: usize, curve: Curve) -> PropertyTrack {
+    PropertyTrack { property: Property::Morph { node, target }, component: None, keys: Keys::Numbers(curve) }
+}
+
+fn clip(mut joints: Vec<JointTrack>) -> ClipData {
+    sort(&mut joints);
+    let duration = joints.iter().flat_map(|track| track.curve.times.iter().copied()).fold(0.0, f32::max);
+    ClipData { name: "clip".into(), duration, joints, properties: Vec::new() }
+}
+
+fn position(clip: &ClipData, file: &ModelFile, node: usize, time: f32) -> Vec3 {
+    clip.place(&file.skeleton, node, time).0.translation.into()
+}
+
+fn rotation(clip: &ClipData, file: &ModelFile, node: usize, time: f32) -> Quat {
+    clip.place(&file.skeleton, node, time).1
+}
+
+#[track_caller]
+fn assert_near(actual: Vec3, expected: Vec3, tolerance: f32) {
+    assert!(actual.distance(expected) <= tolerance, "{actual} is not within {tolerance} of {expected}");
+}
+
+#[track_caller]
+fn assert_turned(actual: Quat, expected: Quat, tolerance: f32) {
+    assert!(angle(actual, expected) <= tolerance, "{actual} is {} rad from {expected}", angle(actual, expected));
+}

@@ -1,0 +1,201 @@
+//! Finding humanoids and retargeting between them.
+
+use std::f32::consts::PI;
+
+use super::human::*;
+use super::*;
+use crate::asset::edit::humanoid::{Bone, Humanoid};
+use crate::asset::edit::retarget;
+use crate::asset::{Disk, ImportOptions, import};
+
+fn retargeted(clip: &ClipData, source: ModelFile, target: &ModelFile, map: &[(String, String)]) -> ClipData {
+    let mut warnings = Vec::new();
+    let result = retarget(clip, &with_clip(source, clip), target, map, &mut warnings).unwrap();
+    assert_eq!(warnings, [""; 0]);
+    result
+}
+
+/// Checks that the source's walk, retargeted, is the walk as made for the target.
+fn assert_same_walk(source: Human, target: Human, map: &[(String, String)]) {
+    let (rig, expected) = (target.file(), target.walk());
+    let result = retargeted(&source.walk(), source.file(), &rig, map);
+    for (bone, time) in (HIPS..COUNT).flat_map(|bone| [(bone, 0.2), (bone, 0.7)]) {
+        assert_near(position(&result, &rig, bone, time), position(&expected, &rig, bone, time), 0.01 * target.size);
+        assert_turned(rotation(&result, &rig, bone, time), rotation(&expected, &rig, bone, time), 0.02);
+    }
+}
+
+#[test]
+fn the_usual_namings_are_known() {
+    let namings: [Naming; 10] = [
+        OURS,
+        MIXAMO,
+        (
+            "root,pelvis,spine_01,spine_02,neck_01,head",
+            "clavicle_#,upperarm_#,lowerarm_#,hand_#,thigh_#,calf_#,foot_#,ball_#",
+            ["l", "r"],
+        ),
+        (
+            "root,DEF-hips,DEF-spine.001,DEF-spine.002,DEF-neck,DEF-head",
+            "DEF-shoulder.#,DEF-upper_arm.#,DEF-forearm.#,DEF-hand.#,DEF-thigh.#,DEF-shin.#,DEF-foot.#,DEF-toe.#",
+            ["L", "R"],
+        ),
+        (
+            "Root,J_Bip_C_Hips,J_Bip_C_Spine,J_Bip_C_Chest,J_Bip_C_Neck,J_Bip_C_Head",
+            "J_Bip_#_Shoulder,J_Bip_#_UpperArm,J_Bip_#_LowerArm,J_Bip_#_Hand,J_Bip_#_UpperLeg,J_Bip_#_LowerLeg,J_Bip_#_Foot,J_Bip_#_ToeBase",
+            ["L", "R"],
+        ),
+        (
+            "Bip01,Bip01 Pelvis,Bip01 Spine,Bip01 Spine1,Bip01 Neck,Bip01 Head",
+            "Bip01 # Clavicle,Bip01 # UpperArm,Bip01 # Forearm,Bip01 # Hand,Bip01 # Thigh,Bip01 # Calf,Bip01 # Foot,Bip01 # Toe0",
+            ["L", "R"],
+        ),
+        (
+            "world,root,lowerback,thorax,upperneck,head",
+            "#clavicle,#humerus,#radius,#wrist,#femur,#tibia,#foot,#toes",
+            ["l", "r"],
+        ),
+        (
+            "root,pelvis,spine1,spine2,neck,head",
+            "#_collar,#_shoulder,#_elbow,#_wrist,#_hip,#_knee,#_ankle,#_foot",
+            ["left", "right"],
+        ),
+        ("Figure,hip,abdomen,chest,neck,head", "#Collar,#Shldr,#ForeArm,#Hand,#Thigh,#Shin,#Foot,#Toe", ["l", "r"]),
+        // Left and right as someone facing the character sees them.
+        (
+            "MASTER,hip,waist,chest,neck,head",
+            "#-shoulder,#-arm,#-forearm,#-hand,#-thigh,#-leg,#-foot,#-toe",
+            ["r", "l"],
+        ),
+    ];
+    let limbs = |side| {
+        [Bone::Clavicle, Bone::UpperArm, Bone::Forearm, Bone::Hand, Bone::Thigh, Bone::Shin, Bone::Foot, Bone::Toe]
+            .map(|bone| bone(side))
+    };
+    let expected = limbs(0).into_iter().chain(limbs(1)).zip(6..).chain([
+        (Bone::Hips, HIPS),
+        (Bone::Chest, CHEST),
+        (Bone::Head, HEAD),
+    ]);
+    for naming in namings {
+        assert_eq!(Humanoid::find(&Human { naming, ..PLAIN }.file()).bones, expected.clone().collect(), "{}", naming.0);
+    }
+}
+
+#[test]
+fn axes_sizes_and_rest_poses_are_bridged() {
+    let a_posed = Human { naming: MIXAMO, axes: scrambled, rest: a_pose(), size: 100.0, ..PLAIN };
+    let striding = Human { axes: quartered, rest: stride(0.2), rest_offset: Vec3::new(0.0, -0.05, 0.4), ..PLAIN };
+    assert_same_walk(PLAIN, a_posed, &[]);
+    assert_same_walk(a_posed, PLAIN, &[]);
+    let (rig, expected) = (a_posed.file(), a_posed.walk());
+    let result = retargeted(&striding.walk(), striding.file(), &rig, &[]);
+    for bone in [HEAD, UPPER_ARM, FOREARM, HAND + RIGHT, THIGH, SHIN + RIGHT, FOOT, FOOT + RIGHT] {
+        assert_turned(rotation(&result, &rig, bone, 0.7), rotation(&expected, &rig, bone, 0.7), 0.02);
+    }
+}
+
+#[test]
+fn a_rest_pose_below_the_floor_still_stands_on_it() {
+    let (sunk, rig) = (Human { rest_offset: Vec3::NEG_Y * 1.05, size: 17.0, ..PLAIN }, PLAIN.file());
+    let bob = sunk.clip(|time| (T_POSE, Vec3::Y * (time - 0.5).max(0.0)));
+    let result = retargeted(&bob, sunk.file(), &rig, &[]);
+    assert_near(position(&result, &rig, FOOT, 0.2), Vec3::new(0.1, 0.1, 0.0), 1e-4);
+    assert_near(position(&result, &rig, FOOT, 1.0), Vec3::new(0.1, 0.6, 0.0), 1e-4);
+}
+
+#[test]
+fn travel_goes_the_way_that_the_target_faces_by_leg_length() {
+    let rig = Human { rest: [degrees(Vec3::Y, 180.0); COUNT], thigh: 0.25, shin: 0.2, ..PLAIN }.file();
+    let result = retargeted(&PLAIN.walk(), PLAIN.file(), &rig, &[]);
+    assert_near(position(&result, &rig, ROOT, 1.0), Vec3::new(-0.15, 0.0, -0.6), 1e-5);
+    assert_turned(rotation(&result, &rig, ROOT, 0.3), degrees(Vec3::Y, 180.0), 1e-5);
+}
+
+#[test]
+fn planted_feet_stay_planted_on_other_proportions() {
+    // A squat in which the hips turn, over feet that don't move.
+    let squat = PLAIN.clip(|time| {
+        let (mut gestures, sink) = (T_POSE, 0.2 + 0.7 * (time * PI).sin());
+        bend(&mut gestures, SPINE, degrees(Vec3::Y, 60.0 * time));
+        for side in [0, RIGHT] {
+            (gestures[THIGH + side], gestures[SHIN + side]) =
+                (Quat::from_rotation_x(-sink), Quat::from_rotation_x(sink));
+        }
+        (gestures, Vec3::Y * 0.9 * (sink.cos() - 1.0))
+    });
+    let rig = Human { naming: MIXAMO, thigh: 0.26, shin: 0.14, hip_width: 0.36, axes: scrambled, ..PLAIN }.file();
+    let result = retargeted(&squat, PLAIN.file(), &rig, &[]);
+    for frame in 0..=30 {
+        let time = frame as f32 / 30.0;
+        assert_near(position(&result, &rig, FOOT, time), Vec3::new(0.18, 0.1, 0.0), 1e-4);
+        assert_near(position(&result, &rig, FOOT + RIGHT, time), Vec3::new(-0.18, 0.1, 0.0), 1e-4);
+        assert!(position(&result, &rig, SHIN, time).z > 0.0);
+    }
+}
+
+#[test]
+fn a_vrm_map_or_a_given_one_stands_in_for_names() {
+    let nameless = Human { naming: NAMELESS, axes: scrambled, rest: a_pose(), ..PLAIN };
+    let error = retarget(&PLAIN.walk(), &PLAIN.file(), &nameless.file(), &[], &mut Vec::new()).unwrap_err();
+    assert!(error.cause().contains("no humanoid"));
+    assert_same_walk(PLAIN, nameless, &PLAIN.names().into_iter().zip(nameless.names()).skip(1).collect::<Vec<_>>());
+
+    let mut vrm = nameless.file();
+    let parts = ["Shoulder", "UpperArm", "LowerArm", "Hand", "UpperLeg", "LowerLeg", "Foot", "Toes"];
+    let limbs = ["left", "right"].into_iter().flat_map(|side| parts.map(|part| format!("{side}{part}"))).zip(6..);
+    vrm.humanoid = limbs.chain([("hips".into(), HIPS), ("head".into(), HEAD)]).collect();
+    let result = retargeted(&PLAIN.walk(), PLAIN.file(), &vrm, &[]);
+    assert_near(position(&result, &vrm, HAND, 0.2), position(&nameless.walk(), &vrm, HAND, 0.2), 1e-4);
+}
+
+#[test]
+fn a_given_pair_overrides_and_what_is_left_over_is_reported() {
+    let (rig, mut warnings) = (PLAIN.file(), Vec::new());
+    let wave = clip(vec![turning(HAND, 30, |time| degrees(Vec3::X, 60.0 * time))]);
+    let result = retarget(&wave, &rig, &rig, &[("hand_l".into(), "head".into())], &mut warnings).unwrap();
+    assert_eq!(result.joints.len(), 1);
+    assert_turned(rotation(&result, &rig, HEAD, 1.0), degrees(Vec3::X, 60.0), 1e-5);
+    assert!(warnings.len() == 1 && warnings[0].contains("unmapped target bones hand_l;"), "{warnings:?}");
+    let error = retarget(&wave, &rig, &rig, &[("hand_l".into(), "haed".into())], &mut warnings).unwrap_err();
+    assert!(error.cause().contains("did you mean \"head\""));
+}
+
+#[test]
+fn the_mannequin_takes_a_walk_and_reports_its_fingers_when_it_gives_one() {
+    let path = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("assets/mannequin.glb");
+    let mannequin = import(&path, &ImportOptions::default(), &Disk).unwrap();
+    let direction = |clip: &ClipData, file: &ModelFile, [from, to]: [&str; 2]| {
+        let at = |name| position(clip, file, file.skeleton.find(name).unwrap(), 0.3);
+        (at(to) - at(from)).normalize()
+    };
+    let (rig, walk) = (PLAIN.file(), PLAIN.walk());
+    let result = retargeted(&walk, PLAIN.file(), &mannequin, &[]);
+    for bone in [["upper_arm_l", "forearm_l"], ["forearm_r", "hand_r"], ["thigh_l", "shin_l"], ["shin_r", "foot_r"]] {
+        assert_near(direction(&result, &mannequin, bone), direction(&walk, &rig, bone), 0.05);
+    }
+    let finger = mannequin.skeleton.find("index_1_l").unwrap();
+    let (point, mut warnings) = (clip(vec![turning(finger, 30, |time| degrees(Vec3::X, 60.0 * time))]), Vec::new());
+    retarget(&point, &mannequin, &rig, &[], &mut warnings).unwrap();
+    assert!(warnings[0].contains("unmapped source bones index_1_l;"), "{warnings:?}");
+}
+
+#[test]
+fn a_bend_is_shared_among_a_longer_spine() {
+    let (names, plain) = (PLAIN.names(), PLAIN.file());
+    let shifted = |bone: usize| if bone > SPINE { bone + 2 } else { bone };
+    let node = |bone: usize| (names[bone].as_str(), parent(bone).map(shifted), plain.skeleton.rest()[bone]);
+    let mut nodes: Vec<_> = (0..COUNT).map(node).collect();
+    nodes[CHEST].1 = Some(SPINE + 2);
+    nodes.splice(
+        CHEST..CHEST,
+        [("spine2", Some(SPINE), at(0.0, 0.05, 0.0)), ("spine3", Some(SPINE + 1), at(0.0, 0.05, 0.0))],
+    );
+    let bow = clip([SPINE, CHEST].map(|bone| turning(bone, 30, |time| degrees(Vec3::X, 20.0 * time))).into());
+    let rig = file(&nodes);
+    let result = retargeted(&bow, plain, &rig, &[]);
+    (1..=4).for_each(|step| {
+        assert_turned(rotation(&result, &rig, HIPS + step, 1.0), degrees(Vec3::X, 10.0 * step as f32), 1e-4)
+    });
+    assert!(result.tracks_of(shifted(THIGH)).is_empty());
+}
