@@ -188,6 +188,8 @@ unsafe fn layout(size: usize) -> Layout {
 }
 
 /// Makes the state allocate through `core`, which it keeps until it is closed.
+///
+/// The 24 bytes in which mlua counted memory are never freed after this, since their layout is private to it.
 pub(super) unsafe fn install(state: *mut lua_State, core: Rc<Core>) {
     unsafe { ffi::lua_setallocf(state, allocate, Rc::into_raw(core).cast_mut().cast()) };
 }
