@@ -126,12 +126,12 @@ pub(crate) use bail;
 
 /// Returns an [`Error`] with a formatted cause unless the condition holds. A comparison with NaN does not hold.
 macro_rules! ensure {
-    ($condition:expr, $($message:tt)*) => {
+    ($condition:expr, $($message:tt)*) => {{
         let holds: bool = $condition;
         if !holds {
             $crate::error::bail!($($message)*);
         }
-    };
+    }};
 }
 pub(crate) use ensure;
 

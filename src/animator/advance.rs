@@ -25,7 +25,7 @@ pub(super) struct Stage<'a> {
 pub(crate) struct Pace {
     position: f64,
     moved: f64,
-    looping: Looping,
+    pub looping: Looping,
     marked: Option<std::sync::Arc<Clip>>,
 }
 
@@ -46,8 +46,14 @@ impl Playback {
         };
         let (from, to) = (place(leader.position - moved), place(leader.position));
         let holds = root.looping == Looping::Once && leader.looping != Looping::Once && self.is_at_end();
-        if !holds && libm::remainder(from - root.position, root.looping.period()).abs() > nearness(self.voices.length(0)) {
-            self.seek(&Seek::Phase(if root.looping == Looping::Once && from < 0.0 { from.rem_euclid(1.0) } else { from }));
+        if !holds
+            && libm::remainder(from - root.position, root.looping.period()).abs() > nearness(self.voices.length(0))
+        {
+            self.seek(&Seek::Phase(if root.looping == Looping::Once && from < 0.0 {
+                from.rem_euclid(1.0)
+            } else {
+                from
+            }));
         }
         to - from
     }
@@ -98,10 +104,13 @@ impl Layer {
         stage.queue.narrow(1.0, 1.0);
         playback.finish(remaining, slots, stage.queue);
         match *exit {
-            Exit::FadeOut(_) => self.push(Content::Below(Some(cycles)), Progress::new(remaining, Ease::Linear), slots, stage.queue),
+            Exit::FadeOut(_) => {
+                self.push(Content::Below(Some(cycles)), Progress::new(remaining, Ease::Linear), slots, stage.queue)
+            }
             Exit::Next(name, options) => {
                 // If a reload took the next clip away, the one-shot holds its last pose.
-                let start = |motion| self.start((stage.model, slots, stage.queue), motion, &options.finish(true), source);
+                let start =
+                    |motion| self.start((stage.model, slots, stage.queue), motion, &options.finish(true), source);
                 return stage.model.motion(&name).and_then(start).is_ok();
             }
         }
@@ -115,11 +124,15 @@ impl Layer {
         }
         let mut end = last + 1;
         while end > 0 {
-            let linked = |index: &usize| self.entries[*index].playback().is_some_and(|playback| playback.joined.is_some());
+            let linked =
+                |index: &usize| self.entries[*index].playback().is_some_and(|playback| playback.joined.is_some());
             let start = (0..end).rev().find(|index| !linked(index)).unwrap_or(0);
-            let cycles = if end - start > 1 { self.shared_cycles(start..end, stage.slots, dt) } else { SmallVec::new() };
+            let cycles =
+                if end - start > 1 { self.shared_cycles(start..end, stage.slots, dt) } else { SmallVec::new() };
             for index in start..end {
-                let Some(playback) = self.entries[index].playback().filter(|playback| playback.leader.is_none()) else { continue };
+                let Some(playback) = self.entries[index].playback().filter(|playback| playback.leader.is_none()) else {
+                    continue;
+                };
                 self.step_entry(stage, index, playback.rate(stage.slots) * dt, cycles.get(end - 1 - index).copied());
             }
             end = start;
@@ -133,7 +146,11 @@ impl Layer {
 
     fn advance_fade(&mut self, slots: &Slots, dt: f64) {
         match &mut self.entries[..] {
-            [.., Entry { content: Content::Playback(leaving), .. }, Entry { content: Content::Below(Some(cycles)), fade }] => {
+            [
+                ..,
+                Entry { content: Content::Playback(leaving), .. },
+                Entry { content: Content::Below(Some(cycles)), fade },
+            ] => {
                 let remaining = leaving.remaining(slots);
                 let left = leaving.cycles_left(leaving.rate(slots) < 0.0).abs() * (1.0 - dt / remaining);
                 fade.done = if remaining - dt <= INSTANT { 1.0 } else { (1.0 - left / *cycles).max(fade.done) };
@@ -155,7 +172,8 @@ impl Layer {
             })
         };
         let time_for = |cycles: f64| {
-            let running = spread(cycles).filter(|(playback, ..)| playback.rate(slots) != 0.0 && playback.voices.length(0) > 0.0);
+            let running =
+                spread(cycles).filter(|(playback, ..)| playback.rate(slots) != 0.0 && playback.voices.length(0) > 0.0);
             let (time, total) = running.fold((0.0, 0.0), |(time, total), (playback, share, cycles)| {
                 (time + share * playback.voices.time_for(0, cycles) / playback.rate(slots).abs(), total + share)
             });
@@ -167,7 +185,8 @@ impl Layer {
     }
 
     fn step_entry(&mut self, stage: &mut Stage<'_>, index: usize, seconds: f64, cycles: Option<f64>) {
-        let (weight, share, newest) = (self.weight.now(stage.slots), self.share(index), index + 1 == self.entries.len());
+        let (weight, share, newest) =
+            (self.weight.now(stage.slots), self.share(index), index + 1 == self.entries.len());
         if let Some(playback) = self.entries[index].playback_mut() {
             let leads = playback.leaving || (newest && matches!(playback.ended, None | Some(EndReason::Finished)));
             playback.step(seconds, cycles, (weight > 0.0).then_some(weight * share), leads, stage.queue);

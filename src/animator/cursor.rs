@@ -116,10 +116,18 @@ impl Cursor {
         let mut taken: SmallVec<[usize; 4]> = SmallVec::new();
         open.retain_mut(|event| {
             let name = &self.clip.events[*event].name;
-            let nth = self.clip.edges.iter().find(|edge| edge.event == *event && edge.side == Side::Start).map_or(0, |edge| edge.nth);
+            let nth = self
+                .clip
+                .edges
+                .iter()
+                .find(|edge| edge.event == *event && edge.side == Side::Start)
+                .map_or(0, |edge| edge.nth);
             let count = edges_like(clip, name, Side::Start).count();
             let nth = (nth < count).then(|| (nth as i64 + shift(name)).rem_euclid(count as i64) as usize);
-            match nth.and_then(|nth| edges_like(clip, name, Side::Start).nth(nth)).filter(|edge| !taken.contains(&edge.event)) {
+            match nth
+                .and_then(|nth| edges_like(clip, name, Side::Start).nth(nth))
+                .filter(|edge| !taken.contains(&edge.event))
+            {
                 Some(edge) => *event = edge.event,
                 None => {
                     sink(0.0, self.cut_short(*event));
@@ -207,14 +215,21 @@ impl Cursor {
             if along <= near && !leg.inclusive {
                 // It was met on the way here. But turning round on an interval's edge does go through it again.
                 let event = &self.clip.events[edge.event];
-                if event.end.is_none_or(|end| end - event.start <= 2.0 * super::settings::INSTANT) || !self.lags.is_empty() {
+                if event.end.is_none_or(|end| end - event.start <= 2.0 * super::settings::INSTANT)
+                    || !self.lags.is_empty()
+                {
                     continue;
                 }
             } else if self.use_up_lag(edge, if leg.forwards { -1 } else { 1 }) {
                 self.lags.retain(|lag| lag.2 != 0);
                 continue;
             }
-            self.meet(edge, leg.forwards, if distance > 0.0 { ((leg.covered + along) / distance).min(1.0) } else { 0.0 }, sink);
+            self.meet(
+                edge,
+                leg.forwards,
+                if distance > 0.0 { ((leg.covered + along) / distance).min(1.0) } else { 0.0 },
+                sink,
+            );
         }
     }
 
@@ -255,7 +270,8 @@ fn for_each_leg(voice: &Voice, fresh: bool, near: f64, most: usize, mut visit: i
     if voice.looping == Looping::Once {
         return visit(Leg { from, to, forwards: rising, inclusive: fresh, covered: 0.0 });
     }
-    let cycle_of = |position: f64| if rising { (position + near).floor() } else { (position - near).ceil() - 1.0 } as i64;
+    let cycle_of =
+        |position: f64| if rising { (position + near).floor() } else { (position - near).ceil() - 1.0 } as i64;
     let (first, last) = (cycle_of(from), cycle_of(to));
     let legs = first.abs_diff(last) + 1;
     // An even number, so that a ping-pong goes on in the same direction.

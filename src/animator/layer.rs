@@ -227,7 +227,9 @@ impl Layer {
             let Some(playback) = self.entries[index].playback_mut() else { continue };
             if playback.rebind(model, slots, queue).is_err() {
                 playback.end(EndReason::Stopped, queue);
-                if let Content::Playback(gone) = std::mem::replace(&mut self.entries[index].content, Content::Below(None)) {
+                if let Content::Playback(gone) =
+                    std::mem::replace(&mut self.entries[index].content, Content::Below(None))
+                {
                     gone.depart(slots, queue);
                 }
             } else if playback.joined.is_some() {

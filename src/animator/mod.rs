@@ -103,7 +103,14 @@ impl Animator {
         Ok(Request::Same(playing.id.clone()))
     }
 
-    pub fn start(&mut self, model: &Model, layer: usize, motion: Motion, options: &PlayOptions, source: Option<Location>) -> Result<PlaybackId> {
+    pub fn start(
+        &mut self,
+        model: &Model,
+        layer: usize,
+        motion: Motion,
+        options: &PlayOptions,
+        source: Option<Location>,
+    ) -> Result<PlaybackId> {
         self.layers[layer].start((model, &self.slots, &mut self.queue), motion, options, source)
     }
 
@@ -149,10 +156,24 @@ impl Animator {
         self.layers.iter_mut().for_each(|layer| layer.rebind(model, &self.slots, &mut self.queue));
     }
 
-    /// Works out blend weights from the present slot values, without moving time.
-    pub fn weigh(&mut self) {
-        let playbacks = self.layers.iter_mut().flat_map(|layer| layer.entries.iter_mut().filter_map(Entry::playback_mut));
-        playbacks.for_each(|playback| playback.voices.weigh(&self.slots));
+    /// After going back to a saved state: takes over from the animator that it replaces. Layers made since then stay,
+    /// with nothing playing, and playbacks started since then are gone without a word.
+    pub fn adopt_newer_layers(&mut self, newer: &mut Self) {
+        for (playback, share) in newer.layers.iter().flat_map(Layer::playbacks) {
+            let status = playback.status(&newer.slots, share);
+            playback.id.keep_status(PlaybackStatus {
+                weight: 0.0,
+                ended: status.ended.or(Some(EndReason::Stopped)),
+                ..status
+            });
+        }
+        let mut saved = std::mem::take(&mut self.layers);
+        for layer in newer.layers.drain(..) {
+            self.layers.push(match saved.iter().position(|saved| saved.id == layer.id) {
+                Some(index) => saved.swap_remove(index),
+                None => Layer { entries: Vec::new(), inertia: None, ..layer },
+            });
+        }
     }
 
     /// Moves everything on but the playbacks that follow others, which wait for [`follow`](Self::follow).

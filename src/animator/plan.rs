@@ -34,6 +34,16 @@ pub(crate) enum Op<'a> {
     Close { layer: &'a Layer, weight: f32 },
 }
 
+impl<'a> Op<'a> {
+    /// The clip that it samples.
+    pub fn animation(&self) -> Option<&'a Animation> {
+        match self {
+            Self::Sample { animation, .. } | Self::SampleAndSum { animation, .. } => Some(animation),
+            _ => None,
+        }
+    }
+}
+
 /// Room for a plan, kept between actors so that planning allocates nothing.
 #[derive(Default)]
 pub(crate) struct PlanBuffer(Vec<Op<'static>>);
@@ -136,7 +146,11 @@ impl<'a> Planner<'a, '_> {
     }
 
     fn unroot(&mut self, root: Root, clip: &'a Clip, phase: f64) {
-        self.ops.extend(root.of(clip).filter(|motion| motion.in_pose).map(|motion| Op::Unroot { node: root.node, motion, phase }));
+        self.ops.extend(root.of(clip).filter(|motion| motion.in_pose).map(|motion| Op::Unroot {
+            node: root.node,
+            motion,
+            phase,
+        }));
     }
 
     fn offset(&mut self, binding: &'a Binding, clip: Option<(&'a Animation, f32)>) {

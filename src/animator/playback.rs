@@ -101,13 +101,17 @@ impl PlayOptions {
         ensure!(self.time.is_none_or(f64::is_finite), "time is not finite");
         ensure!(self.fade_out.is_none() || self.next.is_none(), "give either fade_out or next, not both");
         let leaves = self.fade_out.is_some() || self.next.is_some();
-        ensure!(!leaves || matches!(self.looping, None | Some(Looping::Once)), "a clip that loops never gets to fade_out or next");
+        ensure!(
+            !leaves || matches!(self.looping, None | Some(Looping::Once)),
+            "a clip that loops never gets to fade_out or next"
+        );
         self.speed.iter().try_for_each(|speed| speed.check(model))?;
         self.next.iter().try_for_each(|next| model.motion(next).map(drop).map_err(|error| error.during("next")))
     }
 
     fn exit(&self) -> Option<Box<Exit>> {
-        let next = |name: &String| Exit::Next(name.clone(), Self { fade: self.fade, ease: self.ease, ..Self::default() });
+        let next =
+            |name: &String| Exit::Next(name.clone(), Self { fade: self.fade, ease: self.ease, ..Self::default() });
         self.fade_out.map(Exit::FadeOut).or_else(|| self.next.as_ref().map(next)).map(Box::new)
     }
 
@@ -127,8 +131,15 @@ impl Amount {
 }
 
 impl Playback {
-    pub(super) fn new(layer: &LayerId, model: &Model, slots: &Slots, motion: Motion, options: &PlayOptions) -> Result<Self> {
-        let status = PlaybackStatus { name: motion.name().clone(), ended: Some(EndReason::Stopped), ..Default::default() };
+    pub(super) fn new(
+        layer: &LayerId,
+        model: &Model,
+        slots: &Slots,
+        motion: Motion,
+        options: &PlayOptions,
+    ) -> Result<Self> {
+        let status =
+            PlaybackStatus { name: motion.name().clone(), ended: Some(EndReason::Stopped), ..Default::default() };
         let rank = options.follow.as_ref().map_or(0, |leader| leader.rank() + 1);
         let speed = options.speed.clone().unwrap_or(Amount::Number(1.0));
         let mut playback = Self {
@@ -251,13 +262,21 @@ impl Playback {
 
     /// Moves it on by `seconds` of its own, or by `cycles` if given. `weight` is its share times its layer's weight;
     /// only a playback that `leads` fires for ordinary handlers.
-    pub(super) fn step(&mut self, seconds: f64, cycles: Option<f64>, weight: Option<f64>, leads: bool, queue: &mut Queue) {
+    pub(super) fn step(
+        &mut self,
+        seconds: f64,
+        cycles: Option<f64>,
+        weight: Option<f64>,
+        leads: bool,
+        queue: &mut Queue,
+    ) {
         self.loops = self.loops.saturating_add(self.voices.step(seconds, cycles, self.leaving));
         let (from, to) = self.voices.root().span;
         self.moved += to - from;
         // A one-shot that ends inside the step has had only that part of it.
         let ends = self.leaving || self.voices.root().looping == Looping::Once;
-        let used = if ends && seconds != 0.0 { (self.voices.length(0) * (to - from) / seconds).abs().min(1.0) } else { 1.0 };
+        let used =
+            if ends && seconds != 0.0 { (self.voices.length(0) * (to - from) / seconds).abs().min(1.0) } else { 1.0 };
         let window = queue.narrow(0.0, used);
         let direction = cycles.unwrap_or(seconds);
         if direction != 0.0 {
@@ -299,7 +318,9 @@ impl Playback {
         let voice = &self.voices.all[index];
         let (Some(weight), Some(clip)) = (weight, voice.clip()) else { return self.drop_lead(queue) };
         let sink = &mut reporter(queue, &self.id, EventKind::Clip, weight * voice.weight);
-        let lead = self.lead.get_or_insert_with(|| Box::new(Lead { cursor: Cursor::new(voice, clip), voice: Some(index), by_markers: false }));
+        let lead = self.lead.get_or_insert_with(|| {
+            Box::new(Lead { cursor: Cursor::new(voice, clip), voice: Some(index), by_markers: false })
+        });
         if lead.voice != Some(index) {
             let old = lead.voice.map(|old| &self.voices.all[old]);
             if old.map_or(0, |old| old.clock) == voice.clock {
@@ -369,7 +390,8 @@ impl Playback {
         let mut heirs: Vec<Option<usize>> = vec![None; old.all.len()];
         for index in 0..self.voices.all.len() {
             let name = self.voices.all[index].motion.name();
-            let Some(was) = (0..heirs.len()).find(|&was| heirs[was].is_none() && old.all[was].motion.name() == name) else {
+            let Some(was) = (0..heirs.len()).find(|&was| heirs[was].is_none() && old.all[was].motion.name() == name)
+            else {
                 continue;
             };
             heirs[was] = Some(index);
@@ -399,6 +421,11 @@ impl Playback {
     }
 }
 
-fn reporter(queue: &mut Queue, id: &PlaybackId, kind: fn(FiredEvent) -> EventKind, weight: f64) -> impl FnMut(f64, FiredEvent) {
+fn reporter(
+    queue: &mut Queue,
+    id: &PlaybackId,
+    kind: fn(FiredEvent) -> EventKind,
+    weight: f64,
+) -> impl FnMut(f64, FiredEvent) {
     move |share, event| queue.push(id, share, kind(FiredEvent { weight, ..event }))
 }

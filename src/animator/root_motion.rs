@@ -29,21 +29,35 @@ impl Layer {
     pub(super) fn add_travel(&self, stage: &mut Stage<'_>, dt: f64, moved: impl Fn(&Playback) -> bool + Copy) {
         let Some((root, total)) = &mut stage.root else { return };
         // A frozen pose has no travel of its own, and must not slow the actor down.
-        let frozen: f64 = self.shares().filter(|(entry, _)| matches!(entry.content, Content::Frozen(_))).map(|(_, share)| share).sum();
+        let frozen: f64 = self
+            .shares()
+            .filter(|(entry, _)| matches!(entry.content, Content::Frozen(_)))
+            .map(|(_, share)| share)
+            .sum();
         let scale = if frozen < 1.0 { self.weight.now(stage.slots) / (1.0 - frozen) } else { 0.0 };
         let root = *root;
-        let movers = self.playbacks().filter(|(playback, share)| moved(playback) && *share > 0.0).flat_map(|(playback, share)| {
-            playback.voices.audible().filter_map(move |(voice, clip)| Some((voice, root.of(clip)?, voice.weight * share * scale)))
-        });
+        let movers = self.playbacks().filter(|(playback, share)| moved(playback) && *share > 0.0).flat_map(
+            |(playback, share)| {
+                playback
+                    .voices
+                    .audible()
+                    .filter_map(move |(voice, clip)| Some((voice, root.of(clip)?, voice.weight * share * scale)))
+            },
+        );
         let part = |from: f64, to: f64| {
             movers.clone().map(move |(voice, motion, weight)| {
-                let at = |share: f64| if share == 1.0 { voice.span.1 } else { voice.span.0 + (voice.span.1 - voice.span.0) * share };
+                let at = |share: f64| {
+                    if share == 1.0 { voice.span.1 } else { voice.span.0 + (voice.span.1 - voice.span.0) * share }
+                };
                 (motion.travel(at(from), at(to), voice.looping), weight)
             })
         };
         if !movers.clone().any(|(_, motion, weight)| motion.turns() && weight != 1.0) {
             // Straight lines add up exactly, and so does one clip with all the weight.
-            let add = |sum: Travel, (step, weight): (Travel, f64)| Travel { position: sum.position + step.position * weight, turn: sum.turn + step.turn };
+            let add = |sum: Travel, (step, weight): (Travel, f64)| Travel {
+                position: sum.position + step.position * weight,
+                turn: sum.turn + step.turn,
+            };
             **total = total.then(part(0.0, 1.0).fold(Travel::NONE, add));
             return;
         }

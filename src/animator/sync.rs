@@ -12,7 +12,8 @@ pub(crate) struct PhaseMap {
 impl PhaseMap {
     pub fn between(from: Option<&Clip>, to: Option<&Clip>) -> Self {
         let (Some(from), Some(to)) = (from, to) else { return Self::default() };
-        let shared = |(name, phase): &(String, f64)| Some((*phase, to.markers.iter().find(|other| other.0 == *name)?.1));
+        let shared =
+            |(name, phase): &(String, f64)| Some((*phase, to.markers.iter().find(|other| other.0 == *name)?.1));
         let mut shared = from.markers.iter().filter_map(shared);
         let Some(first) = shared.next() else { return Self::default() };
         let mut knots = vec![first];

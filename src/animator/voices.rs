@@ -69,7 +69,10 @@ impl Voices {
         for index in 0..voices.all.len() {
             let voice = &voices.all[index];
             if voice.looping == Looping::Loop && voice.clock != index {
-                let map = PhaseMap::between(voices.marked_clip(voice.clock).map(|clip| &**clip), voice.clip().map(|clip| &**clip));
+                let map = PhaseMap::between(
+                    voices.marked_clip(voice.clock).map(|clip| &**clip),
+                    voice.clip().map(|clip| &**clip),
+                );
                 voices.uneven |= !map.is_identity();
                 voices.all[index].map = map;
             }
@@ -150,7 +153,8 @@ impl Voices {
     pub fn length(&self, clock: usize) -> f64 {
         let below = &self.all[clock..self.all[clock].end];
         let mean = |counts: &dyn Fn(&Voice) -> f64| {
-            let lasting = below.iter().map(|voice| (voice, voice.own_duration())).filter(|(_, duration)| *duration > 0.0);
+            let lasting =
+                below.iter().map(|voice| (voice, voice.own_duration())).filter(|(_, duration)| *duration > 0.0);
             let (sum, total) = lasting.fold((0.0, 0.0), |(sum, total), (voice, duration)| {
                 let weight = counts(voice);
                 (sum + weight * duration, total + weight)
@@ -196,7 +200,8 @@ impl Voices {
                 None => seconds / length,
             };
             let from = self.all[clock].position;
-            let (to, position, rounds) = moved(from, cycles.clamp(-MOST_CYCLES, MOST_CYCLES), looping, nearness(length));
+            let (to, position, rounds) =
+                moved(from, cycles.clamp(-MOST_CYCLES, MOST_CYCLES), looping, nearness(length));
             self.set_clock(clock, (from, to), position);
             loops += if clock == 0 { rounds } else { 0 };
         }

@@ -9,6 +9,7 @@ mod gltf;
 mod import;
 mod material;
 mod mesh;
+mod model;
 mod property;
 mod skinning;
 
@@ -16,6 +17,14 @@ pub(crate) use file::{ClipData, Light, LightKind, ModelFile, Node, Skin};
 pub(crate) use import::{Disk, Files, ImportOptions, check, import, is_model_path};
 pub(crate) use material::{AlphaMode, Factor, Material, Texture, TextureRef, TextureSlot, Wrap};
 pub(crate) use mesh::{Mesh, MorphTarget, Primitive, Topology};
+pub use model::{
+    Additive, Assets, BlendBy, BlendChild, BlendOptions, Clip, ClipEvent, ClipOptions, ClipRootMotion, ClipSource,
+    Looping, Mirror, Model, ModelOptions, SlotBinding, SlotOptions, Space, Track, TrackInterpolation, Travel,
+};
+pub(crate) use model::{
+    Animation, Binding, Blend, Declaration, Declarations, Edge, Extraction, Kind, Layout, Motion, NodeKey,
+    PropertyPath, Reach, Rig, Side, Slot, Target, identity,
+};
 pub use property::Value;
 pub(crate) use property::{Keys, Property, PropertyTrack};
 pub(crate) use skinning::skinned_positions;

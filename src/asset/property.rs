@@ -30,6 +30,59 @@ pub enum Value {
     Quat(DQuat),
 }
 
+impl Value {
+    /// Its numbers, padded with zeros, if it is of a kind that blends.
+    pub(crate) fn numbers(&self) -> Option<DVec4> {
+        match *self {
+            Self::Number(number) => Some(DVec4::X * number),
+            Self::Vec2(vector) => Some(vector.extend(0.0).extend(0.0)),
+            Self::Vec3(vector) => Some(vector.extend(0.0)),
+            Self::Vec4(vector) => Some(vector),
+            Self::Quat(rotation) => Some(rotation.into()),
+            Self::Absent | Self::Bool(_) | Self::Text(_) => None,
+        }
+    }
+
+    /// A value of the same kind with these numbers. One that doesn't blend stays as it is.
+    pub(crate) fn with_numbers(&self, numbers: DVec4) -> Self {
+        match self {
+            Self::Number(_) => Self::Number(numbers.x),
+            Self::Vec2(_) => Self::Vec2(numbers.truncate().truncate()),
+            Self::Vec3(_) => Self::Vec3(numbers.truncate()),
+            Self::Vec4(_) => Self::Vec4(numbers),
+            Self::Quat(_) => Self::Quat(DQuat::from_vec4(numbers)),
+            Self::Absent | Self::Bool(_) | Self::Text(_) => self.clone(),
+        }
+    }
+
+    pub(crate) fn as_text(&self) -> Option<&str> {
+        if let Self::Text(text) = self { Some(text) } else { None }
+    }
+}
+
+macro_rules! value_from {
+    ($($source:ty: $variant:ident($convert:expr),)*) => {$(
+        impl From<$source> for Value {
+            fn from(value: $source) -> Self {
+                let convert: fn($source) -> _ = $convert;
+                Self::$variant(convert(value))
+            }
+        }
+    )*};
+}
+value_from! {
+    bool: Bool(|flag| flag),
+    f32: Number(f64::from),
+    f64: Number(|number| number),
+    i32: Number(f64::from),
+    &str: Text(|text| text.into()),
+    String: Text(Arc::from),
+    glam::Vec2: Vec2(|vector| vector.as_dvec2()),
+    glam::Vec3: Vec3(|vector| vector.as_dvec3()),
+    glam::Vec4: Vec4(|vector| vector.as_dvec4()),
+    glam::Quat: Quat(|rotation| rotation.as_dquat()),
+}
+
 /// A property of one model, by index.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) enum Property {

@@ -1,3 +1,238 @@
-//! Actors and the phases of a tick.
+//! Actors, and the phases of a tick.
+//!
+//! A [`World`] is plain data that can be cloned. It calls no one back: it offers the phases of a tick and queues
+//! events, and whoever drives it runs their own code in between.
+//!
+//! ```
+//! use sinew::{ModelOptions, PlayOptions, RootMotion, World};
+//!
+//! let mut world = World::default();
+//! let model = world.load_model("assets/mannequin.glb", &ModelOptions::default())?;
+//! let hero = world.spawn("hero", model)?;
+//! world.actor_mut(hero)?.set_root_motion(Some(RootMotion::default()))?;
+//! let base = world.actor(hero)?.base_layer();
+//! world.play(&base, "walk", &PlayOptions::default())?;
+//! for _ in 0..60 {
+//!     world.step(1.0 / 60.0);
+//! }
+//! assert!((world.actor(hero)?.position().z - 1.4).abs() < 1e-3);
+//! # Ok::<(), sinew::Error>(())
+//! ```
 
+mod actor;
+mod attach;
+mod camera;
+mod component;
+mod drawings;
+mod evaluate;
+mod explain;
+mod ground;
+mod input;
+mod layers;
+mod mix;
+mod models;
+mod offset;
+mod properties;
 pub(crate) mod scene;
+mod slots_file;
+mod tick;
+mod transition;
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+pub(crate) use actor::Scale;
+pub use actor::{Actor, SavedActor};
+pub(crate) use attach::Attachment;
+pub(crate) use camera::Camera;
+pub use component::{Animatable, Field};
+pub(crate) use drawings::Drawing;
+pub use explain::Contribution;
+pub use ground::Hit;
+pub(crate) use ground::{Block, BlockId};
+pub(crate) use input::{Axis, Input, InputEvent, Key};
+pub use models::ModelId;
+pub(crate) use properties::Override;
+pub(crate) use slots_file::SlotSettings;
+
+use crate::animator::{ActorId, Event};
+use crate::asset::Assets;
+use crate::error::{Error, Result, ensure};
+use crate::pose::Kernels;
+
+/// Models, the actors made from them, and the ground that they stand on.
+#[derive(Clone, Debug)]
+pub struct World {
+    assets: Assets,
+    models: Vec<Option<models::Loaded>>,
+    /// Those of one model lie together whenever the world is tidy.
+    actors: Vec<Actor>,
+    places: FxHashMap<ActorId, usize>,
+    names: FxHashMap<Arc<str>, ActorId>,
+    /// Whether every actor has its model's present declarations, and its place in a batch.
+    tidy: bool,
+    batches: Vec<tick::Batch>,
+    palettes: Vec<f32>,
+    /// Events of actors that are gone.
+    last_words: Vec<Event>,
+    ids_given: u64,
+    joints: usize,
+    clock: tick::Clock,
+    threads: Option<Arc<rayon::ThreadPool>>,
+    blocks: Vec<Block>,
+    slot_settings: Arc<SlotSettings>,
+    pub(crate) kernels: Kernels,
+    pub(crate) joint_limit: usize,
+    /// Whether actors keep the tick before the last, for a window to draw between the two.
+    pub(crate) keeps_previous: bool,
+    pub(crate) input: Input,
+    pub(crate) camera: Camera,
+    /// What scripts asked to be drawn in this tick.
+    pub(crate) drawings: Vec<Drawing>,
+    /// Things to tell the user, which no one has taken yet.
+    pub(crate) warnings: Vec<String>,
+}
+
+impl Default for World {
+    fn default() -> Self {
+        Self::new(Assets::default())
+    }
+}
+
+impl World {
+    pub(crate) const JOINT_LIMIT: usize = 20_000_000;
+
+    /// An empty world that takes its model files from `assets`.
+    pub fn new(assets: Assets) -> Self {
+        Self {
+            assets,
+            models: Vec::new(),
+            actors: Vec::new(),
+            places: FxHashMap::default(),
+            names: FxHashMap::default(),
+            tidy: true,
+            batches: Vec::new(),
+            palettes: Vec::new(),
+            last_words: Vec::new(),
+            ids_given: 0,
+            joints: 0,
+            clock: tick::Clock::default(),
+            threads: None,
+            blocks: Vec::new(),
+            slot_settings: Arc::default(),
+            kernels: Kernels::detect(),
+            joint_limit: Self::JOINT_LIMIT,
+            keeps_previous: false,
+            input: Input::default(),
+            camera: Camera::default(),
+            drawings: Vec::new(),
+            warnings: Vec::new(),
+        }
+    }
+
+    /// Makes an actor at the origin, in its model's rest pose.
+    pub fn spawn(&mut self, name: &str, model: ModelId) -> Result<ActorId> {
+        ensure!(self.find(name).is_none(), "there is an actor named \"{name}\" already");
+        let shared = self.shared_model(model)?.clone();
+        self.count_joints(0, shared.rig.skeleton().len())?;
+        let id = ActorId(self.fresh_id());
+        let mut actor = Actor::new(id, name.into(), model, shared);
+        self.slot_settings.apply(&mut actor);
+        self.names.insert(actor.name.clone(), id);
+        self.places.insert(id, self.actors.len());
+        self.actors.push(actor);
+        self.tidy = false;
+        Ok(id)
+    }
+
+    /// Removes an actor. Its intervals and playbacks end, and what is attached to it stays where it is.
+    pub fn remove(&mut self, id: ActorId) -> Result<()> {
+        self.actor_mut(id)?.stop_everything();
+        self.release_attached(id)?;
+        self.camera.forget(id);
+        let place = self.places.remove(&id).ok_or_else(gone)?;
+        let mut actor = self.actors.swap_remove(place);
+        if let Some(moved) = self.actors.get(place) {
+            self.places.insert(moved.id, place);
+        }
+        self.names.remove(&actor.name);
+        self.last_words.append(&mut actor.animator.queue.events);
+        self.joints = self.joints.saturating_sub(actor.pose.len());
+        self.tidy = false;
+        Ok(())
+    }
+
+    /// The actor with this name.
+    pub fn find(&self, name: &str) -> Option<ActorId> {
+        self.names.get(name).copied()
+    }
+
+    /// Every actor, in the order made.
+    pub fn actors(&self) -> impl ExactSizeIterator<Item = &Actor> {
+        let mut actors: Vec<&Actor> = self.actors.iter().collect();
+        actors.sort_unstable_by_key(|actor| actor.id);
+        actors.into_iter()
+    }
+
+    pub(crate) fn actor_count(&self) -> usize {
+        self.actors.len()
+    }
+
+    /// An actor, unless it has been removed.
+    pub fn actor(&self, id: ActorId) -> Result<&Actor> {
+        self.places.get(&id).map(|&place| &self.actors[place]).ok_or_else(gone)
+    }
+
+    /// An actor to change, unless it has been removed.
+    pub fn actor_mut(&mut self, id: ActorId) -> Result<&mut Actor> {
+        let place = *self.places.get(&id).ok_or_else(gone)?;
+        if !self.tidy {
+            self.bind(place);
+        }
+        Ok(&mut self.actors[place])
+    }
+
+    /// Puts an actor back as it was saved. No event fires.
+    pub fn restore(&mut self, id: ActorId, saved: &SavedActor) -> Result<()> {
+        if !self.actor_mut(id)?.restore(saved)? {
+            self.tidy = false;
+        }
+        let settings = self.slot_settings.clone();
+        settings.apply(self.actor_mut(id)?);
+        Ok(())
+    }
+
+    /// Goes back to an earlier clone of this world, without giving out the ids made since then again.
+    pub(crate) fn roll_back(&mut self, mut earlier: Self) {
+        earlier.ids_given = self.ids_given;
+        earlier.models.resize_with(self.models.len(), || None);
+        *self = earlier;
+    }
+
+    /// Takes the warnings that loading models and clips has given.
+    pub fn take_warnings(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.warnings)
+    }
+
+    fn fresh_id(&mut self) -> u64 {
+        self.ids_given += 1;
+        self.ids_given
+    }
+
+    fn count_joints(&mut self, freed: usize, taken: usize) -> Result<()> {
+        let joints = self.joints.saturating_sub(freed) + taken;
+        let limit = self.joint_limit;
+        ensure!(
+            joints <= limit || taken <= freed,
+            "a world holds at most {limit} joints; --max-joints raises the limit"
+        );
+        self.joints = joints;
+        Ok(())
+    }
+}
+
+#[cold]
+fn gone() -> Error {
+    Error::new("the actor has been removed")
+}

@@ -9,7 +9,7 @@ use super::tracks::AuthoredTracks;
 use super::travel::MotionTrack;
 use crate::asset::{ClipData, ModelFile, Property, PropertyTrack, edit};
 use crate::error::{Result, ensure};
-use crate::pose::PackedClip;
+use crate::pose::{Kernels, ModelSpaceScratch, PackedClip, Pose, Skeleton, add_model_space};
 
 /// How far past a clip's end a time may lie and still mean the end: files round their times, and so do people.
 pub(super) const END_TOLERANCE: f64 = 1e-3;
@@ -43,6 +43,26 @@ impl Animation {
         }
     }
 
+    /// The clip at `time`, laid over `under` or added to it.
+    pub fn sample_over(
+        &self,
+        kernels: Kernels,
+        skeleton: &Skeleton,
+        time: f32,
+        under: &Pose,
+        out: &mut Pose,
+        scratch: &mut ModelSpaceScratch,
+    ) {
+        match self.additive {
+            None => kernels.sample(&self.packed, time, under, out),
+            Some(Space::Local) => kernels.sample_additive(&self.packed, time, under, out),
+            Some(Space::Model) => {
+                out.copy_from(under);
+                add_model_space(skeleton, out, &self.packed, time, scratch);
+            }
+        }
+    }
+
     pub fn properties(&self) -> &[PropertyTrack] {
         &self.properties
     }
@@ -55,7 +75,10 @@ impl Animation {
     /// How `node` travels and turns, unless it stays at rest.
     pub fn motion(&self, rig: &Rig, node: usize) -> Option<&MotionTrack> {
         let motions = self.motions.get_or_init(|| (0..rig.skeleton().len()).map(|_| OnceLock::new()).collect());
-        motions.get(node)?.get_or_init(|| MotionTrack::of_node(&self.data, rig.skeleton(), node).map(Box::new)).as_deref()
+        motions
+            .get(node)?
+            .get_or_init(|| MotionTrack::of_node(&self.data, rig.skeleton(), node).map(Box::new))
+            .as_deref()
     }
 }
 
@@ -145,7 +168,13 @@ impl Recipe {
         let mut additive = self.source_additive;
         if let Some((reference, time, space)) = &self.additive {
             ensure!(additive.is_none(), "additive: the clip that it comes from is additive already");
-            data = edit::additive(&data, skeleton, reference.as_deref().unwrap_or(&data), *time as f32, *space == Space::Model);
+            data = edit::additive(
+                &data,
+                skeleton,
+                reference.as_deref().unwrap_or(&data),
+                *time as f32,
+                *space == Space::Model,
+            );
             additive = Some(*space);
         }
         if let Some(metres) = self.reduce {

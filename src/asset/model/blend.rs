@@ -21,9 +21,17 @@ pub(crate) struct Blend {
 #[derive(Debug)]
 pub(crate) enum Layout {
     /// Places and children, in order of place.
-    Line { slot: usize, stops: Vec<(f64, usize)> },
-    Plane { slots: [usize; 2], scatter: Scatter },
-    Weights { slots: Vec<usize> },
+    Line {
+        slot: usize,
+        stops: Vec<(f64, usize)>,
+    },
+    Plane {
+        slots: [usize; 2],
+        scatter: Scatter,
+    },
+    Weights {
+        slots: Vec<usize>,
+    },
 }
 
 impl Blend {
@@ -40,14 +48,20 @@ impl Blend {
                 (BlendBy::Line(_), BlendPlace::Line(x)) => points.push(DVec2::new(*x, 0.0)),
                 (BlendBy::Plane(..), BlendPlace::Plane(x, y)) => points.push(DVec2::new(*x, *y)),
                 (BlendBy::Weights, BlendPlace::Slot(slot)) => slots.push(model.slot_index(slot)?),
-                (BlendBy::Line(_), _) => bail!("\"{motion}\" needs a number for its place, as the blend is by one slot"),
-                (BlendBy::Plane(..), _) => bail!("\"{motion}\" needs two numbers for its place, as the blend is by two slots"),
+                (BlendBy::Line(_), _) => {
+                    bail!("\"{motion}\" needs a number for its place, as the blend is by one slot")
+                }
+                (BlendBy::Plane(..), _) => {
+                    bail!("\"{motion}\" needs two numbers for its place, as the blend is by two slots")
+                }
                 (BlendBy::Weights, _) => bail!("\"{motion}\" needs a slot's name for its weight"),
             }
         }
         ensure!(points.iter().all(|point| point.as_vec2().is_finite()), "a place is not finite");
         let mut order: Vec<usize> = (0..points.len()).collect();
-        order.sort_by(|&a, &b| points[a].to_array().partial_cmp(&points[b].to_array()).unwrap_or(std::cmp::Ordering::Equal));
+        order.sort_by(|&a, &b| {
+            points[a].to_array().partial_cmp(&points[b].to_array()).unwrap_or(std::cmp::Ordering::Equal)
+        });
         if let Some(pair) = order.windows(2).find(|pair| points[pair[0]] == points[pair[1]]) {
             bail!("\"{}\" and \"{}\" are at the same place", children[pair[0]].motion, children[pair[1]].motion);
         }
@@ -56,7 +70,9 @@ impl Blend {
                 let stops = order.into_iter().map(|child| (points[child].x, child)).collect();
                 Layout::Line { slot: model.slot_index(slot)?, stops }
             }
-            BlendBy::Plane(x, y) => Layout::Plane { slots: [model.slot_index(x)?, model.slot_index(y)?], scatter: Scatter::new(points) },
+            BlendBy::Plane(x, y) => {
+                Layout::Plane { slots: [model.slot_index(x)?, model.slot_index(y)?], scatter: Scatter::new(points) }
+            }
             BlendBy::Weights => Layout::Weights { slots },
         };
         let synced = options.sync.unwrap_or(true);

@@ -12,6 +12,7 @@ use super::travel::{MotionTrack, Travel};
 use super::{Assets, Model};
 use crate::asset::{Value, edit};
 use crate::error::{Error, Result, bail, ensure};
+use crate::pose::{Kernels, Pose, model_matrix, model_rotation};
 
 /// The keys that a fired event has anyway.
 const EVENT_KEYS: [&str; 9] = ["name", "kind", "time", "clip", "layer", "actor", "weight", "interrupted", "tick"];
@@ -107,16 +108,25 @@ impl Clip {
     pub fn sample(&self, time: f64, node: &str) -> Result<(Vec3, Quat)> {
         let skeleton = self.rig.skeleton();
         let node = skeleton.find(node)?;
-        let mut pose = crate::pose::Pose::default();
+        let mut pose = Pose::default();
         let time = time.clamp(0.0, self.duration()) as f32;
-        self.animation.sample_over(crate::pose::Kernels::detect(), skeleton, time, &self.rig.rest, &mut pose, &mut Default::default());
-        Ok((crate::pose::model_matrix(skeleton, &pose, node).translation.into(), crate::pose::model_rotation(skeleton, &pose, node)))
+        self.animation.sample_over(
+            Kernels::detect(),
+            skeleton,
+            time,
+            &self.rig.rest,
+            &mut pose,
+            &mut Default::default(),
+        );
+        Ok((model_matrix(skeleton, &pose, node).translation.into(), model_rotation(skeleton, &pose, node)))
     }
 
     /// How far root motion takes an actor between two times. Times past the ends go round a looping clip again.
     pub fn travel(&self, from: f64, to: f64) -> Travel {
         match self.motion(self.rig.motion_joint, [true, false, true], true) {
-            Some(motion) if self.duration() > 0.0 => motion.travel(from / self.duration(), to / self.duration(), self.looping),
+            Some(motion) if self.duration() > 0.0 => {
+                motion.travel(from / self.duration(), to / self.duration(), self.looping)
+            }
             _ => Travel::NONE,
         }
     }
@@ -134,7 +144,13 @@ impl Clip {
             None => self.animation.motion(&self.rig, node)?,
         };
         let (axes, turn) = (options.axes.unwrap_or(axes), options.turn.unwrap_or(turn));
-        Some(Extraction { track, axes, turn, scale: options.scale.unwrap_or(1.0), in_pose: self.given_travel.is_none() })
+        Some(Extraction {
+            track,
+            axes,
+            turn,
+            scale: options.scale.unwrap_or(1.0),
+            in_pose: self.given_travel.is_none(),
+        })
     }
 
     /// A clip with no annotations.
@@ -223,7 +239,9 @@ impl Clip {
             match event.end.map(|end| self.phase_of(end)).transpose().map_err(blame)? {
                 None => ranked.push((1, edge(start, Side::Point))),
                 Some(end) if end < start => return Err(blame(Error::new("it ends before it begins"))),
-                Some(end) => ranked.extend([(1, edge(start, Side::Start)), (i32::from(end == start), edge(end, Side::End))]),
+                Some(end) => {
+                    ranked.extend([(1, edge(start, Side::Start)), (i32::from(end == start), edge(end, Side::End))])
+                }
             }
         }
         ranked.sort_by(|a, b| a.1.phase.total_cmp(&b.1.phase).then(a.0.cmp(&b.0)));
@@ -263,7 +281,9 @@ impl Recipe {
 fn recipe(model: &Model, assets: &Assets, name: &str, options: &ClipOptions) -> Result<(Recipe, Option<Arc<Clip>>)> {
     let parent = match &options.from {
         Some(ClipSource::File(..)) => None,
-        Some(ClipSource::Clip(other)) if other != name => Some(model.clip(other).map_err(|error| error.during("from"))?),
+        Some(ClipSource::Clip(other)) if other != name => {
+            Some(model.clip(other).map_err(|error| error.during("from"))?)
+        }
         _ => match model.file_clip(name) {
             None if options.tracks.is_none() => return Err(Error::unknown("clip", name, model.clip_names())),
             found => found,
@@ -274,7 +294,9 @@ fn recipe(model: &Model, assets: &Assets, name: &str, options: &ClipOptions) -> 
     if let Some(ClipSource::File(path, clip)) = &options.from {
         let file = assets.clip_file(path, &model.options)?;
         let source = match clip {
-            Some(clip) => file.find_clip(clip).ok_or_else(|| Error::unknown("clip", clip, file.clips.iter().map(|clip| &clip.name))),
+            Some(clip) => file
+                .find_clip(clip)
+                .ok_or_else(|| Error::unknown("clip", clip, file.clips.iter().map(|clip| &clip.name))),
             None => edit::longest_moving(&file).ok_or_else(|| Error::new("it has no clip that moves")),
         };
         recipe.source = Some(Same(source.map_err(|error| error.during(path.display()))?.clone()));
@@ -283,7 +305,10 @@ fn recipe(model: &Model, assets: &Assets, name: &str, options: &ClipOptions) -> 
     ensure!(recipe.retarget.is_none() || recipe.foreign.is_some(), "retarget: it needs a clip from another file");
     if let Some(Some(additive)) = &options.additive {
         let other = additive.clip.as_ref().filter(|other| *other != name).map(|other| model.clip(other)).transpose()?;
-        ensure!(other.as_ref().is_none_or(|other| other.animation.additive.is_none()), "additive: its reference clip is additive");
+        ensure!(
+            other.as_ref().is_none_or(|other| other.animation.additive.is_none()),
+            "additive: its reference clip is additive"
+        );
         let reference = other.map(|other| Same(other.animation.data.clone()));
         recipe.additive = Some((reference, additive.time.unwrap_or(0.0), additive.space.unwrap_or_default()));
     }

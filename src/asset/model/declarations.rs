@@ -7,6 +7,7 @@ use glam::{DVec3, Quat, Vec3};
 use indexmap::IndexMap;
 
 use crate::asset::Value;
+use crate::error::Location;
 use crate::options::options;
 use crate::pose::RotationMode;
 
@@ -298,7 +299,8 @@ options! {
 pub(crate) enum Declaration {
     Clip(Box<ClipOptions>),
     Blend(BlendOptions),
-    Slot(SlotOptions),
+    /// With the script line that declared it.
+    Slot(SlotOptions, Option<Location>),
     Component(Vec<(String, Value)>),
 }
 
@@ -307,7 +309,7 @@ impl Declaration {
         match self {
             Self::Clip(_) => "clip",
             Self::Blend(_) => "blend",
-            Self::Slot(_) => "slot",
+            Self::Slot(..) => "slot",
             Self::Component(_) => "component",
         }
     }
@@ -316,7 +318,7 @@ impl Declaration {
         match (self, given) {
             (Self::Clip(options), Self::Clip(given)) => options.merge(given),
             (Self::Blend(options), Self::Blend(given)) => options.merge(given),
-            (Self::Slot(options), Self::Slot(given)) => options.merge(given),
+            (Self::Slot(options, _), Self::Slot(given, _)) => options.merge(given),
             (Self::Component(fields), Self::Component(given)) => {
                 let merged: IndexMap<String, Value> = fields.drain(..).chain(given.iter().cloned()).collect();
                 fields.extend(merged);

@@ -34,7 +34,7 @@ pub(crate) use slot::{Binding, Reach, Slot, slots_from_json};
 pub use travel::Travel;
 
 use super::Value;
-use crate::error::{Error, Result, bail, ensure};
+use crate::error::{Error, Location, Result, bail, ensure};
 
 const DEEPEST_BLEND: usize = 16;
 /// How many clips and blend spaces one blend space may hold, counting each as often as it appears.
@@ -83,10 +83,21 @@ impl Model {
     pub(crate) fn new(rig: Arc<Rig>, options: ModelOptions) -> Result<Self> {
         let file = rig.file.clone();
         let (slots, bindings, fields) = Default::default();
-        let mut model = Self { rig, options, slots, bindings, fields, motions: IndexMap::default(), declared: Declarations::default() };
+        let mut model = Self {
+            rig,
+            options,
+            slots,
+            bindings,
+            fields,
+            motions: IndexMap::default(),
+            declared: Declarations::default(),
+        };
         let blame = |error: Error| error.during("extras.sinew.slots").in_file(&file.path);
-        for (name, options) in file.slots.as_ref().map(slots_from_json).transpose().map_err(blame)?.unwrap_or_default() {
-            model.declare_slot(&name, &options).map_err(|error| blame(error.during(format_args!("slot \"{name}\""))))?;
+        for (name, options) in file.slots.as_ref().map(slots_from_json).transpose().map_err(blame)?.unwrap_or_default()
+        {
+            model
+                .declare_slot(&name, &options, None)
+                .map_err(|error| blame(error.during(format_args!("slot \"{name}\""))))?;
         }
         Ok(model)
     }
@@ -107,7 +118,7 @@ impl Model {
         let outcome = match &declaration {
             Declaration::Clip(options) => model.declare_clip(assets, name, options),
             Declaration::Blend(options) => model.declare_blend(name, options),
-            Declaration::Slot(options) => model.declare_slot(name, options),
+            Declaration::Slot(options, source) => model.declare_slot(name, options, source.clone()),
             Declaration::Component(fields) => model.declare_component(name, fields),
         };
         outcome.map_err(|error| error.during(format_args!("{} \"{name}\"", declaration.noun())))?;
@@ -200,13 +211,13 @@ impl Model {
         })
     }
 
-    fn declare_slot(&mut self, name: &str, given: &SlotOptions) -> Result<()> {
+    fn declare_slot(&mut self, name: &str, given: &SlotOptions, source: Option<Location>) -> Result<()> {
         let from_file = self.rig.file.slots.as_ref().filter(|_| self.find_slot(name).is_some());
         let from_file = from_file.map(slots_from_json).transpose()?.unwrap_or_default();
         let mut options = from_file.into_iter().find(|slot| slot.0 == name).map(|slot| slot.1).unwrap_or_default();
         options.merge(given);
 
-        let slot = Arc::new(Slot::declare(name, &options)?);
+        let slot = Arc::new(Slot::declare(name, &options, source)?);
         let index = self.find_slot(name).unwrap_or(self.slots.len());
         self.slots.splice(index..self.slots.len().min(index + 1), [slot]);
         self.bindings.retain(|binding| binding.slot != index);

@@ -22,7 +22,10 @@ pub(crate) struct PropertyPath {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Target {
-    Joint { node: usize, channel: Channel },
+    Joint {
+        node: usize,
+        channel: Channel,
+    },
     /// One property; or for a material, one for each primitive of the node's mesh.
     Properties(SmallVec<[Property; 1]>),
 }

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use super::animation::{Animation, Recipe};
 use crate::asset::{ModelFile, edit};
 use crate::error::Result;
-use crate::pose::{Pose, RotationMode, Skeleton};
+use crate::pose::{PalettePlan, Pose, RotationMode, Skeleton};
 
 /// How many built animations that nothing uses are kept, for a reload or the next scenario to find.
 const SPARE_ANIMATIONS: usize = 256;
@@ -18,6 +18,9 @@ pub(crate) struct Rig {
     pub rest: Pose,
     /// The joint that root motion comes from by default.
     pub motion_joint: usize,
+    pub palette_plan: PalettePlan,
+    /// The height of its middle at rest, which a camera that follows it looks at.
+    pub middle_height: f32,
     id: u64,
     file_animations: Vec<OnceLock<Arc<Animation>>>,
     built: Mutex<Vec<(Recipe, Arc<Animation>)>>,
@@ -26,10 +29,13 @@ pub(crate) struct Rig {
 impl Rig {
     pub fn new(file: Arc<ModelFile>, mode: RotationMode) -> Self {
         static RIGS: AtomicU64 = AtomicU64::new(0);
+        let heights = (0..file.skeleton.len()).map(|node| file.skeleton.rest_matrix(node).translation.y);
         Self {
             mode,
             rest: Pose::from_transforms(file.skeleton.rest()),
             motion_joint: edit::motion_joint(&file),
+            palette_plan: PalettePlan::new(&file.skeleton, &file.palette),
+            middle_height: heights.fold(0.0, f32::max) * 0.55,
             id: RIGS.fetch_add(1, Ordering::Relaxed),
             file_animations: file.clips.iter().map(|_| OnceLock::new()).collect(),
             built: Mutex::default(),

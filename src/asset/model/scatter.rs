@@ -29,7 +29,9 @@ impl Scatter {
 
     pub fn weigh(&self, point: DVec2, mut give: impl FnMut(usize, f64)) {
         let inside = self.triangles.iter().find_map(|&corners| self.within(corners, point));
-        let weights = inside.unwrap_or_else(|| self.on_outline(point)).map(|(child, weight)| (child, if weight > NEGLIGIBLE { weight } else { 0.0 }));
+        let weights = inside
+            .unwrap_or_else(|| self.on_outline(point))
+            .map(|(child, weight)| (child, if weight > NEGLIGIBLE { weight } else { 0.0 }));
         let total: f64 = weights.iter().map(|(_, weight)| weight).sum();
         weights.into_iter().filter(|(_, weight)| *weight > 0.0).for_each(|(child, weight)| give(child, weight / total));
     }
@@ -45,7 +47,8 @@ impl Scatter {
     fn on_outline(&self, point: DVec2) -> [(usize, f64); 3] {
         let nearest_on = |&[from, to]: &[usize; 2]| {
             let (start, along) = (self.points[from], self.points[to] - self.points[from]);
-            let share = if from == to { 0.0 } else { ((point - start).dot(along) / along.length_squared()).clamp(0.0, 1.0) };
+            let share =
+                if from == to { 0.0 } else { ((point - start).dot(along) / along.length_squared()).clamp(0.0, 1.0) };
             (point.distance_squared(start + along * share), [(from, 1.0 - share), (to, share), (from, 0.0)])
         };
         let nearest = self.outline.iter().map(nearest_on).min_by(|a, b| a.0.total_cmp(&b.0));

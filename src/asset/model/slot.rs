@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::Model;
 use super::declarations::{SlotBinding, SlotOptions, Space};
-use crate::error::{Error, Result, bail, ensure};
+use crate::error::{Error, Location, Result, bail, ensure};
 
 #[derive(Debug)]
 pub(crate) struct Slot {
@@ -17,6 +17,8 @@ pub(crate) struct Slot {
     pub max: f64,
     /// A half-life in seconds, or 0.
     pub smooth: f64,
+    /// The script line that declared it.
+    pub source: Option<Location>,
 }
 
 #[derive(Clone, Debug)]
@@ -41,14 +43,14 @@ pub(crate) enum Reach {
 }
 
 impl Slot {
-    pub(super) fn declare(name: &str, options: &SlotOptions) -> Result<Self> {
+    pub(super) fn declare(name: &str, options: &SlotOptions, source: Option<Location>) -> Result<Self> {
         let largest = f64::from(f32::MAX);
         let (min, max) = (options.min.unwrap_or(-largest), options.max.unwrap_or(largest));
         let (default, smooth) = (options.default_value.unwrap_or(0.0), options.smooth.unwrap_or(0.0));
         ensure!(min <= max, "min ({min}) is above max ({max})");
         ensure!(default.is_finite(), "default is not finite");
         ensure!(smooth >= 0.0, "smooth is a half-life in seconds and can't be {smooth}");
-        Ok(Self { name: name.into(), default, min, max, smooth })
+        Ok(Self { name: name.into(), default, min, max, smooth, source })
     }
 
     /// Whether both ends of its range were given.
@@ -88,7 +90,14 @@ impl Binding {
                 Reach::Window { start: start as f32, end: end as f32, ramp: ramp as f32 }
             }
         };
-        Ok(Self { slot, node, translate, rotate: rotate.and_then(axis_and_half_angle), clip: clip.map(|clip| clip.name.clone()), reach })
+        Ok(Self {
+            slot,
+            node,
+            translate,
+            rotate: rotate.and_then(axis_and_half_angle),
+            clip: clip.map(|clip| clip.name.clone()),
+            reach,
+        })
     }
 }
 

@@ -36,7 +36,8 @@ impl AuthoredTracks {
                     resolved.joints.push(JointTrack { node, channel, component, curve });
                 }
                 (Target::Properties(properties), keys) if component.is_none() || !matches!(keys, Keys::Held(_)) => {
-                    let bound = properties.iter().map(|&property| PropertyTrack { property, component, keys: keys.clone() });
+                    let bound =
+                        properties.iter().map(|&property| PropertyTrack { property, component, keys: keys.clone() });
                     resolved.properties.extend(bound);
                 }
                 _ => return Err(blame(crate::Error::new("every key needs a value"))),
@@ -62,8 +63,10 @@ impl AuthoredTracks {
             joints.insert(key(track.component), track.clone());
         }
         clip.joints = joints.into_values().collect();
-        let replaced: rustc_hash::FxHashSet<_> = self.properties.iter().map(|track| (track.property, track.component)).collect();
-        clip.properties.retain(|track| ![None, track.component].iter().any(|&part| replaced.contains(&(track.property, part))));
+        let replaced: rustc_hash::FxHashSet<_> =
+            self.properties.iter().map(|track| (track.property, track.component)).collect();
+        clip.properties
+            .retain(|track| ![None, track.component].iter().any(|&part| replaced.contains(&(track.property, part))));
         clip.properties.extend(self.properties.iter().cloned());
         clip.duration = clip.duration.max(self.duration);
         clip
@@ -116,7 +119,8 @@ fn keys(model: &Model, kind: Kind, track: &Track) -> Result<Keys> {
 /// Each key's slope is that from the key before it to the key after; at an end or a jump, the key stands in itself.
 fn with_tangents(times: &[f32], values: &[Vec4]) -> Vec<Vec4> {
     let with_slopes = |index: usize| {
-        let neighbour = |other: usize| if times.get(other).is_some_and(|&time| time != times[index]) { other } else { index };
+        let neighbour =
+            |other: usize| if times.get(other).is_some_and(|&time| time != times[index]) { other } else { index };
         let (before, after) = (neighbour(index.saturating_sub(1)), neighbour(index + 1));
         let slope = (values[after] - values[before]) / (times[after] - times[before]);
         let slope = if slope.is_finite() { slope } else { Vec4::ZERO };

@@ -114,7 +114,8 @@ impl MotionTrack {
         }
         times.dedup();
 
-        let (matrices, rotations): (Vec<_>, Vec<_>) = times.iter().map(|&time| data.place(skeleton, node, time)).unzip();
+        let (matrices, rotations): (Vec<_>, Vec<_>) =
+            times.iter().map(|&time| data.place(skeleton, node, time)).unzip();
         let mut turns = headings(&rotations);
         if turns.iter().all(|turn| turn.abs() < LEAST_TURN) {
             turns.fill(0.0);

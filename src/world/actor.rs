@@ -1,0 +1,302 @@
+//! One animated thing in a world.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use glam::{DAffine3, DQuat, DVec3};
+
+use super::ModelId;
+use super::attach::Attachment;
+use super::properties::Properties;
+use super::scene::PaletteRef;
+use crate::animator::{ActorId, Animator, Root, RootMotion};
+use crate::asset::{Model, Travel, Value};
+use crate::error::{Result, ensure};
+use crate::pose::{Pose, Transform};
+
+/// An instance of a model: where it is, what it plays, and its pose.
+#[derive(Clone, Debug)]
+pub struct Actor {
+    pub(crate) id: ActorId,
+    pub(crate) name: Arc<str>,
+    pub(crate) model_id: ModelId,
+    /// The version of the model that the slots, the properties and the pose go with.
+    pub(crate) model: Arc<Model>,
+    /// Whether playbacks still hold the clips of an earlier version.
+    pub(super) stale: bool,
+    pub(crate) animator: Animator,
+    pub(crate) place: Place,
+    pub(crate) attachment: Option<Box<Attachment>>,
+    /// Whether anything may be attached to it.
+    pub(super) carries: bool,
+    pub(crate) time_scale: f64,
+    pub(crate) visible: bool,
+    pub(crate) root_motion: Option<Box<RootMotion>>,
+    pub(super) root_delta: Travel,
+    pub(crate) vars: BTreeMap<Arc<str>, Value>,
+    pub(crate) properties: Properties,
+    /// Local transforms, as last evaluated.
+    pub(crate) pose: Pose,
+    /// Whether the pose was changed after it was evaluated, in the last tick or so far in this one.
+    pub(super) retouched: bool,
+    /// `None` until its first tick.
+    pub(crate) palette: Option<PaletteRef>,
+    /// The tick before the last, if the world keeps that.
+    pub(crate) previous: Option<Box<(Place, Pose)>>,
+}
+
+/// Where an actor is: in the world, or relative to the node that it is attached to.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Place {
+    pub position: DVec3,
+    pub rotation: DQuat,
+    pub scale: Scale,
+}
+
+/// Kept as it was given, so that a script reads back what it wrote.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Scale {
+    Uniform(f64),
+    Axes(DVec3),
+}
+
+/// An actor's place, playbacks, fades, slots, properties and variables at one moment.
+#[derive(Clone, Debug)]
+pub struct SavedActor(pub(crate) Box<Actor>);
+
+impl Scale {
+    pub fn axes(self) -> DVec3 {
+        match self {
+            Self::Uniform(scale) => DVec3::splat(scale),
+            Self::Axes(axes) => axes,
+        }
+    }
+}
+
+impl Place {
+    pub fn matrix(&self) -> DAffine3 {
+        DAffine3::from_scale_rotation_translation(self.scale.axes(), self.rotation, self.position)
+    }
+}
+
+impl Actor {
+    pub(super) fn new(id: ActorId, name: Arc<str>, model_id: ModelId, model: Arc<Model>) -> Self {
+        let mut animator = Animator::new(id);
+        animator.slots.follow(&model);
+        Self {
+            id,
+            name,
+            model_id,
+            stale: false,
+            animator,
+            place: Place { position: DVec3::ZERO, rotation: DQuat::IDENTITY, scale: Scale::Uniform(1.0) },
+            attachment: None,
+            carries: false,
+            time_scale: 1.0,
+            visible: true,
+            root_motion: None,
+            root_delta: Travel::NONE,
+            vars: BTreeMap::new(),
+            properties: Properties::default(),
+            pose: model.rig.rest.clone(),
+            retouched: false,
+            palette: None,
+            previous: None,
+            model,
+        }
+    }
+
+    /// Its handle.
+    pub fn id(&self) -> ActorId {
+        self.id
+    }
+
+    /// Its name, which no other actor of its world has.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The model that it is an instance of.
+    pub fn model(&self) -> ModelId {
+        self.model_id
+    }
+
+    /// In the world, or while it is attached, relative to that node.
+    pub fn position(&self) -> DVec3 {
+        self.place.position
+    }
+
+    /// Moves it.
+    pub fn set_position(&mut self, position: DVec3) {
+        self.place.position = position;
+    }
+
+    /// In the world, or while it is attached, relative to that node.
+    pub fn rotation(&self) -> DQuat {
+        self.place.rotation
+    }
+
+    /// Turns it.
+    pub fn set_rotation(&mut self, rotation: DQuat) {
+        self.place.rotation = rotation;
+    }
+
+    /// Along its own axes.
+    pub fn scale(&self) -> DVec3 {
+        self.place.scale.axes()
+    }
+
+    /// Resizes it, and its root motion with it.
+    pub fn set_scale(&mut self, scale: DVec3) {
+        self.place.scale = Scale::Axes(scale);
+    }
+
+    /// Sets how fast its time runs: 0 freezes its playbacks, fades, tweens and slot smoothing.
+    pub fn set_time_scale(&mut self, time_scale: f64) -> Result<()> {
+        ensure!(
+            time_scale >= 0.0 && time_scale.is_finite(),
+            "time_scale can't be {time_scale}; to play backwards, give the playback a negative speed"
+        );
+        self.time_scale = time_scale;
+        Ok(())
+    }
+
+    /// Shows or hides it. A hidden actor is still animated.
+    pub fn set_visible(&mut self, visible: bool) {
+        self.visible = visible;
+    }
+
+    /// Takes travel out of its pose, or with `None` leaves it there.
+    pub fn set_root_motion(&mut self, root_motion: Option<RootMotion>) -> Result<()> {
+        if let Some(node) = root_motion.as_ref().and_then(|options| options.node.as_ref()) {
+            self.model.rig.skeleton().find(node)?;
+        }
+        self.root_motion = root_motion.map(Box::new);
+        self.find_root();
+        Ok(())
+    }
+
+    fn find_root(&mut self) {
+        let rig = &self.model.rig;
+        self.animator.root = self.root_motion.as_ref().map(|options| Root {
+            node: options.node.as_ref().and_then(|node| rig.skeleton().find(node).ok()).unwrap_or(rig.motion_joint),
+            axes: options.axes.unwrap_or([true, false, true]),
+            turn: options.turn.unwrap_or(true),
+        });
+    }
+
+    /// The last tick's root motion, in its own space.
+    pub fn root_delta(&self) -> Travel {
+        self.root_delta
+    }
+
+    /// A slot's present value, after smoothing.
+    pub fn slot(&self, name: &str) -> Result<f64> {
+        Ok(self.animator.slots.value(self.model.slot_index(name)?))
+    }
+
+    /// The value that a slot is heading for.
+    pub fn slot_target(&self, name: &str) -> Result<f64> {
+        Ok(self.animator.slots.0[self.model.slot_index(name)?].target())
+    }
+
+    /// Sets a slot's target, or with `None` gives it back to the slots file and its default. Returns what was set before.
+    pub fn set_slot(&mut self, name: &str, target: Option<f64>) -> Result<Option<f64>> {
+        ensure!(target.is_none_or(|target| (target as f32).is_finite()), "slot \"{name}\": the value is not finite");
+        Ok(std::mem::replace(&mut self.animator.slots.0[self.model.slot_index(name)?].written, target))
+    }
+
+    /// The index of the node whose path ends in `path`. It holds until the model's file changes.
+    pub fn node(&self, path: &str) -> Result<usize> {
+        self.model.rig.skeleton().find(path)
+    }
+
+    /// A node's local transform in the last evaluated pose.
+    pub fn local(&self, node: usize) -> Result<Transform> {
+        self.check_node(node)?;
+        Ok(self.pose.get(node))
+    }
+
+    /// Changes the evaluated pose. It shows if this comes between [`World::evaluate`](super::World::evaluate) and
+    /// [`World::finish`](super::World::finish).
+    pub fn set_local(&mut self, node: usize, transform: Transform) -> Result<()> {
+        self.check_node(node)?;
+        self.pose.set(node, transform);
+        self.retouched = true;
+        Ok(())
+    }
+
+    pub(super) fn check_node(&self, node: usize) -> Result<()> {
+        ensure!(node < self.pose.len(), "the model has no node {node}");
+        Ok(())
+    }
+
+    /// What [`World::restore`](super::World::restore) puts back.
+    pub fn save(&self) -> SavedActor {
+        SavedActor(Box::new(self.clone()))
+    }
+
+    /// Returns whether the saved actor had the model's present declarations.
+    pub(super) fn restore(&mut self, saved: &SavedActor) -> Result<bool> {
+        let saved = &*saved.0;
+        ensure!(saved.id == self.id, "that was saved from the actor \"{}\", not from \"{}\"", saved.name, self.name);
+        let mut now = std::mem::replace(self, saved.clone());
+        // What ties it to the rest of the world is not its own to put back.
+        (self.model_id, self.carries, self.palette, self.previous) = (now.model_id, now.carries, now.palette, None);
+        if self.attachment != now.attachment {
+            (self.attachment, self.place) = (now.attachment, now.place);
+        }
+        self.animator.queue.events.clear();
+        self.animator.adopt_newer_layers(&mut now.animator);
+        let current = Arc::ptr_eq(&self.model, &now.model);
+        if !current {
+            self.bind(now.model);
+        }
+        Ok(current && !self.stale)
+    }
+
+    pub(super) fn stop_everything(&mut self) {
+        (0..self.animator.layers.len()).for_each(|layer| self.animator.clear(layer));
+    }
+
+    /// Takes on a version of its model. Playbacks follow in [`settle`](Self::settle).
+    pub(super) fn bind(&mut self, model: Arc<Model>) {
+        let old = std::mem::replace(&mut self.model, model);
+        self.animator.slots.follow(&self.model);
+        self.properties.follow(&self.model);
+        if !Arc::ptr_eq(&old.rig, &self.model.rig) {
+            self.pose = self.base_pose().clone();
+            (self.palette, self.previous) = (None, None);
+            self.properties.animated.clear();
+            self.animator.layers.iter_mut().for_each(|layer| layer.change_rig(&self.model));
+            self.find_root();
+        }
+        self.stale = true;
+    }
+
+    /// Moves its playbacks to its model's declarations, and lets go of what those no longer have.
+    pub(super) fn settle(&mut self) {
+        if std::mem::take(&mut self.stale) {
+            self.animator.rebind(&self.model);
+            self.properties.forget_lost();
+        }
+    }
+
+    /// What clips blend over: the rest pose, with whatever has been `set`.
+    pub(super) fn base_pose(&self) -> &Pose {
+        self.properties.base_pose().unwrap_or(&self.model.rig.rest)
+    }
+
+    /// Moves it by the root motion that its animator has gathered.
+    pub(super) fn travel(&mut self) {
+        self.root_delta = std::mem::take(&mut self.animator.travel);
+        if self.root_delta != Travel::NONE
+            && self.root_motion.as_ref().is_some_and(|options| options.apply != Some(false))
+        {
+            self.place.position += self.place.rotation * (self.root_delta.position * self.place.scale.axes());
+            if self.root_delta.turn != 0.0 {
+                self.place.rotation = (self.place.rotation * self.root_delta.rotation()).normalize();
+            }
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! Says what made a node's pose.
+
+use super::Actor;
+use crate::animator::plan::{Op, Planner};
+use crate::animator::{Content, Layer};
+use crate::asset::Animation;
+use crate::error::{Location, Result};
+
+/// One thing that has a part in a node's pose.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Contribution {
+    /// `"sample"` for a clip, `"add"` for an additive one, `"decay"` for what is left of an inertial switch,
+    /// `"offset"` for a slot and `"solve"` for a modifier.
+    pub op: &'static str,
+    /// The clip's, slot's or modifier's name.
+    pub name: String,
+    /// The layer that it is on, if it is on one.
+    pub layer: Option<String>,
+    /// A clip's share of the node's pose, after the layers above it; a slot's value; a modifier's weight.
+    pub weight: f64,
+    /// The script's file and line that started or declared it.
+    pub source: Option<String>,
+}
+
+impl Actor {
+    /// What has a part in a node's pose, in the order applied.
+    pub fn explain(&self, node: usize) -> Result<Vec<Contribution>> {
+        self.check_node(node)?;
+        let mut parts: Vec<Contribution> = Vec::new();
+        for layer in &self.animator.layers {
+            let weight = layer.weight.now(&self.animator.slots) * f64::from(layer.mask_weight(node));
+            let own = self.explain_layer(layer, node, weight);
+            let covered: f64 = own.iter().filter(|part| part.op == "sample").map(|part| part.weight).sum();
+            parts.iter_mut().for_each(|part| part.weight *= 1.0 - covered);
+            parts.extend(own);
+        }
+        let mut ops = Vec::new();
+        Planner { animator: &self.animator, model: &self.model, ops: &mut ops }.pose();
+        for op in ops {
+            if let Op::Offset { binding, value, clip } = op
+                && binding.node == node
+                && clip.is_none_or(|(animation, time)| super::offset::reaches(binding, animation, time))
+            {
+                let slot = &self.model.slots[binding.slot];
+                parts.push(part("offset", &slot.name, None, f64::from(value), slot.source.as_ref()));
+            }
+        }
+        parts.retain(|part| part.weight.abs() > 1e-9);
+        Ok(parts)
+    }
+
+    fn explain_layer(&self, layer: &Layer, node: usize, weight: f64) -> Vec<Contribution> {
+        let mut parts = Vec::new();
+        let mut add = |animation: &Animation, name: &str, share: f64, source| {
+            if !animation.data.tracks_of(node).is_empty() {
+                parts.push(part(
+                    if animation.additive.is_some() { "add" } else { "sample" },
+                    name,
+                    Some(layer),
+                    weight * share,
+                    source,
+                ));
+            }
+        };
+        for (entry, share) in layer.shares().collect::<Vec<_>>().into_iter().rev() {
+            match &entry.content {
+                Content::Playback(playback) => playback.voices.audible().for_each(|(voice, clip)| {
+                    add(&clip.animation, clip.name(), share * voice.weight, playback.source.as_ref());
+                }),
+                Content::Frozen(animation) => add(animation, &animation.data.name, share, None),
+                Content::Below(_) => {}
+            }
+        }
+        if let Some(inertia) =
+            layer.inertia.as_ref().filter(|inertia| inertia.joints.iter().any(|joint| joint.0 == node))
+        {
+            let source = layer.playing().and_then(|playback| playback.source.as_ref());
+            parts.push(part("decay", "inertia", Some(layer), weight * (1.0 - inertia.progress.amount()), source));
+        }
+        parts
+    }
+}
+
+pub(super) fn part(
+    op: &'static str,
+    name: &str,
+    layer: Option<&Layer>,
+    weight: f64,
+    source: Option<&Location>,
+) -> Contribution {
+    let layer = layer.map(|layer| layer.id.name().to_owned());
+    Contribution { op, name: name.to_owned(), layer, weight, source: source.map(Location::to_string) }
+}

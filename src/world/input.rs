@@ -1,0 +1,171 @@
+//! Keys, axes and the mouse, as each tick sees them.
+
+use serde::{Deserialize, Serialize};
+
+use super::Camera;
+use crate::error::{Error, Result};
+
+#[rustfmt::skip]
+const KEYS: [&str; 84] = [
+    "a", "b", "c", "d", "e", "f", "g", "h", "i", "j", "k", "l", "m", "n", "o", "p", "q", "r", "s", "t", "u", "v", "w", "x", "y", "z",
+    "0", "1", "2", "3", "4", "5", "6", "7", "8", "9",
+    "f1", "f2", "f3", "f4", "f5", "f6", "f7", "f8", "f9", "f10", "f11", "f12",
+    "space", "enter", "escape", "tab", "backspace", "delete", "insert", "home", "end", "page_up", "page_down",
+    "shift", "ctrl", "alt", "super", "caps_lock", "left", "right", "up", "down",
+    "minus", "equals", "comma", "period", "slash", "backslash", "semicolon", "quote", "backquote", "left_bracket", "right_bracket",
+    "mouse_left", "mouse_right", "mouse_middle", "mouse_back", "mouse_forward",
+];
+
+/// A key by its place on a US keyboard, or a mouse button.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "&str")]
+pub(crate) struct Key(u8);
+
+impl Key {
+    pub fn named(name: &str) -> Result<Self> {
+        let index = KEYS.iter().position(|key| *key == name);
+        index.map(|index| Self(index as u8)).ok_or_else(|| Error::unknown("key", name, KEYS))
+    }
+
+    fn bit(self) -> u128 {
+        1 << self.0
+    }
+}
+
+impl TryFrom<String> for Key {
+    type Error = Error;
+
+    fn try_from(name: String) -> Result<Self> {
+        Self::named(&name)
+    }
+}
+
+impl From<Key> for &str {
+    fn from(key: Key) -> Self {
+        KEYS[usize::from(key.0)]
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Axis {
+    MoveX,
+    MoveY,
+    LookX,
+    LookY,
+    Wheel,
+}
+
+impl Axis {
+    pub const NAMES: [(&str, Self); 5] = [
+        ("move_x", Self::MoveX),
+        ("move_y", Self::MoveY),
+        ("look_x", Self::LookX),
+        ("look_y", Self::LookY),
+        ("wheel", Self::Wheel),
+    ];
+}
+
+/// One thing that the user did. A run is its script, its seed and these.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum InputEvent {
+    Press(Key),
+    Release(Key),
+    /// Holds an axis at a value until it is set again.
+    Axis(Axis, f64),
+    /// Adds to an axis for one tick, as the mouse and its wheel do.
+    Nudge(Axis, f64),
+    /// From the top left, in shares of the picture.
+    Mouse([f64; 2]),
+    /// The picture's width over its height.
+    Aspect(f64),
+    Camera {
+        position: [f64; 3],
+        target: [f64; 3],
+    },
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Input {
+    /// What no tick has seen yet.
+    queue: Vec<InputEvent>,
+    down: u128,
+    pressed: u128,
+    released: u128,
+    held: [f64; Axis::NAMES.len()],
+    nudged: [f64; Axis::NAMES.len()],
+    pub mouse: [f64; 2],
+    pub aspect: f64,
+    /// Whether the script wants the window to hide and hold the pointer.
+    pub lock_mouse: bool,
+}
+
+impl Default for Input {
+    fn default() -> Self {
+        let (queue, down, pressed, released, held, nudged, lock_mouse) = Default::default();
+        Self { queue, down, pressed, released, held, nudged, mouse: [0.5; 2], aspect: 16.0 / 9.0, lock_mouse }
+    }
+}
+
+impl Input {
+    pub fn send(&mut self, event: InputEvent) {
+        self.queue.push(event);
+    }
+
+    /// Takes in what was sent. A key that is pressed stays down for this tick, and whatever else it did waits for the
+    /// next, so that each press is seen by exactly one tick however quick it was.
+    pub(super) fn begin_tick(&mut self, camera: &mut Camera) {
+        (self.pressed, self.released, self.nudged) = Default::default();
+        let mut waiting = 0;
+        self.queue.retain(|event| {
+            match *event {
+                InputEvent::Press(key) | InputEvent::Release(key) if waiting & key.bit() != 0 => return true,
+                InputEvent::Release(key) if self.pressed & key.bit() != 0 => {
+                    waiting |= key.bit();
+                    return true;
+                }
+                InputEvent::Press(key) => {
+                    self.pressed |= key.bit() & !self.down;
+                    self.down |= key.bit();
+                }
+                InputEvent::Release(key) => {
+                    self.released |= key.bit() & self.down;
+                    self.down &= !key.bit();
+                }
+                InputEvent::Axis(axis, value) => self.held[axis as usize] = value,
+                InputEvent::Nudge(axis, amount) => self.nudged[axis as usize] += amount,
+                InputEvent::Mouse(place) => self.mouse = place,
+                InputEvent::Aspect(aspect) => self.aspect = aspect,
+                InputEvent::Camera { position, target } => {
+                    (camera.position, camera.target, camera.placed) = (position.into(), target.into(), true);
+                }
+            }
+            false
+        });
+    }
+
+    pub fn is_down(&self, key: Key) -> bool {
+        self.down & key.bit() != 0
+    }
+
+    pub fn was_pressed(&self, key: Key) -> bool {
+        self.pressed & key.bit() != 0
+    }
+
+    pub fn was_released(&self, key: Key) -> bool {
+        self.released & key.bit() != 0
+    }
+
+    pub fn axis(&self, axis: Axis) -> f64 {
+        let value = self.held[axis as usize] + self.nudged[axis as usize];
+        let either = |names: [&str; 2]| {
+            f64::from(self.down != 0 && names.iter().any(|name| Key::named(name).is_ok_and(|key| self.is_down(key))))
+        };
+        match axis {
+            Axis::MoveX => (value + either(["d", "right"]) - either(["a", "left"])).clamp(-1.0, 1.0),
+            Axis::MoveY => (value + either(["w", "up"]) - either(["s", "down"])).clamp(-1.0, 1.0),
+            Axis::LookX | Axis::LookY | Axis::Wheel => value,
+        }
+    }
+}

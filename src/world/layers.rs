@@ -1,0 +1,253 @@
+//! Layers and playbacks, as callers reach them.
+
+use std::sync::Arc;
+
+use super::{Actor, World, transition};
+use crate::animator::{
+    Amount, BASE_LAYER, Ease, Layer, LayerId, Mask, PlayOptions, Playback, PlaybackId, PlaybackStatus, Progress,
+    Request, Seek, Weight,
+};
+use crate::asset::Space;
+use crate::error::{Error, Location, Result, ensure};
+
+impl Actor {
+    /// The layer that every actor has, under all others.
+    pub fn base_layer(&self) -> LayerId {
+        self.animator.layers[0].id.clone()
+    }
+
+    /// The layer with this name.
+    pub fn layer(&self, name: &str) -> Result<LayerId> {
+        let ids = || self.animator.layers.iter().map(|layer| &layer.id);
+        ids()
+            .find(|id| id.name() == name)
+            .cloned()
+            .ok_or_else(|| Error::unknown("layer", name, ids().map(LayerId::name)))
+    }
+
+    /// The layer with this name, added on top if there is none.
+    pub fn add_layer(&mut self, name: &str) -> LayerId {
+        if let Some(layer) = self.animator.layers.iter().find(|layer| layer.id.name() == name) {
+            return layer.id.clone();
+        }
+        let id = LayerId::new(self.id, name);
+        self.animator.layers.push(Layer::new(id.clone()));
+        id
+    }
+
+    /// Whether an interval of this name has begun and not ended.
+    pub fn is_active(&self, interval: &str) -> bool {
+        self.animator.playbacks().any(|playback| playback.is_open(interval))
+    }
+
+    /// Puts these layers in this order, in the places that they have between them.
+    pub(crate) fn order_layers(&mut self, order: &[LayerId]) {
+        let layers = &mut self.animator.layers;
+        let places: Vec<usize> = (1..layers.len()).filter(|&place| order.contains(&layers[place].id)).collect();
+        let present: Vec<&LayerId> =
+            order.iter().filter(|id| layers[1..].iter().any(|layer| layer.id == **id)).collect();
+        for (place, id) in places.into_iter().zip(present) {
+            let found = layers.iter().position(|layer| layer.id == *id).unwrap_or(place);
+            layers.swap(place, found);
+        }
+    }
+}
+
+impl World {
+    /// Plays a clip or blend space. Asking for what the layer is playing already changes nothing but a given speed.
+    pub fn play(&mut self, layer: &LayerId, name: &str, options: &PlayOptions) -> Result<PlaybackId> {
+        self.play_from(layer, name, options, || None)
+    }
+
+    /// `source` gives the script line to show for a playback that is started.
+    pub(crate) fn play_from(
+        &mut self,
+        layer: &LayerId,
+        name: &str,
+        options: &PlayOptions,
+        source: impl FnOnce() -> Option<Location>,
+    ) -> Result<PlaybackId> {
+        let (actor, index) = self.locate(layer)?;
+        let motion = match actor.animator.request(&actor.model, index, name, options)? {
+            Request::Same(playback) => return Ok(playback),
+            Request::New(motion) => motion,
+        };
+        let leader =
+            options.follow.as_ref().and_then(|leader| self.playback(leader)).map(|(playback, _)| playback.pace());
+        let mut options = options.clone();
+        options.looping = options.looping.or(leader
+            .as_ref()
+            .map(|leader| leader.looping)
+            .filter(|_| options.fade_out.is_none() && options.next.is_none()));
+        options.follow.take_if(|_| leader.is_none());
+
+        let kernels = self.kernels;
+        let (actor, index) = self.locate(layer)?;
+        let fade = options.fade.unwrap_or(0.0);
+        let before = (options.inertial == Some(true) && fade > 0.0).then(|| transition::probe(actor, index, kernels));
+        let id = actor.animator.start(&actor.model, index, motion, &options, source())?;
+        if let (Some(leader), Some(playback)) = (&leader, actor.animator.playback_mut(&id)) {
+            playback.jump_to(leader);
+        }
+        if let Some(before) = before {
+            let after = transition::probe(actor, index, kernels);
+            actor.animator.layers[index].inertia = Some(Box::new(transition::inertia(&before, &after, fade)));
+        }
+        transition::fold_overflow(actor, kernels);
+        Ok(id)
+    }
+
+    /// Gives a running playback the options of a `play` that was edited.
+    pub(crate) fn retune(&mut self, playback: &PlaybackId, options: &PlayOptions) -> Result<()> {
+        let actor = self.actor_mut(playback.layer().actor())?;
+        actor.animator.retune(playback, options);
+        actor.stale = true;
+        self.tidy = false;
+        Ok(())
+    }
+
+    /// Fades a layer's playbacks out to what is below it.
+    pub fn stop(&mut self, layer: &LayerId, fade: f64) -> Result<()> {
+        check_seconds(fade)?;
+        let (actor, index) = self.locate(layer)?;
+        actor.animator.stop(index, fade);
+        Ok(())
+    }
+
+    /// What a layer last played, unless that has been stopped or is fading out.
+    pub fn playing(&self, layer: &LayerId) -> Result<Option<PlaybackId>> {
+        Ok(self.layer(layer)?.playing().map(|playback| playback.id.clone()))
+    }
+
+    /// All that a layer blends, oldest first.
+    pub fn playbacks(&self, layer: &LayerId) -> Result<Vec<PlaybackId>> {
+        Ok(self.layer(layer)?.entries.iter().filter_map(|entry| Some(entry.playback()?.id.clone())).collect())
+    }
+
+    /// A layer's present weight, from 0 to 1.
+    pub fn layer_weight(&self, layer: &LayerId) -> Result<f64> {
+        Ok(self.layer(layer)?.weight.now(&self.actor(layer.actor())?.animator.slots))
+    }
+
+    /// Takes a layer's weight to `weight` over `seconds`, or at once if that is 0. Asking again for the fade that is
+    /// under way changes nothing.
+    pub fn fade_layer(&mut self, layer: &LayerId, weight: impl Into<Amount>, seconds: f64) -> Result<()> {
+        check_seconds(seconds)?;
+        let (target, from) = (weight.into(), self.layer_weight(layer)?);
+        let (actor, index) = self.locate(layer)?;
+        target.check(&actor.model)?;
+        let weight = &mut actor.animator.layers[index].weight;
+        if weight.target != target || weight.fade.is_some_and(|(_, progress)| progress.seconds != seconds) {
+            *weight = Weight { target, fade: (seconds > 0.0).then(|| (from, Progress::new(seconds, Ease::Linear))) };
+        }
+        Ok(())
+    }
+
+    /// Limits a layer to some nodes, or with `None` lets it reach all.
+    pub fn set_layer_mask(&mut self, layer: &LayerId, mask: Option<Mask>) -> Result<()> {
+        let (actor, index) = self.locate(layer)?;
+        let skeleton = actor.model.rig.skeleton();
+        mask.iter().try_for_each(|mask| mask.check(skeleton))?;
+        actor.animator.layers[index].mask =
+            mask.map(|mask| (mask.weights(skeleton), mask)).map(|(weights, mask)| Arc::new((mask, weights)));
+        Ok(())
+    }
+
+    /// Chooses the space that a layer blends rotations in.
+    pub fn set_layer_space(&mut self, layer: &LayerId, space: Space) -> Result<()> {
+        self.layer_mut(layer)?.space = space;
+        Ok(())
+    }
+
+    /// Removes a layer. Its playbacks end as stopped.
+    pub fn remove_layer(&mut self, layer: &LayerId) -> Result<()> {
+        ensure!(layer.name() != BASE_LAYER, "the base layer can't be removed");
+        let (actor, index) = self.locate(layer)?;
+        actor.animator.clear(index);
+        actor.animator.layers.remove(index);
+        Ok(())
+    }
+
+    /// A playback as it is now, or as it was when it left its layer.
+    pub fn status(&self, id: &PlaybackId) -> PlaybackStatus {
+        let live = || {
+            let animator = &self.actor(id.layer().actor()).ok()?.animator;
+            animator.playback(id).map(|(playback, share)| playback.status(&animator.slots, share))
+        };
+        live().unwrap_or_else(|| id.last_status())
+    }
+
+    /// Moves a playback to a time, firing none of the events on the way.
+    pub fn seek(&mut self, id: &PlaybackId, time: f64) -> Result<()> {
+        ensure!(time.is_finite(), "the time is not finite");
+        self.playback_mut(id)?.into_iter().for_each(|playback| playback.seek(&Seek::Time(time)));
+        Ok(())
+    }
+
+    /// Sets how fast a playback plays.
+    pub fn set_speed(&mut self, id: &PlaybackId, speed: impl Into<Amount>) -> Result<()> {
+        let speed = speed.into();
+        speed.check(&self.actor_mut(id.layer().actor())?.model)?;
+        if let Some(playback) = self.playback_mut(id)? {
+            playback.speed = speed;
+        }
+        Ok(())
+    }
+
+    /// Stops or restarts a playback's clock. Fades go on.
+    pub fn set_paused(&mut self, id: &PlaybackId, paused: bool) -> Result<()> {
+        self.playback_mut(id)?.into_iter().for_each(|playback| playback.paused = paused);
+        Ok(())
+    }
+
+    /// Plays `seconds` of a playback's clip at once, paused or not, with their events and root motion.
+    pub fn advance_playback(&mut self, id: &PlaybackId, seconds: f64) -> Result<()> {
+        ensure!(seconds.is_finite(), "the time is not finite");
+        let actor = self.actor_mut(id.layer().actor())?;
+        actor.animator.nudge(&actor.model, id, seconds);
+        actor.animator.queue.seal();
+        Ok(())
+    }
+
+    /// Ends a playback as stopped, and fades it out unless another has replaced it.
+    pub fn stop_playback(&mut self, id: &PlaybackId, fade: f64) -> Result<()> {
+        check_seconds(fade)?;
+        self.actor_mut(id.layer().actor())?.animator.stop_playback(id, fade);
+        Ok(())
+    }
+
+    pub(crate) fn playback(&self, id: &PlaybackId) -> Option<(&Playback, f64)> {
+        self.actor(id.layer().actor()).ok()?.animator.playback(id)
+    }
+
+    /// `None` if it has left its layer, and an error if its actor is gone.
+    pub(crate) fn playback_mut(&mut self, id: &PlaybackId) -> Result<Option<&mut Playback>> {
+        Ok(self.actor_mut(id.layer().actor())?.animator.playback_mut(id))
+    }
+
+    pub(crate) fn layer(&self, id: &LayerId) -> Result<&Layer> {
+        let animator = &self.actor(id.actor())?.animator;
+        Ok(&animator.layers[animator.layer_index(id).ok_or_else(gone)?])
+    }
+
+    pub(crate) fn layer_mut(&mut self, id: &LayerId) -> Result<&mut Layer> {
+        let (actor, index) = self.locate(id)?;
+        Ok(&mut actor.animator.layers[index])
+    }
+
+    fn locate(&mut self, id: &LayerId) -> Result<(&mut Actor, usize)> {
+        let actor = self.actor_mut(id.actor())?;
+        let index = actor.animator.layer_index(id).ok_or_else(gone)?;
+        Ok((actor, index))
+    }
+}
+
+pub(super) fn check_seconds(seconds: f64) -> Result<()> {
+    ensure!(seconds >= 0.0 && seconds.is_finite(), "it can't take {seconds} seconds");
+    Ok(())
+}
+
+#[cold]
+fn gone() -> Error {
+    Error::new("the layer has been removed")
+}
