@@ -1,5 +1,5 @@
 // The backdrop, the gridded ground that fades into it, and the shadow on that ground.
-// Both are drawn at infinity, after opaque meshes, so they cost nothing where a mesh is and hide nothing.
+// The ground is drawn at infinity, after opaque meshes, so it costs nothing where a mesh is and hides nothing.
 
 const GROUND = vec3f(0.118, 0.148, 0.205);
 const GRID = vec3f(0.25, 0.30, 0.38);
@@ -70,7 +70,8 @@ struct GroundPoint {
 fn ground_shadow_vertex(@builtin(vertex_index) index: u32) -> GroundPoint {
     let corner = select(frame.shadowed_ground.xy, frame.shadowed_ground.zw, vec2((index & 1u) > 0u, index > 1u));
     let position = vec3f(corner.x, -frame.eye_height, corner.y);
-    return GroundPoint(frame.clip_from_world * vec4f(position, 1.0), position);
+    // A little further off than it is, so that a floor lying on the ground takes only its own shadow.
+    return GroundPoint(frame.clip_from_world * vec4f(position, 1.0) * vec4f(1.0, 1.0, 0.9995, 1.0), position);
 }
 
 @fragment

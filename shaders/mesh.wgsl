@@ -143,7 +143,8 @@ fn mesh_fragment(in: Fragment, @builtin(front_facing) front: bool) -> @location(
     if !UNLIT {
         color = lit_color(in, front, base.rgb);
     }
-    let sunken = in.position.y < -frame.eye_height && frame.eye_height > 0.0;
+    // The margin spares a floor of the model's own that lies exactly on the ground.
+    let sunken = in.position.y < -frame.eye_height * 1.0005 && frame.eye_height > 0.0;
     if (CUT_OUT && base.a < in.emissive.w) || (ENDS_AT_GROUND && sunken) {
         discard;
     }

@@ -20,12 +20,14 @@ pub(crate) enum SkeletonStyle {
     Rest,
 }
 
+const FEWEST_JOINTS_IN_A_BODY: usize = 12;
+
 const IVORY: Vec4 = Vec4::new(0.80, 0.74, 0.62, 1.0);
 const ORANGE: Vec4 = Vec4::new(0.95, 0.30, 0.04, 1.0);
 const YELLOW: Vec4 = Vec4::new(1.0, 0.72, 0.10, 1.0);
 const BLUE: Vec4 = Vec4::new(0.08, 0.50, 1.0, 1.0);
 
-/// The nodes of a model that count as joints: those of its skins and their parts' pivots, or else all of them.
+/// The nodes of a model that count as joints: those of its skins or, with no skin, all but strays.
 #[derive(Debug)]
 pub(super) struct Bones {
     joints: Vec<Joint>,
@@ -45,7 +47,7 @@ struct Joint {
 impl Bones {
     pub fn of(model: &ModelFile) -> Self {
         let skeleton = &model.skeleton;
-        let mut is_joint = vec![model.skins.is_empty(); skeleton.len()];
+        let mut is_joint = if model.skins.is_empty() { without_strays(skeleton) } else { vec![false; skeleton.len()] };
         for entry in model.skins.iter().flat_map(|skin| &model.palette[skin.palette.clone()]) {
             is_joint[entry.node] = true;
         }
@@ -67,10 +69,27 @@ impl Bones {
     }
 }
 
+/// For each node, false if it stands all but alone beside a body, as the cameras and markers of an exported scene do.
+fn without_strays(skeleton: &Skeleton) -> Vec<bool> {
+    let mut sizes = vec![1; skeleton.len()];
+    for node in (0..skeleton.len()).rev() {
+        if let Some(parent) = skeleton.parent(node) {
+            sizes[parent] += sizes[node];
+        }
+    }
+    let has_body = sizes.iter().any(|&size| size >= FEWEST_JOINTS_IN_A_BODY);
+    let mut kept = vec![true; skeleton.len()];
+    for node in 0..skeleton.len() {
+        let is_scene = |up: usize| skeleton.parent(up).is_none() && skeleton.rest()[up].translation == Vec3::ZERO;
+        let stray = has_body && sizes[node] <= 2 && skeleton.parent(node).is_none_or(is_scene);
+        kept[node] = !stray && skeleton.parent(node).is_none_or(|parent| kept[parent]);
+    }
+    kept
+}
+
 /// For each node, whether it is a root that rests at the origin with a whole body above it or hanging from it.
 /// Motion capture often rests its hips there too, but those have several children and legs that reach below.
 fn origin_markers(skeleton: &Skeleton, rest: Bounds, size: f32) -> Vec<bool> {
-    const FEWEST_JOINTS_IN_A_BODY: usize = 12;
     let stands_on_origin = rest.min.y > -0.1 * size;
     let mut markers = vec![false; skeleton.len()];
     for node in 0..skeleton.len() {
@@ -132,5 +151,40 @@ impl Scene {
             }
             self.subjects.extend(Some(bounds.grown(Vec3::splat(thickest))).filter(|bounds| !bounds.is_empty()));
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::pose::Transform;
+
+    /// A root at the origin with a chain of 12 joints for each direction in `limbs`, then a far-off camera.
+    fn rig(limbs: &[Vec3]) -> Skeleton {
+        let node = |parent, translation| (String::new(), parent, Transform { translation, ..Transform::IDENTITY });
+        let mut nodes = vec![node(None, Vec3::ZERO)];
+        for &step in limbs {
+            for joint in 0..12 {
+                nodes.push(node(Some(if joint == 0 { 0 } else { nodes.len() - 1 }), step));
+            }
+        }
+        nodes.push(node(None, Vec3::X * 150.0));
+        Skeleton::new(nodes)
+    }
+
+    #[test]
+    fn a_camera_beside_a_body_is_no_joint() {
+        assert_eq!(without_strays(&rig(&[Vec3::Y])), [[true; 13].as_slice(), &[false]].concat());
+        assert_eq!(without_strays(&rig(&[])), [true; 2]);
+    }
+
+    #[test]
+    fn hips_at_the_origin_are_told_from_a_root() {
+        let root_only_marks_origin = |limbs: &[Vec3]| {
+            let rest = Bounds::around(limbs.iter().map(|&step| step * 12.0)).with(Vec3::ZERO);
+            origin_markers(&rig(limbs), rest, rest.radius())[0]
+        };
+        assert!(root_only_marks_origin(&[Vec3::Y]));
+        assert!(!root_only_marks_origin(&[Vec3::Y, Vec3::NEG_Y]));
     }
 }
