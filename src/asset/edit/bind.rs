@@ -145,19 +145,17 @@ impl<'a> Binding<'a> {
         let (from, to) = (&source.skeleton, &target.skeleton);
         let humanoid = Humanoid::find(source);
         let hips = humanoid.get(Bone::Hips).filter(|&hips| nodes[hips].is_some());
-        let below_root = || {
-            let chain =
-                std::iter::successors(Some(motion_joint(source)).filter(|&joint| joint < from.len()), |&node| {
-                    from.children(node)
-                        .iter()
-                        .copied()
-                        .max_by_key(|&child| (nodes[child].is_some(), from.children(child).len()))
-                });
-            chain.into_iter().find(|&node| nodes[node].is_some())
+        let main_child = |&node: &usize| {
+            let children = from.children(node).iter().copied();
+            children.max_by_key(|&child| (nodes[child].is_some(), from.children(child).len()))
         };
-        let body = hips.or_else(below_root).unwrap_or(0);
+        let root = Some(motion_joint(source)).filter(|&joint| joint < from.len());
+        let first_bound = || std::iter::successors(root, main_child).find(|&node| nodes[node].is_some());
+        let body = hips.or_else(first_bound).unwrap_or(0);
         let mut trunk = vec![false; from.len()];
-        (body < from.len()).then(|| from.lineage(body)).into_iter().flatten().for_each(|node| trunk[node] = true);
+        if body < from.len() {
+            from.lineage(body).for_each(|node| trunk[node] = true);
+        }
 
         let bones = humanoid.bones.iter().filter_map(|(&bone, &node)| Some((bone, nodes[node]?))).collect();
         let legs = humanoid.leg_length(from).zip(Humanoid { bones }.leg_length(to));
@@ -220,10 +218,8 @@ impl<'a> Binding<'a> {
 
     /// How much higher the target's hips rest than its size accounts for; 0 unless both rigs rest standing.
     fn height_difference(&self, new_body: usize) -> f32 {
-        let (height, new_height) = (
-            rest_position(&self.source.skeleton, self.body).y * self.size,
-            rest_position(&self.target.skeleton, new_body).y,
-        );
+        let height = rest_position(&self.source.skeleton, self.body).y * self.size;
+        let new_height = rest_position(&self.target.skeleton, new_body).y;
         if self.is_resized_humanoid() && (new_height - height).abs() < 0.2 * height { new_height - height } else { 0.0 }
     }
 
@@ -237,7 +233,7 @@ impl<'a> Binding<'a> {
 
         let in_trunk = |node: usize| self.nodes[node].filter(|&other| to.lineage(body).any(|above| above == other));
         let top = keyed.iter().rev().find_map(|&node| Some((node, in_trunk(node)?))).unwrap_or((self.body, body));
-        let armature_turn = armature_turn((&rest, top.0), (&placed, top.1));
+        let armature_turn = armature_turn((&rest, top.0), (&placed, top.1), self.size);
         let turn = armature_turn.unwrap_or(Quat::IDENTITY);
         let carries_over = |&node: &usize| {
             let alike = |other: usize| angle(from.rest()[node].rotation, to.rest()[other].rotation) < ALIKE;
@@ -283,14 +279,20 @@ impl<'a> Binding<'a> {
     }
 }
 
-/// The turn between the spaces that two nodes hang in, if their local rotations mean the same thing. Rigs that differ
-/// only in how their armature is turned then each keep their own facing. It is `None` where one file turns the
-/// armature and the other has that turn baked into the node.
-fn armature_turn((source, node): (&Posed, usize), (target, new_node): (&Posed, usize)) -> Option<Quat> {
+/// The turn between the spaces that two nodes hang in, if their local transforms mean the same thing. Rigs that differ
+/// only in where their armature is put then each keep their own place and facing. It is `None` where one file turns or
+/// moves the armature and the other has that baked into the node.
+fn armature_turn((source, node): (&Posed, usize), (target, new_node): (&Posed, usize), size: f32) -> Option<Quat> {
     let (local, new_local) = (source.locals[node].rotation, target.locals[new_node].rotation);
     let (model, new_model) = (source.rotations[node], target.rotations[new_node]);
     let turn = new_model * new_local.conjugate() * local * model.conjugate();
-    (angle(turn, Quat::IDENTITY) < ALIKE || angle(local, new_local) <= angle(model, new_model)).then_some(turn)
+    let turn_is_baked = angle(turn, Quat::IDENTITY) > ALIKE && angle(model, new_model) < angle(local, new_local);
+
+    let origin = |posed: &Posed, node| Vec3::from(parent_space(posed.skeleton, node).translation);
+    let origins_apart = origin(source, node) * size - origin(target, new_node);
+    let nodes_apart = source.position(node) * size - target.position(new_node);
+    let move_is_baked = nodes_apart.length() < 0.25 * origins_apart.length();
+    (!turn_is_baked && !move_is_baked).then_some(turn)
 }
 
 /// Refuses a clip of which nothing binds, and warns of one that is likely to look wrong.

@@ -98,6 +98,13 @@ fn units_and_armatures_are_bridged() {
 }
 
 #[test]
+fn an_armature_that_holds_the_hips_up_is_allowed_for() {
+    let source = file(&[("Armature", None, at(0.0, 1.0, 0.0)), ("Hips", Some(0), Transform::IDENTITY)]);
+    let (target, step) = (file(&[("Hips", None, at(0.0, 1.0, 0.0))]), clip(vec![moving(1, 30, |time| Vec3::Z * time)]));
+    assert_near(position(&bound(&step, source, &target), &target, 0, 1.0), Vec3::new(0.0, 1.0, 1.0), 1e-6);
+}
+
+#[test]
 fn a_posed_rest_does_not_bend_the_path() {
     let mut rest = stride(0.2);
     bend(&mut rest, HIPS, degrees(Vec3::Y, 12.0));
