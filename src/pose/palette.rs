@@ -53,7 +53,7 @@ impl Kernels {
 
 /// One matrix of what [`Kernels::palettes`] wrote.
 pub(crate) fn palette_matrix(palettes: &[f32], stride: usize, lane: usize, entry: usize) -> Affine3A {
-    let numbers = &palettes[entry * 12 * stride..][..12 * stride];
+    let numbers = &palettes[entry * 12 * stride..][..=11 * stride + lane];
     to_affine(unroll!(r in [0 1 2] => unroll!(c in [0 1 2 3] => numbers[(r * 4 + c) * stride + lane])))
 }
 

@@ -7,6 +7,7 @@ use glam::{Vec3, Vec4};
 use image::{Rgba, RgbaImage};
 
 use crate::asset::Texture;
+use crate::world::scene::linear_from_srgb;
 
 /// The most that decoding one image may allocate.
 const DECODED_BYTES: u64 = 1 << 30;
@@ -49,12 +50,8 @@ fn halve(image: &RgbaImage, srgb: bool) -> RgbaImage {
     })
 }
 
-static TO_LINEAR: LazyLock<[f32; 256]> = LazyLock::new(|| {
-    std::array::from_fn(|step| match step as f32 / 255.0 {
-        dark if dark <= 0.04045 => dark / 12.92,
-        light => libm::powf((light + 0.055) / 1.055, 2.4),
-    })
-});
+static TO_LINEAR: LazyLock<[f32; 256]> =
+    LazyLock::new(|| std::array::from_fn(|step| linear_from_srgb(step as f32 / 255.0)));
 
 /// From linear light in even steps, fine enough to tell the darkest sRGB values apart.
 static TO_SRGB: LazyLock<[u8; 8192]> = LazyLock::new(|| {

@@ -74,6 +74,8 @@ pub struct World {
     tidy: bool,
     batches: Vec<tick::Batch>,
     palettes: Vec<f32>,
+    /// False from when the batches are rearranged until the end of the next tick.
+    palettes_are_current: bool,
     /// Events of actors that are gone.
     last_words: Vec<Event>,
     ids_given: u64,
@@ -114,6 +116,7 @@ impl World {
             tidy: true,
             batches: Vec::new(),
             palettes: Vec::new(),
+            palettes_are_current: true,
             last_words: Vec::new(),
             ids_given: 0,
             joints: 0,

@@ -155,6 +155,7 @@ impl World {
                 false
             });
         }
+        self.palettes_are_current = true;
         self.move_camera();
     }
 
@@ -199,6 +200,7 @@ impl World {
             self.places.extend(self.actors.iter().enumerate().map(|(place, actor)| (actor.id, place)));
         }
         self.batches.clear();
+        self.palettes_are_current = false;
         let mut offset = 0;
         for kin in self.actors.chunk_by_mut(|a, b| Arc::ptr_eq(&a.model.rig, &b.model.rig)) {
             for actors in kin.chunks_mut(LANES) {

@@ -36,9 +36,7 @@ impl PaletteRef {
     }
 
     fn matrix(self, palettes: &[f32], entry: usize) -> Affine3A {
-        // Any split of the offset into a start and a lane will do, if a whole entry follows the start.
-        let lane = self.offset.min(self.stride - 1);
-        palette_matrix(&palettes[self.offset - lane..], self.stride, lane, entry)
+        palette_matrix(&palettes[self.offset..], self.stride, 0, entry)
     }
 }
 
@@ -89,6 +87,8 @@ pub(super) struct Survey {
     /// By mesh, then primitive.
     reach: Vec<Vec<Reach>>,
     pub bones: Bones,
+    /// Whether drawing it takes the places of nodes: it has lights, or no mesh.
+    pub places_nodes: bool,
 }
 
 impl Models {
@@ -97,6 +97,7 @@ impl Models {
             model: Arc::downgrade(model),
             reach: model.meshes.iter().map(|mesh| mesh.primitives.iter().map(Reach::of).collect()).collect(),
             bones: Bones::of(model),
+            places_nodes: is_meshless(model) || model.nodes.iter().any(|node| node.light.is_some()),
         })
     }
 
@@ -123,7 +124,7 @@ impl Scene {
         self.change_materials(model, first_part, changes);
 
         let bounds = self.parts[first_part..].iter().fold(Bounds::EMPTY, |all, part| all.union(part.bounds));
-        if !bounds.is_empty() {
+        if !bounds.is_empty() && instance.ghost.is_none() {
             self.subjects.push(bounds);
             self.parts[first_part..].iter_mut().for_each(|part| part.whole_radius = bounds.radius());
         }
@@ -134,7 +135,7 @@ impl Scene {
                 self.lights.push(PlacedLight { light: light.clone(), position: place.translation.into(), direction });
             }
         }
-        if model.nodes.iter().all(|node| node.mesh.is_none()) {
+        if is_meshless(model) {
             let style = instance.ghost.map_or(SkeletonStyle::Solid, SkeletonStyle::Ghost);
             self.add_skeleton(&instance.model, instance.transform, style, node_matrix);
         }
@@ -244,6 +245,10 @@ impl Scene {
             change_material(&mut self.changed_materials[own], model, property, value);
         }
     }
+}
+
+fn is_meshless(model: &ModelFile) -> bool {
+    model.nodes.iter().all(|node| node.mesh.is_none())
 }
 
 fn change_material(material: &mut Material, model: &ModelFile, property: Property, value: &Value) {

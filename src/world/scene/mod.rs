@@ -1,12 +1,15 @@
 //! What to draw, as plain data with no GPU in it.
 //!
-//! A [`Scene`] is kept from frame to frame: `clear` it, write its palettes, then add instances, shapes, lines and
+//! A [`Scene`] is kept from frame to frame. `fill` clears it, writes its palettes, then adds instances, shapes, lines and
 //! labels. `instance` turns a model into drawable parts, `skeleton` turns one into bones, and `bounds` follows both
 //! wherever their joints go.
 
 mod bounds;
+mod fill;
 mod instance;
 mod skeleton;
+#[cfg(test)]
+mod tests;
 mod viewpoint;
 
 use std::ops::Range;
@@ -41,7 +44,13 @@ pub struct Scene {
     /// How far from the top left, in pixels, the corner's labels start: room for a window's panels.
     pub(crate) corner_inset: Vec2,
     pub(crate) lights: Vec<PlacedLight>,
+    /// Whether filling it lays every actor's posed skeleton, or its rest pose, over the mesh.
+    pub(crate) shows_skeletons: bool,
+    pub(crate) shows_rest_poses: bool,
+    /// What the camera framed in the last frame.
+    framed: Option<Bounds>,
     models: instance::Models,
+    scratch: fill::Scratch,
 }
 
 /// A built-in mesh in one colour.
@@ -97,6 +106,12 @@ pub(crate) struct PlacedLight {
 }
 
 const BOX_COLOR: Vec4 = Vec4::new(0.27, 0.275, 0.29, 1.0);
+/// How far a framed subject may sway without moving the camera, as a share of its radius.
+const SLACK: f32 = 0.06;
+
+pub(crate) fn linear_from_srgb(channel: f32) -> f32 {
+    if channel <= 0.04045 { channel / 12.92 } else { libm::powf((channel + 0.055) / 1.055, 2.4) }
+}
 
 impl Scene {
     /// Empties it for the next frame, keeping the camera and the memory.
@@ -118,6 +133,17 @@ impl Scene {
     /// The box around the actors as they are posed; empty if there are none.
     pub(crate) fn bounds(&self) -> Bounds {
         self.subjects.iter().fold(Bounds::EMPTY, |all, &subject| all.union(subject))
+    }
+
+    /// A box that holds `subject` but changes only when it must, so that a camera that frames it doesn't sway with
+    /// every step. It takes the largest size seen and is pushed along by the subject; a much smaller subject starts anew.
+    fn steady(&mut self, subject: Bounds) -> Bounds {
+        let held = self.framed.filter(|held| !subject.is_empty() && held.radius() < 2.0 * subject.radius());
+        let held = held.unwrap_or(subject);
+        let half = held.half_size().max(subject.half_size() + subject.radius() * SLACK);
+        let centre = held.centre().max(subject.max - half).min(subject.min + half);
+        self.framed = Some(Bounds { min: centre - half, max: centre + half }).filter(|steady| !steady.is_empty());
+        self.framed.unwrap_or(Bounds::EMPTY)
     }
 
     /// A box to stand on.

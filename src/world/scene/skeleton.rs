@@ -95,7 +95,7 @@ fn origin_markers(skeleton: &Skeleton, rest: Bounds, size: f32) -> Vec<bool> {
     for node in 0..skeleton.len() {
         markers[node] = skeleton.len() >= FEWEST_JOINTS_IN_A_BODY
             && skeleton.parent(node).is_none_or(|parent| markers[parent])
-            && skeleton.rest_matrix(node).translation.length() < size * 1e-3
+            && skeleton.rest_matrix(node).translation.length() < size * 0.02
             && (stands_on_origin || skeleton.children(node).len() == 1);
     }
     markers

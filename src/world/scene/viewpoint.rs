@@ -24,7 +24,7 @@ impl Default for Viewpoint {
 
 impl Viewpoint {
     /// How much of the picture's half-height or half-width a framed subject reaches.
-    const FILL: f32 = 0.95;
+    const FILL: f32 = 0.99;
 
     /// Looks the same way, but at the middle of `subject` and from just far enough to see it all.
     /// `aspect` is the picture's width over its height.
@@ -32,6 +32,7 @@ impl Viewpoint {
         if subject.is_empty() {
             return self;
         }
+        let aspect = if aspect > 0.0 { aspect } else { 1.0 };
         let axes = self.axes();
         let slope = self.slope() * Self::FILL;
         let needed = |corner: Vec3| {
