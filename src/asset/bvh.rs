@@ -39,13 +39,9 @@ pub(super) fn read(bytes: &[u8], source: &Source) -> Result<Draft> {
 fn read_words(words: &mut Words, source: &Source) -> Result<Draft> {
     words.expect("HIERARCHY").map_err(|error| error.during("not a BVH file"))?;
     let (nodes, columns) = read_hierarchy(words)?;
-    let mut draft = Draft { nodes, ..Draft::default() };
-    if words.next().is_none() {
-        source.warn("it has no MOTION section, so no clip".to_owned());
-        return Ok(draft);
-    }
-    draft.clips.extend(read_motion(words, &draft.nodes, &columns, source)?);
-    Ok(draft)
+    words.expect("MOTION")?;
+    let clips = Vec::from_iter(read_motion(words, &nodes, &columns, source)?);
+    Ok(Draft { nodes, clips, ..Draft::default() })
 }
 
 /// Reads up to `MOTION`, or the end.

@@ -1,5 +1,6 @@
 //! Models: what files hold, the importers that read them, and the clips built from them.
 
+mod advice;
 mod bvh;
 pub(crate) mod edit;
 #[cfg(feature = "fbx")]
@@ -13,6 +14,7 @@ mod model;
 mod property;
 mod skinning;
 
+pub(crate) use advice::{advise, rest_bounds};
 pub(crate) use file::{ClipData, Light, LightKind, ModelFile, Node, Skin};
 pub(crate) use import::{Disk, Files, ImportOptions, check, import, is_model_path};
 pub(crate) use material::{AlphaMode, Factor, Material, Texture, TextureRef, TextureSlot, Wrap};
@@ -23,7 +25,7 @@ pub use model::{
 };
 pub(crate) use model::{
     Animation, Binding, Blend, Declaration, Declarations, Edge, Extraction, Kind, Layout, Motion, NodeKey,
-    PropertyPath, Reach, Rig, Side, Slot, Target, identity,
+    PropertyPath, Reach, Rig, Side, Slot, Target, identity, slots_from_json,
 };
 pub use property::Value;
 pub(crate) use property::{Keys, Property, PropertyTrack};

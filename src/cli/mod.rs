@@ -3,6 +3,7 @@
 //! Exit codes: 0 fine; 1 a script error, a bad asset or a failed test; 2 wrong usage, or no test found. An `Err` from
 //! `run` is printed here and gives 1.
 
+mod inspect;
 mod pose;
 
 use std::io::{self, BufWriter, Write};
@@ -22,6 +23,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// List a model's nodes, meshes, clips and slots, with warnings about the file
+    Inspect(inspect::Args),
     /// Print a model's poses as JSON
     Pose(pose::Args),
 }
@@ -29,6 +32,7 @@ enum Command {
 /// Runs the command that the process's arguments ask for.
 pub fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
+        Command::Inspect(args) => inspect::run(&args),
         Command::Pose(args) => pose::run(&args),
     };
     outcome.unwrap_or_else(|error| {

@@ -37,7 +37,8 @@ fn load(bytes: &[u8], source: &Source) -> Result<ufbx::SceneRoot> {
     }
     // Blender writes metres under a scale of 100. Cancelling that scale, not the geometry's, leaves bones at scale 1.
     let is_from_blender = bytes[..bytes.len().min(4096)].windows(9).any(|window| window == b"Blender (");
-    let options = ufbx::LoadOpts {
+    let options = |ignore_geometry| ufbx::LoadOpts {
+        ignore_geometry,
         temp_allocator: allocator(source),
         result_allocator: allocator(source),
         file_format: ufbx::FileFormat::Fbx,
@@ -50,17 +51,23 @@ fn load(bytes: &[u8], source: &Source) -> Result<ufbx::SceneRoot> {
         },
         geometry_transform_handling: ufbx::GeometryTransformHandling::ModifyGeometry,
         inherit_mode_handling: ufbx::InheritModeHandling::Compensate,
+        // A corner with no UV is common, and harmless.
         index_error_handling: ufbx::IndexErrorHandling::NoIndex,
         generate_missing_normals: true,
         use_blender_pbr_material: true,
         ..Default::default()
     };
-    let scene = ufbx::load_memory(bytes, options).map_err(|error| explain(&error))?;
+    let scene = ufbx::load_memory(bytes, options(false)).map_err(|error| {
+        // ufbx gives no cause for most damage, but a second try tells whether it is in a mesh.
+        match error.type_ == ErrorType::Unknown && ufbx::load_memory(bytes, options(true)).is_ok() {
+            true => Error::new("a mesh is damaged: a vertex index is out of range, or an array has the wrong length"),
+            false => explain(&error),
+        }
+    })?;
     source.reserve(scene.metadata.result_memory_used, 1)?;
     for warning in &scene.metadata.warnings {
-        use WarningType::{BadBase64Content, BadUnicode, MissingGeometryData, TruncatedArray, UnsupportedVersion};
-        if let TruncatedArray | MissingGeometryData | UnsupportedVersion | BadUnicode | BadBase64Content = warning.type_
-        {
+        use WarningType::{BadBase64Content, MissingGeometryData, TruncatedArray, UnsupportedVersion};
+        if let TruncatedArray | MissingGeometryData | UnsupportedVersion | BadBase64Content = warning.type_ {
             source.warn(format!("the FBX is irregular: {}", warning.description));
         }
     }

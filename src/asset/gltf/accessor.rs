@@ -104,8 +104,8 @@ impl Accessor {
 }
 
 /// Groups numbers into vectors or matrices.
-pub(super) fn group<T: Pod>(numbers: &[f32]) -> Vec<T> {
-    bytemuck::pod_collect_to_vec(numbers)
+pub(super) fn group<T: Pod>(numbers: Vec<f32>) -> Vec<T> {
+    bytemuck::try_cast_vec(numbers).unwrap_or_else(|(_, numbers)| bytemuck::pod_collect_to_vec(&numbers))
 }
 
 impl Reader<'_> {

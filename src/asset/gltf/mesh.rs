@@ -110,10 +110,10 @@ impl Reader<'_> {
         let count = draco.as_ref().map_or(declared, |draco| draco.num_points());
         let vertices = Vertices { reader: self, json, draco, count };
 
-        primitive.positions = group(&vertices.read("POSITION", 3, Integers::AsDeclared)?);
-        primitive.normals = group(&vertices.read("NORMAL", 3, Integers::Normalized)?);
-        primitive.uvs[0] = group(&vertices.read("TEXCOORD_0", 2, Integers::AsDeclared)?);
-        primitive.uvs[1] = group(&vertices.read("TEXCOORD_1", 2, Integers::AsDeclared)?);
+        primitive.positions = group(vertices.read("POSITION", 3, Integers::AsDeclared)?);
+        primitive.normals = group(vertices.read("NORMAL", 3, Integers::Normalized)?);
+        primitive.uvs[0] = group(vertices.read("TEXCOORD_0", 2, Integers::AsDeclared)?);
+        primitive.uvs[1] = group(vertices.read("TEXCOORD_1", 2, Integers::AsDeclared)?);
         primitive.colors = vertices.colors()?;
         (primitive.topology, primitive.indices) = as_list(json.mode.0.unwrap_or(4), vertices.indices()?)?;
         if let Some(influences) = vertices.influences()? {
@@ -163,13 +163,13 @@ impl Reader<'_> {
         if let Some(sparse) = accessor.only_sparse() {
             let (vertices, mut numbers) = self.sparse(accessor, sparse, 3)?;
             accessor.normalize(&mut numbers, Integers::AsDeclared)?;
-            let in_order: BTreeMap<u32, Vec3> = vertices.into_iter().zip(group(&numbers)).collect();
+            let in_order: BTreeMap<u32, Vec3> = vertices.into_iter().zip(group(numbers)).collect();
             return Ok(in_order.into_iter().filter(moves).collect());
         }
         if accessor.buffer_view.0.is_none() {
             return Ok(Vec::new());
         }
-        Ok((0..).zip(group(&self.floats(link, 3, Integers::AsDeclared)?)).filter(moves).collect())
+        Ok((0..).zip(group(self.floats(link, 3, Integers::AsDeclared)?)).filter(moves).collect())
     }
 }
 
@@ -209,9 +209,9 @@ impl Vertices<'_> {
     fn colors(&self) -> Result<Vec<Vec4>> {
         let Some(link) = self.json.attribute("COLOR_0") else { return Ok(Vec::new()) };
         if self.reader.accessor(link)?.width()? == 4 {
-            return Ok(group(&self.read("COLOR_0", 4, Integers::Normalized)?));
+            return Ok(group(self.read("COLOR_0", 4, Integers::Normalized)?));
         }
-        let colors: Vec<Vec3> = group(&self.read("COLOR_0", 3, Integers::Normalized)?);
+        let colors: Vec<Vec3> = group(self.read("COLOR_0", 3, Integers::Normalized)?);
         Ok(colors.into_iter().map(|color| color.extend(1.0)).collect())
     }
 
@@ -225,7 +225,7 @@ impl Vertices<'_> {
 
     fn influences(&self) -> Result<Option<Influences>> {
         let mut sets = Vec::new();
-        while self.count > 0 {
+        loop {
             let joints = self.read(&format!("JOINTS_{}", sets.len()), 4, Integers::AsDeclared)?;
             let weights = self.read(&format!("WEIGHTS_{}", sets.len()), 4, Integers::Normalized)?;
             ensure!(joints.len() == weights.len(), "it has only one of JOINTS_{0} and WEIGHTS_{0}", sets.len());

@@ -90,5 +90,6 @@ fn pick_optional<'a, T>(items: &'a [T], link: Link, kind: &str) -> Result<Option
 
 /// `mesh 3 ("Body")`, for messages.
 fn describe(kind: &str, index: usize, name: &str) -> String {
+    let name = &name[..name.floor_char_boundary(200)];
     if name.is_empty() { format!("{kind} {index}") } else { format!("{kind} {index} (\"{name}\")") }
 }

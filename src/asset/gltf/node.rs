@@ -126,7 +126,7 @@ impl Reader<'_> {
         let mut matrices = vec![Mat4::IDENTITY; count];
         if json.inverse_bind_matrices.0.is_some() {
             self.reserve_accessor(json.inverse_bind_matrices, size_of::<Mat4>())?;
-            matrices = group(&self.floats(json.inverse_bind_matrices, 16, Integers::AsDeclared)?);
+            matrices = group(self.floats(json.inverse_bind_matrices, 16, Integers::AsDeclared)?);
             if matrices.len() < count {
                 bail!("it has {count} joints but {} inverse bind matrices", matrices.len());
             }

@@ -49,6 +49,8 @@ impl<'de> Deserialize<'de> for Link {
 impl<'de> Deserialize<'de> for Name {
     fn deserialize<D: Deserializer<'de>>(json: D) -> Result<Self, D::Error> {
         match Json::deserialize(json)? {
+            // Names are repeated in messages and paths, at a cost that must not grow with the file.
+            Json::String(name) if name.len() > 4096 => Err(D::Error::custom("a name is past the limit of 4,096 bytes")),
             Json::String(name) => Ok(Self(name)),
             Json::Null => Ok(Self::default()),
             Json::Number(number) => Ok(Self(number.to_string())),

@@ -88,6 +88,12 @@ impl Draft {
         for clip in &mut self.clips {
             clip.renumber(|node| Some(sorted[node]));
             drop_repeated_tracks(clip, source);
+            if clip.joints.iter().any(|track| track.curve.times.len() > 1 && track.curve.times[0] < -1e-3) {
+                source.warn(format!(
+                    "clip \"{}\" has keys before time 0, which never play; export it from frame 0",
+                    clip.name
+                ));
+            }
         }
         Ok(ModelFile {
             path: source.path.to_owned(),

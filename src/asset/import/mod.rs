@@ -11,6 +11,8 @@ mod files;
 mod prune;
 mod scale;
 mod source;
+#[cfg(test)]
+mod tests;
 mod texture;
 mod vertices;
 

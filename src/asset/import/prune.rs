@@ -4,9 +4,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use glam::{Affine3A, Vec4};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Source, decompose};
+use super::{Source, TRACK_BYTES, decompose};
 use crate::asset::{ClipData, ModelFile, Node, Property, Skin};
 use crate::error::{Result, ensure};
 use crate::pose::{Channel, Curve, Interpolation, JointTrack, PaletteEntry, Skeleton, Transform};
@@ -77,13 +77,20 @@ pub(super) fn skip(mut file: ModelFile, patterns: &[String], source: &Source) ->
         }
         anchors.push(anchor);
     }
-    for heir in heirs {
+    let mut chains = Vec::new();
+    for &heir in &heirs {
         let dropped = skeleton.lineage(heir).skip(1).take_while(|&node| !keep[node]);
         let chain: Vec<usize> = std::iter::once(heir).chain(dropped).collect();
         source.reserve(chain.len(), (file.clips.len() + 1) * size_of::<usize>())?;
-        for clip in &mut file.clips {
-            fold(Arc::make_mut(clip), skeleton, &chain, source)?;
+        chains.push(chain);
+    }
+    for clip in file.clips.iter_mut().map(Arc::make_mut) {
+        let mut folded = Vec::new();
+        for chain in &chains {
+            folded.extend(fold(clip, skeleton, chain, source)?);
         }
+        clip.joints.retain(|track| heirs.binary_search(&track.node).is_err());
+        clip.joints.append(&mut folded);
     }
     // A joint with no ancestor left carries no skin, so any node will do for it.
     let first = keep.iter().position(|&keep| keep).unwrap_or(0);
@@ -105,9 +112,10 @@ fn fits(pattern: &str, name: &str) -> bool {
 /// For each node, whether a vertex of a mesh that stays is weighted to it.
 fn skinned_nodes(file: &ModelFile, keep: &[bool]) -> Vec<bool> {
     let mut skinned = vec![false; keep.len()];
+    let mut seen = FxHashSet::default();
     let mut joints_used: FxHashMap<usize, Vec<u32>> = FxHashMap::default();
     for (node, _) in file.nodes.iter().zip(keep).filter(|(_, keep)| **keep) {
-        let Some(mesh) = node.mesh else { continue };
+        let Some(mesh) = node.mesh.filter(|&mesh| seen.insert((mesh, node.palette.start))) else { continue };
         let joints = joints_used.entry(mesh).or_insert_with(|| {
             let influences = file.meshes[mesh].primitives.iter().flat_map(|primitive| &primitive.influences);
             let mut joints: Vec<u32> = influences.map(|&(joint, _)| joint).collect();
@@ -120,19 +128,20 @@ fn skinned_nodes(file: &ModelFile, keep: &[bool]) -> Vec<bool> {
     skinned
 }
 
-/// Gives `chain[0]` the motion of the whole chain, which lists it and then the ancestors that it loses.
-fn fold(clip: &mut ClipData, skeleton: &Skeleton, chain: &[usize], source: &Source) -> Result<()> {
+/// Tracks that give `chain[0]` the motion of the whole chain, which lists it and then the ancestors that it loses.
+fn fold(clip: &ClipData, skeleton: &Skeleton, chain: &[usize], source: &Source) -> Result<Vec<JointTrack>> {
     let curves = |nodes: &[usize]| -> Vec<Curve> {
         nodes.iter().flat_map(|&node| clip.tracks_of(node)).map(|track| track.curve.clone()).collect()
     };
     let (own, lost) = (curves(&chain[..1]), curves(&chain[1..]));
     if own.is_empty() && lost.is_empty() {
-        return Ok(());
+        return Ok(Vec::new());
     }
     let moving = || own.iter().chain(&lost).filter(|curve| moves(curve));
     let is_exact = !lost.iter().any(moves) && moving().all(|curve| curve.interpolation != Interpolation::Cubic);
     let frames = if is_exact { 0 } else { (clip.duration * FOLD_RATE) as usize };
     let keys = moving().map(|curve| curve.times.len() * 2).sum::<usize>().saturating_add(frames);
+    source.reserve(3, TRACK_BYTES)?;
     source.reserve(keys, chain.len() * size_of::<Transform>())?;
 
     let mut times: Vec<f32> = (0..=frames).map(|frame| frame as f32 / FOLD_RATE).collect();
@@ -155,14 +164,11 @@ fn fold(clip: &mut ClipData, skeleton: &Skeleton, chain: &[usize], source: &Sour
         let curve = Curve { times: times.clone(), values, width, interpolation: Interpolation::Linear };
         JointTrack { node: chain[0], channel, component: None, curve }
     };
-    let start = clip.joints.partition_point(|track| track.node < chain[0]);
-    let tracks = [
+    Ok(vec![
         track(Channel::Translation, 3, |pose| pose.translation.extend(0.0)),
         track(Channel::Rotation, 4, |pose| pose.rotation.into()),
         track(Channel::Scale, 3, |pose| pose.scale.extend(0.0)),
-    ];
-    clip.joints.splice(start..start + own.len(), tracks);
-    Ok(())
+    ])
 }
 
 fn moves(curve: &Curve) -> bool {

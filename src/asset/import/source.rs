@@ -104,6 +104,8 @@ impl<'a> Source<'a> {
             }
             let path = self.folder.borrow().join(name);
             if let Some(bytes) = self.neighbours.borrow().get(&path) {
+                // The bytes are shared, but each use may decode them anew.
+                self.reserve(bytes.len(), 1)?;
                 return Ok(bytes.clone());
             }
             match self.read_any_spelling(&path) {

@@ -1,0 +1,146 @@
+//! What loads without complaint but will bite later, and the option that mends it. `sinew inspect` shows these.
+
+use glam::{Affine3A, BVec3, Quat, Vec3};
+
+use super::{ClipData, Mesh, ModelFile, edit, skinned_positions};
+use crate::pose::{Channel, Skeleton};
+
+/// A model larger or smaller than this, in metres, is probably in other units.
+const LIKELY_SIZES: std::ops::RangeInclusive<f32> = 0.06..=12.0;
+/// Ends that are at most this many frames of motion apart were meant to meet.
+const NEARLY_CLOSED: f32 = 3.0;
+
+pub(crate) struct Advice {
+    /// A name for programs to match.
+    pub kind: &'static str,
+    pub problem: String,
+    /// The clips or nodes that have it.
+    pub names: Vec<String>,
+    pub fix: String,
+}
+
+pub(crate) fn advise(file: &ModelFile, bounds: [Vec3; 2]) -> Vec<Advice> {
+    let mut advice = Vec::from_iter(unit(bounds));
+    let mut add = |kind, problem: &str, names: Vec<String>, fix: &str| {
+        if !names.is_empty() {
+            advice.push(Advice { kind, problem: problem.to_owned(), names, fix: fix.to_owned() });
+        }
+    };
+    let clips = |has: &dyn Fn(&ClipData) -> bool| -> Vec<String> {
+        file.clips.iter().filter(|clip| has(clip)).map(|clip| clip.name.clone()).collect()
+    };
+    let skeleton = &file.skeleton;
+    let repeated = (0..skeleton.len()).filter(|&node| skeleton.named(skeleton.name(node)).get(1) == Some(&node));
+    add(
+        "duplicate_names",
+        "duplicate node names, which alone pick no node",
+        repeated.map(|node| skeleton.name(node).to_owned()).collect(),
+        "name such a node by the end of its path, as in \"parent/node\", or rename it before exporting",
+    );
+    add(
+        "late_first_key",
+        "clips whose first key is after 0, so that they pause at every start",
+        clips(&|clip| edit::first_key(clip) > 1e-4),
+        "model:clip(name, { trim = true })",
+    );
+
+    let root = edit::motion_joint(file);
+    let open = file.clips.iter().filter(|clip| edit::close_loop(clip, skeleton, root).duration > clip.duration);
+    let (near, far): (Vec<_>, Vec<_>) = open.partition(|clip| nearly_closes(clip));
+    add(
+        "open_loop",
+        "loops that don't close, so that they hitch at the seam",
+        near.iter().map(|clip| clip.name.clone()).collect(),
+        "model:clip(name, { close_loop = true })",
+    );
+    add(
+        "not_a_loop",
+        "clips that end far from their first pose, so that they jump when they loop",
+        far.iter().map(|clip| clip.name.clone()).collect(),
+        "model:clip(name, { loop = false }), or cut one cycle out with `range` and `close_loop = true`",
+    );
+
+    let joints = file.skins.iter().map(|skin| skin.palette.len()).max().unwrap_or(0);
+    let keyed = |clip: &ClipData| clip.joints.chunk_by(|a, b| a.node == b.node).count();
+    add(
+        "few_nodes",
+        "clips that bind to few nodes, and leave the others at rest",
+        clips(&|clip| keyed(clip) > 0 && keyed(clip) * 4 < joints),
+        "play them on a layer, or if they were made for another skeleton, take them `from` it with `retarget = true`",
+    );
+    add(
+        "empty_clip",
+        "clips that bind to no node at all",
+        clips(&|clip| clip.joints.is_empty() && clip.properties.is_empty()),
+        "play another clip, or take one `from` another file",
+    );
+    advice
+}
+
+fn unit([low, high]: [Vec3; 2]) -> Option<Advice> {
+    let size = Some((high - low).max_element()).filter(|size| size.is_normal() && !LIKELY_SIZES.contains(size))?;
+    let units = [(0.01, "in centimetres"), (0.001, "in millimetres"), (100.0, "shrunk a hundredfold")];
+    let known = units.into_iter().find(|(scale, _)| (0.5..5.0).contains(&(size * scale)));
+    // Failing those, what would make it a person's size, to two digits.
+    let (scale, cause) = known.unwrap_or((format!("{:.1e}", 1.8 / size).parse().ok()?, "in another unit than metres"));
+    Some(Advice {
+        kind: "unit",
+        problem: format!("it is {size:.2} units across, so it is likely {cause}"),
+        names: Vec::new(),
+        fix: format!("sinew.model(path, {{ scale = {scale} }})"),
+    })
+}
+
+/// Whether the joints are within a few frames of their first rotations when the clip ends.
+fn nearly_closes(clip: &ClipData) -> bool {
+    let (mut gap, mut step) = (0.0, 0.0);
+    for track in clip.joints.iter().filter(|track| track.channel == Channel::Rotation) {
+        let Some(before_last) = track.curve.times.len().checked_sub(2) else { continue };
+        let [first, before_last, last] = [0, before_last, before_last + 1].map(|key| track.curve.key(key));
+        let apart = |a, b| (Quat::from_vec4(a).conjugate() * Quat::from_vec4(b)).xyz().length();
+        gap += apart(first, last);
+        step += apart(before_last, last);
+    }
+    gap <= step * NEARLY_CLOSED
+}
+
+/// The corners of the box round the meshes at rest or, if there are none, round the skeleton.
+pub(crate) fn rest_bounds(file: &ModelFile) -> [Vec3; 2] {
+    let skeleton = &file.skeleton;
+    let palette: Vec<Affine3A> =
+        file.palette.iter().map(|entry| skeleton.rest_matrix(entry.node) * entry.inverse_bind).collect();
+    // Each mesh's vertices are visited once, however many nodes share it.
+    let mut boxes: Vec<Option<Option<[Vec3; 2]>>> = vec![None; file.meshes.len()];
+    let mut corners = Vec::new();
+    for (index, node) in file.nodes.iter().enumerate() {
+        let Some(mesh) = node.mesh else { continue };
+        let Mesh { primitives, .. } = &*file.meshes[mesh];
+        let skinned = |part| skinned_positions(file, index, part, &palette, &node.morph_weights);
+        let known = boxes[mesh].get_or_insert_with(|| match node.skin {
+            Some(_) => enclose((0..primitives.len()).flat_map(skinned)),
+            None => enclose(primitives.iter().flat_map(|primitive| primitive.positions.iter().copied())),
+        });
+        let Some([low, high]) = *known else { continue };
+        let place = if node.skin.is_some() { Affine3A::IDENTITY } else { skeleton.rest_matrix(index) };
+        let corner = |bits: u8| Vec3::select(BVec3::from([1, 2, 4].map(|bit| bits & bit != 0)), high, low);
+        corners.extend((0..8).map(|bits| place.transform_point3(corner(bits))));
+    }
+    enclose(corners.into_iter()).or_else(|| skeleton_bounds(skeleton)).unwrap_or_default()
+}
+
+/// The box round the tree with most nodes. A motion file's cameras and lights stand far off, in trees of their own.
+fn skeleton_bounds(skeleton: &Skeleton) -> Option<[Vec3; 2]> {
+    let (mut roots, mut sizes) = (Vec::<usize>::new(), vec![0; skeleton.len()]);
+    for node in 0..skeleton.len() {
+        roots.push(skeleton.parent(node).map_or(node, |parent| roots[parent]));
+        sizes[roots[node]] += 1;
+    }
+    let largest = (0..skeleton.len()).max_by_key(|&root| sizes[root])?;
+    let nodes = (0..skeleton.len()).filter(|&node| roots[node] == largest);
+    enclose(nodes.map(|node| skeleton.rest_matrix(node).translation.into()))
+}
+
+fn enclose(points: impl Iterator<Item = Vec3>) -> Option<[Vec3; 2]> {
+    let boxes = points.filter(|point| point.is_finite()).map(|point| [point; 2]);
+    boxes.reduce(|[low, high], [point, _]| [low.min(point), high.max(point)])
+}

@@ -1,0 +1,36 @@
+//! `sinew inspect`: what a model file holds, and what about it will bite.
+//!
+//! `report` gathers the facts, and is what `--json` prints; `text` lays the same facts out for reading.
+
+mod report;
+mod text;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use self::report::Report;
+use crate::asset::{self, Disk, ImportOptions};
+use crate::error::Result;
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// A glTF, VRM, FBX or BVH file
+    model: PathBuf,
+    /// Print JSON, for programs
+    #[arg(long)]
+    json: bool,
+}
+
+pub(super) fn run(args: &Args) -> Result<ExitCode> {
+    let file = Arc::new(asset::import(&args.model, &ImportOptions::default(), &Disk)?);
+    let report = Report::new(&file);
+    super::print(|out| {
+        if !args.json {
+            return text::write(out, &report);
+        }
+        serde_json::to_writer_pretty(&mut *out, &report)?;
+        writeln!(out)
+    })?;
+    Ok(ExitCode::SUCCESS)
+}
