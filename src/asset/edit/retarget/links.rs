@@ -87,10 +87,11 @@ impl Links {
             );
         };
         drivers[body.1] = drivers[body.1].or(Link::direct(body.0));
-        // Tails, capes and twist bones follow the source's of the same name.
+        // Tails, capes and twist bones follow the source's of the same name. So does all of a rig that is no humanoid.
         for (node, new_node) in same_names.iter().enumerate().filter_map(|(node, other)| Some((node, (*other)?))) {
             let parents = from.parent(node).zip(to.parent(new_node).and_then(|parent| drivers[parent]));
-            if parents.is_some_and(|(parent, link)| link.to == parent)
+            let follows = hips.is_none() || parents.is_some_and(|(parent, link)| link.to == parent);
+            if follows
                 && drivers[new_node].is_none()
                 && ours.bone_of(node).is_none()
                 && target.nodes[new_node].mesh.is_none()

@@ -56,10 +56,10 @@ impl<'a> Stance<'a> {
         let trunk = [(Bone::Hips, Bone::Chest), (Bone::Chest, Bone::Head)]
             .map(|(top, bottom)| humanoid.chain(skeleton, top, bottom));
         trunk.concat().into_iter().for_each(|node| upright[node] = true);
-        for node in 0..skeleton.len() {
+        for (node, upright) in upright.into_iter().enumerate() {
             let inherited = skeleton
                 .parent(node)
-                .filter(|_| !upright[node])
+                .filter(|_| !upright)
                 .map_or(facing.conjugate(), |parent| stance.corrections[parent]);
             stance.corrections[node] =
                 humanoid.bone_of(node).and_then(|bone| stance.correct(bone, inherited, shared)).unwrap_or(inherited);
@@ -234,9 +234,9 @@ impl<'a> Stance<'a> {
         let floor = quantile(lower, 0.1).filter(|&floor| floor < HIGHEST_ANKLE * self.leg_length);
         self.ankle_height = floor.or(self.ankle_height);
         let Some(floor) = floor else { return };
-        for side in 0..2 {
+        for (side, steps) in steps.iter().enumerate() {
             // Which way is up, as the foot has it while it is down.
-            let down = steps[side].iter().filter(|(height, _)| *height < floor + 0.02 * self.leg_length);
+            let down = steps.iter().filter(|(height, _)| *height < floor + 0.02 * self.leg_length);
             let ups: Vec<Vec3> = down.map(|(_, gesture)| gesture.conjugate() * Vec3::Y).collect();
             let median = |axis: usize| quantile(ups.iter().map(|up| up[axis]).collect(), 0.5).unwrap_or(0.0);
             if let Some(up) = Vec3::new(median(0), median(1), median(2)).try_normalize().filter(|up| up.y > 0.7) {

@@ -181,6 +181,21 @@ fn the_mannequin_takes_a_walk_and_reports_its_fingers_when_it_gives_one() {
 }
 
 #[test]
+fn rigs_that_are_no_humanoids_go_by_equal_names() {
+    let snake = |first: Transform, along: Vec3| {
+        let link = Transform { translation: along, ..Transform::IDENTITY };
+        file(&[("base", None, first), ("coil", Some(0), link), ("tongue", Some(1), link)])
+    };
+    // The target is twice as long, its bones run along X, and it rests upright rather than lying down.
+    let source = snake(Transform::IDENTITY, Vec3::Z);
+    let target = snake(Transform { rotation: degrees(Vec3::Z, 90.0), ..Transform::IDENTITY }, Vec3::X * 2.0);
+    let slither =
+        clip(vec![moving(0, 30, |time| Vec3::Z * time), turning(1, 30, |time| degrees(Vec3::Y, 90.0 * time))]);
+    let result = retargeted(&slither, source, &target, &[]);
+    assert_near(position(&result, &target, 2, 1.0), Vec3::new(2.0, 0.0, 4.0), 1e-5);
+}
+
+#[test]
 fn a_bend_is_shared_among_a_longer_spine() {
     let (names, plain) = (PLAIN.names(), PLAIN.file());
     let shifted = |bone: usize| if bone > SPINE { bone + 2 } else { bone };
