@@ -69,7 +69,9 @@ fn narrow_tent(probe: Probe) -> f32 {
     let share = (1.0 + 2.0 * f) / 4.0;
     let a = (2.0 - f) / (3.0 - 2.0 * f) - 1.0;
     let b = f / (1.0 + 2.0 * f) + 1.0;
-    let rows = mix(vec2f(tap(probe, a.x, a.y), tap(probe, a.x, b.y)), vec2f(tap(probe, b.x, a.y), tap(probe, b.x, b.y)), share.x);
+    let left = vec2f(tap(probe, a.x, a.y), tap(probe, a.x, b.y));
+    let right = vec2f(tap(probe, b.x, a.y), tap(probe, b.x, b.y));
+    let rows = mix(left, right, share.x);
     return mix(rows.x, rows.y, share.y);
 }
 
@@ -111,7 +113,7 @@ fn reflected(surface: Surface, to_light: vec3f) -> vec3f {
 fn surround(direction: vec3f, roughness: f32) -> vec3f {
     let blur = 0.04 + 1.3 * roughness * roughness;
     let room = mix(SURROUND_BELOW, SURROUND_ABOVE * 1.25, smoothstep(-blur, blur, direction.y));
-    let towards = vec3f(dot(direction, frame.to_sun), dot(direction, vec3f(0.86, 0.3, 0.41)), dot(direction, vec3f(-0.3, 0.42, -0.86)));
+    let towards = direction * mat3x3f(frame.to_sun, vec3f(0.86, 0.3, 0.41), vec3f(-0.3, 0.42, -0.86));
     let boxes = smoothstep(vec3f(0.9 - blur), vec3f(0.9 + blur * 0.4), towards);
     return room + dot(boxes, vec3f(2.2, 1.1, 1.1)) / (1.0 + 3.0 * blur);
 }

@@ -126,7 +126,8 @@ fn lit_color(in: Fragment, front: bool, albedo: vec3f) -> vec3f {
         let uv = mapped(in.uvs, mappings[2]);
         let bump = textureSample(normal_map, normal_sampler, uv).xyz * 2.0 - 1.0;
         normal = bumped(normal, in.position, uv, vec3f(bump.xy * in.finish.z, bump.z));
-        occlusion = mix(1.0, textureSample(occlusion_map, occlusion_sampler, mapped(in.uvs, mappings[3])).r, in.finish.w);
+        let openness = textureSample(occlusion_map, occlusion_sampler, mapped(in.uvs, mappings[3])).r;
+        occlusion = mix(1.0, openness, in.finish.w);
         emissive *= textureSample(emissive_map, emissive_sampler, mapped(in.uvs, mappings[4])).rgb;
     }
     metallic = saturate(metallic);

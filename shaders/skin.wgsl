@@ -56,7 +56,8 @@ fn palette_row(at: u32, stride: u32) -> vec4f {
 fn joint_matrix(pose: vec4u, joint: u32) -> mat3x4f {
     let stride = pose.y;
     let at = pose.x + min(joint, pose.z) * 12u * stride;
-    return mat3x4f(palette_row(at, stride), palette_row(at + 4u * stride, stride), palette_row(at + 8u * stride, stride));
+    let row = 4u * stride;
+    return mat3x4f(palette_row(at, stride), palette_row(at + row, stride), palette_row(at + 2u * row, stride));
 }
 
 // The cofactors are the inverse transpose but for a factor, and exist even when a scale is zero.

@@ -213,7 +213,7 @@ impl Pipelines {
                 compilation_options: options.clone(),
                 buffers,
             },
-            fragment: (!for_shadow || key.cut_out).then(|| wgpu::FragmentState {
+            fragment: (!for_shadow || key.cut_out).then_some(wgpu::FragmentState {
                 module,
                 entry_point: Some(fragment),
                 compilation_options: options,

@@ -66,7 +66,7 @@ struct Attachments {
 impl Renderer {
     /// A renderer for targets of this format. wgpu's default limits are enough, and it needs no optional feature.
     ///
-    /// A target with 8 or 10 bits a channel gets sRGB, whether its format says so or not; a float target gets linear light.
+    /// A float target gets linear light, and any other gets sRGB, whether its format says so or not.
     pub fn new(device: &wgpu::Device, queue: &wgpu::Queue, format: TextureFormat) -> Result<Self> {
         checked(device, || {
             let software = device.adapter_info().device_type == wgpu::DeviceType::Cpu;

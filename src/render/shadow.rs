@@ -1,4 +1,4 @@
-//! Fits the sun's shadow to the picture: a fine cascade on the subject that looms largest, and a coarse one for the rest.
+//! Fits the sun's shadow to the picture: a fine cascade on what looms largest, and a coarse one for the rest.
 
 use glam::{Affine3A, Mat3, Mat4, Vec2, Vec3, Vec3Swizzles};
 

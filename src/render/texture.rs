@@ -14,7 +14,13 @@ const DECODED_BYTES: u64 = 1 << 30;
 
 /// Every level from the first that is at most `largest_side` across down to one texel, and whether any was too big.
 pub(super) fn mipmaps(texture: &Texture, srgb: bool, largest_side: u32) -> Result<(Vec<RgbaImage>, bool), String> {
-    let mut reader = image::ImageReader::with_format(Cursor::new(&texture.encoded[..]), texture.format);
+    let open = || image::ImageReader::with_format(Cursor::new(&texture.encoded[..]), texture.format);
+    // The decoder's own limit counts the file's channels, which may be fewer than four.
+    let (width, height) = open().into_dimensions().map_err(|error| error.to_string())?;
+    if u64::from(width) * u64::from(height) > DECODED_BYTES / 4 {
+        return Err(format!("{width}x{height} pixels take more than the limit of 1 GiB"));
+    }
+    let mut reader = open();
     let mut limits = image::Limits::default();
     limits.max_alloc = Some(DECODED_BYTES);
     reader.limits(limits);

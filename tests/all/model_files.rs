@@ -18,6 +18,17 @@ fn pose(gltf: &Gltf, flags: &[&str]) -> Value {
     serde_json::from_str::<Value>(&run(gltf, "pose", flags)).unwrap()["samples"].take()
 }
 
+/// The first sample from the CPU and, if there is an adapter, from the GPU.
+fn on_cpu_and_gpu(gltf: &Gltf, flags: &[&str]) -> Vec<Value> {
+    let mut samples = vec![pose(gltf, flags)[0].take()];
+    let outcome = Project::new().write("m.gltf", gltf.text()).run(&[&["pose", "m.gltf", "--gpu"], flags].concat());
+    if !crate::support::lacks_gpu(&outcome) {
+        assert_eq!(outcome.stderr, "");
+        samples.push(serde_json::from_str::<Value>(&outcome.exits(0).stdout).unwrap()["samples"][0].take());
+    }
+    samples
+}
+
 fn inspect(gltf: &Gltf) -> Value {
     serde_json::from_str(&run(gltf, "inspect", &["--json"])).unwrap()
 }
@@ -77,9 +88,10 @@ fn a_vertex_with_no_weight_stays_with_the_body_and_is_reported() {
     let mut gltf = Gltf::new(json!([{ "translation": [0, 0, 5] }, {}]));
     gltf.mesh(1, &TRIANGLE);
     gltf.skin(1, [0], &[[1.0], [0.0], [0.5]]);
-    let sample = &pose(&gltf, &["--time", "0", "--vertices"])[0];
-    assert_vertex(sample, 1, [1.0, 0.0, 5.0]);
-    assert_vertex(sample, 2, [0.0, 1.0, 5.0]);
+    for sample in &on_cpu_and_gpu(&gltf, &["--time", "0", "--vertices"]) {
+        assert_vertex(sample, 1, [1.0, 0.0, 5.0]);
+        assert_vertex(sample, 2, [0.0, 1.0, 5.0]);
+    }
     let text = run(&gltf, "inspect", &[]);
     assert!(text.contains("1 of 3 vertices have zero skin weights") && text.contains("unnormalised"), "{text}");
 }
@@ -89,7 +101,26 @@ fn the_eighth_influence_counts() {
     let mut gltf = Gltf::new(json!([{}, {}, {}, {}, {}, {}, {}, { "translation": [0.8, 0, 0] }, {}]));
     gltf.mesh(8, &TRIANGLE);
     gltf.skin(8, [0, 1, 2, 3, 4, 5, 6, 7], &[[0.125; 8]; 3]);
-    assert_vertex(&pose(&gltf, &["--time", "0", "--vertices"])[0], 0, [0.1, 0.0, 0.0]);
+    for sample in &on_cpu_and_gpu(&gltf, &["--time", "0", "--vertices"]) {
+        assert_vertex(sample, 0, [0.1, 0.0, 0.0]);
+    }
+}
+
+#[test]
+#[cfg(all(feature = "gpu", target_os = "linux"))]
+fn with_no_adapter_only_the_gpu_flag_fails() {
+    let mut gltf = Gltf::new(json!([{}]));
+    gltf.mesh(0, &TRIANGLE);
+    let project = Project::new();
+    project.write("m.gltf", gltf.text());
+    let without_drivers = |flags: &[&str]| {
+        let mut command = project.command(&[&["pose", "m.gltf", "--time", "0", "--vertices"], flags].concat());
+        command.env("WGPU_BACKEND", "dx12");
+        crate::support::finish(command)
+    };
+    without_drivers(&[]).exits(0);
+    let stderr = without_drivers(&["--gpu"]).exits(1).stderr;
+    assert!(stderr.contains("no graphics adapter") && stderr.lines().count() == 1, "{stderr}");
 }
 
 #[test]

@@ -50,6 +50,16 @@ impl Outcome {
     }
 }
 
+/// Whether a run failed for want of a graphics adapter, so that its test should skip. With `CI` set it never should.
+pub fn lacks_gpu(outcome: &Outcome) -> bool {
+    let no_adapter = outcome.stderr.contains("no graphics adapter") && std::env::var_os("CI").is_none();
+    let lacks = no_adapter || !cfg!(feature = "gpu");
+    if lacks {
+        eprintln!("skipped: there is no graphics adapter");
+    }
+    lacks
+}
+
 /// The checkout's top folder.
 pub fn checkout() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))

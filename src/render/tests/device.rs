@@ -101,3 +101,32 @@ fn shaders_reload_and_a_broken_one_keeps_the_last_good() {
     assert!(result.unwrap_err().cause().contains("ghost_fragment") && color == BLUE);
     assert_eq!(save(line, line), (Ok(()), RED));
 }
+
+#[test]
+fn srgb_and_plain_targets_get_the_same_colour() {
+    use wgpu::TextureFormat::{Bgra8Unorm, Bgra8UnormSrgb};
+
+    use crate::render::{Renderer, buffer, texture};
+
+    let Some(Gpu { device, queue, .. }) = gpu() else { return };
+    let scene = at_rest(model(square(), unlit([128, 55, 3])));
+    for format in [Bgra8Unorm, Bgra8UnormSrgb] {
+        let usage = wgpu::TextureUsages::RENDER_ATTACHMENT | wgpu::TextureUsages::COPY_SRC;
+        let target = device.create_texture(&texture::descriptor(format, [15, 15], usage));
+        let mut renderer = Renderer::new(&device, &queue, format).unwrap();
+        let view = target.create_view(&Default::default());
+        assert!(renderer.render(&scene, &view, [20, 20]).is_err());
+        renderer.render(&scene, &view, [0, 0]).unwrap();
+        renderer.render(&scene, &view, [15, 15]).unwrap();
+
+        let pixel = buffer::empty(&device, "a pixel", wgpu::BufferUsages::MAP_READ, 4).unwrap();
+        let middle =
+            wgpu::TexelCopyTextureInfo { origin: wgpu::Origin3d { x: 7, y: 7, z: 0 }, ..target.as_image_copy() };
+        let mut encoder = device.create_command_encoder(&Default::default());
+        let destination = wgpu::TexelCopyBufferInfo { buffer: &pixel, layout: Default::default() };
+        encoder.copy_texture_to_buffer(middle, destination, Default::default());
+        queue.submit([encoder.finish()]);
+        let color = buffer::read(&device, &pixel, |bytes| [bytes[2], bytes[1], bytes[0]]).unwrap();
+        assert!(difference(color, [188, 128, 28]) <= 1, "{format:?}: {color:?}");
+    }
+}

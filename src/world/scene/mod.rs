@@ -1,8 +1,8 @@
 //! What to draw, as plain data with no GPU in it.
 //!
-//! A [`Scene`] is kept from frame to frame. `fill` clears it, writes its palettes, then adds instances, shapes, lines and
-//! labels. `instance` turns a model into drawable parts, `skeleton` turns one into bones, and `bounds` follows both
-//! wherever their joints go.
+//! A [`Scene`] is kept from frame to frame. `fill` clears it, writes its palettes, then adds instances, shapes, lines
+//! and labels. `instance` turns a model into drawable parts, `skeleton` turns one into bones, and `bounds` follows
+//! skins wherever their joints go.
 
 mod bounds;
 mod fill;
@@ -136,7 +136,7 @@ impl Scene {
     }
 
     /// A box that holds `subject` but changes only when it must, so that a camera that frames it doesn't sway with
-    /// every step. It takes the largest size seen and is pushed along by the subject; a much smaller subject starts anew.
+    /// every step. It takes the largest size seen and is pushed along by the subject. A far smaller one starts anew.
     fn steady(&mut self, subject: Bounds) -> Bounds {
         let held = self.framed.filter(|held| !subject.is_empty() && held.radius() < 2.0 * subject.radius());
         let held = held.unwrap_or(subject);
