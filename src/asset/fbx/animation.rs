@@ -5,7 +5,7 @@ use std::sync::Arc;
 use glam::{Quat, Vec4};
 
 use super::mesh::morph_channels;
-use super::{allocator, explain, node_index, quat, vec3};
+use super::{allocator, explain, is_stand_in, node_index, quat, vec3};
 use crate::asset::import::{DraftNode, Source, TRACK_BYTES};
 use crate::asset::{ClipData, Keys, Property, PropertyTrack, Value};
 use crate::error::{Result, ensure};
@@ -122,7 +122,7 @@ fn read_take(
                 let mut held: Vec<(f32, Value)> = curve.times.iter().copied().zip(shown).collect();
                 held.dedup_by(|next, previous| next.1 == previous.1);
                 // Baking in Maya keys the visibility of every joint.
-                if held.len() > 1 || held[0].1 != Value::Bool(node.visible) {
+                if !is_stand_in(node) && (held.len() > 1 || held[0].1 != Value::Bool(node.visible)) {
                     add(Property::Visible { node: index }, Keys::Held(held.into()));
                 }
             }

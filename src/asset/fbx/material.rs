@@ -82,7 +82,8 @@ fn read(fbx: &ufbx::Material, textures: &mut Textures) -> Material {
 fn opacity(material: &ufbx::Material) -> f32 {
     let (pbr, classic) = (&material.pbr, &material.fbx);
     let stated = material.element.props.find_prop("Opacity").map(|opacity| opacity.value_vec4.x as f32);
-    let opacity = if material.features.opacity.enabled && pbr.opacity.has_value {
+    let is_from_blender = material.shader_type == ufbx::ShaderType::BlenderPhong;
+    let opacity = if material.features.opacity.enabled && pbr.opacity.has_value && !is_from_blender {
         pbr.opacity.value_vec4.x as f32
     } else {
         // Exporters disagree on which of the two holds it, but leave the other at 1.

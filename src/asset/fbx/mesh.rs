@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::{affine, node_index, vec3, vec4};
 use crate::asset::import::{Draft, DraftSkin, INSTANCE_BYTES, Influences, Source, check_morph_count, mend_attributes};
-use crate::asset::{Material, Mesh, MorphTarget, Primitive};
+use crate::asset::{Material, Mesh, MorphTarget, Primitive, TextureSlot};
 use crate::error::{Result, bail};
 use crate::pose::PaletteEntry;
 
@@ -51,7 +51,9 @@ pub(super) fn read_all(scene: &ufbx::Scene, draft: &mut Draft, source: &Source) 
             Some(&known) => known,
             None => {
                 let read = read_mesh(mesh, name, &channels, &key.1, source);
-                draft.meshes.push(read.map_err(|error| error.during(format!("mesh \"{name}\"")))?);
+                let mut read = read.map_err(|error| error.during(format!("mesh \"{name}\"")))?;
+                read.primitives.iter_mut().for_each(|primitive| drop_masks(primitive, &draft.materials));
+                draft.meshes.push(read);
                 *meshes.entry(key).or_insert(draft.meshes.len() - 1)
             }
         };
@@ -67,6 +69,14 @@ pub(super) fn read_all(scene: &ufbx::Scene, draft: &mut Draft, source: &Source) 
         draft.materials.push(super::material::plain(Material::default().name));
     }
     Ok(())
+}
+
+/// FBX does not say what vertex colours are for. Under a texture, or all black, they are data for a game's own shader.
+fn drop_masks(primitive: &mut Primitive, materials: &[Material]) {
+    let texture = materials.get(primitive.material).and_then(|used| used.textures[TextureSlot::BaseColor as usize]);
+    if texture.is_some() || primitive.colors.iter().all(|color| color.truncate() == Vec3::ZERO) {
+        primitive.colors = Vec::new();
+    }
 }
 
 /// The clusters of every skin deformer in turn, then the node itself if a vertex has no weight.

@@ -74,7 +74,7 @@ fn load(bytes: &[u8], source: &Source) -> Result<ufbx::SceneRoot> {
     Ok(scene)
 }
 
-/// ufbx reads text that stops between two objects as if that were all.
+/// ufbx reads text that stops between two sections as if that were all.
 fn check_text_is_whole(bytes: &[u8]) -> Result<()> {
     let (mut open, mut sections, mut in_string, mut in_comment) = (0_usize, 0, false, false);
     for &byte in bytes {
@@ -91,6 +91,8 @@ fn check_text_is_whole(bytes: &[u8]) -> Result<()> {
     }
     ensure!(sections > 0, "not an FBX file: it is neither binary FBX nor text with sections");
     ensure!(open == 0, "the file is cut short (truncated): it ends inside a section");
+    let has_connections = bytes.windows(12).rev().any(|window| window == b"Connections:");
+    ensure!(has_connections, "the file is cut short (truncated), or older than FBX 6: it has no Connections section");
     Ok(())
 }
 
@@ -123,7 +125,17 @@ fn read_node(node: &ufbx::Node) -> DraftNode {
     if let Some(parent) = parent.filter(|_| node.is_scale_helper || node.is_geometry_transform_helper) {
         name = format!("{}_{}", parent.element.name, if node.is_scale_helper { "scale" } else { "geometry" });
     }
-    DraftNode { visible: node.visible, ..DraftNode::new(name, parent.and_then(node_index), rest) }
+    DraftNode { visible: node.visible && !is_stand_in(node), ..DraftNode::new(name, parent.and_then(node_index), rest) }
+}
+
+/// Whether a game would draw something else in its place: a lower level of detail, or Unreal's collision shapes.
+fn is_stand_in(node: &ufbx::Node) -> bool {
+    let is_lower_detail = node.parent.as_deref().is_some_and(|group| {
+        let is_first = group.children.first().is_some_and(|first| first.element.typed_id == node.element.typed_id);
+        group.attrib_type == ufbx::ElementType::LodGroup && !is_first
+    });
+    let is_collider = ["UCX_", "UBX_", "USP_", "UCP_"].iter().any(|prefix| node.element.name.starts_with(prefix));
+    is_lower_detail || is_collider && node.mesh.is_some()
 }
 
 fn vec3(vector: ufbx::Vec3) -> Vec3 {

@@ -228,8 +228,13 @@ impl Vertices<'_> {
         loop {
             let joints = self.read(&format!("JOINTS_{}", sets.len()), 4, Integers::AsDeclared)?;
             let weights = self.read(&format!("WEIGHTS_{}", sets.len()), 4, Integers::Normalized)?;
-            ensure!(joints.len() == weights.len(), "it has only one of JOINTS_{0} and WEIGHTS_{0}", sets.len());
-            if joints.is_empty() {
+            if joints.len() != weights.len() {
+                let set = sets.len();
+                self.reader
+                    .source
+                    .warn(format!("a mesh has only one of JOINTS_{set} and WEIGHTS_{set}, which is ignored"));
+            }
+            if joints.is_empty() || weights.is_empty() {
                 break;
             }
             sets.push((joints, weights));

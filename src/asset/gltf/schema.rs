@@ -11,8 +11,15 @@ macro_rules! objects {
     ($($name:ident { $($(#[$attribute:meta])* $field:ident: $kind:ty),* $(,)? })*) => {$(
         #[derive(Default, Deserialize)]
         #[serde(default, rename_all = "camelCase", expecting = "an object")]
-        pub(super) struct $name { $($(#[$attribute])* pub $field: $kind),* }
+        pub(super) struct $name {
+            $(#[serde(deserialize_with = "null_as_default")] $(#[$attribute])* pub $field: $kind),*
+        }
     )*};
+}
+
+/// Exporters written in C# and Python spell out what they leave out as null.
+fn null_as_default<'de, D: Deserializer<'de>, T: Default + Deserialize<'de>>(json: D) -> Result<T, D::Error> {
+    Option::deserialize(json).map(Option::unwrap_or_default)
 }
 
 /// A count, offset or code. JSON may spell it `3.0`.
@@ -23,7 +30,7 @@ pub(super) struct Count(pub usize);
 #[derive(Clone, Copy, Default)]
 pub(super) struct Link(pub Option<usize>);
 
-/// A name, which some exporters leave null or write as a number.
+/// A name, which some exporters write as a number.
 #[derive(Default)]
 pub(super) struct Name(pub String);
 
@@ -52,7 +59,6 @@ impl<'de> Deserialize<'de> for Name {
             // Names are repeated in messages and paths, at a cost that must not grow with the file.
             Json::String(name) if name.len() > 4096 => Err(D::Error::custom("a name is past the limit of 4,096 bytes")),
             Json::String(name) => Ok(Self(name)),
-            Json::Null => Ok(Self::default()),
             Json::Number(number) => Ok(Self(number.to_string())),
             _ => Err(D::Error::custom("a name must be a string")),
         }

@@ -168,6 +168,36 @@ fn textures_are_found_embedded_or_nearby() {
 }
 
 #[test]
+fn vertex_colours_show_only_where_they_can_be_paint() {
+    let colors = |rgba: &str, texture: &str| {
+        let layer = format!(
+            "LayerElementColor: 0 {{\nMappingInformationType: \"AllSame\"\nColors: *4 {{ a: {rgba} }}\n}}\nLayerElementUV"
+        );
+        let text = QUAD.replace("LayerElementUV", &layer);
+        let file = load_with(&[("m.fbx", text.as_bytes()), (texture, &png())], &ImportOptions::default()).unwrap();
+        file.meshes[0].primitives[0].colors.len()
+    };
+    assert_eq!(
+        [colors("1,0,0,1", "other.png"), colors("1,0,0,1", "cloth.png"), colors("0,0,0,1", "other.png")],
+        [4, 0, 0]
+    );
+}
+
+#[test]
+fn lower_levels_of_detail_and_colliders_load_hidden() {
+    let objects = r#"Objects: {
+        Model: 30, "Model::Detail", "LodGroup" { }
+        NodeAttribute: 31, "NodeAttribute::", "LodGroup" { }
+        Model: 32, "Model::Fine", "Null" { }
+        Model: 33, "Model::Coarse", "Null" { }"#;
+    let links = "Connections: {\nC: \"OO\",30,0\nC: \"OO\",31,30\nC: \"OO\",32,30\nC: \"OO\",33,30";
+    let text = QUAD.replace("Objects: {", objects).replace("Connections: {", links).replace("::Body", "::UCX_Body");
+    let file = load("m.fbx", text).unwrap();
+    let shown = ["Fine", "Coarse", "UCX_Body"].map(|name| file.nodes[file.skeleton.find(name).unwrap()].visible);
+    assert_eq!(shown, [true, false, false]);
+}
+
+#[test]
 fn a_missing_or_zero_frame_rate_gets_the_stated_default() {
     for text in [QUAD.replace("\"\",30", "\"\",0"), QUAD.replace("TimeMode", "A").replace("CustomFrameRate", "B")] {
         let file = load("m.fbx", text).unwrap();

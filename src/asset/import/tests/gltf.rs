@@ -29,6 +29,25 @@ fn names_are_usable_and_clips_unique() {
 }
 
 #[test]
+fn nodes_with_one_name_go_by_their_paths() {
+    let sides = [json!({ "name": "left", "children": [0] }), json!({ "name": "right", "children": [1] })];
+    let file = Gltf::new(json!([{ "name": "wheel" }, { "name": "wheel" }, sides[0], sides[1]])).load().unwrap();
+    assert_eq!(
+        ["left/wheel", "right/wheel"].map(|path| file.nodes[file.skeleton.find(path).unwrap()].source_index),
+        [0, 1]
+    );
+    assert!(file.skeleton.find("wheel").unwrap_err().cause().ends_with("/left/wheel, /right/wheel"));
+}
+
+#[test]
+fn null_is_the_same_as_left_out() {
+    let mut gltf = Gltf::new(json!([{ "name": "n", "children": null, "rotation": null, "extensions": null }]));
+    gltf.json["skins"] = json!(null);
+    gltf.mesh(0, &TRIANGLE)["attributes"]["JOINTS_0"] = json!(null);
+    assert_eq!(vertices(&gltf.load().unwrap(), "n", 0.0), TRIANGLE.map(Vec3::from));
+}
+
+#[test]
 fn matrices_may_mirror_or_flatten() {
     let turn = Quat::from_euler(glam::EulerRot::XYZ, 0.3, 1.1, -2.0);
     for scale in [[1.0, 2.0, 3.0], [1.0, -2.0, 3.0], [0.0, 2.0, 1.0], [0.0, 0.0, 1.0], [0.0; 3], [1e-25; 3]] {
