@@ -56,9 +56,12 @@ impl Error {
         self
     }
 
-    /// Says what was being done, ahead of the cause.
+    /// Says what was being done, if anything, ahead of the cause.
     pub(crate) fn during(mut self, what: impl fmt::Display) -> Self {
-        self.0.cause = format!("{what}: {}", self.0.cause);
+        let what = what.to_string();
+        if !what.is_empty() {
+            self.0.cause = format!("{what}: {}", self.0.cause);
+        }
         self
     }
 

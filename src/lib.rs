@@ -35,6 +35,8 @@ pub use asset::{
 };
 pub use error::{Error, Result};
 pub use glam;
+#[cfg(feature = "lua")]
+pub use host::{Change, Host, HostOptions};
 pub use pose::{RotationMode, Transform};
 #[cfg(feature = "gpu")]
 pub use render::Renderer;

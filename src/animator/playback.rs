@@ -94,7 +94,7 @@ pub(crate) enum Seek {
 }
 
 impl PlayOptions {
-    pub(super) fn check(&self, model: &Model) -> Result<()> {
+    pub(crate) fn check(&self, model: &Model) -> Result<()> {
         for (name, seconds) in [("fade", self.fade), ("fade_out", self.fade_out)] {
             ensure!(seconds.is_none_or(|seconds| seconds >= 0.0), "{name} can't be negative");
         }

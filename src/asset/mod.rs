@@ -25,7 +25,7 @@ pub use model::{
 };
 pub(crate) use model::{
     Animation, Binding, Blend, Declaration, Declarations, Edge, Extraction, Kind, Layout, Motion, NodeKey,
-    PropertyPath, Reach, Rig, Side, Slot, Target, identity, slots_from_json,
+    PropertyPath, Reach, Rig, Side, Slot, Target, identity, slots_from_json, widen,
 };
 pub use property::Value;
 pub(crate) use property::{Keys, Property, PropertyTrack};

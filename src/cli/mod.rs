@@ -5,6 +5,7 @@
 
 mod inspect;
 mod pose;
+mod run;
 
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
@@ -23,6 +24,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run a script, reloading it on save
+    Run(run::Args),
     /// List a model's nodes, meshes, clips and slots, with warnings about the file
     Inspect(inspect::Args),
     /// Print a model's poses as JSON
@@ -33,6 +36,7 @@ enum Command {
 pub fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Inspect(args) => inspect::run(&args),
+        Command::Run(args) => run::run(&args),
         Command::Pose(args) => pose::run(&args),
     };
     outcome.unwrap_or_else(|error| {

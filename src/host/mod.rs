@@ -1,3 +1,202 @@
-//! A world and its script, run together.
+//! A world and its script, run together: the tick, and reloading when files are saved.
+//!
+//! ```
+//! use sinew::{Host, HostOptions};
+//!
+//! let host = Host::new(HostOptions::default())?;
+//! host.load("scripts/examples/crossfade.lua")?;
+//! for _ in 0..60 {
+//!     host.tick()?;
+//! }
+//! assert!(host.world().find("hero").is_some());
+//! # Ok::<(), sinew::Error>(())
+//! ```
 
+mod reload;
 pub(crate) mod watch;
+
+use std::cell::{Cell, Ref, RefCell, RefMut};
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+pub use reload::Change;
+
+use crate::animator::Event;
+use crate::asset::{Assets, Disk, Files, Value};
+use crate::error::{Result, ensure};
+use crate::options::options;
+use crate::script::vm::VmOptions;
+use crate::script::{Request, Script};
+use crate::world::World;
+
+options! {
+    /// How a [`Host`] runs.
+    pub struct HostOptions {
+        /// Ticks a second; 60 by default.
+        hz: f64,
+        /// Seeds `math.random`.
+        seed: u64,
+        /// How many threads evaluate poses; 1 by default.
+        threads: usize,
+        /// Whether [`Host::poll`] reloads files that are saved.
+        watch: bool,
+        /// A TOML file of slot values, over any that the script names.
+        slots_file: PathBuf,
+        /// Whether a script that runs too long is stopped. It takes a thread and, on Unix, the handler of SIGURG.
+        watchdog: bool,
+        /// The most script time in one tick; 2 s by default.
+        time_limit: Duration,
+        /// The most bytes of Lua heap; 512 MiB by default.
+        heap_limit: usize,
+        /// The most joints in the world; 20 million by default.
+        joint_limit: usize,
+    }
+}
+
+/// Runs a Lua script against a world.
+pub struct Host {
+    pub(crate) script: Script,
+    /// The fixed step, in seconds.
+    pub(crate) dt: f64,
+    pub(crate) timings: Cell<Timings>,
+    events: RefCell<Vec<Event>>,
+    exit_code: Cell<Option<u8>>,
+    ticking: Cell<bool>,
+    reloader: Option<RefCell<reload::Reloader>>,
+}
+
+/// How long the last tick took.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Timings {
+    pub tick: Duration,
+    /// Handlers and tasks, with the calls that they make.
+    pub script: Duration,
+    /// Advancing, poses, modifiers and palettes.
+    pub pose: Duration,
+}
+
+impl Host {
+    /// An empty world with no script yet.
+    pub fn new(options: HostOptions) -> Result<Self> {
+        Self::with_files(options, Arc::new(Disk), None)
+    }
+
+    /// Reads everything through `files`; but models come from `assets` if given, and then are not watched.
+    pub(crate) fn with_files(options: HostOptions, mut files: Arc<dyn Files>, assets: Option<Assets>) -> Result<Self> {
+        let hz = options.hz.unwrap_or(60.0);
+        ensure!(hz > 0.0 && hz.is_finite(), "the tick rate must be above 0, and is {hz}");
+        let tracked = (options.watch == Some(true)).then(|| Arc::new(reload::Tracked::new(files.clone())));
+        if let Some(tracked) = &tracked {
+            files = tracked.clone();
+        }
+        let assets = assets.unwrap_or_else(|| Assets::new(files.clone()));
+        let mut world = World::new(assets.clone());
+        world.set_threads(options.threads.unwrap_or(1))?;
+        world.joint_limit = options.joint_limit.unwrap_or(World::JOINT_LIMIT);
+        let vm = VmOptions {
+            heap_limit: options.heap_limit.unwrap_or(VmOptions::HEAP_LIMIT),
+            time_limit: options.time_limit.unwrap_or(VmOptions::TIME_LIMIT),
+            watchdog: options.watchdog.unwrap_or(false),
+            seed: options.seed.unwrap_or(0),
+            files,
+        };
+        let script = Script::new(world, 1.0 / hz, vm)?;
+        options.slots_file.iter().try_for_each(|path| script.give_slots_file(path))?;
+        let reloader = tracked.map(|tracked| RefCell::new(reload::Reloader::new(tracked, assets)));
+        let (timings, events, exit_code, ticking) = Default::default();
+        Ok(Self { script, dt: 1.0 / hz, timings, events, exit_code, ticking, reloader })
+    }
+
+    /// Makes `function` a global of the scripts loaded from now on.
+    pub fn add_function(&self, name: &str, function: impl Fn(&[Value]) -> Result<Value> + 'static) {
+        self.script.add_function(name, Rc::new(function));
+    }
+
+    /// Runs a script's set-up. If that fails it leaves no trace, and the next reload tries again.
+    pub fn load(&self, path: impl AsRef<Path>) -> Result<()> {
+        self.between_ticks("load a script")?;
+        self.script.load(path.as_ref())?;
+        self.obey()
+    }
+
+    /// Runs set-up again, changing only what was edited. If that fails, nothing has changed. Returns how many tasks and
+    /// handlers go on with the code that they began with.
+    pub fn reload(&self) -> Result<usize> {
+        self.between_ticks("reload")?;
+        let reloaded = self.script.reload()?;
+        self.obey().map(|()| reloaded.on_old_code)
+    }
+
+    /// Starts the script again in a fresh world.
+    pub fn restart(&self) -> Result<()> {
+        self.between_ticks("restart")?;
+        self.script.restart()
+    }
+
+    /// Runs one tick. If a handler or task fails, the rest of the script's part is skipped and the world still moves.
+    pub fn tick(&self) -> Result<()> {
+        self.tick_by(self.dt)
+    }
+
+    pub(crate) fn tick_by(&self, dt: f64) -> Result<()> {
+        self.between_ticks("run a tick")?;
+        self.ticking.set(true);
+        let (script, start, _budget) = (&self.script, Instant::now(), self.script.vm().budget());
+        let mut pose = Duration::ZERO;
+        let mut in_world = |phase: fn(&mut World)| {
+            let start = Instant::now();
+            phase(&mut script.world_mut());
+            pose += start.elapsed();
+        };
+        script.world_mut().begin(dt);
+        let outcome = script.update(dt);
+        in_world(|world| {
+            world.advance();
+            world.evaluate();
+        });
+        let outcome = outcome.and_then(|()| script.pose());
+        in_world(World::finish);
+        let outcome = outcome.and_then(|()| script.dispatch());
+        script.take_dispatched(&mut self.events.borrow_mut());
+        let tick = start.elapsed();
+        self.timings.set(Timings { tick, script: tick.saturating_sub(pose), pose });
+        self.ticking.set(false);
+        outcome.and_then(|()| self.obey())
+    }
+
+    /// The events that the last tick dispatched, in that order.
+    pub fn events(&self) -> Ref<'_, [Event]> {
+        Ref::map(self.events.borrow(), Vec::as_slice)
+    }
+
+    /// The code that the script gave `sinew.quit`, once it has.
+    pub fn exit_code(&self) -> Option<u8> {
+        self.exit_code.get()
+    }
+
+    /// The world. Let go of it before calling anything that runs the script.
+    pub fn world(&self) -> Ref<'_, World> {
+        self.script.world()
+    }
+
+    /// The world, to change. Let go of it before calling anything that runs the script.
+    pub fn world_mut(&self) -> RefMut<'_, World> {
+        self.script.world_mut()
+    }
+
+    fn between_ticks(&self, what: &str) -> Result<()> {
+        ensure!(!self.ticking.get(), "a handler or task can't {what}: the tick that called it has not ended");
+        Ok(())
+    }
+
+    fn obey(&self) -> Result<()> {
+        match self.script.take_request() {
+            Some(Request::Restart) => return self.restart(),
+            Some(Request::Quit(code)) => self.exit_code.set(Some(code)),
+            None => {}
+        }
+        Ok(())
+    }
+}

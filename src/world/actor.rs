@@ -14,6 +14,9 @@ use crate::asset::{Model, Travel, Value};
 use crate::error::{Result, ensure};
 use crate::pose::{Pose, Transform};
 
+const MOST_VARS: usize = 16_384;
+const LONGEST_VAR: usize = 16_384;
+
 /// An instance of a model: where it is, what it plays, and its pose.
 #[derive(Clone, Debug)]
 pub struct Actor {
@@ -200,10 +203,32 @@ impl Actor {
         Ok(self.animator.slots.0[self.model.slot_index(name)?].target())
     }
 
-    /// Sets a slot's target, or with `None` gives it back to the slots file and its default. Returns what was set before.
-    pub fn set_slot(&mut self, name: &str, target: Option<f64>) -> Result<Option<f64>> {
+    /// Sets a slot's target, or with `None` gives it back to the slots file and its default.
+    pub fn set_slot(&mut self, name: &str, target: Option<f64>) -> Result<()> {
         ensure!(target.is_none_or(|target| (target as f32).is_finite()), "slot \"{name}\": the value is not finite");
-        Ok(std::mem::replace(&mut self.animator.slots.0[self.model.slot_index(name)?].written, target))
+        self.animator.slots.0[self.model.slot_index(name)?].written = target;
+        Ok(())
+    }
+
+    /// One of its variables, which are saved and restored with it.
+    pub fn var(&self, name: &str) -> &Value {
+        self.vars.get(name).unwrap_or(&Value::Absent)
+    }
+
+    /// Sets a variable, or with [`Value::Absent`] removes it.
+    pub fn set_var(&mut self, name: &str, value: impl Into<Value>) -> Result<()> {
+        let (value, count) = (value.into(), self.vars.len());
+        let length = name.len().max(value.as_text().map_or(0, str::len));
+        ensure!(length <= LONGEST_VAR, "a variable's name or text holds at most {LONGEST_VAR} bytes");
+        match self.vars.get_mut(name) {
+            _ if value == Value::Absent => drop(self.vars.remove(name)),
+            Some(old) => *old = value,
+            None => {
+                ensure!(count < MOST_VARS, "an actor has at most {MOST_VARS} variables");
+                self.vars.insert(name.into(), value);
+            }
+        }
+        Ok(())
     }
 
     /// The index of the node whose path ends in `path`. It holds until the model's file changes.

@@ -30,8 +30,13 @@ pub struct Hit {
 }
 
 impl Block {
-    pub fn resize(&mut self, size: DVec3) -> Result<()> {
+    pub fn check_size(size: DVec3) -> Result<()> {
         ensure!(size.min_element() > 0.0 && size.is_finite(), "a box's size must be above 0 along every axis");
+        Ok(())
+    }
+
+    pub fn resize(&mut self, size: DVec3) -> Result<()> {
+        Self::check_size(size)?;
         self.size = size;
         Ok(())
     }
@@ -63,7 +68,7 @@ impl Block {
 impl World {
     /// Adds a box to the ground, or changes the one of that name.
     pub fn set_box(&mut self, name: &str, centre: DVec3, size: DVec3, rotation: DQuat) -> Result<()> {
-        ensure!(size.min_element() > 0.0, "a box's size must be above 0 along every axis");
+        Block::check_size(size)?;
         let id = self.add_block(name);
         let block = self.block_mut(id)?;
         (block.centre, block.rotation) = (centre, rotation);

@@ -41,14 +41,13 @@ impl Actor {
     }
 
     /// Puts these layers in this order, in the places that they have between them.
-    pub(crate) fn order_layers(&mut self, order: &[LayerId]) {
+    pub(crate) fn order_layers(&mut self, order: &[Arc<str>]) {
         let layers = &mut self.animator.layers;
-        let places: Vec<usize> = (1..layers.len()).filter(|&place| order.contains(&layers[place].id)).collect();
-        let present: Vec<&LayerId> =
-            order.iter().filter(|id| layers[1..].iter().any(|layer| layer.id == **id)).collect();
-        for (place, id) in places.into_iter().zip(present) {
-            let found = layers.iter().position(|layer| layer.id == *id).unwrap_or(place);
-            layers.swap(place, found);
+        let rank = |layer: &Layer| order.iter().position(|name| **name == *layer.id.name());
+        let places: Vec<usize> = (1..layers.len()).filter(|&place| rank(&layers[place]).is_some()).collect();
+        for (done, &place) in places.iter().enumerate() {
+            let first = places[done..].iter().copied().min_by_key(|&other| rank(&layers[other])).unwrap_or(place);
+            layers.swap(place, first);
         }
     }
 }
@@ -180,15 +179,15 @@ impl World {
     /// Moves a playback to a time, firing none of the events on the way.
     pub fn seek(&mut self, id: &PlaybackId, time: f64) -> Result<()> {
         ensure!(time.is_finite(), "the time is not finite");
-        self.playback_mut(id)?.into_iter().for_each(|playback| playback.seek(&Seek::Time(time)));
+        self.playback_mut(id).into_iter().for_each(|playback| playback.seek(&Seek::Time(time)));
         Ok(())
     }
 
     /// Sets how fast a playback plays.
     pub fn set_speed(&mut self, id: &PlaybackId, speed: impl Into<Amount>) -> Result<()> {
         let speed = speed.into();
-        speed.check(&self.actor_mut(id.layer().actor())?.model)?;
-        if let Some(playback) = self.playback_mut(id)? {
+        self.actor_mut(id.layer().actor()).map_or(Ok(()), |actor| speed.check(&actor.model))?;
+        if let Some(playback) = self.playback_mut(id) {
             playback.speed = speed;
         }
         Ok(())
@@ -196,14 +195,14 @@ impl World {
 
     /// Stops or restarts a playback's clock. Fades go on.
     pub fn set_paused(&mut self, id: &PlaybackId, paused: bool) -> Result<()> {
-        self.playback_mut(id)?.into_iter().for_each(|playback| playback.paused = paused);
+        self.playback_mut(id).into_iter().for_each(|playback| playback.paused = paused);
         Ok(())
     }
 
     /// Plays `seconds` of a playback's clip at once, paused or not, with their events and root motion.
     pub fn advance_playback(&mut self, id: &PlaybackId, seconds: f64) -> Result<()> {
         ensure!(seconds.is_finite(), "the time is not finite");
-        let actor = self.actor_mut(id.layer().actor())?;
+        let Ok(actor) = self.actor_mut(id.layer().actor()) else { return Ok(()) };
         actor.animator.nudge(&actor.model, id, seconds);
         actor.animator.queue.seal();
         Ok(())
@@ -212,7 +211,9 @@ impl World {
     /// Ends a playback as stopped, and fades it out unless another has replaced it.
     pub fn stop_playback(&mut self, id: &PlaybackId, fade: f64) -> Result<()> {
         check_seconds(fade)?;
-        self.actor_mut(id.layer().actor())?.animator.stop_playback(id, fade);
+        if let Ok(actor) = self.actor_mut(id.layer().actor()) {
+            actor.animator.stop_playback(id, fade);
+        }
         Ok(())
     }
 
@@ -220,9 +221,9 @@ impl World {
         self.actor(id.layer().actor()).ok()?.animator.playback(id)
     }
 
-    /// `None` if it has left its layer, and an error if its actor is gone.
-    pub(crate) fn playback_mut(&mut self, id: &PlaybackId) -> Result<Option<&mut Playback>> {
-        Ok(self.actor_mut(id.layer().actor())?.animator.playback_mut(id))
+    /// `None` if it has left its layer.
+    pub(crate) fn playback_mut(&mut self, id: &PlaybackId) -> Option<&mut Playback> {
+        self.actor_mut(id.layer().actor()).ok()?.animator.playback_mut(id)
     }
 
     pub(crate) fn layer(&self, id: &LayerId) -> Result<&Layer> {

@@ -213,6 +213,22 @@ impl World {
         *self = earlier;
     }
 
+    /// Empties it and puts its clock back to 0. Its settings and the keys that are held stay.
+    pub(crate) fn restart(&mut self) {
+        let Self { kernels, joint_limit, keeps_previous, .. } = *self;
+        let (threads, warnings, input) = (self.threads.take(), self.take_warnings(), std::mem::take(&mut self.input));
+        self.roll_back(Self {
+            kernels,
+            joint_limit,
+            keeps_previous,
+            threads,
+            warnings,
+            input,
+            ..Self::new(self.assets.clone())
+        });
+        self.input.lock_mouse = false;
+    }
+
     /// Takes the warnings that loading models and clips has given.
     pub fn take_warnings(&mut self) -> Vec<String> {
         std::mem::take(&mut self.warnings)

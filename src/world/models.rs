@@ -79,6 +79,21 @@ impl World {
         Ok(self.shared_model(id)?)
     }
 
+    /// Its file's name, and the node that it is cut from.
+    pub(crate) fn model_name(&self, id: ModelId) -> Option<String> {
+        let Loaded { path, part, .. } = self.loaded(id).ok()?;
+        let file = path.file_name()?.to_string_lossy();
+        Some(part.as_ref().map_or_else(|| file.to_string(), |part| format!("{file}#{part}")))
+    }
+
+    /// Brings every actor up to its model's declarations, and lets go of what those no longer have.
+    pub(crate) fn settle(&mut self) {
+        for place in 0..self.actors.len() {
+            self.bind(place);
+            self.actors[place].settle();
+        }
+    }
+
     pub(crate) fn model_ids(&self) -> Vec<ModelId> {
         (0..self.models.len()).filter(|&index| self.models[index].is_some()).map(ModelId).collect()
     }

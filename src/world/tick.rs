@@ -191,10 +191,7 @@ impl World {
         if std::mem::replace(&mut self.tidy, true) {
             return;
         }
-        for place in 0..self.actors.len() {
-            self.bind(place);
-            self.actors[place].settle();
-        }
+        self.settle();
         if !self.actors.is_sorted_by_key(|actor| actor.model_id) {
             self.actors.sort_by_cached_key(|actor| (actor.model_id, actor.id));
             self.places.extend(self.actors.iter().enumerate().map(|(place, actor)| (actor.id, place)));

@@ -83,7 +83,7 @@ impl Animation {
 }
 
 /// The number that was most likely meant by one that a file stored in 32 bits: 0.7, not 0.699999988.
-pub(super) fn widen(number: f32) -> f64 {
+pub(crate) fn widen(number: f32) -> f64 {
     number.to_string().parse().unwrap_or(f64::from(number))
 }
 

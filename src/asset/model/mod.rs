@@ -17,7 +17,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
-pub(crate) use animation::Animation;
+pub(crate) use animation::{Animation, widen};
 pub(crate) use blend::{Blend, Layout};
 pub use cache::Assets;
 pub(crate) use cache::identity;

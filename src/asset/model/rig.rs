@@ -102,11 +102,10 @@ impl NodeKey {
         rig.skeleton().find(&self.path).or_else(|_| rig.skeleton().find(self.name())).ok()
     }
 
-    /// Makes later look-ups in `rig` quick.
-    pub fn follow(&mut self, rig: &Rig) {
-        if let Some(index) = self.index(rig) {
-            (self.rig, self.index) = (rig.id, index);
-        }
+    /// The same, and makes later look-ups in `rig` quick.
+    pub fn follow(&mut self, rig: &Rig) -> Option<usize> {
+        (self.rig, self.index) = (rig.id, self.index(rig)?);
+        Some(self.index)
     }
 }
 

@@ -1,0 +1,255 @@
+//! Actors.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use glam::{DQuat, DVec3};
+use mlua::{BorrowedStr, Value};
+
+use super::class::{Args, Class, Member, alive, name, nil, read};
+use super::clip::travel_table;
+use super::objects::Tag;
+use super::subscription::{on_event, subscribe, task};
+use super::{layer, model, node, playback, spawn, values};
+use crate::animator::{ActorId, LayerId, PlaybackId};
+use crate::error::Result;
+use crate::script::Cx;
+use crate::script::args::{Arg, Options, arg, expected};
+use crate::script::handlers::{Filter, List, Topic};
+use crate::script::setup::Field;
+use crate::world::{Attachment, SavedActor, Scale};
+
+#[derive(Clone)]
+pub(super) struct Actor {
+    pub id: ActorId,
+    base: LayerId,
+    name: Arc<str>,
+}
+
+pub(super) const POSITION: Field<ActorId, DVec3> = Field {
+    name: "position",
+    get: |world, &id| Ok(world.actor(id)?.place.position),
+    set: |world, &id, position| Ok(world.actor_mut(id)?.place.position = position),
+    default: None,
+};
+pub(super) const ROTATION: Field<ActorId, DQuat> = Field {
+    name: "rotation",
+    get: |world, &id| Ok(world.actor(id)?.place.rotation),
+    set: |world, &id, rotation| Ok(world.actor_mut(id)?.place.rotation = rotation),
+    default: None,
+};
+pub(super) const SCALE: Field<ActorId, Scale> = Field {
+    name: "scale",
+    get: |world, &id| Ok(world.actor(id)?.place.scale),
+    set: |world, &id, scale| Ok(world.actor_mut(id)?.place.scale = scale),
+    default: Some(|| Scale::Uniform(1.0)),
+};
+const TIME_SCALE: Field<ActorId, f64> = Field {
+    name: "time_scale",
+    get: |world, &id| Ok(world.actor(id)?.time_scale),
+    set: |world, &id, time_scale| world.actor_mut(id)?.set_time_scale(time_scale),
+    default: Some(|| 1.0),
+};
+const VISIBLE: Field<ActorId, bool> = Field {
+    name: "visible",
+    get: |world, &id| Ok(world.actor(id)?.visible),
+    set: |world, &id, visible| Ok(world.actor_mut(id)?.visible = visible),
+    default: Some(|| true),
+};
+/// Going back to none keeps the actor where it is; what set-up wrote to its place is put back after that.
+const ATTACHMENT: Field<ActorId, Option<Attachment>> = Field {
+    name: "attachment",
+    get: |world, &id| Ok(world.actor(id)?.attachment.as_deref().cloned()),
+    set: |world, &id, attachment| {
+        if attachment.is_some() { world.set_attachment(id, attachment) } else { world.detach(id) }
+    },
+    default: Some(|| None),
+};
+
+pub(in crate::script) fn actor_object(cx: Cx<'_>, id: ActorId) -> Result<Value> {
+    let key = Tag::Actor.key(id.0);
+    let handle = cx.world().actor(id).map(|actor| Actor { id, base: actor.base_layer(), name: actor.name.clone() });
+    cx.object(key, || handle.unwrap_or_else(|_| Actor { id, base: LayerId::new(id, ""), name: "".into() }))
+}
+
+pub(in crate::script) fn read_actor(cx: Cx<'_>, value: &Value) -> Result<ActorId> {
+    Ok(read::<Actor>(cx, value, "actor")?.id)
+}
+
+impl Arg for Scale {
+    fn read(value: &Value) -> Result<Self> {
+        match value {
+            Value::Integer(_) | Value::Number(_) => f32::read(value).and_then(|_| f64::read(value)).map(Self::Uniform),
+            Value::Table(_) | Value::UserData(_) => {
+                glam::Vec3::read(value).and_then(|_| DVec3::read(value)).map(Self::Axes)
+            }
+            _ => Err(expected("a number or a vec3", value)),
+        }
+    }
+}
+
+impl Class for Actor {
+    const NAME: &'static str = "actor";
+    const MEMBERS: &'static [Member<Self>] = &[
+        name(),
+        alive(),
+        Member::ReadOnly("model", |cx, this| {
+            let id = cx.world().actor(this.id)?.model();
+            model::object(cx, id)
+        }),
+        Member::Writable(
+            "position",
+            |cx, this| cx.vector(cx.read(&POSITION, &this.id)?),
+            |cx, this, value| cx.write(&POSITION, &this.id, arg(value, "position")?),
+        ),
+        Member::Writable(
+            "rotation",
+            |cx, this| cx.vector(cx.read(&ROTATION, &this.id)?),
+            |cx, this, value| cx.write(&ROTATION, &this.id, arg(value, "rotation")?),
+        ),
+        Member::Writable(
+            "scale",
+            |cx, this| match cx.read(&SCALE, &this.id)? {
+                Scale::Uniform(scale) => Ok(Value::Number(scale)),
+                Scale::Axes(axes) => cx.vector(axes),
+            },
+            |cx, this, value| cx.write(&SCALE, &this.id, arg(value, "scale")?),
+        ),
+        Member::ReadOnly("forward", |cx, this| cx.vector(this.frame(cx)?.1 * DVec3::Z)),
+        Member::ReadOnly("world_position", |cx, this| cx.vector(this.frame(cx)?.0.translation)),
+        Member::ReadOnly("world_rotation", |cx, this| cx.vector(this.frame(cx)?.1)),
+        Member::Writable(
+            "time_scale",
+            |cx, this| cx.pack(cx.read(&TIME_SCALE, &this.id)?),
+            |cx, this, value| cx.write(&TIME_SCALE, &this.id, arg(value, "time_scale")?),
+        ),
+        Member::Writable(
+            "visible",
+            |cx, this| cx.pack(cx.read(&VISIBLE, &this.id)?),
+            |cx, this, value| cx.write(&VISIBLE, &this.id, arg(value, "visible")?),
+        ),
+        Member::ReadOnly("slots", |cx, this| values::slots(cx, this, false)),
+        Member::ReadOnly("slot_targets", |cx, this| values::slots(cx, this, true)),
+        Member::ReadOnly("vars", values::vars),
+        Member::ReadOnly("playing", |cx, this| playback::optional(cx, cx.playing(&this.base)?)),
+        Member::ReadOnly("root_delta", |cx, this| {
+            let travel = cx.world().actor(this.id)?.root_delta();
+            travel_table(cx, travel)
+        }),
+        Member::Method("play", |cx, this, arguments| layer::play(cx, &this.base, arguments)),
+        Member::Method("stop", |cx, this, arguments| layer::stop(cx, &this.base, arguments)),
+        Member::Method("layer", |cx, this, arguments| layer::declare(cx, this.id, arguments)),
+        Member::Method("node", |cx, this, [path, ..]| node::find(cx, this.id, &arg::<BorrowedStr>(path, "node")?)),
+        Member::Method("state", |cx, this, [defaults, ..]| spawn::state(cx, this.id.0, defaults, "fill")),
+        Member::Method("on", |cx, this, arguments| on_event(cx, Some(Topic::Actor(this.id)), this.id, arguments)),
+        Member::Method("on_signal", |cx, this, [name, function, ..]| {
+            let signal = Topic::Signal(arg(name, "on_signal: the signal's name")?);
+            subscribe(cx, "on_signal", Some(signal), Filter::Everything, Some(this.id), function)
+        }),
+        Member::Method("on_update", |cx, this, [function, ..]| {
+            subscribe(cx, "on_update", Some(Topic::Update), Filter::Everything, Some(this.id), function)
+        }),
+        Member::Method("on_pose", |cx, this, [function, ..]| {
+            subscribe(cx, "on_pose", Some(Topic::Pose), Filter::Everything, Some(this.id), function)
+        }),
+        Member::Method("task", |cx, this, [function, ..]| task(cx, Some(this.id), function)),
+        Member::Method("active", |cx, this, [name, ..]| {
+            Ok(Value::Boolean(cx.world().actor(this.id)?.is_active(&arg::<BorrowedStr>(name, "active")?)))
+        }),
+        Member::Method("get", values::get),
+        Member::Method("set", values::set),
+        Member::Method("tween", values::tween),
+        Member::Method("attach", attach),
+        Member::Method("detach", |cx, this, _| cx.write(&ATTACHMENT, &this.id, None).map(nil)),
+        Member::Method("explain", explain),
+        Member::Method("save", save),
+        Member::Method("restore", restore),
+        Member::Method("remove", |cx, this, _| cx.remove_actor(this.id).map(nil)),
+    ];
+
+    fn label(&self, _: Cx<'_>) -> Option<Arc<str>> {
+        Some(self.name.clone())
+    }
+
+    #[inline]
+    fn is_alive(&self, cx: Cx<'_>) -> bool {
+        cx.world().actor(self.id).is_ok()
+    }
+}
+
+impl Actor {
+    fn frame(&self, cx: Cx<'_>) -> Result<(glam::DAffine3, DQuat)> {
+        let world = cx.world();
+        Ok(world.frame(world.actor(self.id)?))
+    }
+}
+
+fn attach(cx: Cx<'_>, this: &Actor, [node, options, ..]: &Args) -> Result<Value> {
+    let (parent, node) = read::<node::Node>(cx, node, "attach")?.locate(cx)?;
+    let options = Options::new(options, "attach", &["position", "rotation", "keep_world"])?;
+    let (position, rotation) = (options.get("position")?, options.get("rotation")?);
+    let keep_world = options.get("keep_world")?.unwrap_or(false);
+    let before = cx.world().actor(this.id)?.place;
+    let attachment = Attachment { parent, node: cx.world().actor(parent)?.model.rig.key(node) };
+    // The place is logged as it was before the attachment, which is the order that a reload undoes them in.
+    cx.write(&POSITION, &this.id, before.position)?;
+    cx.write(&ROTATION, &this.id, before.rotation)?;
+    cx.write_by(&ATTACHMENT, &this.id, (attachment.clone(), keep_world), |world| {
+        world.attach(this.id, parent, node, keep_world)
+    })?;
+    let call = (attachment, keep_world);
+    cx.write_by(&POSITION, &this.id, (call.clone(), position), |world| {
+        position.map_or(Ok(()), |position| (POSITION.set)(world, &this.id, position))
+    })?;
+    cx.write_by(&ROTATION, &this.id, (call, rotation), |world| {
+        rotation.map_or(Ok(()), |rotation| (ROTATION.set)(world, &this.id, rotation))
+    })?;
+    Ok(Value::Nil)
+}
+
+fn explain(cx: Cx<'_>, this: &Actor, [node, ..]: &Args) -> Result<Value> {
+    let path = node::path(node, "explain")?;
+    let parts = cx.world().actor_mut(this.id).and_then(|actor| actor.explain(actor.node(&path)?))?;
+    cx.sequence(parts.into_iter().map(|part| {
+        let texts = [
+            ("op", Some(part.op.to_owned())),
+            ("name", Some(part.name)),
+            ("layer", part.layer),
+            ("source", part.source),
+        ];
+        let table = cx.lua.create_table_from(texts)?;
+        table.raw_set("weight", part.weight)?;
+        cx.pack(table)
+    }))
+}
+
+/// An actor as it was, and the handlers that its playbacks had then.
+#[derive(Clone)]
+struct Saved(Rc<(SavedActor, Vec<(PlaybackId, Option<List>)>)>);
+
+impl Class for Saved {
+    const NAME: &'static str = "saved state";
+    const MEMBERS: &'static [Member<Self>] = &[];
+}
+
+fn playbacks(cx: Cx<'_>, id: ActorId) -> Result<Vec<PlaybackId>> {
+    Ok(cx.world().actor(id)?.animator.playbacks().map(|playback| playback.id.clone()).collect())
+}
+
+fn save(cx: Cx<'_>, this: &Actor, _: &Args) -> Result<Value> {
+    let saved = cx.world().actor_mut(this.id)?.save();
+    // Lua's collector and the heap limit know only of Lua's memory, so the object carries as much as it stands for.
+    let ballast = cx.lua.create_table_with_capacity(saved.0.pose.len() * 3 + 64, 0)?;
+    let handlers = playbacks(cx, this.id)?.into_iter().map(|id| (id.clone(), cx.list(&Topic::Playback(id))));
+    let object = cx.unique(Saved(Rc::new((saved, handlers.collect()))))?;
+    object.as_userdata().map(|object| object.set_user_value(ballast)).transpose()?;
+    Ok(object)
+}
+
+fn restore(cx: Cx<'_>, this: &Actor, [saved, ..]: &Args) -> Result<Value> {
+    let (Saved(saved), replaced) = (read(cx, saved, "restore")?, playbacks(cx, this.id)?);
+    cx.world().restore(this.id, &saved.0)?;
+    replaced.iter().filter(|&id| cx.world().playback(id).is_none()).for_each(|id| cx.note_ended(id));
+    saved.1.iter().for_each(|(id, list)| cx.restore_list(id, list.clone()));
+    Ok(Value::Nil)
+}

@@ -1,0 +1,174 @@
+//! `model:blend`, `model:slot` and `model:component`.
+
+use std::sync::Arc;
+
+use glam::DVec2;
+use mlua::Value;
+
+use super::class::{Args, Class, Member, alive, name};
+use super::clip::{SPACES, Span, by_name, items};
+use super::model;
+use crate::asset::{self, BlendBy, BlendChild, BlendOptions, Declaration, Model, SlotBinding, SlotOptions};
+use crate::error::{Error, Result, bail};
+use crate::script::Cx;
+use crate::script::args::{Arg, Options, arg, expected};
+use crate::script::math::to_value;
+use crate::script::vm::caller;
+use crate::world::ModelId;
+
+/// Defines the object for a kind of declaration, given the names that a model has of that kind.
+macro_rules! declared {
+    ($type:ident, $noun:literal, |$model:ident| $names:expr, [$($member:expr),*]) => {
+        #[derive(Clone)]
+        pub(super) struct $type(ModelId, pub Arc<str>);
+
+        impl $type {
+            fn names($model: &Model) -> impl Iterator<Item = &str> {
+                $names
+            }
+
+            fn fetch(cx: Cx<'_>, id: ModelId, name: Arc<str>) -> Result<Value> {
+                let this = Self(id, name);
+                if !this.is_alive(cx) {
+                    return Err(Error::unknown($noun, &this.1, Self::names(cx.world().model(id)?)));
+                }
+                cx.object(&*format!("{} {} {}", $noun, id.0, this.1), || this)
+            }
+        }
+
+        impl Class for $type {
+            const NAME: &'static str = $noun;
+            const MEMBERS: &'static [Member<Self>] = &[name(), alive(), $($member),*];
+
+            fn label(&self, _: Cx<'_>) -> Option<Arc<str>> {
+                Some(self.1.clone())
+            }
+
+            fn is_alive(&self, cx: Cx<'_>) -> bool {
+                cx.world().model(self.0).is_ok_and(|model| Self::names(model).any(|name| *name == *self.1))
+            }
+        }
+    };
+}
+
+declared!(Blend, "blend", |model| model.blends().map(|blend| &*blend.name), []);
+declared!(Component, "component", |model| model.fields.iter().map(|field| field.component.as_str()), []);
+declared!(
+    Slot,
+    "slot",
+    |model| model.slots.iter().map(|slot| &*slot.name),
+    [
+        Member::ReadOnly("default", |cx, this| this.number(cx, |slot| slot.default)),
+        Member::ReadOnly("min", |cx, this| this.number(cx, |slot| slot.min)),
+        Member::ReadOnly("max", |cx, this| this.number(cx, |slot| slot.max)),
+        Member::ReadOnly("smooth", |cx, this| this.number(cx, |slot| slot.smooth))
+    ]
+);
+
+impl Slot {
+    /// A limit that was not given is nil.
+    fn number(&self, cx: Cx<'_>, field: fn(&asset::Slot) -> f64) -> Result<Value> {
+        let world = cx.world();
+        let model = world.model(self.0)?;
+        cx.pack(
+            Some(field(&model.slots[model.slot_index(&self.1)?])).filter(|number| number.abs() < f64::from(f32::MAX)),
+        )
+    }
+}
+
+pub(super) fn blend(cx: Cx<'_>, &id: &ModelId, [name, given, ..]: &Args) -> Result<Value> {
+    let name: Arc<str> = arg(name, "blend: the name")?;
+    if !given.is_nil() {
+        let what = format!("blend \"{name}\"");
+        let options = Options::with_items(given, &what, &["by", "sync"])?;
+        let children = items(options.items(), read_child).map_err(|error| error.during(&what))?;
+        let options = BlendOptions {
+            by: options.get("by")?,
+            children: Some(children).filter(|all| !all.is_empty()),
+            sync: options.get("sync")?,
+        };
+        model::declare(cx, id, &name, &Declaration::Blend(options))?;
+    }
+    Blend::fetch(cx, id, name)
+}
+
+impl Arg for BlendBy {
+    fn read(value: &Value) -> Result<Self> {
+        match (String::read(value), Vec::<String>::read(value).as_deref()) {
+            (Ok(slot), _) => Ok(if slot == "weights" { Self::Weights } else { Self::Line(slot) }),
+            (_, Ok([slot])) => Ok(Self::Line(slot.clone())),
+            (_, Ok([x, y])) => Ok(Self::Plane(x.clone(), y.clone())),
+            _ => Err(expected("a slot's name, a list of two, or \"weights\"", value)),
+        }
+    }
+}
+
+fn read_child(value: &Value) -> Result<BlendChild> {
+    let options = Options::with_items(value, "", &["sync"])?;
+    let [place, motion] = options.items() else { bail!("expected {{ place, clip }}") };
+    let motion = super::layer::motion_name(motion, "the clip")?;
+    let child = match place {
+        Value::String(_) => BlendChild::weighted(&String::read(place)?, &motion),
+        Value::Integer(_) | Value::Number(_) => BlendChild::at(f64::read(place)?, &motion),
+        _ => arg(place, "the place").map(|point: DVec2| BlendChild::at_point(point.x, point.y, &motion))?,
+    };
+    Ok(child.sync(options.get("sync")?.unwrap_or(true)))
+}
+
+pub(super) fn slot(cx: Cx<'_>, &id: &ModelId, [name, given, ..]: &Args) -> Result<Value> {
+    let name: Arc<str> = arg(name, "slot: the name")?;
+    if !given.is_nil() {
+        let what = format!("slot \"{name}\"");
+        let options = Options::with_items(given, &what, &["default", "min", "max", "smooth"])?;
+        let bindings = items(options.items(), read_binding).map_err(|error| error.during(&what))?;
+        let options = SlotOptions {
+            default_value: options.get("default")?,
+            min: options.get("min")?,
+            max: options.get("max")?,
+            smooth: options.get("smooth")?,
+            bindings: Some(bindings).filter(|all| !all.is_empty()),
+        };
+        model::declare(cx, id, &name, &Declaration::Slot(options, caller(cx.lua)))?;
+    }
+    Slot::fetch(cx, id, name)
+}
+
+fn read_binding(value: &Value) -> Result<SlotBinding> {
+    let options = Options::new(value, "", &["node", "translate", "rotate", "space", "clip", "time", "ramp"])?;
+    let is_window = options.raw("time").is_table();
+    Ok(SlotBinding {
+        node: options.get("node")?,
+        translate: options.get("translate")?,
+        rotate: options.get("rotate")?,
+        space: options.choice("space", &SPACES)?,
+        clip: options.get("clip")?,
+        time: if is_window { None } else { options.get("time")? },
+        window: if is_window { options.get::<Span>("time")?.map(|span| (span.0, span.1)) } else { None },
+        ramp: options.get("ramp")?,
+    })
+}
+
+pub(super) fn component(cx: Cx<'_>, &id: &ModelId, [name, given, ..]: &Args) -> Result<Value> {
+    let name: Arc<str> = arg(name, "component: the name")?;
+    if !given.is_nil() {
+        let fields = read_fields(cx, given, 1).map_err(|error| error.during(format_args!("component \"{name}\"")))?;
+        crate::error::ensure!(!fields.is_empty(), "component \"{name}\": it needs at least one field");
+        model::declare(cx, id, &name, &Declaration::Component(fields))?;
+    }
+    Component::fetch(cx, id, name)
+}
+
+/// A table that is no vector holds more fields, whose names get its own and a dot in front.
+fn read_fields(cx: Cx<'_>, table: &Value, depth: usize) -> Result<Vec<(String, asset::Value)>> {
+    const DEEPEST: usize = 8;
+    crate::error::ensure!(depth <= DEEPEST, "fields nest at most {DEEPEST} deep");
+    let read = |value: &Value| match value.is_table() && to_value(value).is_none() {
+        true => read_fields(cx, value, depth + 1)
+            .map(|fields| fields.into_iter().map(|(name, value)| (format!(".{name}"), value)).collect()),
+        false => Ok(vec![(String::new(), asset::Value::read(value)?)]),
+    };
+    let prefixed = |(name, fields): (String, Vec<(String, asset::Value)>)| {
+        fields.into_iter().map(move |(rest, value)| (format!("{name}{rest}"), value))
+    };
+    Ok(by_name(cx, table, read)?.into_iter().flat_map(prefixed).collect())
+}

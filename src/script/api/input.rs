@@ -1,0 +1,40 @@
+//! `sinew.input`.
+
+use mlua::{BorrowedStr, Value};
+
+use super::class::Member;
+use crate::error::Result;
+use crate::script::Cx;
+use crate::script::args::{arg, choice};
+use crate::script::setup::Field;
+use crate::world::{Axis, Input, Key};
+
+const LOCK_MOUSE: Field<(), bool> = Field {
+    name: "lock_mouse",
+    get: |world, ()| Ok(world.input.lock_mouse),
+    set: |world, (), lock| Ok(world.input.lock_mouse = lock),
+    default: Some(|| false),
+};
+
+pub(super) const MEMBERS: &[Member<()>] = &[
+    Member::Method("down", |cx, (), [key, ..]| ask(cx, key, Input::is_down)),
+    Member::Method("pressed", |cx, (), [key, ..]| ask(cx, key, Input::was_pressed)),
+    Member::Method("released", |cx, (), [key, ..]| ask(cx, key, Input::was_released)),
+    Member::Method("axis", |cx, (), [name, ..]| {
+        Ok(Value::Number(cx.world().input.axis(choice(name, "axis", &Axis::NAMES)?)))
+    }),
+    Member::Pair("mouse", |cx, (), _| Ok(cx.world().input.mouse.map(Value::Number).into())),
+    Member::Method("ground", |cx, (), _| {
+        cx.world().ground_under_mouse().map_or(Ok(Value::Nil), |hit| cx.vector(hit.point))
+    }),
+    Member::Writable(
+        "lock_mouse",
+        |cx, ()| Ok(Value::Boolean(cx.world().input.lock_mouse)),
+        |cx, (), lock| cx.write(&LOCK_MOUSE, &(), arg(lock, "lock_mouse")?),
+    ),
+];
+
+fn ask(cx: Cx<'_>, key: &Value, question: fn(&Input, Key) -> bool) -> Result<Value> {
+    let key = Key::named(&arg::<BorrowedStr>(key, "key")?)?;
+    Ok(Value::Boolean(question(&cx.world().input, key)))
+}

@@ -1,0 +1,199 @@
+//! Layers, and `play`.
+
+use std::sync::Arc;
+
+use mlua::{BorrowedStr, Value};
+
+use super::actor::actor_object;
+use super::class::{Args, Class, Member, alive, handle, name, nil, read};
+use super::clip::{self, SPACES, by_name};
+use super::{declared, node, playback};
+use crate::animator::{ActorId, Amount, Ease, LayerId, Mask, PlayOptions, Weight};
+use crate::asset::Space;
+use crate::error::{Error, Result};
+use crate::script::Cx;
+use crate::script::args::{Arg, Options, arg, expected};
+use crate::script::setup::Field;
+
+pub(super) const EASES: [(&str, Ease); 4] =
+    [("linear", Ease::Linear), ("in", Ease::In), ("out", Ease::Out), ("in_out", Ease::InOut)];
+
+const WEIGHT: Field<LayerId, Weight> = Field {
+    name: "weight",
+    get: |world, layer| Ok(world.layer(layer)?.weight.clone()),
+    set: |world, layer, weight| Ok(world.layer_mut(layer)?.weight = weight),
+    default: Some(|| Amount::Number(1.0).into()),
+};
+const MASK: Field<LayerId, Option<Mask>> = Field {
+    name: "mask",
+    get: |world, layer| Ok(world.layer(layer)?.mask.as_ref().map(|mask| mask.0.clone())),
+    set: |world, layer, mask| world.set_layer_mask(layer, mask),
+    default: Some(|| None),
+};
+const SPACE: Field<LayerId, Space> = Field {
+    name: "space",
+    get: |world, layer| Ok(world.layer(layer)?.space),
+    set: |world, layer, space| world.set_layer_space(layer, space),
+    default: Some(Space::default),
+};
+
+pub(super) fn object(cx: Cx<'_>, layer: &LayerId) -> Result<Value> {
+    cx.object(layer.address(), || layer.clone())
+}
+
+impl Class for LayerId {
+    const NAME: &'static str = "layer";
+    const MEMBERS: &'static [Member<Self>] = &[
+        name(),
+        alive(),
+        Member::ReadOnly("actor", |cx, layer| actor_object(cx, layer.actor())),
+        Member::Writable(
+            "weight",
+            |cx, layer| cx.world().layer_weight(layer).map(Value::Number),
+            |cx, layer, weight| fade(cx, layer, arg(weight, "weight")?, 0.0),
+        ),
+        Member::Writable("mask", mask_value, |cx, layer, mask| cx.write(&MASK, layer, read_mask(cx, mask)?)),
+        Member::ReadOnly("playing", |cx, layer| playback::optional(cx, cx.playing(layer)?)),
+        Member::ReadOnly("playbacks", |cx, layer| {
+            let playbacks = cx.world().playbacks(layer)?;
+            cx.sequence(playbacks.iter().map(|id| playback::object(cx, id)))
+        }),
+        Member::Writable(
+            "machine",
+            |cx, layer| {
+                Ok(cx.loads.kept.borrow().machines.get(layer).map_or(Value::Nil, |(machine, _)| machine.clone()))
+            },
+            |cx, layer, machine| {
+                Ok(drop(
+                    cx.loads
+                        .kept
+                        .borrow_mut()
+                        .machines
+                        .insert(layer.clone(), (machine.clone(), cx.handlers.origin.get())),
+                ))
+            },
+        ),
+        Member::Method("play", play),
+        Member::Method("stop", stop),
+        Member::Method("fade", |cx, layer, [weight, seconds, ..]| {
+            fade(cx, layer, arg(weight, "fade: the weight")?, arg(seconds, "fade: seconds")?).map(nil)
+        }),
+    ];
+
+    fn label(&self, _: Cx<'_>) -> Option<Arc<str>> {
+        Some(self.name().into())
+    }
+
+    fn is_alive(&self, cx: Cx<'_>) -> bool {
+        cx.world().layer(self).is_ok()
+    }
+}
+
+impl Arg for Amount {
+    fn read(value: &Value) -> Result<Self> {
+        match value {
+            Value::String(_) => Arc::<str>::read(value).map(Self::Slot),
+            Value::Integer(_) | Value::Number(_) => f64::read(value).map(Self::Number),
+            _ => Err(expected("a number or a slot's name", value)),
+        }
+    }
+}
+
+fn fade(cx: Cx<'_>, layer: &LayerId, weight: Amount, seconds: f64) -> Result<()> {
+    cx.write_by(&WEIGHT, layer, (weight.clone(), seconds), |world| world.fade_layer(layer, weight, seconds))
+}
+
+fn read_mask(cx: Cx<'_>, value: &Value) -> Result<Option<Mask>> {
+    Ok(match value {
+        Value::Nil => None,
+        Value::Table(list) if list.raw_len() > 0 => {
+            Some(clip::each(value, |node| Ok((node::path(node, "mask")?, 1.0)))?.into_iter().collect())
+        }
+        Value::Table(_) => {
+            Some(by_name(cx, value, f32::read).map_err(|error| error.during("mask"))?.into_iter().collect())
+        }
+        _ => Some(node::path(value, "mask")?.as_str().into()),
+    })
+}
+
+fn mask_value(cx: Cx<'_>, layer: &LayerId) -> Result<Value> {
+    match cx.read(&MASK, layer)?.as_ref().map(|mask| &mask.0[..]) {
+        None => Ok(Value::Nil),
+        Some([(node, 1.0)]) => cx.pack(node.as_str()),
+        Some(weights) => {
+            cx.pack(cx.lua.create_table_from(
+                weights.iter().map(|(node, weight)| (node.as_str(), crate::asset::widen(*weight))),
+            )?)
+        }
+    }
+}
+
+pub(super) fn declare(cx: Cx<'_>, actor: ActorId, [name, given, ..]: &Args) -> Result<Value> {
+    let name = arg::<BorrowedStr>(name, "layer: the name")?;
+    let known = cx.world().actor(actor)?.layer(&name);
+    if given.is_nil() {
+        let layer = known.map_err(|error| {
+            Error::new(format!("{} (to declare a layer, give it options, even {{}})", error.cause()))
+        })?;
+        crate::error::ensure!(!cx.awaits_declaration(&layer), "no layer named \"{}\" has been declared yet", &*name);
+        return object(cx, &layer);
+    }
+    let options = Options::new(given, "layer", &["weight", "mask", "space"])?;
+    let (weight, mask, space) =
+        (options.get::<Amount>("weight")?, read_mask(cx, &options.raw("mask"))?, options.choice("space", &SPACES)?);
+    let model = cx.world().actor_mut(actor)?.model.clone();
+    weight.iter().try_for_each(|weight| weight.check(&model))?;
+    mask.iter().try_for_each(|mask| mask.check(model.rig.skeleton())).map_err(|error| error.during("mask"))?;
+
+    let layer = cx.world().actor_mut(actor)?.add_layer(&name);
+    cx.declare(&layer, known.is_err(), |world, layer| world.remove_layer(layer))?;
+    weight.map_or(Ok(()), |weight| fade(cx, &layer, weight, 0.0))?;
+    cx.write_given(&MASK, &layer, mask.map(Some))?;
+    cx.write_given(&SPACE, &layer, space)?;
+    object(cx, &layer)
+}
+
+/// The name of a clip or blend space, given as that or as its object.
+pub(super) fn motion_name(value: &Value, what: &str) -> Result<String> {
+    let of_object = handle::<clip::Clip>(value)
+        .map(|clip| clip.name)
+        .or_else(|| handle::<declared::Blend>(value).map(|blend| blend.1));
+    of_object.map_or_else(|| arg(value, what), |name| Ok(name.to_string()))
+}
+
+pub(super) fn play(cx: Cx<'_>, layer: &LayerId, [name, given, ..]: &Args) -> Result<Value> {
+    cx.check_storm()?;
+    let options = if given.is_nil() { PlayOptions::default() } else { read_options(cx, given)? };
+    let playback = match BorrowedStr::read(name) {
+        Ok(name) => cx.play(layer, Some(&name), &options)?,
+        Err(_) => cx.play(layer, Some(&motion_name(name, "play: the clip")?), &options)?,
+    };
+    playback::optional(cx, playback)
+}
+
+fn read_options(cx: Cx<'_>, given: &Value) -> Result<PlayOptions> {
+    const KEYS: &[&str] = &[
+        "fade", "ease", "inertial", "sync", "follow", "speed", "time", "loop", "restart", "fade_out", "next", "finish",
+    ];
+    let options = Options::new(given, "play", KEYS)?;
+    let object = |key| Some(options.raw(key)).filter(|value| !value.is_nil());
+    Ok(PlayOptions {
+        fade: options.get("fade")?,
+        ease: options.choice("ease", &EASES)?,
+        inertial: options.get("inertial")?,
+        sync: options.get("sync")?,
+        follow: object("follow").map(|leader| read(cx, &leader, "play: follow")).transpose()?,
+        speed: options.get("speed")?,
+        time: options.get("time")?,
+        looping: options.get("loop")?,
+        restart: options.get("restart")?,
+        fade_out: options.get("fade_out")?,
+        next: object("next").map(|next| motion_name(&next, "play: next")).transpose()?,
+        finish: options.get("finish")?,
+    })
+}
+
+pub(super) fn stop(cx: Cx<'_>, layer: &LayerId, [fade, ..]: &Args) -> Result<Value> {
+    cx.play(layer, None, &PlayOptions { fade: arg(fade, "stop: the fade")?, ..PlayOptions::default() })
+        .map(|_| Value::Nil)
+}

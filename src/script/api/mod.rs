@@ -1,0 +1,83 @@
+//! The bindings: one file for each type that scripts see. They convert arguments, make one call and convert back.
+//!
+//! A type is a list of [`Member`](class::Member)s. A write that set-up may make goes through a
+//! [`Field`](super::setup::Field), so that reloading knows of it.
+
+mod actor;
+mod block;
+mod camera;
+mod class;
+mod clip;
+mod declared;
+mod draw;
+mod input;
+mod layer;
+mod model;
+mod node;
+mod objects;
+mod playback;
+mod sinew;
+mod spawn;
+mod subscription;
+mod values;
+
+use std::path::{Path, PathBuf};
+
+use mlua::{MultiValue, Table};
+
+pub(super) use actor::{actor_object, read_actor};
+pub(super) use objects::Objects;
+pub(super) use playback::event_table;
+
+use super::Cx;
+use super::args::arg;
+use super::math::from_value;
+use super::vm::caller;
+use crate::error::Result;
+
+/// Fresh globals with `sinew` and the host's own functions.
+pub(super) fn globals(cx: Cx<'_>, root: &Path) -> Result<Table> {
+    let globals = cx.vm().fresh_globals(root)?;
+    globals.raw_set("sinew", sinew::table(cx)?)?;
+    for (name, function) in cx.host_functions.borrow().iter().cloned() {
+        let key = name.clone();
+        let call = move |lua: &mlua::Lua, arguments: MultiValue| {
+            let arguments: Vec<_> = arguments.iter().map(|value| arg(value, &name)).collect::<Result<_>>()?;
+            from_value(lua, &function(&arguments)?)
+        };
+        globals.raw_set(key, cx.lua.create_function(call)?)?;
+    }
+    Ok(globals)
+}
+
+/// A path as the calling script means it: relative to its own file.
+fn beside_caller(cx: Cx<'_>, path: &str) -> PathBuf {
+    let folder = caller(cx.lua).and_then(|caller| Some(caller.file.parent()?.to_owned())).unwrap_or_default();
+    folder.join(path.replace('\\', "/"))
+}
+
+/// The names of every type's members, by the name of its class in the editor's definitions.
+#[cfg(test)]
+pub(crate) fn member_names() -> Vec<(&'static str, Vec<&'static str>)> {
+    use class::{Class, names};
+    fn of<C: Class>() -> (&'static str, Vec<&'static str>) {
+        (C::NAME, names(C::MEMBERS).collect())
+    }
+    vec![
+        ("sinew", names(sinew::MEMBERS).collect()),
+        ("input", names(input::MEMBERS).collect()),
+        ("draw", names(draw::MEMBERS).collect()),
+        of::<actor::Actor>(),
+        of::<block::Block>(),
+        of::<camera::Camera>(),
+        of::<clip::Clip>(),
+        of::<declared::Blend>(),
+        of::<declared::Slot>(),
+        of::<declared::Component>(),
+        of::<crate::LayerId>(),
+        of::<crate::ModelId>(),
+        of::<node::Node>(),
+        of::<crate::PlaybackId>(),
+        of::<subscription::Subscription>(),
+    ]
+}

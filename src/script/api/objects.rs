@@ -1,0 +1,85 @@
+//! Keeps one Lua object for each thing, so that objects compare with `==` and serve as table keys.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use mlua::{IntoLua, Lua, Table, Value};
+use rustc_hash::FxHashMap;
+
+use super::class::{Class, Object};
+use super::node::Node;
+use crate::animator::ActorId;
+use crate::error::Result;
+use crate::script::Cx;
+
+/// What an id is the id of. Addresses serve as keys too, and are told from these by their sign.
+#[derive(Clone, Copy)]
+pub(super) enum Tag {
+    Actor,
+    Slots,
+    SlotTargets,
+    Vars,
+    Model,
+    Block,
+    Camera,
+}
+
+impl Tag {
+    pub fn key(self, id: u64) -> i64 {
+        -1 - (id as i64 * 8 + self as i64)
+    }
+}
+
+pub(in crate::script) struct Objects {
+    /// By key. Its values are weak: an object that nothing holds can be made again unnoticed.
+    known: Table,
+    /// Holds on to actors while they live, so that `pairs` sees them in the order made.
+    anchors: Table,
+    pub(super) nodes: RefCell<FxHashMap<ActorId, Vec<Node>>>,
+    /// The actor whose behavior is running.
+    pub behaving: RefCell<Option<Arc<str>>>,
+}
+
+impl Objects {
+    pub fn new(lua: &Lua) -> Result<Self> {
+        let known = lua.create_table()?;
+        known.set_metatable(Some(lua.create_table_from([("__mode", "v")])?))?;
+        Ok(Self { known, anchors: lua.create_table()?, nodes: RefCell::default(), behaving: RefCell::default() })
+    }
+
+    pub(super) fn anchor(&self, id: ActorId, object: &Value) -> Result<()> {
+        Ok(self.anchors.raw_set(id.0, object)?)
+    }
+
+    pub fn release_actor(&self, id: ActorId) -> Result<()> {
+        self.nodes.borrow_mut().remove(&id);
+        self.anchor(id, &Value::Nil)
+    }
+
+    /// Lets go of the actors that the world no longer has.
+    pub fn release_dead(&self, cx: Cx<'_>) -> Result<()> {
+        let mut ids = Vec::new();
+        self.anchors.for_each(|id: u64, _: Value| Ok(ids.push(ActorId(id))))?;
+        ids.retain(|&id| cx.world().actor(id).is_err());
+        ids.into_iter().try_for_each(|id| self.release_actor(id))
+    }
+}
+
+impl Cx<'_> {
+    /// The object known by `key`, made from `handle` if there is none.
+    #[inline]
+    pub(super) fn object<T: Class>(&self, key: impl IntoLua + Copy, handle: impl FnOnce() -> T) -> Result<Value> {
+        let known = self.objects.known.raw_get::<Value>(key)?;
+        if !known.is_nil() {
+            return Ok(known);
+        }
+        let object = self.unique(handle())?;
+        self.objects.known.raw_set(key, &object)?;
+        Ok(object)
+    }
+
+    /// An object that nothing fetches again.
+    pub(super) fn unique<T: Class>(&self, handle: T) -> Result<Value> {
+        Ok(Value::UserData(self.lua.create_userdata(Object(handle))?))
+    }
+}

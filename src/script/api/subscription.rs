@@ -1,0 +1,76 @@
+//! What every `on…` and `task` returns.
+
+use std::rc::{Rc, Weak};
+
+use mlua::Value;
+
+use super::class::{Args, Class, Member, nil};
+use crate::animator::ActorId;
+use crate::error::Result;
+use crate::script::Cx;
+use crate::script::args::{Options, arg};
+use crate::script::handlers::{Filter, Handler, Topic};
+use crate::script::tasks::Task;
+
+#[derive(Clone)]
+pub(super) enum Subscription {
+    Handler(Weak<Handler>),
+    Task(Weak<Task>),
+}
+
+impl Class for Subscription {
+    const NAME: &'static str = "subscription";
+    const MEMBERS: &'static [Member<Self>] = &[
+        Member::Always("alive", |cx, this| {
+            Ok(Value::Boolean(match this {
+                Self::Handler(handler) => handler.upgrade().is_some_and(|handler| cx.lives(&handler.lifetime)),
+                Self::Task(task) => task.upgrade().is_some_and(|task| cx.lives(&task.lifetime)),
+            }))
+        }),
+        Member::Method("cancel", |cx, this, _| cancel(cx, this).map(nil)),
+    ];
+}
+
+fn cancel(cx: Cx<'_>, subscription: &Subscription) -> Result<()> {
+    match subscription {
+        Subscription::Handler(handler) => handler.upgrade().map_or(Ok(()), |handler| {
+            cx.when_safe(handler.lifetime.serial, move |_| {
+                handler.lifetime.cancelled.set(true);
+                Ok(())
+            })
+        }),
+        Subscription::Task(task) => {
+            task.upgrade().map_or(Ok(()), |task| cx.when_safe(task.lifetime.serial, move |cx| cx.cancel_task(&task)))
+        }
+    }
+}
+
+/// Registers `function`. With no topic it is checked and never runs.
+pub(super) fn subscribe(
+    cx: Cx<'_>,
+    what: &str,
+    topic: Option<Topic>,
+    filter: Filter,
+    actor: Option<ActorId>,
+    function: &Value,
+) -> Result<Value> {
+    let function = arg(function, what)?;
+    let handler = topic.map(|topic| cx.add_handler(topic, filter, actor, function)).transpose()?;
+    cx.unique(Subscription::Handler(handler.as_ref().map(Rc::downgrade).unwrap_or_default()))
+}
+
+/// `on(name, function [, { all = true }])`.
+pub(super) fn on_event(
+    cx: Cx<'_>,
+    topic: Option<Topic>,
+    actor: ActorId,
+    [name, function, options, _]: &Args,
+) -> Result<Value> {
+    let all = Options::new(options, "on", &["all"])?.get("all")?.unwrap_or(false);
+    subscribe(cx, "on", topic, Filter::Event { name: arg(name, "on: the event's name")?, all }, Some(actor), function)
+}
+
+pub(super) fn task(cx: Cx<'_>, actor: Option<ActorId>, function: &Value) -> Result<Value> {
+    let task = cx.start_task(actor, arg(function, "task")?)?;
+    cx.unique(Subscription::Task(task.as_ref().map(Rc::downgrade).unwrap_or_default()))
+}

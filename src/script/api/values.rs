@@ -1,0 +1,152 @@
+//! An actor's values by name: `slots`, `slot_targets`, `vars` and properties.
+
+use std::sync::Arc;
+
+use mlua::{BorrowedStr, Value};
+
+use super::actor::Actor;
+use super::class::{Args, Class, Member, living, nil};
+use super::layer::EASES;
+use super::objects::Tag;
+use crate::animator::{ActorId, Ease};
+use crate::asset;
+use crate::error::Result;
+use crate::script::Cx;
+use crate::script::args::{Arg, arg, choice};
+use crate::script::math::from_value;
+use crate::script::setup::Field;
+use crate::world::Override;
+
+type Named = (ActorId, Arc<str>);
+
+const SLOT: Field<Named, Option<f64>> = Field {
+    name: "slot",
+    get: |world, (id, name)| {
+        let actor = world.actor_mut(*id)?;
+        Ok(actor.animator.slots.0[actor.model.slot_index(name)?].written)
+    },
+    set: |world, (id, name), target| world.actor_mut(*id)?.set_slot(name, target),
+    default: Some(|| None),
+};
+const VAR: Field<Named, asset::Value> = Field {
+    name: "var",
+    get: |world, (id, name)| Ok(world.actor(*id)?.var(name).clone()),
+    set: |world, (id, name), value| world.actor_mut(*id)?.set_var(name, value),
+    default: Some(asset::Value::default),
+};
+const PROPERTY: Field<Named, Option<Override>> = Field {
+    name: "property",
+    get: |world, (id, path)| world.actor_mut(*id)?.override_at(path),
+    set: |world, (id, path), written| world.actor_mut(*id)?.set_override(path, written),
+    default: Some(|| None),
+};
+
+#[derive(Clone)]
+struct Slots {
+    actor: Actor,
+    /// Whether reading gives targets rather than smoothed values.
+    targets: bool,
+}
+
+pub(super) fn slots(cx: Cx<'_>, actor: &Actor, targets: bool) -> Result<Value> {
+    cx.object(if targets { Tag::SlotTargets } else { Tag::Slots }.key(actor.id.0), || Slots {
+        actor: actor.clone(),
+        targets,
+    })
+}
+
+impl Class for Slots {
+    const NAME: &'static str = "slots";
+    const MEMBERS: &'static [Member<Self>] = &[];
+
+    fn index(&self, cx: Cx<'_>, name: &Value) -> Result<Value> {
+        let (id, name) = (living(cx, &self.actor)?.id, arg::<BorrowedStr>(name, "a slot's name")?);
+        cx.world()
+            .actor_mut(id)
+            .and_then(|actor| if self.targets { actor.slot_target(&name) } else { actor.slot(&name) })
+            .map(Value::Number)
+    }
+
+    fn assign(&self, cx: Cx<'_>, name: &Value, target: &Value) -> Result<()> {
+        let (id, name) = (living(cx, &self.actor)?.id, arg::<BorrowedStr>(name, "a slot's name")?);
+        let target = Option::<f64>::read(target).map_err(|error| error.during(format_args!("slot \"{}\"", &*name)))?;
+        if cx.in_setup() {
+            cx.write(&SLOT, &(id, (*name).into()), target)
+        } else {
+            cx.world().actor_mut(id)?.set_slot(&name, target)
+        }
+    }
+
+    fn entries(&self, cx: Cx<'_>) -> Result<Vec<(Arc<str>, Value)>> {
+        let id = living(cx, &self.actor)?.id;
+        let mut world = cx.world();
+        let actor = world.actor_mut(id)?;
+        let states = actor.animator.slots.0[..actor.model.slots.len()].iter();
+        Ok(states
+            .map(|state| {
+                (state.slot.name.clone(), Value::Number(if self.targets { state.target() } else { state.value() }))
+            })
+            .collect())
+    }
+}
+
+#[derive(Clone)]
+struct Vars(Actor);
+
+pub(super) fn vars(cx: Cx<'_>, actor: &Actor) -> Result<Value> {
+    cx.object(Tag::Vars.key(actor.id.0), || Vars(actor.clone()))
+}
+
+impl Class for Vars {
+    const NAME: &'static str = "vars";
+    const MEMBERS: &'static [Member<Self>] = &[];
+
+    fn index(&self, cx: Cx<'_>, name: &Value) -> Result<Value> {
+        let (id, name) = (living(cx, &self.0)?.id, arg::<BorrowedStr>(name, "a variable's name")?);
+        Ok(from_value(cx.lua, cx.world().actor(id)?.var(&name))?)
+    }
+
+    fn assign(&self, cx: Cx<'_>, name: &Value, value: &Value) -> Result<()> {
+        let (id, name) = (living(cx, &self.0)?.id, arg::<BorrowedStr>(name, "a variable's name")?);
+        let value = asset::Value::read(value).map_err(|error| error.during(format_args!("vars.{}", &*name)))?;
+        if cx.in_setup() {
+            return cx.write(&VAR, &(id, (*name).into()), value);
+        }
+        cx.world().actor_mut(id)?.set_var(&name, value)
+    }
+
+    fn entries(&self, cx: Cx<'_>) -> Result<Vec<(Arc<str>, Value)>> {
+        let id = living(cx, &self.0)?.id;
+        cx.world().actor(id)?.vars.iter().map(|(name, value)| Ok((name.clone(), from_value(cx.lua, value)?))).collect()
+    }
+}
+
+pub(super) fn get(cx: Cx<'_>, actor: &Actor, [path, ..]: &Args) -> Result<Value> {
+    let value = cx.world().actor_mut(actor.id)?.get(&arg::<BorrowedStr>(path, "get: the path")?)?;
+    Ok(from_value(cx.lua, &value)?)
+}
+
+pub(super) fn set(cx: Cx<'_>, actor: &Actor, [path, value, ..]: &Args) -> Result<Value> {
+    change(
+        cx,
+        actor.id,
+        &arg::<BorrowedStr>(path, "set: the path")?,
+        (arg(value, "set: the value")?, 0.0, Ease::Linear),
+    )
+}
+
+pub(super) fn tween(cx: Cx<'_>, actor: &Actor, [path, to, seconds, ease]: &Args) -> Result<Value> {
+    let ease = if ease.is_nil() { Ease::Linear } else { choice(ease, "ease", &EASES)? };
+    change(
+        cx,
+        actor.id,
+        &arg::<BorrowedStr>(path, "tween: the path")?,
+        (arg(to, "tween: the value")?, arg(seconds, "tween: seconds")?, ease),
+    )
+}
+
+fn change(cx: Cx<'_>, id: ActorId, path: &str, how: (asset::Value, f64, Ease)) -> Result<Value> {
+    let call = |world: &mut crate::World| world.actor_mut(id)?.tween(path, how.0.clone(), how.1, how.2);
+    if cx.in_setup() { cx.write_by(&PROPERTY, &(id, path.into()), how.clone(), call) } else { call(&mut cx.world()) }
+        .map(nil)
+}

@@ -1,0 +1,326 @@
+//! The functions that scripts register, who owns them, and calling them.
+
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use mlua::{Function, IntoLua, Value};
+use rustc_hash::FxHashMap;
+
+use super::{Cx, api};
+use crate::animator::{ActorId, Event, EventKind, PlaybackId};
+use crate::error::{Result, ensure};
+
+/// How many handlers and tasks may exist at once.
+const MOST_REGISTERED: usize = 250_000;
+/// How often in one tick handlers may cause events whose handlers cause more.
+const MOST_ROUNDS: usize = 1_000;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Topic {
+    Update,
+    Pose,
+    Signal(Arc<str>),
+    Actor(ActorId),
+    Playback(PlaybackId),
+}
+
+/// Which of a topic's calls a handler takes.
+pub(super) enum Filter {
+    Everything,
+    Event { name: Arc<str>, all: bool },
+    End,
+}
+
+/// Where running code came from.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) struct Origin {
+    /// The load whose code it is. A spec's code and the console's are no load's.
+    pub load: Option<u32>,
+    /// Whether it goes when that load is replaced: set-up, its tasks, and what those register.
+    pub ends_with_load: bool,
+}
+
+/// What a handler and a task have in common: they end when cancelled, with their actor, or with their load.
+pub(super) struct Lifetime {
+    pub origin: Origin,
+    pub serial: u64,
+    pub cancelled: Cell<bool>,
+    actor_lives: Option<Rc<Cell<bool>>>,
+    /// Its count is how many there are.
+    _counted: Rc<()>,
+}
+
+pub(super) struct Handler {
+    pub lifetime: Lifetime,
+    function: Function,
+    filter: Filter,
+}
+
+/// Shared, so that a handler may add to the list that is being run.
+pub(super) type List = Rc<Vec<Rc<Handler>>>;
+
+#[derive(Default)]
+pub(super) struct Handlers {
+    pub origin: Cell<Origin>,
+    pub dispatched: RefCell<Vec<Event>>,
+    lists: RefCell<FxHashMap<Topic, List>>,
+    actor_lives: RefCell<FxHashMap<ActorId, Rc<Cell<bool>>>>,
+    serials: Cell<u64>,
+    count: Rc<()>,
+    pending: RefCell<VecDeque<Event>>,
+    /// Playbacks that have ended, whose handlers go once they have left their layer.
+    ended: RefCell<Vec<PlaybackId>>,
+    /// During a load: the first serial that it gave, and what must wait until it is known to succeed.
+    pub held: RefCell<Option<(u64, Vec<Held>)>>,
+    /// Whether the handlers now running are answering a storm of events.
+    pub storm: Cell<bool>,
+}
+
+/// Something that set-up did to an older handler or task.
+pub(super) type Held = Box<dyn FnOnce(Cx<'_>) -> Result<()>>;
+
+impl Handlers {
+    pub fn next_serial(&self) -> u64 {
+        self.serials.get()
+    }
+}
+
+impl Cx<'_> {
+    pub(super) fn lifetime(&self, actor: Option<ActorId>) -> Result<Lifetime> {
+        let handlers = &self.handlers;
+        if Rc::strong_count(&handlers.count) > MOST_REGISTERED {
+            self.sweep_handlers(|_| true);
+            let room = Rc::strong_count(&handlers.count) <= MOST_REGISTERED * 9 / 10;
+            ensure!(
+                room,
+                "there are too many handlers and tasks: the most is {MOST_REGISTERED}; is one added on every tick?"
+            );
+        }
+        let lives =
+            |actor| handlers.actor_lives.borrow_mut().entry(actor).or_insert_with(|| Rc::new(Cell::new(true))).clone();
+        Ok(Lifetime {
+            origin: handlers.origin.get(),
+            serial: handlers.serials.replace(handlers.serials.get() + 1),
+            cancelled: Cell::new(false),
+            actor_lives: actor.map(lives),
+            _counted: handlers.count.clone(),
+        })
+    }
+
+    #[inline]
+    pub(super) fn lives(&self, lifetime: &Lifetime) -> bool {
+        !lifetime.cancelled.get()
+            && lifetime.actor_lives.as_ref().is_none_or(|lives| lives.get())
+            && !(lifetime.origin.ends_with_load && self.is_outdated(lifetime.origin))
+    }
+
+    /// Whether this is the code of a load that has been replaced.
+    #[inline]
+    pub(super) fn is_outdated(&self, origin: Origin) -> bool {
+        origin.load.is_some_and(|load| load < self.loads.committed.get())
+    }
+
+    /// Does something to a handler or task now, unless it is older than a load under way: then once that succeeds.
+    pub(super) fn when_safe(&self, serial: u64, action: impl FnOnce(Cx<'_>) -> Result<()> + 'static) -> Result<()> {
+        if let Some((_, held)) = self.handlers.held.borrow_mut().as_mut().filter(|(first, _)| serial < *first) {
+            held.push(Box::new(action));
+            return Ok(());
+        }
+        action(*self)
+    }
+
+    pub(super) fn add_handler(
+        &self,
+        topic: Topic,
+        filter: Filter,
+        actor: Option<ActorId>,
+        function: Function,
+    ) -> Result<Rc<Handler>> {
+        let handler = Rc::new(Handler { lifetime: self.lifetime(actor)?, function, filter });
+        let mut lists = self.handlers.lists.borrow_mut();
+        let list = Rc::make_mut(lists.entry(topic).or_default());
+        if list.len() == list.capacity() {
+            list.retain(|handler| self.lives(&handler.lifetime));
+            list.reserve(list.len());
+        }
+        list.push(handler.clone());
+        Ok(handler)
+    }
+
+    pub(super) fn list(&self, topic: &Topic) -> Option<List> {
+        self.handlers.lists.borrow().get(topic).cloned()
+    }
+
+    /// Gives a playback the handlers that it had when it was saved.
+    pub(super) fn restore_list(&self, playback: &PlaybackId, list: Option<List>) {
+        let (mut lists, topic) = (self.handlers.lists.borrow_mut(), Topic::Playback(playback.clone()));
+        lists.remove(&topic);
+        lists.extend(list.map(|list| (topic, list)));
+    }
+
+    /// Drops the handlers that have ended, and those that `keep` refuses. Set-up's come first afterwards.
+    pub(super) fn sweep_handlers(&self, keep: impl Fn(&Lifetime) -> bool) {
+        self.handlers.lists.borrow_mut().retain(|_, list| {
+            Rc::make_mut(list).retain(|handler| self.lives(&handler.lifetime) && keep(&handler.lifetime));
+            !list.is_empty()
+        });
+    }
+
+    /// Puts the new set-up's handlers ahead of those that outlived the old one, and counts those.
+    pub(super) fn promote_handlers(&self) -> usize {
+        let mut lists = self.handlers.lists.borrow_mut();
+        lists
+            .values_mut()
+            .for_each(|list| Rc::make_mut(list).sort_by_key(|handler| !handler.lifetime.origin.ends_with_load));
+        lists.values().flat_map(|list| list.iter()).filter(|handler| self.is_outdated(handler.lifetime.origin)).count()
+    }
+
+    pub(super) fn end_handlers_of(&self, actor: ActorId) {
+        self.handlers.actor_lives.borrow_mut().remove(&actor).iter().for_each(|lives| lives.set(false));
+        self.handlers.lists.borrow_mut().remove(&Topic::Actor(actor));
+    }
+
+    pub(super) fn forget_events(&self) {
+        self.handlers.pending.borrow_mut().clear();
+        self.handlers.actor_lives.borrow_mut().clear();
+    }
+
+    pub(super) fn run_handlers(&self, topic: &Topic, argument: &Value) -> Result<()> {
+        self.run_matching(topic, |_| true, &mut || Ok(argument.clone()))
+    }
+
+    fn run_matching(
+        &self,
+        topic: &Topic,
+        takes: impl Fn(&Filter) -> bool,
+        argument: &mut dyn FnMut() -> Result<Value>,
+    ) -> Result<()> {
+        let Some(list) = self.list(topic) else { return Ok(()) };
+        let (vm, loading, mut any_ended) = (self.vm(), self.handlers.held.borrow().is_some(), false);
+        for handler in list.iter() {
+            if !self.lives(&handler.lifetime) {
+                any_ended = true;
+            } else if takes(&handler.filter) && loading {
+                let (handler, argument) = (handler.clone(), argument()?);
+                self.when_safe(handler.lifetime.serial, move |cx| match cx.lives(&handler.lifetime) {
+                    true => cx.call_handler(&cx.vm(), &handler, argument),
+                    false => Ok(()),
+                })?;
+            } else if takes(&handler.filter) {
+                self.call_handler(&vm, handler, argument()?)?;
+            }
+        }
+        drop(list);
+        if any_ended && let Some(list) = self.handlers.lists.borrow_mut().get_mut(topic) {
+            Rc::make_mut(list).retain(|handler| self.lives(&handler.lifetime));
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn call_handler(&self, vm: &super::Vm, handler: &Handler, argument: Value) -> Result<()> {
+        // A handler that set-up calls by `emit` is set-up too.
+        let origin = if self.in_setup() {
+            self.handlers.origin.get()
+        } else {
+            Origin { ends_with_load: false, ..handler.lifetime.origin }
+        };
+        let outer = self.handlers.origin.replace(origin);
+        let outcome = vm.call::<()>(&handler.function, argument);
+        self.handlers.origin.set(outer);
+        outcome.or_else(|error| self.forgive(&handler.lifetime, "handler", error))
+    }
+
+    /// No save can mend code from before a reload, so it is cancelled and the run goes on.
+    pub(super) fn forgive(&self, lifetime: &Lifetime, what: &str, error: crate::Error) -> Result<()> {
+        if !self.is_outdated(lifetime.origin) {
+            return Err(error);
+        }
+        lifetime.cancelled.set(true);
+        self.warn(format!("a {what} from before the last reload failed and was cancelled: {error}"));
+        Ok(())
+    }
+
+    pub(super) fn dispatch(&self) -> Result<()> {
+        let outcome = self.dispatch_rounds();
+        self.handlers.storm.set(false);
+        let mut ended = self.handlers.ended.borrow_mut();
+        if !ended.is_empty() {
+            let (world, mut lists) = (self.world(), self.handlers.lists.borrow_mut());
+            ended
+                .extract_if(.., |id| world.playback(id).is_none())
+                .for_each(|id| drop(lists.remove(&Topic::Playback(id))));
+        }
+        outcome
+    }
+
+    fn dispatch_rounds(&self) -> Result<()> {
+        for round in 1.. {
+            let mut events = Vec::from(self.handlers.pending.take());
+            self.world().drain_events(&mut events);
+            let quiet = events.is_empty();
+            self.handlers.pending.replace(events.into());
+            if quiet {
+                break;
+            }
+            self.handlers.storm.set(round >= MOST_ROUNDS);
+            // What an error leaves undelivered waits for the next tick.
+            let next = || self.handlers.pending.borrow_mut().pop_front();
+            while let Some(event) = next() {
+                self.deliver(event)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Refuses to start or move a playback when that has been causing events round after round.
+    #[inline]
+    pub(super) fn check_storm(&self) -> Result<()> {
+        ensure!(
+            !self.handlers.storm.get(),
+            "event handlers have set each other off {MOST_ROUNDS} times in one tick, and would never stop"
+        );
+        Ok(())
+    }
+
+    pub(super) fn deliver(&self, event: Event) -> Result<()> {
+        self.handlers.dispatched.borrow_mut().push(event.clone());
+        let own = Topic::Playback(event.playback.clone());
+        let (fired, from_all) = match &event.kind {
+            EventKind::Clip(fired) => (fired, false),
+            EventKind::AnyClip(fired) => (fired, true),
+            EventKind::Ended(reason) => {
+                self.note_ended(&event.playback);
+                return self.run_matching(&own, |filter| matches!(filter, Filter::End), &mut || {
+                    Ok(reason.name().into_lua(self.lua)?)
+                });
+            }
+        };
+        let takes = |filter: &Filter| matches!(filter, Filter::Event { name, all } if *all == from_all && **name == *fired.name());
+        let mut table = None;
+        let mut argument = || {
+            if table.is_none() {
+                table = api::event_table(*self, &event)?;
+            }
+            Ok(table.clone().map_or(Value::Nil, Value::Table))
+        };
+        self.run_matching(&own, takes, &mut argument)?;
+        self.run_matching(&Topic::Actor(event.actor()), takes, &mut argument)
+    }
+
+    pub(super) fn note_ended(&self, playback: &PlaybackId) {
+        if self.list(&Topic::Playback(playback.clone())).is_some() {
+            self.handlers.ended.borrow_mut().push(playback.clone());
+        }
+    }
+
+    /// Takes an actor's events out of those being dispatched, so that they can be delivered before it goes.
+    pub(super) fn take_pending(&self, actor: ActorId) -> Vec<Event> {
+        let mut pending = self.handlers.pending.borrow_mut();
+        let start = pending.iter().position(|event| event.actor() == actor).unwrap_or(0);
+        let count = pending.iter().skip(start).take_while(|event| event.actor() == actor).count();
+        pending.drain(start..start + count).collect()
+    }
+}

@@ -1,0 +1,372 @@
+//! Running set-up as a transaction: for the first time, again after a save, or in a fresh world.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use mlua::{Function, Table, Value};
+
+use super::args::describe;
+use super::handlers::Origin;
+use super::setup::Log;
+use super::vm::Rng;
+use super::{Cx, Script, api};
+use crate::animator::{ActorId, LayerId};
+use crate::asset::{Declarations, ModelOptions};
+use crate::error::{Error, Result, ensure};
+use crate::world::ModelId;
+
+/// What a reload has to tell.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Reloaded {
+    /// How many tasks and handlers go on with the code that they began with.
+    pub on_old_code: usize,
+}
+
+#[derive(Default)]
+pub(super) struct Loads {
+    /// The number of the last load that succeeded, from 1.
+    pub committed: Cell<u32>,
+    pub reloads: Cell<u32>,
+    entries: RefCell<Vec<PathBuf>>,
+    /// Where modules are while no entry script says.
+    root: RefCell<PathBuf>,
+    pub kept: RefCell<Kept>,
+}
+
+/// What lasts from one load to the next and is not in the world. A load that fails puts it back.
+#[derive(Clone, Default)]
+pub(super) struct Kept {
+    /// The present load's, which behaviors are required from.
+    globals: Option<Table>,
+    /// Each actor's behavior, and whether set-up gave it.
+    behaviors: BTreeMap<ActorId, (String, bool)>,
+    /// What was said about models at run time, which no set-up will say again.
+    pub models: BTreeMap<ModelId, (ModelOptions, Declarations)>,
+    /// The models that the present load's set-up has asked for.
+    pub setup_models: Vec<ModelId>,
+    pub machines: rustc_hash::FxHashMap<LayerId, (Value, Origin)>,
+    /// Actors that the running set-up has made again although the run had removed them.
+    pub revenants: Vec<ActorId>,
+    pub names_made_up: u64,
+}
+
+impl Loads {
+    pub fn suggest_root(&self, root: &Path) {
+        self.root.replace(root.to_owned());
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Mode {
+    /// One more entry script joins the present load.
+    Add,
+    /// All set-up runs again in place of the present load.
+    Replace,
+}
+
+impl Script {
+    /// Runs an entry script's set-up. Even if that fails, it is among those that [`reload`](Self::reload) runs.
+    pub fn load(&self, path: &Path) -> Result<()> {
+        if self.shared.loads.entries.borrow().iter().any(|entry| entry == path) {
+            return self.reload().map(drop);
+        }
+        self.shared.loads.entries.borrow_mut().push(path.to_owned());
+        self.cx().transact(&[path.to_owned()], Mode::Add).map(drop)
+    }
+
+    /// Runs set-up again, changing only what was edited. If it fails, nothing has changed.
+    pub fn reload(&self) -> Result<Reloaded> {
+        let (loads, entries) = (&self.shared.loads, self.entries());
+        if !self.has_loaded() && !entries.is_empty() {
+            return self.cx().transact(&entries, Mode::Add);
+        }
+        loads.reloads.set(loads.reloads.get() + 1);
+        self.cx().transact(&entries, Mode::Replace).inspect_err(|_| loads.reloads.set(loads.reloads.get() - 1))
+    }
+
+    /// Starts again in a fresh world.
+    pub fn restart(&self) -> Result<()> {
+        let cx = self.cx();
+        ensure!(cx.handlers.held.borrow().is_none(), "set-up can't restart");
+        if let Err(error) = cx.close_tasks(|_| true) {
+            cx.warn(error.report());
+        }
+        cx.sweep_handlers(|_| false);
+        cx.forget_events();
+        cx.call_prelude::<()>("forget_state", ())?;
+        cx.setup.log.take();
+        cx.loads.kept.take();
+        cx.loads.reloads.set(0);
+        cx.dt.set(cx.step);
+        cx.slots_files.borrow_mut().named = None;
+        cx.world().restart();
+        cx.objects.release_dead(cx)?;
+        cx.apply_slots_files();
+        self.vm.swap_rng(Rng::new(cx.seed, ""));
+        cx.transact(&self.entries(), Mode::Add).map(drop)
+    }
+
+    pub fn entries(&self) -> Vec<PathBuf> {
+        self.shared.loads.entries.borrow().clone()
+    }
+
+    /// Whether any set-up has succeeded.
+    pub fn has_loaded(&self) -> bool {
+        self.shared.loads.committed.get() > 0
+    }
+
+    pub fn reloads(&self) -> u32 {
+        self.shared.loads.reloads.get()
+    }
+
+    /// The globals of the last good load.
+    pub fn loaded_globals(&self) -> Result<Table> {
+        self.cx().loaded_globals()
+    }
+
+    /// The script's `state` table at key 0, and each actor's at its id.
+    pub fn states(&self) -> Result<Table> {
+        self.cx().call_prelude("all_states", ())
+    }
+}
+
+impl Cx<'_> {
+    fn transact(&self, entries: &[PathBuf], mode: Mode) -> Result<Reloaded> {
+        ensure!(self.handlers.held.borrow().is_none(), "set-up can't load or reload a script");
+        let _budget = self.vm().budget();
+        let replacing = mode == Mode::Replace;
+        self.vm().unmetered(|| self.call_prelude::<()>("begin_states", replacing))?;
+        let before = (
+            self.world().clone(),
+            self.loads.kept.borrow().clone(),
+            self.slots_files.borrow().clone(),
+            self.request.get(),
+        );
+        let first_serial = self.handlers.next_serial();
+        self.handlers.held.replace(Some((first_serial, Vec::new())));
+        let log_before = if replacing { self.setup.log.take() } else { self.setup.log.borrow().clone() };
+        self.setup.previous.replace(replacing.then(|| log_before.clone()));
+
+        let load = self.loads.committed.get() + u32::from(replacing || self.loads.committed.get() == 0);
+        let outcome = self.as_setup(load, "setup", || self.run_setup(entries, mode));
+        let held = self.handlers.held.take().map(|(_, held)| held).unwrap_or_default();
+        self.setup.previous.take();
+        if let Err(error) = outcome {
+            self.world().roll_back(before.0);
+            self.loads.kept.replace(before.1);
+            self.slots_files.replace(before.2);
+            self.request.set(before.3);
+            self.setup.log.replace(log_before);
+            self.sweep_handlers(|lifetime| lifetime.serial < first_serial);
+            self.close_tasks(|lifetime| lifetime.serial >= first_serial)?;
+            self.objects.release_dead(*self)?;
+            self.vm().unmetered(|| self.call_prelude::<()>("roll_back_states", ()))?;
+            return Err(error);
+        }
+
+        // From here on the load stands, and what old code does as it ends is only worth a warning.
+        self.loads.committed.set(load);
+        let mut trouble = vec![self.vm().unmetered(|| self.call_prelude("commit_states", ()))];
+        if replacing {
+            trouble.push(self.replace(&log_before, &before.1));
+        }
+        trouble.extend(held.into_iter().map(|action| action(*self)));
+        trouble.into_iter().filter_map(Result::err).for_each(|error| self.warn(error.report()));
+        self.world().settle();
+        self.world().warn_of_unknown_slots();
+        Ok(Reloaded { on_old_code: self.promote_handlers() + self.promote_tasks() })
+    }
+
+    fn run_setup(&self, entries: &[PathBuf], mode: Mode) -> Result<()> {
+        let vm = self.vm();
+        let had_slots_file = self.slots_files.borrow().named_in_setup;
+        if mode == Mode::Replace {
+            self.slots_files.borrow_mut().named_in_setup = false;
+            let mut kept = self.loads.kept.borrow_mut();
+            (kept.globals, kept.setup_models) = (None, Vec::new());
+            kept.behaviors.retain(|_, (_, from_setup)| !*from_setup);
+            kept.machines.retain(|_, (_, origin)| !origin.ends_with_load);
+            drop(kept);
+            let models = self.world().model_ids();
+            vm.unmetered(|| models.into_iter().try_for_each(|model| self.world().reset_model(model)))?;
+            self.repeat_live_declarations();
+        }
+        let survivors: Vec<(ActorId, String)> = match mode {
+            Mode::Replace => {
+                self.loads.kept.borrow().behaviors.iter().map(|(actor, (module, _))| (*actor, module.clone())).collect()
+            }
+            Mode::Add => Vec::new(),
+        };
+        for entry in entries {
+            let globals = api::globals(*self, entry.parent().unwrap_or(Path::new("")))?;
+            self.loads.kept.borrow_mut().globals = Some(globals.clone());
+            vm.call::<()>(&vm.load_file(entry, &globals)?, ())?;
+        }
+        if mode == Mode::Replace {
+            self.repeat_live_declarations()
+                .into_iter()
+                .for_each(|error| self.warn(format!("{error}, so it is dropped")));
+            if had_slots_file && !self.slots_files.borrow().named_in_setup {
+                self.slots_files.borrow_mut().named = None;
+                self.apply_slots_files();
+            }
+        }
+        for (actor, module) in survivors {
+            let still_its_own = self.loads.kept.borrow().behaviors.get(&actor) == Some(&(module.clone(), false));
+            if still_its_own && self.world().actor(actor).is_ok() {
+                self.run_behavior(actor, &module)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Declares again what was declared at run time, and returns why some of it no longer holds.
+    fn repeat_live_declarations(&self) -> Vec<Error> {
+        let kept = self.loads.kept.borrow();
+        let declarations = kept
+            .models
+            .iter()
+            .flat_map(|(model, (_, declared))| declared.iter().map(move |declaration| (*model, declaration)));
+        let declare = |(model, (name, declaration))| self.world().declare(model, name, declaration).err();
+        self.vm().unmetered(|| declarations.filter_map(declare).collect())
+    }
+
+    /// Ends what only the previous load had, and gives what was not edited its live value back.
+    fn replace(&self, previous: &Log, kept_before: &Kept) -> Result<()> {
+        self.sweep_handlers(|_| true);
+        self.setup.log.borrow_mut().commit(previous, &mut self.world());
+        let mut outcome = self.close_tasks(|_| false);
+
+        let mut unwanted = std::mem::take(&mut self.loads.kept.borrow_mut().revenants);
+        unwanted.iter().for_each(|&revenant| self.end_handlers_of(revenant));
+        let log = self.setup.log.borrow();
+        let declares =
+            |log: &Log, name: &Arc<str>| log.groups.get(&Some(name.clone())).is_some_and(|group| group.declared);
+        let dropped = previous.groups.keys().flatten().filter(|name| declares(previous, name) && !declares(&log, name));
+        let dropped: Vec<ActorId> = dropped.filter_map(|name| self.world().find(name)).collect();
+        for (name, group) in &log.groups {
+            let mut world = self.world();
+            let Some(Ok(actor)) = name.as_ref().and_then(|name| world.find(name)).map(|id| world.actor_mut(id)) else {
+                continue;
+            };
+            actor.order_layers(&Self::declared_names(group, "layer"));
+        }
+        drop(log);
+        for revenant in unwanted.drain(..) {
+            // It never lived, so nothing is heard of its end.
+            drop(self.world().silence(revenant, &mut Vec::new()));
+            outcome = outcome.and(self.remove_actor(revenant));
+        }
+        for actor in dropped {
+            outcome = outcome.and(self.remove_actor(actor));
+        }
+
+        let kept = self.loads.kept.borrow();
+        let unasked = kept_before
+            .setup_models
+            .iter()
+            .filter(|model| !kept.setup_models.contains(model) && !kept.models.contains_key(model));
+        unasked.for_each(|&model| self.world().drop_model(model));
+        outcome
+    }
+
+    /// Runs `job` as set-up of a load, with a stream of random numbers of its own.
+    fn as_setup<R>(&self, load: u32, stream: &str, job: impl FnOnce() -> R) -> R {
+        let vm = self.vm();
+        let origin = Origin { load: Some(load), ends_with_load: true };
+        let outer = (
+            self.setup.active.replace(true),
+            self.handlers.origin.replace(origin),
+            vm.swap_rng(Rng::new(self.seed, stream)),
+        );
+        let result = job();
+        self.setup.active.set(outer.0);
+        self.handlers.origin.set(outer.1);
+        vm.swap_rng(outer.2);
+        result
+    }
+
+    /// Runs `function` as if it were not set-up.
+    pub(super) fn as_live(&self, function: &Function) -> Result<Value> {
+        let origin = Origin { ends_with_load: false, ..self.handlers.origin.get() };
+        let outer = (self.setup.active.replace(false), self.handlers.origin.replace(origin));
+        let result = self.vm().call(function, ());
+        self.setup.active.set(outer.0);
+        self.handlers.origin.set(outer.1);
+        result
+    }
+
+    fn loaded_globals(&self) -> Result<Table> {
+        if let Some(globals) = &self.loads.kept.borrow().globals {
+            return Ok(globals.clone());
+        }
+        let globals = api::globals(*self, &self.loads.root.borrow())?;
+        self.loads.kept.borrow_mut().globals = Some(globals.clone());
+        Ok(globals)
+    }
+
+    /// Gives an actor a behavior and runs it, unless it has that one.
+    pub(super) fn give_behavior(&self, actor: ActorId, module: String) -> Result<()> {
+        let given = (module.clone(), self.in_setup());
+        let old = self.loads.kept.borrow_mut().behaviors.insert(actor, given.clone());
+        if old.is_some_and(|old| old == given || old.0 == module && !self.in_setup()) {
+            Ok(())
+        } else {
+            self.run_behavior(actor, &module)
+        }
+    }
+
+    fn run_behavior(&self, actor: ActorId, module: &str) -> Result<()> {
+        let (vm, name) = (self.vm(), self.world().actor(actor)?.name.clone());
+        let loading = self.handlers.origin.get().load.filter(|_| self.handlers.held.borrow().is_some());
+        let load = loading.unwrap_or(self.loads.committed.get());
+        let require: Function = self.loaded_globals()?.raw_get("require")?;
+        // Whichever actor needs the module first, it draws the same numbers.
+        let behavior = self.as_setup(load, &format!("module {module}"), || vm.call::<Value>(&require, module))?;
+        let wrong = || {
+            Error::new(format!(
+                "the behavior \"{module}\" must return function(actor), and returns {}",
+                describe(&behavior)
+            ))
+        };
+        let behavior = behavior.as_function().ok_or_else(wrong)?;
+        let outer = self.objects.behaving.replace(Some(name.clone()));
+        let outcome =
+            self.as_setup(load, &format!("actor {name}"), || vm.call(behavior, api::actor_object(*self, actor)?));
+        self.objects.behaving.replace(outer);
+        outcome
+    }
+
+    /// Ends an actor's intervals and playbacks while its handlers can still hear that, and then removes it.
+    pub(super) fn remove_actor(&self, id: ActorId) -> Result<()> {
+        let mut events = self.take_pending(id);
+        let Ok(name) = self.world().actor(id).map(|actor| actor.name.clone()) else { return Ok(()) };
+        self.world().silence(id, &mut events)?;
+        let heard = events.into_iter().try_for_each(|event| self.deliver(event));
+        // One of those handlers may have removed it already.
+        if self.world().remove(id).is_err() {
+            return heard;
+        }
+        self.loads.kept.borrow_mut().behaviors.remove(&id);
+        self.loads.kept.borrow_mut().machines.retain(|layer, _| layer.actor() != id);
+        // That set-up declared it is remembered, so that a reload doesn't bring back what the run removed.
+        let mut log = self.setup.log.borrow_mut();
+        if self.in_setup() || !log.groups.get(&Some(name.clone())).is_some_and(|group| group.declared) {
+            log.groups.swap_remove(&Some(name));
+        }
+        drop(log);
+        let forget = move |cx: Cx<'_>| {
+            cx.end_handlers_of(id);
+            cx.objects.release_actor(id)?;
+            cx.call_prelude::<()>("forget_state", id.0)?;
+            cx.close_tasks(|_| false)
+        };
+        if let Some((_, held)) = self.handlers.held.borrow_mut().as_mut() {
+            held.push(Box::new(forget));
+            return heard;
+        }
+        heard.and(forget(*self))
+    }
+}

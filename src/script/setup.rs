@@ -1,0 +1,372 @@
+//! The log of what set-up code writes, declares and plays, by place.
+//!
+//! A write applies at once, so that set-up reads it back. When a reload commits, each place whose value is what the
+//! previous load wrote gets its live value back, and each place that is no longer written goes back to its default.
+
+use std::any::Any;
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+
+use super::Cx;
+use super::vm::caller;
+use crate::animator::{ActorId, LayerId, PlayOptions, PlaybackId};
+use crate::error::Result;
+use crate::world::World;
+
+type Map<K, V> = IndexMap<K, V, FxBuildHasher>;
+type Change = Rc<dyn Fn(&mut World) -> Result<()>>;
+
+/// An actor by its name, which outlasts the actor itself, or `None` for the world.
+type Owner = Option<Arc<str>>;
+
+/// A part of an actor or of the world.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Part {
+    Itself,
+    /// A noun, such as "layer" or "slot", and a name.
+    Named(&'static str, Arc<str>),
+    Playback(PlaybackId),
+}
+
+/// Something whose fields set-up can write.
+pub(super) trait Subject: Clone + 'static {
+    fn actor(&self) -> Option<ActorId>;
+    fn part(&self) -> Part;
+}
+
+/// One field of one kind of subject.
+pub(super) struct Field<S, V> {
+    pub name: &'static str,
+    /// All that must be put back for a write to have changed nothing.
+    pub get: fn(&mut World, &S) -> Result<V>,
+    pub set: fn(&mut World, &S, V) -> Result<()>,
+    /// With none, deleting the line that wrote it leaves it as it is.
+    pub default: Option<fn() -> V>,
+}
+
+#[derive(Default)]
+pub(super) struct Setup {
+    /// Whether the running code is set-up.
+    pub active: Cell<bool>,
+    pub log: RefCell<Log>,
+    /// During a reload, the log of the last good load.
+    pub previous: RefCell<Option<Log>>,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Log {
+    pub groups: Map<Owner, Group>,
+}
+
+/// What set-up did to one actor, or to the world.
+#[derive(Clone, Default)]
+pub(super) struct Group {
+    /// Whether set-up makes this actor.
+    pub declared: bool,
+    /// How many names have been made up from each stem.
+    pub made_up: FxHashMap<String, u32>,
+    writes: Map<(Part, &'static str), Write>,
+    /// The parts that it declares, each with the way to remove it.
+    parts: Map<Part, Change>,
+    /// Those that this load had to make, so that what an earlier one wrote to them says nothing.
+    made: FxHashSet<Part>,
+    /// The calls of `play` and `stop` on each layer, in order.
+    plays: FxHashMap<Part, Vec<Played>>,
+    /// Whether each task has finished, by its function's text.
+    tasks: FxHashMap<String, Vec<Rc<Cell<bool>>>>,
+}
+
+#[derive(Clone)]
+struct Write {
+    value: Rc<dyn Any>,
+    equals: fn(&dyn Any, &dyn Any) -> bool,
+    /// Puts back what was there before this load first wrote.
+    revive: Option<Change>,
+    reset: Option<Change>,
+}
+
+#[derive(Clone)]
+struct Played {
+    /// With no name it is a `stop`.
+    name: Option<String>,
+    options: PlayOptions,
+    playback: Option<PlaybackId>,
+}
+
+impl Cx<'_> {
+    #[inline]
+    pub(super) fn in_setup(&self) -> bool {
+        self.setup.active.get()
+    }
+
+    /// Writes a field, and logs that in set-up.
+    #[inline]
+    pub(super) fn write<S: Subject, V: Clone + PartialEq + 'static>(
+        &self,
+        field: &Field<S, V>,
+        subject: &S,
+        value: V,
+    ) -> Result<()> {
+        if !self.in_setup() {
+            return (field.set)(&mut self.world(), subject, value);
+        }
+        self.write_by(field, subject, value.clone(), |world| (field.set)(world, subject, value))
+    }
+
+    pub(super) fn write_given<S: Subject, V: Clone + PartialEq + 'static>(
+        &self,
+        field: &Field<S, V>,
+        subject: &S,
+        value: Option<V>,
+    ) -> Result<()> {
+        value.map_or(Ok(()), |value| self.write(field, subject, value))
+    }
+
+    #[inline]
+    pub(super) fn read<S, V>(&self, field: &Field<S, V>, subject: &S) -> Result<V> {
+        (field.get)(&mut self.world(), subject)
+    }
+
+    /// Makes a call that can't be undone, unless this is set-up and the last load made the same one.
+    pub(super) fn call_once<S: Subject, A: PartialEq + 'static>(
+        &self,
+        subject: &S,
+        name: &'static str,
+        arguments: A,
+        call: impl FnOnce(&mut World) -> Result<()>,
+    ) -> Result<()> {
+        let made_before = |_: &mut Group, previous: Option<&Group>| {
+            let earlier = previous.and_then(|previous| previous.writes.get(&(subject.part(), name)));
+            earlier.is_some_and(|earlier| earlier.value.downcast_ref() == Some(&arguments))
+        };
+        let repeated = self.in_setup() && self.with_groups(subject, made_before)?;
+        let nothing = Field { name, get: |_, _| Ok(()), set: |_, _, ()| Ok(()), default: None };
+        self.write_by(&nothing, subject, arguments, |world| if repeated { Ok(()) } else { call(world) })
+    }
+
+    /// Changes a field by a call, such as a fade. `arguments` is what the next load's call is compared with.
+    pub(super) fn write_by<S: Subject, V: Clone + 'static, A: PartialEq + 'static>(
+        &self,
+        field: &Field<S, V>,
+        subject: &S,
+        arguments: A,
+        call: impl FnOnce(&mut World) -> Result<()>,
+    ) -> Result<()> {
+        if !self.in_setup() {
+            return call(&mut self.world());
+        }
+        let live = (field.get)(&mut self.world(), subject)?;
+        call(&mut self.world())?;
+        let change = |value: V| {
+            let (set, subject) = (field.set, subject.clone());
+            Rc::new(move |world: &mut World| set(world, &subject, value.clone())) as Change
+        };
+        let place = (subject.part(), field.name);
+        self.with_groups(subject, |group, previous| {
+            let revive = group
+                .writes
+                .get(&place)
+                .map_or_else(|| previous.map(|_| change(live)), |earlier| earlier.revive.clone());
+            let equals = |a: &dyn Any, b: &dyn Any| a.downcast_ref::<A>() == b.downcast_ref::<A>();
+            let reset = field.default.map(|default| change(default()));
+            group.writes.insert(place, Write { value: Rc::new(arguments), equals, revive, reset });
+        })
+    }
+
+    /// Logs that set-up declares a part, which goes away with `remove` once no set-up does. One that was made at run
+    /// time stays so.
+    pub(super) fn declare<S: Subject>(
+        &self,
+        subject: &S,
+        made: bool,
+        remove: fn(&mut World, &S) -> Result<()>,
+    ) -> Result<()> {
+        if !self.in_setup() {
+            return Ok(());
+        }
+        let (part, owned) = (subject.part(), subject.clone());
+        self.with_groups(subject, |group, previous| {
+            if made {
+                group.made.insert(part.clone());
+            }
+            if made || previous.is_some_and(|previous| previous.parts.contains_key(&part)) {
+                group.parts.insert(part, Rc::new(move |world| remove(world, &owned)));
+            }
+        })
+    }
+
+    /// Whether the last load declared this and the running one has not yet. Set-up is not shown such a thing.
+    pub(super) fn awaits_declaration(&self, subject: &impl Subject) -> bool {
+        let declares = |group: &Group| match subject.part() {
+            Part::Itself => group.declared,
+            part => group.parts.contains_key(&part),
+        };
+        self.in_setup()
+            && self.setup.previous.borrow().is_some()
+            && self
+                .with_groups(subject, |group, previous| previous.is_some_and(declares) && !declares(group))
+                .unwrap_or(false)
+    }
+
+    /// The names of an actor's parts of one kind that set-up declared, in that order.
+    pub(super) fn declared_names(group: &Group, noun: &str) -> Vec<Arc<str>> {
+        let name =
+            |part: &Part| if let Part::Named(kind, name) = part { (*kind == noun).then(|| name.clone()) } else { None };
+        group.parts.keys().filter_map(name).collect()
+    }
+
+    /// Plays, or with no name stops. In set-up, a call that the last load made in the same place does nothing again.
+    pub(super) fn play(
+        &self,
+        layer: &LayerId,
+        name: Option<&str>,
+        options: &PlayOptions,
+    ) -> Result<Option<PlaybackId>> {
+        let act = |options: &PlayOptions| match name {
+            Some(name) => self.world().play_from(layer, name, options, || caller(self.lua)).map(Some),
+            None => self.world().stop(layer, options.fade.unwrap_or(0.0)).map(|()| None),
+        };
+        if !self.in_setup() {
+            return act(options);
+        }
+        let part = layer.part();
+        let before = self.with_groups(layer, |group, previous| {
+            let nth = group.plays.get(&part).map_or(0, Vec::len);
+            previous.filter(|_| !group.made.contains(&part))?.plays.get(&part)?.get(nth).cloned()
+        })?;
+        let playback = match before.filter(|before| before.name.as_deref() == name) {
+            Some(before) if before.options == *options => {
+                let model = self.world().actor_mut(layer.actor())?.model.clone();
+                name.map(|name| model.motion(name).and_then(|_| options.check(&model))).transpose()?;
+                before.playback
+            }
+            Some(before) => {
+                let playback = act(options)?;
+                if let Some(running) = playback.as_ref().filter(|_| playback == before.playback) {
+                    self.world().retune(running, options)?;
+                    if let Some(time) = options.time.filter(|_| options.time != before.options.time) {
+                        self.world().seek(running, time)?;
+                    }
+                }
+                playback
+            }
+            None => act(options)?,
+        };
+        let played = Played { name: name.map(str::to_owned), options: options.clone(), playback: playback.clone() };
+        self.with_groups(layer, |group, _| group.plays.entry(part).or_default().push(played))?;
+        Ok(playback)
+    }
+
+    /// What a layer plays. Set-up reads back what it played itself.
+    pub(super) fn playing(&self, layer: &LayerId) -> Result<Option<PlaybackId>> {
+        let live = self.world().playing(layer)?;
+        if !self.in_setup() {
+            return Ok(live);
+        }
+        self.with_groups(layer, |group, _| match group.plays.get(&layer.part()).and_then(|plays| plays.last()) {
+            Some(last) => last.playback.clone(),
+            None => live,
+        })
+    }
+
+    /// The flag that says whether a set-up task has finished. It is the last load's, if that had the same task.
+    pub(super) fn task_flag(&self, owner: &impl Subject, text: String) -> Result<Rc<Cell<bool>>> {
+        self.with_groups(owner, |group, previous| {
+            let earlier = previous.and_then(|previous| previous.tasks.get(&text));
+            let flags = group.tasks.entry(text).or_default();
+            let flag =
+                Rc::new(Cell::new(earlier.and_then(|earlier| earlier.get(flags.len())).is_some_and(|flag| flag.get())));
+            flags.push(flag.clone());
+            flag
+        })
+    }
+
+    pub(super) fn with_groups<R>(
+        &self,
+        subject: &impl Subject,
+        job: impl FnOnce(&mut Group, Option<&Group>) -> R,
+    ) -> Result<R> {
+        let owner = subject.actor().map(|id| self.world().actor(id).map(|actor| actor.name.clone())).transpose()?;
+        let previous = self.setup.previous.borrow();
+        let previous = previous.as_ref().and_then(|log| log.groups.get(&owner));
+        Ok(job(self.setup.log.borrow_mut().groups.entry(owner).or_default(), previous))
+    }
+}
+
+impl Log {
+    /// Leaves the world changed only where this load differs from `previous`.
+    pub fn commit(&mut self, previous: &Self, world: &mut World) {
+        // A change fails if its subject is gone, and then there is nothing to change.
+        let mut attempt = |change: &Change| drop(change(world));
+        let nothing = Group::default();
+        for (owner, old) in &previous.groups {
+            let new = self.groups.get(owner).unwrap_or(&nothing);
+            let dropped = old.writes.iter().filter(|(place, _)| !new.writes.contains_key(*place));
+            dropped.filter_map(|(_, write)| write.reset.as_ref()).for_each(&mut attempt);
+            for (place, write) in new.writes.iter().rev().filter(|(place, _)| !new.made.contains(&place.0)) {
+                let unchanged = old.writes.get(place).is_some_and(|old| (write.equals)(&*write.value, &*old.value));
+                write.revive.iter().filter(|_| unchanged).for_each(&mut attempt);
+            }
+            old.parts.iter().filter(|(part, _)| !new.parts.contains_key(*part)).for_each(|(_, remove)| attempt(remove));
+        }
+        for group in self.groups.values_mut() {
+            group.writes.values_mut().for_each(|write| write.revive = None);
+        }
+    }
+}
+
+impl Subject for () {
+    fn actor(&self) -> Option<ActorId> {
+        None
+    }
+
+    fn part(&self) -> Part {
+        Part::Itself
+    }
+}
+
+impl Subject for ActorId {
+    fn actor(&self) -> Option<ActorId> {
+        Some(*self)
+    }
+
+    fn part(&self) -> Part {
+        Part::Itself
+    }
+}
+
+/// A slot, variable or property of an actor. The field's name tells which.
+impl Subject for (ActorId, Arc<str>) {
+    fn actor(&self) -> Option<ActorId> {
+        Some(self.0)
+    }
+
+    fn part(&self) -> Part {
+        Part::Named("value", self.1.clone())
+    }
+}
+
+impl Subject for LayerId {
+    fn actor(&self) -> Option<ActorId> {
+        Some(LayerId::actor(self))
+    }
+
+    fn part(&self) -> Part {
+        Part::Named("layer", self.name().into())
+    }
+}
+
+/// Logged with the world, as set-up may hold one whose actor is gone.
+impl Subject for PlaybackId {
+    fn actor(&self) -> Option<ActorId> {
+        None
+    }
+
+    fn part(&self) -> Part {
+        Part::Playback(self.clone())
+    }
+}

@@ -1,0 +1,182 @@
+-- The `state` tables, and how their defaults reach them across reloads.
+-- An owner is an actor's id, or 0 for the script. Keys that are strings are followed one by one at every depth; the
+-- other keys of a table, its list part, count as one value.
+
+---@type table<string, function>
+local exports = ...
+
+local states = {} ---@type table<integer, table> What scripts see.
+local declared = {} ---@type table<integer, table> The defaults that the present load has given.
+local pinned = {} ---@type table<integer, table> `state` options given at run time, which no reload gives again.
+local previous = {} ---@type table<integer, table> During a reload, the defaults that the last load gave.
+local undo ---@type { tables: table<table, table>, declared: table }?
+
+---@param value any
+---@param open table<table, boolean>?
+---@return any
+local function copy(value, open)
+  if type(value) ~= "table" then return value end
+  open = open or {}
+  if open[value] then error("state: a default can't contain itself; assign it after the call") end
+  open[value] = true
+  local result, metatable = {}, getmetatable(value)
+  for key, item in next, value do result[key] = copy(item, open) end
+  open[value] = nil
+  return type(metatable) == "table" and setmetatable(result, metatable) or result
+end
+
+---@param a any
+---@param b any
+---@param list_only boolean?
+---@return boolean
+local function same(a, b, list_only)
+  if type(a) ~= "table" or type(b) ~= "table" then return a == b or (a ~= a and b ~= b) end
+  for key, item in next, a do
+    if not (list_only and type(key) == "string") and not same(item, rawget(b, key)) then return false end
+  end
+  for key in next, b do
+    if not (list_only and type(key) == "string") and rawget(a, key) == nil then return false end
+  end
+  return true
+end
+
+---@param source table
+---@return boolean
+local function has_list(source) return not same(source, {}, true) end
+
+---@param target table
+---@param source table
+local function replace_list(target, source)
+  for key in next, target do
+    if type(key) ~= "string" then rawset(target, key, nil) end
+  end
+  for key, item in next, source do
+    if type(key) ~= "string" then rawset(target, key, copy(item)) end
+  end
+end
+
+---Writes into `live` the defaults that `given` lacks so far and that differ from `old`, and adds them to `given`.
+---@param live table
+---@param defaults table
+---@param given table
+---@param old table
+local function apply(live, defaults, given, old)
+  if has_list(defaults) and not has_list(given) then
+    replace_list(given, defaults)
+    if not same(defaults, old, true) then replace_list(live, defaults) end
+  end
+  for key, value in next, defaults do
+    if type(key) == "string" then
+      local earlier, was, now = rawget(given, key), rawget(old, key), rawget(live, key)
+      local nested = type(value) == "table" and type(now) == "table"
+      if nested and (type(earlier) == "table" or earlier == nil and type(was) == "table") then
+        -- An instance keeps its fields, and gets the methods of its class as they are now written.
+        if type(getmetatable(value)) == "table" then pcall(setmetatable, now, getmetatable(value)) end
+        rawset(given, key, earlier or {})
+        apply(now, value, rawget(given, key), type(was) == "table" and was or {})
+      elseif earlier == nil then
+        rawset(given, key, value)
+        if not same(value, was) then rawset(live, key, copy(value)) end
+      end
+    end
+  end
+end
+
+---@param live table
+---@param defaults table
+local function fill(live, defaults)
+  for key, value in next, defaults do
+    local now = rawget(live, key)
+    if now == nil then
+      rawset(live, key, value)
+    elseif type(key) == "string" and type(now) == "table" and type(value) == "table" and not has_list(value) then
+      fill(now, value)
+    end
+  end
+end
+
+---Takes out of `live` what `old` gave and `given` doesn't.
+---@param live table
+---@param old table
+---@param given table
+local function prune(live, old, given)
+  if has_list(old) and not has_list(given) then replace_list(live, {}) end
+  for key, was in next, old do
+    local now, still = rawget(live, key), rawget(given, key)
+    if type(key) == "string" and still == nil then
+      rawset(live, key, nil)
+    elseif type(key) == "string" and type(was) == "table" and type(still) == "table" and type(now) == "table" then
+      prune(now, was, still)
+    end
+  end
+end
+
+---@param owner integer
+---@param defaults table?
+---@param mode "setup"|"fill"|"pin"
+---@return table
+function exports.state(owner, defaults, mode)
+  local live = states[owner] or {}
+  states[owner] = live
+  if defaults == nil then return live end
+  if mode == "fill" then
+    fill(live, copy(defaults))
+  elseif mode == "pin" then
+    pinned[owner], declared[owner] = copy(defaults), {}
+    apply(live, copy(defaults), declared[owner], {})
+  else
+    declared[owner] = declared[owner] or {}
+    apply(live, copy(defaults), declared[owner], previous[owner] or {})
+  end
+  return live
+end
+
+---@return table<integer, table>
+function exports.all_states() return states end
+
+---@param owner integer?
+function exports.forget_state(owner)
+  if not owner then
+    states, declared, pinned = {}, {}, {}
+    return
+  end
+  states[owner], declared[owner], pinned[owner] = nil, nil, nil
+end
+
+---Notes the content of every table that can be reached from a state.
+---@param reloading boolean
+function exports.begin_states(reloading)
+  local tables, queue = {}, { states, pinned }
+  while #queue > 0 do
+    local source = table.remove(queue)
+    if not tables[source] then
+      local content = {}
+      tables[source] = content
+      for key, item in next, source do
+        content[key] = item
+        if type(key) == "table" then queue[#queue + 1] = key end
+        if type(item) == "table" then queue[#queue + 1] = item end
+      end
+    end
+  end
+  undo = { tables = tables, declared = declared }
+  previous, declared = reloading and declared or {}, copy(reloading and pinned or declared)
+end
+
+function exports.commit_states()
+  for owner, old in next, previous do
+    if states[owner] then prune(states[owner], old, declared[owner] or {}) end
+  end
+  previous, undo = {}, nil
+end
+
+function exports.roll_back_states()
+  if not undo then return end
+  for target, content in next, undo.tables do
+    for key in next, target do
+      if content[key] == nil then rawset(target, key, nil) end
+    end
+    for key, item in next, content do rawset(target, key, item) end
+  end
+  declared, previous, undo = undo.declared, {}, nil
+end

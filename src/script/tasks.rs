@@ -1,0 +1,142 @@
+//! Coroutines that wait for ticks.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+use mlua::{Function, Lua, Value};
+
+use super::Cx;
+use super::args::arg;
+use super::handlers::Lifetime;
+use super::vm::{self, Resumed};
+use crate::animator::ActorId;
+use crate::error::{Error, Result, ensure};
+
+pub(super) struct Task {
+    pub lifetime: Lifetime,
+    thread: vm::Task,
+    /// The tick on which it next runs.
+    due: Cell<u64>,
+    /// For a task of set-up's: where its finishing is noted for the next load.
+    finished: Option<Rc<Cell<bool>>>,
+}
+
+#[derive(Default)]
+pub(super) struct Tasks {
+    all: RefCell<Vec<Rc<Task>>>,
+    running: RefCell<Option<Rc<Task>>>,
+    /// Whether `all` is being walked, and must keep its order.
+    walking: Cell<bool>,
+}
+
+/// What `wait` calls before it yields: `sleep(seconds, what)`.
+pub(super) fn sleep_function(lua: &Lua) -> Result<Function> {
+    let sleep = |cx: Cx<'_>, seconds: &Value, what: &str| {
+        let seconds = arg::<Option<f64>>(seconds, what)?.unwrap_or(0.0);
+        ensure!(seconds >= 0.0, "{what}: it can't wait {seconds} seconds");
+        let running = cx.tasks.running.borrow();
+        let task = running.as_ref().filter(|task| task.thread.is_current(cx.lua));
+        let task = task.ok_or_else(|| {
+            Error::new(format!("{what} works only in a task; put this code in sinew.task(function() … end)"))
+        })?;
+        task.due.set(cx.world().tick().saturating_add(((seconds / cx.step).round() as u64).max(1)));
+        Ok(())
+    };
+    Ok(lua.create_function(move |lua, (seconds, what): (Value, mlua::BorrowedStr)| {
+        Cx::enter(lua, |cx| sleep(cx, &seconds, &what))
+    })?)
+}
+
+impl Cx<'_> {
+    /// Starts a task on the next tick. There is none if set-up ran the same one to its end before.
+    pub(super) fn start_task(&self, actor: Option<ActorId>, function: Function) -> Result<Option<Rc<Task>>> {
+        let mut finished = None;
+        if self.in_setup() {
+            let text = self.vm().function_text(&function).unwrap_or_default();
+            let flag = match actor {
+                Some(actor) => self.task_flag(&actor, text)?,
+                None => self.task_flag(&(), text)?,
+            };
+            if flag.get() {
+                return Ok(None);
+            }
+            finished = Some(flag);
+        }
+        let due = Cell::new(self.world().tick() + 1);
+        let task = Rc::new(Task { lifetime: self.lifetime(actor)?, thread: self.vm().spawn(function)?, due, finished });
+        self.tasks.all.borrow_mut().push(task.clone());
+        Ok(Some(task))
+    }
+
+    pub(super) fn run_tasks(&self) -> Result<()> {
+        let (tick, count) = (self.world().tick(), self.tasks.all.borrow().len());
+        self.tasks.walking.set(true);
+        let outcome = (0..count).try_for_each(|index| {
+            let task = self
+                .tasks
+                .all
+                .borrow()
+                .get(index)
+                .filter(|task| task.due.get() <= tick && self.lives(&task.lifetime))
+                .cloned();
+            task.map_or(Ok(()), |task| self.resume(&task))
+        });
+        self.tasks.walking.set(false);
+        outcome.and(self.close_tasks(|_| false))
+    }
+
+    fn resume(&self, task: &Rc<Task>) -> Result<()> {
+        let outer =
+            (self.tasks.running.replace(Some(task.clone())), self.handlers.origin.replace(task.lifetime.origin));
+        let outcome = task.thread.resume(());
+        self.tasks.running.replace(outer.0);
+        self.handlers.origin.set(outer.1);
+        match outcome {
+            Ok(Resumed::Yielded(_)) if self.lives(&task.lifetime) => Ok(()),
+            Ok(Resumed::Yielded(_)) => self.cancel_task(task),
+            Ok(Resumed::Finished) => {
+                task.finished.iter().for_each(|finished| finished.set(true));
+                task.lifetime.cancelled.set(true);
+                Ok(())
+            }
+            Err(error) => {
+                task.lifetime.cancelled.set(true);
+                self.forgive(&task.lifetime, "task", error)
+            }
+        }
+    }
+
+    /// Ends a task and runs its to-be-closed variables. One that is running goes on until it next waits.
+    pub(super) fn cancel_task(&self, task: &Task) -> Result<()> {
+        task.lifetime.cancelled.set(true);
+        let outer = self.handlers.origin.replace(task.lifetime.origin);
+        let outcome = task.thread.close();
+        self.handlers.origin.set(outer);
+        outcome.or_else(|error| self.forgive(&task.lifetime, "task", error))
+    }
+
+    /// Closes the tasks that have ended, and those that `also` picks.
+    pub(super) fn close_tasks(&self, also: impl Fn(&Lifetime) -> bool) -> Result<()> {
+        let (mut outcome, mut index) = (Ok(()), 0);
+        let outer = self.tasks.walking.replace(true);
+        let task_at = |index: usize| self.tasks.all.borrow().get(index).cloned();
+        while let Some(task) = task_at(index) {
+            if !task.lifetime.cancelled.get() && (!self.lives(&task.lifetime) || also(&task.lifetime)) {
+                outcome = outcome.and(self.cancel_task(&task));
+            }
+            index += 1;
+        }
+        self.tasks.walking.set(outer);
+        if !outer {
+            self.tasks.all.borrow_mut().retain(|task| !task.lifetime.cancelled.get());
+        }
+        outcome
+    }
+
+    /// Puts the new set-up's tasks ahead of those that outlived the old one, and counts those.
+    pub(super) fn promote_tasks(&self) -> usize {
+        let mut tasks = self.tasks.all.borrow_mut();
+        tasks.sort_by_key(|task| !task.lifetime.origin.ends_with_load);
+        tasks.iter().filter(|task| self.is_outdated(task.lifetime.origin)).count()
+    }
+}
