@@ -107,7 +107,7 @@ fn character(size: usize) -> Vec<u8> {
         let mesh = glb.push("meshes", json!({ "primitives": [primitive] }));
         glb.node(None, json!({ "mesh": mesh, "skin": skin }));
     }
-    for clip in 0..43 * size {
+    for clip in 0..57 * size {
         let frames = || 0..=30;
         let track = |node, path, value: &dyn Fn(f32) -> Vec<f32>| Track {
             node,

@@ -91,7 +91,8 @@ fn check_text_is_whole(bytes: &[u8]) -> Result<()> {
     }
     ensure!(sections > 0, "not an FBX file: it is neither binary FBX nor text with sections");
     ensure!(open == 0, "the file is cut short (truncated): it ends inside a section");
-    let has_connections = bytes.windows(12).rev().any(|window| window == b"Connections:");
+    let connections = bytes.windows(12).rposition(|window| window == b"Connections:");
+    let has_connections = connections.is_some_and(|at| bytes[at..].contains(&b'}'));
     ensure!(has_connections, "the file is cut short (truncated), or older than FBX 6: it has no Connections section");
     Ok(())
 }
