@@ -63,7 +63,8 @@ local function check(model, spec)
       if not transition.to then error(what .. ': the option "to" is missing') end
       sinew.expect(transition.to, spec.states, "state", what)
       check_play(model, transition, what)
-      if transition.on and not seen[transition.on] then seen[transition.on], events[#events + 1] = true, transition.on end
+      local event = transition.on
+      if event and not seen[event] then seen[event], events[#events + 1] = true, event end
     end
   end
   for name, state in pairs(spec.states) do
@@ -101,7 +102,8 @@ end
 ---@param spec sinew.MachineSpec
 ---@return sinew.Machine
 return function(target, spec)
-  if type(target) ~= "userdata" then error("machine: expected a layer or an actor, got " .. type(target)) end
+  local kind = type(target)
+  if kind ~= "userdata" then error("machine: expected a layer or an actor, got " .. kind) end
   local layer = (sinew.find(target.name) == target and target:layer("base") or target) --[[@as sinew.Layer]]
   if layer.machine then error(('machine: the layer "%s" has one already'):format(layer.name)) end
   local actor = layer.actor

@@ -524,3 +524,9 @@ function quat.look(direction, up) end
 ---@param to vec3_like
 ---@return quat
 function quat.between(from, to) end
+
+--- `x ^ y`, with the same bits on every platform.
+---@param x number
+---@param y number
+---@return number
+function math.pow(x, y) end

@@ -28,7 +28,8 @@ end
 ---@param event string?
 ---@return boolean, string?
 function exports.playback_wait(playback, event)
-  if type(playback) ~= "userdata" then error("wait is a method: call it with a colon, as playback:wait()") end
+  local kind = type(playback)
+  if kind ~= "userdata" then error("wait is a method: call it with a colon, as playback:wait()") end
   local heard = false
   local listener = event ~= nil and playback:on(event, function() heard = true end)
   if not playback.ended then sleep(0, "playback:wait") end

@@ -1,0 +1,161 @@
+---@meta
+-- Models, and the clips, blend spaces, slots and components declared on them.
+
+--- A file's nodes, meshes and clips, and what scripts declare on it. All its actors share it, and none changes it.
+---@class sinew.Model
+---@field name string Its file's name.
+---@field alive boolean False once a reload has dropped it.
+---@field clips string[] The names of the file's clips, then of those declared.
+---@field blends string[] The names of its blend spaces.
+---@field nodes string[] The names of its nodes, parents first.
+local Model = {}
+
+--- Annotates the file's clip of this name, or makes a new one. With no options it fetches one.
+---@param name string
+---@param options? sinew.ClipOptions
+---@return sinew.Clip
+function Model:clip(name, options) end
+
+--- Declares a blend space, which plays like a clip. With no options it fetches one.
+---@param name string
+---@param options? sinew.BlendOptions
+---@return sinew.Blend
+function Model:blend(name, options) end
+
+--- Declares a number that each actor has its own value of. With no options it fetches one.
+---@param name string
+---@param options? sinew.SlotOptions
+---@return sinew.Slot
+function Model:slot(name, options) end
+
+--- Declares data that clips can animate as `"@name.field"`. Each default gives its field's type; tables nest.
+---@param name string
+---@param fields? table<string, sinew.Value|table>
+---@return sinew.Component
+function Model:component(name, fields) end
+
+--- Options of `sinew.model`.
+---@class sinew.ModelOptions
+---@field scale? number Multiplies every length: 0.01 for a rig in centimetres.
+---@field skip? string[] Names of helper nodes to leave out, where `*` matches anything.
+---@field rotation? "slerp"|"nlerp" How rotations are interpolated between keys, in fades and in layers.
+
+--- `true` starts again, `false` holds the last pose, and `"pingpong"` turns round.
+---@alias sinew.Loop boolean|"pingpong"
+
+--- `"local"` is a node's own axes and `"model"` is the model's.
+---@alias sinew.Space "local"|"model"
+
+--- Options of `model:clip`.
+---@class sinew.ClipOptions
+---@field from? string Another clip: `"walk"`, `"pack.glb#Sprint"`, or `"run.fbx"` for that file's longest that moves.
+---@field range? number[] Keeps the part `{ from, to }`, in seconds.
+---@field trim? boolean Starts at the clip's first key.
+---@field close_loop? boolean Adds the closing frame that a cycle lacks.
+---@field reduce? number Drops keys, within this error in metres.
+---@field loop? sinew.Loop The default for `play`, which is otherwise `true`.
+---@field events? table[] `{ time, name }` for a point and `{ from, to, name }` for an interval, each with any keys of its own.
+---@field root_motion? boolean|sinew.ClipRootMotion `false` leaves its travel in the pose.
+---@field markers? table<string, number> Named times that synced clips line up.
+---@field additive? boolean|sinew.Additive Makes it a delta from its own first frame, or from the pose given.
+---@field mirror? boolean|string[] Swaps left for right. `{ ".L", ".R" }` says how the sides are spelled.
+---@field retarget? boolean|table<string, string> Fits it to this skeleton. A table maps source nodes to the model's.
+---@field tracks? table<string, sinew.Track> Keyframes by property path. They replace the source's of the same path.
+
+--- One clip's part in root motion, over the actor's setting.
+---@class sinew.ClipRootMotion
+---@field axes? string The axes that are taken out of the pose, such as `"xyz"`.
+---@field turn? boolean Whether turning about Y is taken too.
+---@field scale? number Multiplies the distance that it moves the actor.
+---@field velocity? vec3_like Gives an in-place clip this travel, in metres a second.
+---@field feet? string[] Works an in-place clip's travel out from these nodes while they are planted.
+
+--- The pose that an additive clip is a delta from.
+---@class sinew.Additive
+---@field clip? string The clip that has the pose; by default this one.
+---@field time? number The time of the pose; 0 by default.
+---@field space? sinew.Space Where rotations are compared and added; `"local"` by default.
+
+--- Keyframes for one property: a list of keys, or else `fps` and `values`.
+---@class sinew.Track
+---@field [integer] table A key, as `{ time, value }`, in time order.
+---@field interpolation? "linear"|"step"|"catmull_rom" `"linear"` by default. Values that don't blend always step.
+---@field fps? number How many of `values` there are to a second.
+---@field values? sinew.Value[] One value a frame, from time 0.
+
+--- Keyframes that actors can play.
+---@class sinew.Clip
+---@field name string Its name in the model.
+---@field alive boolean False once a reload has removed it.
+---@field duration number Its length in seconds.
+local Clip = {}
+
+--- A node's place in model space at a time, which clamps. The root's travel is in it.
+---@param time number
+---@param node string|sinew.Node
+---@return vec3 position
+---@return quat rotation
+function Clip:sample(time, node) end
+
+--- How far root motion takes an actor between two times, by default the clip's ends.
+---@param from? number
+---@param to? number
+---@return sinew.Travel
+function Clip:travel(from, to) end
+
+--- A movement, in the actor's own space as it was at the start.
+---@class sinew.Travel
+---@field position vec3 How far it goes.
+---@field rotation quat How far it turns.
+
+--- Options of `model:blend`.
+---@class sinew.BlendOptions
+---@field by? string|string[] A slot for a line, two for a plane, or `"weights"` for a slot to each child.
+---@field sync? boolean `false` lets every child run at its own rate.
+---@field [integer] sinew.BlendChild A child.
+
+--- A child of a blend space: `{ 1.4, "walk" }`, `{ { 0, 1 }, "forward" }` or `{ "slot", "clip" }`.
+---@class sinew.BlendChild
+---@field [1] number|vec2_like|string Its place, or the slot that is its weight.
+---@field [2] sinew.Motion What it plays.
+---@field sync? boolean `false` lets it run at its own rate, as an idle should.
+
+--- A clip or a blend space, or its name.
+---@alias sinew.Motion string|sinew.Clip|sinew.Blend
+
+--- A blend space.
+---@class sinew.Blend
+---@field name string Its name in the model.
+---@field alive boolean False once a reload has removed it.
+
+--- Options of `model:slot`.
+---@class sinew.SlotOptions
+---@field default? number Its value until a script or a slots file gives one; 0 by default.
+---@field min? number Values clamp to this.
+---@field max? number Values clamp to this.
+---@field smooth? number The half-life, in seconds, with which the value follows its target.
+---@field [integer] sinew.Binding A way in which it moves a node.
+
+--- How a slot moves a node: to `T + value · translate` and `R · rotate ^ value`.
+---@class sinew.Binding
+---@field node string The node's name or path.
+---@field translate? vec3_like The offset at value 1.
+---@field rotate? quat_like The turn at value 1.
+---@field space? sinew.Space `"model"` gives both in the rest pose's model axes, and in metres.
+---@field clip? string Applies it to this clip only, by that clip's weight.
+---@field time? number|number[] Moves only the keyframe nearest this time, or applies only from `{ from, to }`.
+---@field ramp? number The seconds either side of that window over which it falls to 0.
+
+--- A slot's declaration. Its values are in `actor.slots`.
+---@class sinew.Slot
+---@field name string Its name in the model.
+---@field alive boolean False once a reload has removed it.
+---@field default number Its value until a script or a slots file gives one.
+---@field min number? Its lowest value, if it has one.
+---@field max number? Its highest value, if it has one.
+---@field smooth number Its half-life in seconds, or 0.
+
+--- A component's declaration. Its values are read with `actor:get`.
+---@class sinew.Component
+---@field name string Its name in the model.
+---@field alive boolean False once a reload has removed it.

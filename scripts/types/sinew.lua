@@ -1,0 +1,230 @@
+---@meta
+-- The global `sinew`: making things, time, signals, input, the camera, the ground and drawing.
+
+--- The runtime. Units are seconds, metres and radians; Y is up, and a character faces +Z.
+---@class sinew
+---@field time number Seconds since the world began, at the end of the present tick.
+---@field tick integer How many ticks have begun: 0 in the first set-up.
+---@field dt number The length of a tick.
+---@field reloads integer How often the script has been reloaded.
+---@field input sinew.Input Keys, axes and the mouse.
+---@field camera sinew.Camera The camera, which exists headless too.
+---@field draw sinew.Draw Lines, spheres and text that last one tick.
+sinew = {}
+
+--- Loads a glTF, FBX or BVH file, or gives the model already loaded from it. `"file.glb#Node"` is one node's subtree.
+---@param path string Relative to the calling file.
+---@param options? sinew.ModelOptions
+---@return sinew.Model
+function sinew.model(path, options) end
+
+--- Makes an actor or updates the options given. With no options it fetches one; with no name it makes one up.
+---@param name string
+---@param options? sinew.ActorOptions
+---@return sinew.Actor
+---@overload fun(options: sinew.ActorOptions): sinew.Actor
+function sinew.actor(name, options) end
+
+--- The actor with this name, or nil.
+---@param name string
+---@return sinew.Actor?
+function sinew.find(name) end
+
+--- Every actor, in the order made.
+---@return sinew.Actor[]
+function sinew.actors() end
+
+--- The script's one table that survives reloads. A default is applied again only when it is edited.
+---@generic T: table
+---@param defaults? T
+---@return T
+function sinew.state(defaults) end
+
+--- Takes slot values from a TOML file, and watches it. A missing file counts as empty.
+---@param path string Relative to the calling file.
+function sinew.slots_file(path) end
+
+--- Calls `handler` at the start of every tick.
+---@param handler fun(dt: number)
+---@return sinew.Subscription
+function sinew.on_update(handler) end
+
+--- Runs `body` as a coroutine that can wait, from the next tick.
+---@param body fun()
+---@return sinew.Subscription
+function sinew.task(body) end
+
+--- In a task, waits this long, rounded to the nearest tick and at least one.
+---@param seconds? number
+function sinew.wait(seconds) end
+
+--- In a task, tries `condition` now and then on every tick, and returns its first true result.
+---@generic T
+---@param condition fun(): T?
+---@return T
+function sinew.wait_until(condition) end
+
+--- Calls `handler` whenever the signal is emitted.
+---@param signal string
+---@param handler fun(data: any)
+---@return sinew.Subscription
+function sinew.on(signal, handler) end
+
+--- Calls the signal's handlers before it returns. State machines hear it too.
+---@param signal string
+---@param data? any
+function sinew.emit(signal, data) end
+
+--- Calls `body` as if from a handler: in set-up, what it does happens on every load and is never undone.
+---@generic T
+---@param body fun(): T?
+---@return T
+function sinew.live(body) end
+
+--- Returns `name` if it is in a list or among a table's keys, and otherwise raises an error that suggests the nearest.
+---@generic T
+---@param name T
+---@param choices table
+---@param kind string What the names are, such as `"weapon"`.
+---@param context? string Goes in front of the message.
+---@return T
+function sinew.expect(name, choices, kind, context) end
+
+--- Starts the script again in a fresh world after this tick, as F5 does. Not for set-up.
+function sinew.restart() end
+
+--- Ends the run after this tick.
+---@param code? integer The exit code, from 0 (the default) to 255.
+function sinew.quit(code) end
+
+--- Adds a box to the ground or updates the options given. With no options it fetches one.
+---@param name string
+---@param options? sinew.BoxOptions
+---@return sinew.Box
+function sinew.box(name, options) end
+
+--- Where a ray first meets the ground, which is the plane y = 0 and the boxes; or nil.
+---@param from vec3_like
+---@param direction vec3_like
+---@param distance? number Unlimited by default.
+---@return vec3? point
+---@return vec3? normal
+function sinew.raycast(from, direction, distance) end
+
+--- Plots a value in the window. Call it on every tick.
+---@param name string
+---@param value sinew.Value
+function sinew.watch(name, value) end
+
+--- What a property, a variable or a key of an event can hold.
+---@alias sinew.Value number|boolean|string|vec2|vec3|vec4|quat|number[]
+
+--- What every `on…` and `task` returns.
+---@class sinew.Subscription
+---@field alive boolean False once it has been cancelled or has ended.
+local Subscription = {}
+
+--- Stops the handler or task. A task's `<close>` variables run.
+function Subscription:cancel() end
+
+--- A key by its place on a US keyboard, or a mouse button.
+---@alias sinew.Key "a"|"b"|"c"|"d"|"e"|"f"|"g"|"h"|"i"|"j"|"k"|"l"|"m"|"n"|"o"|"p"|"q"|"r"|"s"|"t"|"u"|"v"|"w"|"x"|"y"|"z"|"0"|"1"|"2"|"3"|"4"|"5"|"6"|"7"|"8"|"9"|"f1"|"f2"|"f3"|"f4"|"f5"|"f6"|"f7"|"f8"|"f9"|"f10"|"f11"|"f12"|"space"|"enter"|"escape"|"tab"|"backspace"|"delete"|"insert"|"home"|"end"|"page_up"|"page_down"|"shift"|"ctrl"|"alt"|"super"|"caps_lock"|"left"|"right"|"up"|"down"|"minus"|"equals"|"comma"|"period"|"slash"|"backslash"|"semicolon"|"quote"|"backquote"|"left_bracket"|"right_bracket"|"mouse_left"|"mouse_right"|"mouse_middle"|"mouse_back"|"mouse_forward"
+
+--- `move_x` and `move_y` are WASD or the arrows, from -1 to 1, with D and W at +1. The others are this tick's movement.
+---@alias sinew.Axis "move_x"|"move_y"|"look_x"|"look_y"|"wheel"
+
+--- `sinew.input`.
+---@class sinew.Input
+---@field lock_mouse boolean Set it to hide the pointer and hold it in the window.
+local Input = {}
+
+--- Whether the key is held.
+---@param key sinew.Key
+---@return boolean
+function Input.down(key) end
+
+--- Whether the key went down. Each press is seen by exactly one tick.
+---@param key sinew.Key
+---@return boolean
+function Input.pressed(key) end
+
+--- Whether the key came up. Each release is seen by exactly one tick.
+---@param key sinew.Key
+---@return boolean
+function Input.released(key) end
+
+--- An axis's value in this tick.
+---@param name sinew.Axis
+---@return number
+function Input.axis(name) end
+
+--- Where the pointer is, from 0, 0 at the top left to 1, 1.
+---@return number x
+---@return number y
+function Input.mouse() end
+
+--- The point of the ground under the pointer, or nil.
+---@return vec3?
+function Input.ground() end
+
+--- `sinew.camera`. Until a script or the user places it, the picture frames the actors.
+---@class sinew.Camera
+---@field position vec3 Where it is.
+---@field target vec3 The point that it looks at and orbits.
+---@field follow sinew.Actor? The actor that it keeps at the centre of its orbit.
+
+--- A name, or sRGB as `{ r, g, b }` or `{ r, g, b, a }` from 0 to 1.
+---@alias sinew.Color "red"|"green"|"blue"|"yellow"|"cyan"|"magenta"|"white"|"black"|vec3_like|vec4_like
+
+--- `sinew.draw`. What it draws lasts one tick.
+---@class sinew.Draw
+local Draw = {}
+
+--- A line between two points.
+---@param from vec3_like
+---@param to vec3_like
+---@param color? sinew.Color
+function Draw.line(from, to, color) end
+
+--- A sphere.
+---@param centre vec3_like
+---@param radius number
+---@param color? sinew.Color
+function Draw.sphere(centre, radius, color) end
+
+--- The X, Y and Z axes in red, green and blue.
+---@param position vec3_like
+---@param rotation? quat_like
+function Draw.axes(position, rotation) end
+
+--- Text at a point of the world, or else as the next line in the corner.
+---@param text string|number|boolean|vec2|vec3|vec4|quat
+---@param position? vec3_like
+function Draw.text(text, position) end
+
+--- An actor's bones.
+---@param actor sinew.Actor
+---@param options? sinew.SkeletonOptions
+function Draw.skeleton(actor, options) end
+
+--- Options of `sinew.draw.skeleton`.
+---@class sinew.SkeletonOptions
+---@field rest? boolean Draws the rest pose rather than the present one.
+
+--- Options of `sinew.box`.
+---@class sinew.BoxOptions
+---@field position? vec3_like Its centre; the origin by default.
+---@field size? vec3_like Its width, height and depth; 1 m each by default.
+---@field rotation? quat_like Its turn about its centre.
+
+--- A part of the ground. Rays and planted feet meet it; it blocks nothing.
+---@class sinew.Box
+---@field name string Its name.
+---@field alive boolean False once it has been removed.
+---@field position vec3 Its centre. Writable.
+---@field size vec3 Its width, height and depth. Writable.
+---@field rotation quat Its turn about its centre. Writable.
+local Box = {}
+
+--- Takes it away.
+function Box:remove() end
