@@ -3,6 +3,7 @@
 //! Exit codes: 0 fine; 1 a script error, a bad asset or a failed test; 2 wrong usage, or no test found. An `Err` from
 //! `run` is printed here and gives 1.
 
+mod engine;
 mod inspect;
 mod pose;
 mod run;
@@ -39,10 +40,17 @@ pub fn main() -> ExitCode {
         Command::Run(args) => run::run(&args),
         Command::Pose(args) => pose::run(&args),
     };
-    outcome.unwrap_or_else(|error| {
-        note(format_args!("error: {}", error.report()));
-        ExitCode::FAILURE
-    })
+    outcome.unwrap_or_else(failure)
+}
+
+fn failure(error: Error) -> ExitCode {
+    note(format_args!("error: {}", error.report()));
+    ExitCode::FAILURE
+}
+
+fn wrong_usage(cause: impl std::fmt::Display) -> ExitCode {
+    note(format_args!("error: {cause}"));
+    ExitCode::from(2)
 }
 
 /// Writes to stdout. A reader that has gone away, as `head` does, ends the output and is no error.

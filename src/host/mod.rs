@@ -1,5 +1,7 @@
 //! A world and its script, run together: the tick, and reloading when files are saved.
 //!
+//! A `Session` is a host as the command line and the window run it, with its recording, replay, trace and timings.
+//!
 //! ```
 //! use sinew::{Host, HostOptions};
 //!
@@ -12,7 +14,12 @@
 //! # Ok::<(), sinew::Error>(())
 //! ```
 
+pub(crate) mod output;
+mod recording;
 mod reload;
+mod session;
+mod stats;
+mod trace;
 pub(crate) mod watch;
 
 use std::cell::{Cell, Ref, RefCell, RefMut};
@@ -21,7 +28,10 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+pub(crate) use recording::{Action, Recording};
 pub use reload::Change;
+pub(crate) use session::{Launch, Session};
+pub(crate) use stats::Stats;
 
 use crate::animator::Event;
 use crate::asset::{Assets, Disk, Files, Value};
@@ -55,6 +65,17 @@ options! {
     }
 }
 
+impl HostOptions {
+    pub(crate) fn rate(&self) -> f64 {
+        self.hz.unwrap_or(60.0)
+    }
+}
+
+pub(crate) fn check_rate(hz: f64) -> Result<()> {
+    ensure!((0.001..=1e6).contains(&hz), "the tick rate must be from 0.001 to 1000000, and is {hz}");
+    Ok(())
+}
+
 /// Runs a Lua script against a world.
 pub struct Host {
     pub(crate) script: Script,
@@ -85,8 +106,8 @@ impl Host {
 
     /// Reads everything through `files`; but models come from `assets` if given, and then are not watched.
     pub(crate) fn with_files(options: HostOptions, mut files: Arc<dyn Files>, assets: Option<Assets>) -> Result<Self> {
-        let hz = options.hz.unwrap_or(60.0);
-        ensure!(hz > 0.0 && hz.is_finite(), "the tick rate must be above 0, and is {hz}");
+        let hz = options.rate();
+        check_rate(hz)?;
         let tracked = (options.watch == Some(true)).then(|| Arc::new(reload::Tracked::new(files.clone())));
         if let Some(tracked) = &tracked {
             files = tracked.clone();

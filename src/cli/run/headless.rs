@@ -1,0 +1,66 @@
+//! Running a session with no window.
+
+use std::process::ExitCode;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use crate::cli::note;
+use crate::error::Result;
+use crate::host::Session;
+
+/// The longest that a save or Ctrl-C goes unnoticed.
+const LONGEST_SLEEP: Duration = Duration::from_millis(16);
+/// A run that is further behind the clock than this doesn't catch up.
+const LONGEST_LAG: Duration = Duration::from_millis(250);
+
+pub(in crate::cli) fn report_warnings(session: &mut Session) {
+    session.take_warnings().iter().for_each(|warning| note(format_args!("warning: {warning}")));
+}
+
+fn is_over(session: &Session, interrupted: &AtomicBool) -> bool {
+    session.host.exit_code().is_some() || interrupted.load(Ordering::Relaxed)
+}
+
+/// Runs `ticks` ticks, calling `after_tick` after each. An error ends it.
+pub(in crate::cli) fn at_full_speed(
+    session: &mut Session,
+    ticks: u64,
+    interrupted: &AtomicBool,
+    mut after_tick: impl FnMut(&Session) -> Result<()>,
+) -> Result<ExitCode> {
+    while session.ticks() < ticks && !is_over(session, interrupted) {
+        let outcome = session.tick();
+        report_warnings(session);
+        outcome?;
+        after_tick(session)?;
+    }
+    Ok(session.host.exit_code().unwrap_or(0).into())
+}
+
+/// Runs for as long as `ticks` ticks take, or for ever. An error pauses the ticks until a save, and if none comes the
+/// run has failed.
+pub(super) fn in_real_time(session: &mut Session, ticks: Option<u64>, interrupted: &AtomicBool) -> Result<ExitCode> {
+    let pause = |error: &crate::Error| note(format_args!("error: {}\npaused until the next save", error.report()));
+    session.error().into_iter().for_each(pause);
+    let step = Duration::from_secs_f64(session.host.dt);
+    let (mut due, mut steps) = (Instant::now() + step, 0);
+    while ticks.is_none_or(|ticks| steps < ticks) && !is_over(session, interrupted) {
+        std::thread::sleep(due.saturating_duration_since(Instant::now()).min(LONGEST_SLEEP));
+        if let Some(change) = session.poll() {
+            match &change.outcome {
+                Err(error) if session.is_halted() => pause(error),
+                _ => note(&change),
+            }
+        }
+        let now = Instant::now();
+        if now >= due {
+            steps += 1;
+            due = if now - due > LONGEST_LAG { now + step } else { due + step };
+            if !session.is_halted() && !is_over(session, interrupted) {
+                session.tick().err().iter().for_each(pause);
+            }
+        }
+        report_warnings(session);
+    }
+    Ok(session.host.exit_code().unwrap_or(session.is_halted().into()).into())
+}

@@ -1,0 +1,172 @@
+//! One run of a script, as the window and the headless loop both drive it.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+
+use super::recording::{Action, Recorder, Recording};
+use super::stats::Stats;
+use super::trace::Trace;
+use super::watch::content_hash;
+use super::{Change, Host, HostOptions};
+use crate::asset::Files;
+use crate::error::{Error, Result};
+use crate::world::InputEvent;
+
+/// Past this many different warnings, the earlier ones may be given again.
+const WARNINGS_REMEMBERED: usize = 65_536;
+
+/// All that it takes to start a run.
+#[derive(Clone)]
+pub(crate) struct Launch {
+    /// The entry script.
+    pub script: PathBuf,
+    /// The model that the script was made up to preview, if it was.
+    pub previewed: Option<PathBuf>,
+    pub options: HostOptions,
+    pub files: Arc<dyn Files>,
+}
+
+/// A host, with the input that it has had and the input that it is to replay.
+pub(crate) struct Session {
+    pub host: Host,
+    pub launch: Launch,
+    /// The run so far, replayed input included. Its `ticks` go on through restarts.
+    pub recording: Recording,
+    /// Input to play from the tick that the run has reached. Until it ends, the user's is ignored.
+    pub replay: Option<Recording>,
+    pub stats: Option<Stats>,
+    recorder: Option<Recorder>,
+    trace: Option<Trace>,
+    error: Option<Error>,
+    halted: bool,
+    warned: FxHashSet<u64>,
+}
+
+impl Session {
+    /// Runs the script's set-up. If that fails the session is halted, and has the [`error`](Self::error).
+    pub fn start(launch: Launch) -> Result<Self> {
+        let host = Host::with_files(launch.options.clone(), launch.files.clone(), None)?;
+        let recording = Recording::new(launch.options.seed.unwrap_or(0), launch.options.rate());
+        let (replay, stats, recorder, trace, error, halted, warned) = Default::default();
+        let mut session = Self { host, launch, recording, replay, stats, recorder, trace, error, halted, warned };
+        drop(session.halt_on(session.host.load(&session.launch.script)));
+        Ok(session)
+    }
+
+    /// The same run at its start, on the files as they are now. It writes no trace or recording file.
+    pub fn fresh(&self) -> Result<Self> {
+        Ok(Self { warned: self.warned.clone(), ..Self::start(self.launch.clone())? })
+    }
+
+    /// Keeps the recording in a file too.
+    pub fn record_to(&mut self, path: &Path) -> Result<()> {
+        self.recorder = Some(Recorder::create(path, &self.recording)?);
+        Ok(())
+    }
+
+    pub fn trace_to(&mut self, path: &Path) -> Result<()> {
+        self.trace = Some(Trace::create(path)?);
+        Ok(())
+    }
+
+    /// How many ticks have run, through any restarts.
+    pub fn ticks(&self) -> u64 {
+        self.recording.ticks
+    }
+
+    /// The whole number of ticks that is nearest to a time.
+    pub fn ticks_in(&self, seconds: f64) -> u64 {
+        (seconds * self.recording.hz).round() as u64
+    }
+
+    pub fn is_replaying(&self) -> bool {
+        self.replay.as_ref().is_some_and(|replay| self.ticks() < replay.ticks)
+    }
+
+    /// Whether set-up has never succeeded, or a tick has failed. It should get no ticks until a save or restart mends it.
+    pub fn is_halted(&self) -> bool {
+        self.halted
+    }
+
+    /// What halted it, or why the last save was not taken.
+    pub fn error(&self) -> Option<&Error> {
+        self.error.as_ref()
+    }
+
+    /// Gives the next tick something that the user did.
+    pub fn send(&mut self, event: InputEvent) {
+        if !self.is_replaying() {
+            self.recording.actions.push((self.ticks() + 1, Action::Input(event)));
+            self.host.world_mut().input.send(event);
+        }
+    }
+
+    /// Starts the script again in a fresh world, as the user asked.
+    pub fn restart(&mut self) -> Result<()> {
+        if self.is_replaying() {
+            return Ok(());
+        }
+        self.recording.actions.push((self.ticks() + 1, Action::Restart));
+        (self.error, self.halted) = (None, false);
+        self.halt_on(self.host.restart())
+    }
+
+    /// Runs a tick. An error halts the session.
+    pub fn tick(&mut self) -> Result<()> {
+        let outcome = self.run_tick();
+        self.halt_on(outcome)
+    }
+
+    fn run_tick(&mut self) -> Result<()> {
+        self.recording.ticks += 1;
+        let tick = self.ticks();
+        let replayed = || self.replay.iter().flat_map(|replay| replay.before(tick));
+        self.recording.actions.extend(replayed().map(|action| (tick, action)));
+        // A file that can't be written is reported once, and given up.
+        if let Some(Err(error)) = self.recorder.as_mut().map(|recorder| recorder.add_tick(&self.recording)) {
+            self.recorder = None;
+            return Err(error);
+        }
+        replayed().try_for_each(|action| self.host.perform(action))?;
+        self.trace.iter_mut().for_each(|trace| trace.learn_names(&self.host.world()));
+        let outcome = self.host.tick();
+        self.stats.iter_mut().for_each(|stats| stats.add(self.host.timings.get()));
+        let traced = self.trace.as_mut().map(|trace| trace.add_tick(tick, &self.host.world(), &self.host.events()));
+        outcome.and(traced.unwrap_or(Ok(())).inspect_err(|_| self.trace = None))
+    }
+
+    /// Reloads whatever has been saved. Call it between ticks, also while halted.
+    pub fn poll(&mut self) -> Option<Change> {
+        let change = self.host.poll()?;
+        self.error = change.outcome.clone().err();
+        self.halted &= self.error.is_some();
+        Some(change)
+    }
+
+    /// The warnings that have not been given before.
+    pub fn take_warnings(&mut self) -> Vec<String> {
+        let mut warnings = self.host.world_mut().take_warnings();
+        if self.warned.len() >= WARNINGS_REMEMBERED {
+            self.warned.clear();
+        }
+        warnings.retain(|warning| self.warned.insert(content_hash(warning.as_bytes())));
+        warnings
+    }
+
+    fn halt_on(&mut self, outcome: Result<()>) -> Result<()> {
+        outcome.inspect_err(|error| (self.error, self.halted) = (Some(error.clone()), true))
+    }
+}
+
+impl Host {
+    /// Does what a recording says was done.
+    pub(crate) fn perform(&self, action: Action) -> Result<()> {
+        match action {
+            Action::Input(event) => self.world_mut().input.send(event),
+            Action::Restart => self.restart()?,
+        }
+        Ok(())
+    }
+}
