@@ -102,8 +102,8 @@ end
 ---@param spec sinew.MachineSpec
 ---@return sinew.Machine
 return function(target, spec)
-  local kind = type(target)
-  if kind ~= "userdata" then error("machine: expected a layer or an actor, got " .. kind) end
+  if type(target) ~= "userdata" then error("machine: expected a layer or an actor, got " .. type(target)) end
+  ---@cast target sinew.Actor
   local layer = (sinew.find(target.name) == target and target:layer("base") or target) --[[@as sinew.Layer]]
   if layer.machine then error(('machine: the layer "%s" has one already'):format(layer.name)) end
   local actor = layer.actor

@@ -525,6 +525,10 @@ function quat.look(direction, up) end
 ---@return quat
 function quat.between(from, to) end
 
+--- Lua's `math`, which has one function more.
+---@class mathlib
+math = {}
+
 --- `x ^ y`, with the same bits on every platform.
 ---@param x number
 ---@param y number

@@ -16,7 +16,8 @@ mod skinning;
 
 pub(crate) use advice::{advise, rest_bounds};
 pub(crate) use file::{ClipData, Light, LightKind, ModelFile, Node, Skin};
-pub(crate) use import::{Disk, Files, ImportOptions, check, import, is_model_path};
+pub use import::Files;
+pub(crate) use import::{Disk, ImportOptions, check, import, is_model_path};
 pub(crate) use material::{AlphaMode, Factor, Material, Texture, TextureRef, TextureSlot, Wrap};
 pub(crate) use mesh::{Mesh, MorphTarget, Primitive, Topology};
 pub use model::{

@@ -14,6 +14,7 @@
 //! # Ok::<(), sinew::Error>(())
 //! ```
 
+mod input;
 pub(crate) mod output;
 mod recording;
 mod reload;
@@ -102,6 +103,11 @@ impl Host {
     /// An empty world with no script yet.
     pub fn new(options: HostOptions) -> Result<Self> {
         Self::with_files(options, Arc::new(Disk), None)
+    }
+
+    /// The same, but scripts, models and slots files are read through `files`.
+    pub fn from_files(options: HostOptions, files: Arc<dyn Files>) -> Result<Self> {
+        Self::with_files(options, files, None)
     }
 
     /// Reads everything through `files`; but models come from `assets` if given, and then are not watched.

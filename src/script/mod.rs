@@ -185,6 +185,11 @@ impl Script {
         self.cx().run_tasks()
     }
 
+    /// Runs a signal's handlers.
+    pub fn emit(&self, signal: &str, data: &asset::Value) -> Result<()> {
+        self.cx().run_handlers(&handlers::Topic::Signal(signal.into()), &math::from_value(self.vm.lua(), data)?)
+    }
+
     /// Runs pose handlers.
     pub fn pose(&self) -> Result<()> {
         self.shared.posing.set(true);

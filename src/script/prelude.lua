@@ -28,8 +28,8 @@ end
 ---@param event string?
 ---@return boolean, string?
 function exports.playback_wait(playback, event)
-  local kind = type(playback)
-  if kind ~= "userdata" then error("wait is a method: call it with a colon, as playback:wait()") end
+  if type(playback) ~= "userdata" then error("wait is a method: call it with a colon, as playback:wait()") end
+  ---@cast playback sinew.Playback
   local heard = false
   local listener = event ~= nil and playback:on(event, function() heard = true end)
   if not playback.ended then sleep(0, "playback:wait") end

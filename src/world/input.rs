@@ -22,6 +22,9 @@ const KEYS: [&str; 84] = [
 pub(crate) struct Key(u8);
 
 impl Key {
+    #[cfg(test)]
+    pub const NAMES: &[&str] = &KEYS;
+
     pub fn named(name: &str) -> Result<Self> {
         let index = KEYS.iter().position(|key| *key == name);
         index.map(|index| Self(index as u8)).ok_or_else(|| Error::unknown("key", name, KEYS))

@@ -1,6 +1,8 @@
 //! Every integration test, in one binary so that it links once.
 #![cfg(feature = "cli")]
 
+mod docs;
+mod embedding;
 mod gltf_builder;
 mod model_files;
 mod support;

@@ -12,8 +12,9 @@ use rustc_hash::FxHashMap;
 use super::MAX_DECODED;
 use crate::error::{Result, ensure};
 
-/// Reads whole files. Importers read nothing any other way, so a wrapper sees all that a model depends on.
-pub(crate) trait Files: Send + Sync {
+/// Reads whole files. Sinew reads no model or script any other way, so a game can serve them from its own archives.
+pub trait Files: Send + Sync {
+    /// A file's content. One that is missing must give [`io::ErrorKind::NotFound`].
     fn read(&self, path: &Path) -> io::Result<Arc<[u8]>>;
 }
 

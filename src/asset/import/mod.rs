@@ -20,7 +20,8 @@ use std::path::Path;
 
 pub(crate) use check::check;
 pub(super) use draft::{Draft, DraftNode, DraftSkin, decompose};
-pub(crate) use files::{Disk, Files};
+pub(crate) use files::Disk;
+pub use files::Files;
 pub(super) use source::{INSTANCE_BYTES, MAX_DECODED, Source, TRACK_BYTES, check_morph_count, check_node_count};
 pub(super) use texture::Image;
 pub(super) use vertices::{Influences, mend_attributes};

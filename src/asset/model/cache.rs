@@ -59,7 +59,8 @@ impl std::fmt::Debug for Assets {
 }
 
 impl Assets {
-    pub(crate) fn new(files: Arc<dyn Files>) -> Self {
+    /// An empty cache that reads through `files`. The default one reads the disk.
+    pub fn new(files: Arc<dyn Files>) -> Self {
         Self { files, entries: Arc::default() }
     }
 

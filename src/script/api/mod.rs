@@ -9,6 +9,8 @@ mod camera;
 mod class;
 mod clip;
 mod declared;
+#[cfg(test)]
+mod definitions;
 mod draw;
 mod input;
 mod layer;

@@ -1,0 +1,61 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+env:
+  CARGO_TERM_COLOR: always
+  RUSTUP_TOOLCHAIN: "1.95"
+
+defaults:
+  run:
+    shell: bash
+
+jobs:
+  test:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-latest, windows-latest, macos-latest]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
+      - uses: Swatinem/rust-cache@v2
+      # With CI set, a test that draws fails rather than skips when there is no adapter.
+      - name: Install a software GPU and a virtual display
+        if: runner.os == 'Linux'
+        run: sudo apt-get update && sudo apt-get install -y mesa-vulkan-drivers xvfb xdotool libxkbcommon-x11-0
+      - run: cargo test --locked
+      - name: Run the Rust examples
+        run: |
+          cargo run --locked --example runtime
+          cargo run --locked --example scripted
+          cargo run --locked --example own_device -- "$RUNNER_TEMP/picture.png"
+
+  lint:
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --component clippy,rustfmt
+      - uses: Swatinem/rust-cache@v2
+      - run: cargo fmt --check
+      - run: cargo clippy --locked --all-targets -- -D warnings
+      - run: cargo doc --locked --no-deps
+        env:
+          RUSTDOCFLAGS: -D warnings
+      - name: Check each feature alone
+        run: |
+          for feature in "" lua gpu fbx window cli deterministic; do
+            cargo check --locked --no-default-features --features "$feature"
+          done
+      - run: cargo package --locked
+      - run: sudo apt-get update && sudo apt-get install -y lua-check
+      - run: luacheck .

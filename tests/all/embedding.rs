@@ -1,0 +1,70 @@
+//! The library as a game uses it.
+
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+
+use sinew::{Files, Host, HostOptions, Value};
+
+use crate::support::checkout;
+
+const SCRIPT: &str = r#"
+local hero = sinew.actor("hero", { model = require("paths").model })
+hero:on_update(function()
+  hero.vars.presses = (hero.vars.presses or 0) + (sinew.input.pressed("space") and 1 or 0)
+  hero.vars.stick = sinew.input.axis("move_x")
+end)
+sinew.on("hit", function(damage) hero.vars.health = armour(10 - damage) end)
+"#;
+
+/// Files that are nowhere on the disk under these names.
+struct Archive;
+
+impl Files for Archive {
+    fn read(&self, path: &Path) -> io::Result<Arc<[u8]>> {
+        match path.file_name().and_then(|name| name.to_str()) {
+            Some("main.lua") => Ok(SCRIPT.as_bytes().into()),
+            Some("paths.lua") => Ok(b"return { model = 'models/hero.glb' }"[..].into()),
+            Some("hero.glb") => std::fs::read(checkout().join("assets/mannequin.glb")).map(Arc::from),
+            _ => Err(io::ErrorKind::NotFound.into()),
+        }
+    }
+}
+
+fn game() -> Host {
+    let host = Host::from_files(HostOptions::default(), Arc::new(Archive)).unwrap();
+    host.add_function("armour", |arguments| match arguments {
+        [Value::Number(health)] => Ok((health + 1.0).into()),
+        _ => Err(sinew::Error::new("armour takes a number")),
+    });
+    host.load("archive/main.lua").unwrap();
+    host
+}
+
+fn var(host: &Host, name: &str) -> Value {
+    let world = host.world();
+    world.actor(world.find("hero").unwrap()).unwrap().var(name).clone()
+}
+
+#[test]
+fn a_script_from_an_archive_sees_the_keys_and_axes_that_it_is_given() {
+    let host = game();
+    host.set_axis("move_x", -0.5).unwrap();
+    for down in [true, true, false, true] {
+        host.set_key("space", down).unwrap();
+        host.tick().unwrap();
+    }
+    assert_eq!((var(&host, "presses"), var(&host, "stick")), (2.0.into(), (-0.5).into()));
+
+    assert!(host.set_key("spcae", true).unwrap_err().cause().contains("\"space\""));
+    assert!(host.set_axis("move_z", 1.0).is_err());
+    assert!(host.set_axis("move_x", f64::NAN).is_err());
+}
+
+#[test]
+fn a_signal_from_the_host_runs_its_handlers_at_once() {
+    let host = game();
+    host.emit("hit", 4).unwrap();
+    assert_eq!(var(&host, "health"), 7.0.into());
+    assert_eq!(host.emit("hit", true).unwrap_err().line(), Some(7));
+}
