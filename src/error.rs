@@ -71,6 +71,17 @@ impl Error {
         self
     }
 
+    /// The same error in other words.
+    pub(crate) fn with_cause(mut self, cause: String) -> Self {
+        self.0.cause = cause;
+        self
+    }
+
+    /// The lines to show under the message.
+    pub(crate) fn context(&self) -> Option<&str> {
+        self.0.context.as_deref()
+    }
+
     /// Whether it has lines to show under the message, as a script's error does.
     pub(crate) fn has_context(&self) -> bool {
         self.0.context.is_some()

@@ -69,6 +69,9 @@ mod script;
 mod host;
 
 #[cfg(feature = "cli")]
+mod scenario;
+
+#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
 

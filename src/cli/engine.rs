@@ -54,7 +54,7 @@ fn parse_rate(text: &str) -> Result<f64, String> {
     check_rate(hz).map(|()| hz).map_err(|error| error.to_string())
 }
 
-fn parse_time_limit(text: &str) -> Result<Duration, String> {
+pub(super) fn parse_time_limit(text: &str) -> Result<Duration, String> {
     seconds_in(text, 0.001..=1e6).map(Duration::from_secs_f64)
 }
 

@@ -7,6 +7,7 @@ mod engine;
 mod inspect;
 mod pose;
 mod run;
+mod test;
 
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
@@ -27,6 +28,8 @@ struct Cli {
 enum Command {
     /// Run a script, reloading it on save
     Run(run::Args),
+    /// Run Lua specs, headless
+    Test(test::Args),
     /// List a model's nodes, meshes, clips and slots, with warnings about the file
     Inspect(inspect::Args),
     /// Print a model's poses as JSON
@@ -38,6 +41,7 @@ pub fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Inspect(args) => inspect::run(&args),
         Command::Run(args) => run::run(&args),
+        Command::Test(args) => test::run(&args),
         Command::Pose(args) => pose::run(&args),
     };
     outcome.unwrap_or_else(failure)

@@ -213,7 +213,7 @@ impl Host {
         self.script.world_mut()
     }
 
-    fn between_ticks(&self, what: &str) -> Result<()> {
+    pub(crate) fn between_ticks(&self, what: &str) -> Result<()> {
         ensure!(!self.ticking.get(), "a handler or task can't {what}: the tick that called it has not ended");
         Ok(())
     }

@@ -214,6 +214,11 @@ impl Script {
         api::event_table(self.cx(), event)
     }
 
+    /// A node's name or path, given as that or as its object.
+    pub fn read_node_path(&self, value: &Value, what: &str) -> Result<String> {
+        api::read_node_path(value, what)
+    }
+
     /// The actor that a Lua value is.
     pub fn read_actor(&self, value: &Value) -> Result<crate::ActorId> {
         api::read_actor(self.cx(), value)

@@ -64,7 +64,7 @@ use crate::pose::Kernels;
 /// Models, the actors made from them, and the ground that they stand on.
 #[derive(Clone, Debug)]
 pub struct World {
-    assets: Assets,
+    pub(crate) assets: Assets,
     models: Vec<Option<models::Loaded>>,
     /// Those of one model lie together whenever the world is tidy.
     actors: Vec<Actor>,

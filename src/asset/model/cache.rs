@@ -24,7 +24,7 @@ struct Entry {
     loaded: Mutex<Loaded>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Loaded {
     /// The last version that could be read.
     file: Option<Arc<ModelFile>>,
@@ -85,6 +85,21 @@ impl Assets {
     pub(super) fn clip_file(&self, path: &Path, model: &ModelOptions) -> Result<Arc<ModelFile>> {
         let entry = self.entry(path, model.scale, Vec::new())?;
         self.file(&entry, &mut lock(&entry.loaded))
+    }
+
+    /// A cache that starts with all that this one has decoded, and goes its own way through other files.
+    pub(crate) fn fork(&self, files: Arc<dyn Files>) -> Self {
+        let copy = |entry: Arc<Entry>| {
+            let Entry { identity, path, options, loaded } = &*entry;
+            let loaded = Mutex::new(lock(loaded).clone());
+            Arc::new(Entry { identity: identity.clone(), path: path.clone(), options: options.clone(), loaded })
+        };
+        Self { files, entries: Arc::new(Mutex::new(self.all().into_iter().map(copy).collect())) }
+    }
+
+    /// Every file that a model has asked for.
+    pub(crate) fn sources(&self) -> Vec<PathBuf> {
+        self.all().iter().flat_map(|entry| lock(&entry.loaded).sources.clone()).collect()
     }
 
     /// Whether any model asked for this file.

@@ -23,18 +23,19 @@ mod spawn;
 mod subscription;
 mod values;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use mlua::{MultiValue, Table};
 
 pub(super) use actor::{actor_object, read_actor};
+pub(super) use node::path as read_node_path;
 pub(super) use objects::Objects;
 pub(super) use playback::event_table;
 
 use super::Cx;
 use super::args::arg;
 use super::math::from_value;
-use super::vm::caller;
+use super::vm::beside_caller;
 use crate::error::Result;
 
 /// Fresh globals with `sinew` and the host's own functions.
@@ -50,12 +51,6 @@ pub(super) fn globals(cx: Cx<'_>, root: &Path) -> Result<Table> {
         globals.raw_set(key, cx.lua.create_function(call)?)?;
     }
     Ok(globals)
-}
-
-/// A path as the calling script means it: relative to its own file.
-fn beside_caller(cx: Cx<'_>, path: &str) -> PathBuf {
-    let folder = caller(cx.lua).and_then(|caller| Some(caller.file.parent()?.to_owned())).unwrap_or_default();
-    folder.join(path.replace('\\', "/"))
 }
 
 /// The names of every type's members, by the name of its class in the editor's definitions.

@@ -48,8 +48,8 @@ impl Class for ModelId {
 pub(super) fn file_and_name(cx: Cx<'_>, text: &str) -> (PathBuf, Option<String>) {
     let split = text.match_indices('#').map(|(at, _)| text.split_at(at)).find(|(path, _)| is_model_path(path.as_ref()));
     split.map_or_else(
-        || (beside_caller(cx, text), None),
-        |(path, name)| (beside_caller(cx, path), Some(name[1..].to_owned())),
+        || (beside_caller(cx.lua, text), None),
+        |(path, name)| (beside_caller(cx.lua, path), Some(name[1..].to_owned())),
     )
 }
 

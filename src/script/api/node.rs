@@ -38,7 +38,7 @@ pub(super) fn object(cx: Cx<'_>, actor: ActorId, index: usize) -> Result<Value> 
 }
 
 /// A node's name or path, given as that or as its object.
-pub(super) fn path(value: &Value, what: &str) -> Result<String> {
+pub(in crate::script) fn path(value: &Value, what: &str) -> Result<String> {
     match handle::<Node>(value) {
         Some(node) => Ok(node.0.1.borrow().path().to_owned()),
         None if value.is_string() => arg(value, what),

@@ -33,7 +33,7 @@ pub(super) const MEMBERS: &[Member<()>] = &[
     Member::Method("actors", |cx, (), _| cx.sequence(spawn::all(cx).into_iter().map(|id| actor_object(cx, id)))),
     Member::Method("state", |cx, (), [defaults, ..]| spawn::state(cx, 0, defaults, "fill")),
     Member::Method("slots_file", |cx, (), [path, ..]| {
-        cx.name_slots_file(&beside_caller(cx, &arg::<String>(path, "slots_file")?)).map(nil)
+        cx.name_slots_file(&beside_caller(cx.lua, &arg::<String>(path, "slots_file")?)).map(nil)
     }),
     Member::Method("on_update", |cx, (), [function, ..]| {
         subscribe(cx, "on_update", Some(Topic::Update), Filter::Everything, None, function)

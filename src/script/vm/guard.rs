@@ -19,7 +19,7 @@ use crate::error::{Error, Result};
 
 /// Where there are no signals, the hook looks at the meter after this many instructions.
 const INSTRUCTIONS_BETWEEN_LOOKS: i32 = 10_000;
-const PAST_DEADLINE: &str = "timed out: still running at the deadline";
+pub(crate) const PAST_DEADLINE: &str = "timed out: still running at the deadline";
 
 thread_local! {
     /// The coroutine that runs on this thread, or null. The signal handler reads it.
@@ -141,6 +141,12 @@ impl Vm {
     /// From that moment on, and until this is called again, every script is stopped, with or without a budget.
     pub(crate) fn set_deadline(&self, deadline: Option<Instant>) {
         self.core.guard.meter.set_deadline(deadline);
+    }
+
+    /// Has the watchdog's thread call `give_up` if this Vm is stuck in a C function, in place of the process's
+    /// [`on_stuck`](super::on_stuck).
+    pub(crate) fn when_stuck(&self, give_up: Box<dyn Fn() + Send + Sync>) {
+        self.core.guard.meter.when_stuck.get_or_init(|| give_up);
     }
 
     /// Fails if the deadline has passed or the budget is spent: for long loops in Rust that may never enter Lua.

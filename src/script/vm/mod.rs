@@ -32,9 +32,9 @@ use std::time::Duration;
 use mlua::{Lua, LuaOptions, StdLib, ffi, lua_State};
 
 pub(crate) use call::{Resumed, Task};
-pub(crate) use guard::Budget;
+pub(crate) use guard::{Budget, PAST_DEADLINE};
 pub(crate) use random::Rng;
-pub(crate) use sources::caller;
+pub(crate) use sources::{beside_caller, caller};
 pub(crate) use watchdog::on_stuck;
 
 use crate::asset::Files;
@@ -79,6 +79,7 @@ struct Core {
     rng: RefCell<Rng>,
     seed: u64,
     print: RefCell<Rc<Sink>>,
+    warn: RefCell<Rc<Sink>>,
     /// An error on its way out of a wrapped coroutine, with the traceback that its message can't carry.
     carried: RefCell<Option<Error>>,
 }
@@ -112,6 +113,7 @@ impl Vm {
             rng: RefCell::new(Rng::new(options.seed, "")),
             seed: options.seed,
             print: RefCell::new(Rc::new(sandbox::print_to_stdout)),
+            warn: RefCell::new(Rc::new(sandbox::warn_on_stderr)),
             carried: RefCell::new(None),
         });
         // SAFETY: the state is new and on its main thread, and the heap was measured just now.
@@ -147,6 +149,11 @@ impl Vm {
     /// Sends each line that scripts `print`, without its newline, to `sink`.
     pub(crate) fn set_print(&self, sink: Box<Sink>) {
         self.core.print.replace(sink.into());
+    }
+
+    /// The same for `warn`.
+    pub(crate) fn set_warn(&self, sink: Box<Sink>) {
+        self.core.warn.replace(sink.into());
     }
 
     /// Makes `math.random` draw from `rng`, and returns the generator that it drew from until now.

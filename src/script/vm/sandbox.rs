@@ -38,6 +38,10 @@ pub(super) fn print_to_stdout(line: &str) {
     let _ = writeln!(std::io::stdout().lock(), "{}", printable(line));
 }
 
+pub(super) fn warn_on_stderr(line: &str) {
+    let _ = writeln!(std::io::stderr(), "warning: {}", printable(line));
+}
+
 impl Vm {
     pub(super) fn open_libraries(&self) -> Result<()> {
         let lua = &self.lua;
@@ -60,8 +64,9 @@ impl Vm {
             Ok(())
         });
         host.set("print", print?)?;
-        let warn = |_: &_, line: LuaString| {
-            let _ = writeln!(std::io::stderr(), "warning: {}", printable(&line.to_string_lossy()));
+        let warn = |lua: &_, line: LuaString| {
+            let sink = Vm::of(lua).core.warn.borrow().clone();
+            sink(&line.to_string_lossy());
             Ok(())
         };
         host.set("warn", lua.create_function(warn)?)?;

@@ -7,7 +7,7 @@ use std::cell::RefCell;
 use std::ffi::{CStr, c_int};
 use std::fmt;
 use std::hash::BuildHasher;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use mlua::chunk::ChunkMode;
@@ -144,6 +144,12 @@ pub(super) unsafe fn user_frames(state: *mut lua_State) -> impl Iterator<Item = 
 pub(crate) fn caller(lua: &Lua) -> Option<Location> {
     // SAFETY: mlua's current state is waiting for the binding.
     unsafe { user_frames(lua.state()).next().map(|frame| frame.location) }
+}
+
+/// A path as the calling script means it: relative to its own file.
+pub(crate) fn beside_caller(lua: &Lua, path: &str) -> PathBuf {
+    let folder = caller(lua).and_then(|caller| Some(caller.file.parent()?.to_owned())).unwrap_or_default();
+    folder.join(path.replace('\\', "/"))
 }
 
 impl Vm {

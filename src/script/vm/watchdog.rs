@@ -45,6 +45,7 @@ pub(super) struct Meter {
     pub ignored: AtomicU64,
     /// Counts the starts and ends of writes, so it is odd during one.
     pub writes: AtomicU64,
+    pub when_stuck: OnceLock<Box<dyn Fn() + Send + Sync>>,
     writes_seen: AtomicU64,
     deadline: Mutex<Option<Instant>>,
     expired: AtomicBool,
@@ -62,6 +63,7 @@ impl Meter {
             spent: AtomicU64::new(0),
             ignored: AtomicU64::new(0),
             writes: AtomicU64::new(0),
+            when_stuck: OnceLock::new(),
             writes_seen: AtomicU64::new(0),
             deadline: Mutex::new(None),
             expired: AtomicBool::new(false),
@@ -102,10 +104,13 @@ impl Meter {
             return;
         }
         signal::interrupt(self.thread);
-        if self.ignored.fetch_add(elapsed, Relaxed) / 2 >= nanoseconds(self.limit)
-            && let Some(give_up) = ON_STUCK.get()
-        {
-            self.ignored.store(0, Relaxed);
+        if self.ignored.fetch_add(elapsed, Relaxed) / 2 < nanoseconds(self.limit) {
+            return;
+        }
+        self.ignored.store(0, Relaxed);
+        if let Some(give_up) = self.when_stuck.get() {
+            give_up();
+        } else if let Some(give_up) = ON_STUCK.get() {
             give_up(&Error::new(format!(
                 "a script is stuck in one call, such as a slow string.find, at three times the time limit of {} s",
                 self.limit.as_secs_f64()

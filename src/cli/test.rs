@@ -1,0 +1,119 @@
+//! `sinew test`.
+
+use std::io::IsTerminal;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::engine::{EngineArgs, parse_time_limit};
+use super::{failure, note, print, wrong_usage};
+use crate::error::Result;
+use crate::host::watch::Watcher;
+use crate::scenario::{Report, Settings, Shard, Suite, Tally, discover, write_junit};
+
+/// How often `--watch` asks about saved files, and how often it looks for new specs.
+const POLL: Duration = Duration::from_millis(10);
+const SEARCH: Duration = Duration::from_millis(500);
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// Spec files, and folders to search for *_spec.lua
+    #[arg(value_name = "PATH", default_value = ".")]
+    paths: Vec<PathBuf>,
+    /// Run only the tests with this plain text in their full name
+    #[arg(long, value_name = "TEXT")]
+    filter: Option<String>,
+    /// Run again whenever a spec, or a file that one uses, is saved
+    #[arg(long)]
+    watch: bool,
+    /// Also write the results as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    /// Write the snapshots that are missing or differ
+    #[arg(long)]
+    update: bool,
+    /// Run the I-th of N parts of the suite; together they run each test once
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
+    /// How many tests run at once [default: the machine's cores]
+    #[arg(long, short, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024), allow_negative_numbers = true)]
+    jobs: Option<u16>,
+    /// The most seconds of real time for one test
+    #[arg(long, value_name = "S", default_value = "60", value_parser = parse_time_limit, allow_negative_numbers = true)]
+    timeout: Duration,
+    /// Leave out the tests that pass
+    #[arg(long, short)]
+    quiet: bool,
+    #[command(flatten)]
+    engine: EngineArgs,
+}
+
+pub(super) fn run(args: &Args) -> Result<ExitCode> {
+    let settings = Settings {
+        // Tests already run side by side.
+        host: args.engine.options().threads(args.engine.threads.unwrap_or(1)),
+        timeout: args.timeout,
+        update: args.update,
+        jobs: args.jobs.map_or_else(|| std::thread::available_parallelism().map_or(1, usize::from), usize::from),
+    };
+    let mut files = match discover(&args.paths) {
+        Ok(files) => files,
+        Err(error) => return Ok(wrong_usage(error)),
+    };
+    if !args.watch {
+        return run_once(args, &Suite::new(settings), &files);
+    }
+    let mut watcher = Watcher::new();
+    loop {
+        let suite = Suite::new(settings.clone());
+        run_once(args, &suite, &files).unwrap_or_else(failure);
+        note("\nwatching for saves; Ctrl-C ends");
+        watcher.watch(suite.files_read());
+        wait_for_a_change(args, &mut watcher, &files);
+        files = discover(&args.paths).inspect_err(|error| note(format_args!("error: {error}"))).unwrap_or_default();
+    }
+}
+
+fn wait_for_a_change(args: &Args, watcher: &mut Watcher, files: &[PathBuf]) {
+    let mut searched = Instant::now();
+    while watcher.poll(Instant::now()).is_empty() {
+        std::thread::sleep(POLL);
+        if searched.elapsed() >= SEARCH {
+            if discover(&args.paths).is_ok_and(|found| found.iter().any(|file| files.iter().all(|old| old != file))) {
+                return;
+            }
+            searched = Instant::now();
+        }
+    }
+}
+
+fn run_once(args: &Args, suite: &Arc<Suite>, files: &[PathBuf]) -> Result<ExitCode> {
+    let start = Instant::now();
+    let mut cases = suite.list(files)?;
+    if cases.is_empty() {
+        let paths = args.paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(", ");
+        let why = if files.is_empty() { "no file there is named *_spec.lua" } else { "no spec there calls `it`" };
+        return Ok(wrong_usage(format_args!("no test found in {paths}: {why}")));
+    }
+    if let Some(filter) = &args.filter {
+        let count = cases.len();
+        cases.retain(|case| case.matches(filter));
+        if cases.is_empty() {
+            return Ok(wrong_usage(format_args!("no test found with \"{filter}\" in its name, out of {count}")));
+        }
+    }
+    if let Some(shard) = args.shard {
+        cases = shard.pick(cases);
+    }
+    let mut report = Report::new(wants_colours(), args.quiet);
+    let tests = suite.run(cases, |test| print(|out| report.test(out, test)))?;
+    print(|out| report.end(out, &tests, start.elapsed()))?;
+    args.junit.iter().try_for_each(|path| write_junit(path, &tests))?;
+    Ok(if Tally::of(&tests).failed > 0 { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+}
+
+fn wants_colours() -> bool {
+    let refused = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
+    std::io::stdout().is_terminal() && !refused && std::env::var_os("TERM").is_some_and(|term| term != "dumb")
+}

@@ -1,0 +1,238 @@
+//! The globals `scenario` and `assert`. The bindings only convert and call.
+
+use std::cell::RefCell;
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use mlua::{
+    BorrowedStr, Function, IntoLua, IntoLuaMulti, Lua, MetaMethod, MultiValue, Table, UserData, UserDataMethods, Value,
+};
+
+use super::measure::{DEFAULT_CONTACT, Measure, Worst};
+use super::stage::Stage;
+use super::{screenshot, snapshot};
+use crate::error::{Error, Result, bail, ensure};
+use crate::script::args::{Arg, Options, arg, choice};
+use crate::script::math::Vector;
+use crate::script::vm::beside_caller;
+use crate::text::short_path;
+use crate::world::{Axis, InputEvent, Key};
+
+/// How many seconds `run_until` waits by default.
+const PATIENCE: f64 = 10.0;
+
+type Args = [Value; 3];
+type Binding = fn(&Stage, &Lua, &Args) -> Result<MultiValue>;
+
+const FUNCTIONS: [(&str, Binding); 16] = [
+    ("load", |stage, lua, [path, ..]| stage.load(&file(lua, path, "scenario.load")?).map(nothing)),
+    ("step", step),
+    ("run", |stage, _, [seconds, ..]| stage.step(ticks(stage, seconds, "scenario.run")?, stage.host.dt).map(nothing)),
+    ("run_until", run_until),
+    ("press", |stage, _, [key, ..]| send_key(stage, key, "press", &[InputEvent::Press])),
+    ("release", |stage, _, [key, ..]| send_key(stage, key, "release", &[InputEvent::Release])),
+    ("tap", |stage, _, [key, ..]| send_key(stage, key, "tap", &[InputEvent::Press, InputEvent::Release])),
+    ("axis", |stage, _, [name, value, _]| {
+        let axis = choice(name, "axis", &Axis::NAMES).map_err(|error| error.during("scenario.axis"))?;
+        Ok(nothing(stage.send(InputEvent::Axis(axis, arg(value, "scenario.axis: the value")?))))
+    }),
+    ("mouse", |stage, _, [x, y, _]| {
+        Ok(nothing(stage.send(InputEvent::Mouse([arg(x, "scenario.mouse: x")?, arg(y, "scenario.mouse: y")?]))))
+    }),
+    ("events", |stage, lua, [name, ..]| {
+        results(lua, stage.events(arg::<Option<BorrowedStr>>(name, "scenario.events")?.as_deref())?)
+    }),
+    ("reload", |stage, lua, _| {
+        stage.host.between_ticks("reload")?;
+        success(lua, stage.reload())
+    }),
+    ("edit", edit),
+    ("replay", |stage, lua, [path, ticks, _]| {
+        let (path, ticks) =
+            (file(lua, path, "scenario.replay")?, arg::<Option<usize>>(ticks, "scenario.replay: the ticks")?);
+        stage.replay(&path, ticks.map(|ticks| ticks as u64)).map(nothing)
+    }),
+    ("measure", measure),
+    ("snapshot", |stage, _, [name, actor, _]| {
+        let name: String = arg(name, "scenario.snapshot: the name")?;
+        let actor = stage.host.script.read_actor(actor).map_err(|error| error.during("scenario.snapshot"))?;
+        snapshot::check(stage, &name, actor).map(nothing)
+    }),
+    ("screenshot", |stage, lua, [name, options, _]| {
+        let name: String = arg(name, "scenario.screenshot: the name")?;
+        let options = Options::new(options, "scenario.screenshot", &["width", "height"])?;
+        let side =
+            |key, default| Ok::<_, Error>(options.get::<usize>(key)?.unwrap_or(default).try_into().unwrap_or(u32::MAX));
+        let path = screenshot::take(stage, &name, [side("width", 1280)?, side("height", 720)?])?;
+        results(lua, short_path(&path).to_string_lossy())
+    }),
+];
+
+pub(super) fn install(stage: &Rc<Stage>, globals: &Table) -> Result<()> {
+    let vm = stage.host.script.vm();
+    let (lua, scenario) = (vm.lua(), vm.lua().create_table_with_capacity(0, FUNCTIONS.len())?);
+    // The stage owns the Lua state, so what that holds must not own the stage.
+    let bind = |binding: Binding| {
+        let stage = Rc::downgrade(stage);
+        lua.create_function(move |lua, (a, b, c): (Value, Value, Value)| {
+            let stage = stage.upgrade().ok_or_else(|| Error::new("the test has ended"))?;
+            Ok(binding(&stage, lua, &[a, b, c])?)
+        })
+    };
+    for (name, binding) in FUNCTIONS {
+        scenario.raw_set(name, bind(binding)?)?;
+    }
+    scenario.set_metatable(Some(lua.create_table_from([("__index", bind(field)?)])?))?;
+    globals.raw_set("scenario", scenario)?;
+
+    let helpers = (
+        bind(|_, lua, [value, ..]| results(lua, Vector::read(value).map(|vector| vector.kind.name())))?,
+        bind(|_, _, [name, valid, _]| {
+            Err(Error::unknown("assertion", &String::read(name)?, Vec::<String>::read(valid)?))
+        })?,
+    );
+    let assert: Table = vm.call(&vm.load_builtin("assert", include_str!("assert.lua"), globals)?, helpers)?;
+    Ok(globals.raw_set("assert", assert)?)
+}
+
+fn field(stage: &Stage, lua: &Lua, [_, key, _]: &Args) -> Result<MultiValue> {
+    const EXIT_CODE: &str = "exit_code";
+    match &*arg::<String>(key, "scenario")? {
+        EXIT_CODE => results(lua, stage.host.exit_code()),
+        key => {
+            Err(Error::unknown("member of scenario", key, FUNCTIONS.map(|(name, _)| name).iter().chain(&[EXIT_CODE])))
+        }
+    }
+}
+
+fn nothing(_: ()) -> MultiValue {
+    MultiValue::new()
+}
+
+fn results(lua: &Lua, values: impl IntoLuaMulti) -> Result<MultiValue> {
+    Ok(values.into_lua_multi(lua)?)
+}
+
+/// `true`, or `false` and the message.
+fn success(lua: &Lua, outcome: Result<()>) -> Result<MultiValue> {
+    outcome.map_or_else(|error| results(lua, (false, error.to_string())), |()| results(lua, true))
+}
+
+fn file(lua: &Lua, path: &Value, what: &str) -> Result<PathBuf> {
+    Ok(beside_caller(lua, &arg::<String>(path, what)?))
+}
+
+fn span(seconds: &Value, what: &str) -> Result<f64> {
+    arg::<f32>(seconds, what)?;
+    let seconds: f64 = arg(seconds, what)?;
+    ensure!(seconds >= 0.0, "{what}: expected 0 seconds or more, got {seconds}");
+    Ok(seconds)
+}
+
+fn ticks(stage: &Stage, seconds: &Value, what: &str) -> Result<u64> {
+    Ok((span(seconds, what)? / stage.host.dt).round() as u64)
+}
+
+fn step(stage: &Stage, _: &Lua, [count, dt, _]: &Args) -> Result<MultiValue> {
+    let count = arg::<Option<usize>>(count, "scenario.step: the ticks")?.unwrap_or(1);
+    let dt = if dt.is_nil() { stage.host.dt } else { span(dt, "scenario.step: dt")? };
+    stage.step(count as u64, dt).map(nothing)
+}
+
+fn run_until(stage: &Stage, lua: &Lua, [condition, timeout, _]: &Args) -> Result<MultiValue> {
+    let condition: Function = arg(condition, "scenario.run_until")?;
+    let timeout = if timeout.is_nil() { &Value::Number(PATIENCE) } else { timeout };
+    for tick in 0..=ticks(stage, timeout, "scenario.run_until: the timeout")? {
+        stage.step(tick.min(1), stage.host.dt)?;
+        match stage.host.script.vm().call(&condition, ())? {
+            Value::Nil | Value::Boolean(false) => {}
+            value => return results(lua, value),
+        }
+    }
+    bail!("scenario.run_until: timed out, as the condition was still false after {} s", f64::read(timeout)?)
+}
+
+fn send_key(stage: &Stage, name: &Value, verb: &str, events: &[fn(Key) -> InputEvent]) -> Result<MultiValue> {
+    let read = |name: BorrowedStr| Ok((Key::named(&name)?, name));
+    let (key, name) =
+        BorrowedStr::read(name).and_then(read).map_err(|error| error.during(format_args!("scenario.{verb}")))?;
+    events.iter().for_each(|event| stage.send(event(key)));
+    Ok(nothing(stage.note_action(format!("{verb} \"{name}\""))))
+}
+
+fn edit(stage: &Stage, lua: &Lua, [path, old, new]: &Args) -> Result<MultiValue> {
+    let path = file(lua, path, "scenario.edit: the path")?;
+    let (old, new): (String, String) =
+        (arg(old, "scenario.edit: the old text")?, arg(new, "scenario.edit: the new text")?);
+    stage.host.between_ticks("edit a file")?;
+    stage.files.replace(&path, &old, &new).map_err(|error| error.during("scenario.edit"))?;
+    success(lua, stage.save(&path))
+}
+
+fn measure(stage: &Stage, lua: &Lua, [actor, options, _]: &Args) -> Result<MultiValue> {
+    const WHAT: &str = "scenario.measure";
+    let (script, options) = (&stage.host.script, Options::new(options, WHAT, &["feet", "contact"])?);
+    let feet: Vec<Value> = options.get("feet")?.unwrap_or_default();
+    let contact = options.get("contact")?.unwrap_or(DEFAULT_CONTACT);
+    let start = || {
+        let feet: Vec<String> = feet.iter().map(|foot| script.read_node_path(foot, "feet")).collect::<Result<_>>()?;
+        let actor = script.read_actor(actor)?;
+        Measure::new(&stage.host.world(), actor, &feet, contact)
+    };
+    results(lua, MeasureObject(stage.feed(start().map_err(|error| error.during(WHAT))?)))
+}
+
+struct MeasureObject(Rc<RefCell<Measure>>);
+
+impl MeasureObject {
+    const MEMBERS: [&str; 7] = ["slide", "sink", "pop", "planted", "where", "ticks", "stop"];
+
+    fn field(&self, lua: &Lua, key: &str) -> Result<Value> {
+        let measure = self.0.borrow();
+        let number = match key {
+            "slide" | "sink" | "planted" if !measure.has_feet() => {
+                bail!("{key} is measured on feet: give scenario.measure the option feet = {{ node… }}")
+            }
+            "slide" => measure.slide.value,
+            "sink" => measure.sink.value,
+            "pop" => measure.pop.value,
+            "planted" => measure.planted(),
+            "ticks" => return Ok(measure.ticks.into_lua(lua)?),
+            "where" => {
+                let places = lua.create_table()?;
+                for (key, Worst { place, .. }) in
+                    [("slide", &measure.slide), ("sink", &measure.sink), ("pop", &measure.pop)]
+                {
+                    let Some((tick, node)) = place else { continue };
+                    let fields = [("tick", tick.into_lua(lua)?), ("node", node.as_str().into_lua(lua)?)];
+                    places.raw_set(key, lua.create_table_from(fields)?)?;
+                }
+                return Ok(Value::Table(places));
+            }
+            _ => return Err(Error::unknown("member of a measure", key, Self::MEMBERS)),
+        };
+        Ok(Value::Number(number))
+    }
+}
+
+impl UserData for MeasureObject {
+    fn add_methods<M: UserDataMethods<Self>>(methods: &mut M) {
+        methods.add_method("stop", |_, this, ()| Ok(this.0.borrow_mut().stopped = true));
+        methods.add_meta_method(MetaMethod::Index, |lua, this, key: Value| {
+            Ok(this.field(lua, &arg::<BorrowedStr>(&key, "a measure's member")?)?)
+        });
+        methods.add_meta_method(MetaMethod::ToString, |_, this, ()| {
+            let measure = this.0.borrow();
+            let words = |Worst { value, place }: &Worst, unit| match place {
+                Some((tick, node)) => format!("{value:.4} {unit} ({node}, tick {tick})"),
+                None => format!("0 {unit}"),
+            };
+            let pop = format!("pop {}", words(&measure.pop, "m/s"));
+            if !measure.has_feet() {
+                return Ok(pop);
+            }
+            let (slide, sink) = (words(&measure.slide, "m"), words(&measure.sink, "m"));
+            Ok(format!("slide {slide}, sink {sink}, {pop}, planted {:.2}", measure.planted()))
+        });
+    }
+}

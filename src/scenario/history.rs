@@ -1,0 +1,115 @@
+//! What has happened in a test: every event, for `scenario.events`, and the last few happenings, for a failure.
+
+use std::collections::VecDeque;
+use std::fmt::Write;
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+
+use crate::animator::{BASE_LAYER, Crossing, Event, EventKind, PlaybackId};
+use crate::asset::Value;
+use crate::error::{Location, Result, ensure};
+use crate::world::World;
+
+const HAPPENINGS_SHOWN: usize = 8;
+const MOST_EVENTS: usize = 1_000_000;
+
+#[derive(Default)]
+pub(super) struct History {
+    events: Vec<(u64, Event)>,
+    overflowed: bool,
+    recent: VecDeque<(u64, Happening)>,
+    /// Those that the last look found, in the world's order.
+    playbacks: Vec<PlaybackId>,
+}
+
+enum Happening {
+    Play(PlaybackId, Option<Location>),
+    Event(Event),
+    /// Something that the spec did.
+    Action(String),
+}
+
+impl History {
+    pub fn events(&self) -> Result<&[(u64, Event)]> {
+        ensure!(!self.overflowed, "a test keeps at most {MOST_EVENTS} events, and this one has had more");
+        Ok(&self.events)
+    }
+
+    pub fn note_action(&mut self, world: &World, action: String) {
+        self.note(world, &[]);
+        self.push(world.tick(), Happening::Action(action));
+    }
+
+    /// Notes these events, and the playbacks that have started since the last call.
+    pub fn note(&mut self, world: &World, events: &[Event]) {
+        let playbacks = || world.actors().flat_map(|actor| actor.animator.playbacks());
+        let mut started = Vec::new();
+        if !playbacks().map(|playback| &playback.id).eq(&self.playbacks) {
+            let known: FxHashSet<usize> = self.playbacks.iter().map(PlaybackId::address).collect();
+            started.extend(playbacks().filter(|playback| !known.contains(&playback.id.address())));
+            self.playbacks = playbacks().map(|playback| playback.id.clone()).collect();
+        }
+        let tick = world.tick();
+        // One that has not moved yet was started in answer to the events.
+        let plays = |moved: bool| {
+            let plays = started.iter().filter(move |playback| (playback.moved != 0.0) == moved);
+            plays.map(|playback| Happening::Play(playback.id.clone(), playback.source.clone()))
+        };
+        plays(true).for_each(|play| self.push(tick, play));
+        for event in events.iter().filter(|event| !matches!(event.kind, EventKind::AnyClip(_))) {
+            self.push(tick, Happening::Event(event.clone()));
+            match event.kind {
+                EventKind::Clip(_) if self.events.len() < MOST_EVENTS => self.events.push((tick, event.clone())),
+                EventKind::Clip(_) => self.overflowed = true,
+                _ => {}
+            }
+        }
+        plays(false).for_each(|play| self.push(tick, play));
+    }
+
+    fn push(&mut self, tick: u64, happening: Happening) {
+        if self.recent.len() == HAPPENINGS_SHOWN {
+            self.recent.pop_front();
+        }
+        self.recent.push_back((tick, happening));
+    }
+
+    /// The last few happenings in words, oldest first, each with its tick.
+    pub fn recent(&self, world: &World) -> Vec<(u64, String)> {
+        self.recent.iter().map(|(tick, happening)| (*tick, happening.describe(world))).collect()
+    }
+}
+
+impl Happening {
+    fn describe(&self, world: &World) -> String {
+        let subject = |playback: &PlaybackId| {
+            let layer = playback.layer();
+            let actor = world.actor(layer.actor()).map_or(Arc::from("(removed)"), |actor| actor.name.clone());
+            if layer.name() == BASE_LAYER { actor.to_string() } else { format!("{actor}/{}", layer.name()) }
+        };
+        match self {
+            Self::Action(action) => action.clone(),
+            Self::Play(playback, source) => {
+                let source = source.as_ref().map(|source| format!(" ({source})")).unwrap_or_default();
+                format!("{}: play {:?}{source}", subject(playback), world.status(playback).name)
+            }
+            Self::Event(Event { playback, kind: EventKind::Ended(reason), .. }) => {
+                format!("{}: {:?} ends as {}", subject(playback), world.status(playback).name, reason.name())
+            }
+            Self::Event(Event { playback, kind: EventKind::Clip(fired) | EventKind::AnyClip(fired), .. }) => {
+                let kind = if fired.crossing == Crossing::Point { "event" } else { fired.crossing.name() };
+                let mut text = format!("{}: {kind} {:?} in {:?}", subject(playback), fired.name(), fired.clip.name());
+                for (key, value) in fired.keys() {
+                    let _ = match value {
+                        Value::Text(value) => write!(text, ", {key} = {value:?}"),
+                        Value::Number(value) => write!(text, ", {key} = {value}"),
+                        Value::Bool(value) => write!(text, ", {key} = {value}"),
+                        _ => Ok(()),
+                    };
+                }
+                text
+            }
+        }
+    }
+}

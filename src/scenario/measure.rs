@@ -1,0 +1,136 @@
+//! Foot slide, ground sink and pops: "it looks wrong", as numbers.
+
+use std::sync::Arc;
+
+use glam::{Affine3A, DAffine3, DVec3, Vec3Swizzles};
+
+use crate::animator::ActorId;
+use crate::asset::{NodeKey, Rig};
+use crate::error::{Result, ensure};
+use crate::pose::model_matrices;
+use crate::world::World;
+
+pub(super) const DEFAULT_CONTACT: f64 = 0.02;
+/// The ground is sought from this share of the model's middle height above a foot: about its knee. So a foot that is
+/// inside a step still finds the step's top, and one under a bridge doesn't find the bridge.
+const PROBE_HEIGHT: f64 = 0.5;
+
+pub(super) struct Measure {
+    actor: ActorId,
+    rig: Arc<Rig>,
+    contact: f64,
+    feet: Vec<Foot>,
+    pub slide: Worst,
+    pub sink: Worst,
+    pub pop: Worst,
+    pub ticks: u64,
+    pub stopped: bool,
+    matrices: Vec<Affine3A>,
+    /// Each node's last position and velocity in the world.
+    joints: Vec<(DVec3, DVec3)>,
+    /// How many poses in a row `joints` is made from.
+    poses: u64,
+}
+
+/// The largest value so far, and the tick and node that had it.
+#[derive(Default)]
+pub(super) struct Worst {
+    pub value: f64,
+    pub place: Option<(u64, String)>,
+}
+
+struct Foot {
+    node: NodeKey,
+    /// While it is planted: where it last was, and how far it has gone since it was put down.
+    plant: Option<(DVec3, f64)>,
+    ticks_planted: u64,
+}
+
+impl Worst {
+    fn offer(&mut self, value: f64, tick: u64, node: &str) {
+        if value > self.value || (value.is_nan() && !self.value.is_nan()) {
+            *self = Self { value, place: Some((tick, node.to_owned())) };
+        }
+    }
+}
+
+impl Measure {
+    pub fn new(world: &World, id: ActorId, feet: &[String], contact: f64) -> Result<Self> {
+        ensure!(contact >= 0.0, "contact must be 0 or more, and is {contact}");
+        let actor = world.actor(id)?;
+        let rig = actor.model.rig.clone();
+        let foot = |path: &String| Ok(Foot { node: rig.node(path)?, plant: None, ticks_planted: 0 });
+        let feet = feet.iter().map(foot).collect::<Result<_>>()?;
+        let (slide, sink, pop, ticks, stopped, matrices, joints, poses) = Default::default();
+        let mut measure =
+            Self { actor: id, rig, contact, feet, slide, sink, pop, ticks, stopped, matrices, joints, poses };
+        // Before its first tick an actor shows the rest pose, and leaving that is no pop.
+        if actor.palette.is_some() {
+            measure.follow_joints(world, 1.0);
+            measure.follow_feet(world, false);
+        }
+        Ok(measure)
+    }
+
+    pub fn has_feet(&self) -> bool {
+        !self.feet.is_empty()
+    }
+
+    /// The share of ticks for which the least planted foot was planted.
+    pub fn planted(&self) -> f64 {
+        self.feet.iter().map(|foot| foot.ticks_planted).min().unwrap_or(0) as f64 / self.ticks.max(1) as f64
+    }
+
+    /// Takes in a tick of `dt` seconds that has just ended.
+    pub fn take_tick(&mut self, world: &World, dt: f64) {
+        self.stopped |= world.actor(self.actor).is_err();
+        if !self.stopped && dt > 0.0 {
+            self.ticks += 1;
+            self.follow_joints(world, dt);
+            self.follow_feet(world, true);
+        }
+    }
+
+    fn follow_joints(&mut self, world: &World, dt: f64) {
+        let Ok(actor) = world.actor(self.actor) else { return };
+        if !Arc::ptr_eq(&self.rig, &actor.model.rig) {
+            (self.rig, self.poses) = (actor.model.rig.clone(), 0);
+        }
+        model_matrices(self.rig.skeleton(), &actor.pose, &mut self.matrices);
+        self.joints.resize(self.matrices.len(), Default::default());
+        let (to_world, per_second, mut largest) = (world.frame(actor).0, 1.0 / dt, (0.0, 0));
+        for (node, (matrix, joint)) in self.matrices.iter().zip(&mut self.joints).enumerate() {
+            let position = to_world.transform_point3(matrix.translation.as_dvec3());
+            let velocity = (position - joint.0) * per_second;
+            let change = velocity.distance_squared(joint.1);
+            if change > largest.0 || change.is_nan() {
+                largest = (change, node);
+            }
+            *joint = (position, velocity);
+        }
+        self.poses += 1;
+        if self.poses > 2 && !self.joints.is_empty() {
+            self.pop.offer(largest.0.sqrt(), world.tick(), self.rig.skeleton().name(largest.1));
+        }
+    }
+
+    fn follow_feet(&mut self, world: &World, counts: bool) {
+        let Ok(DAffine3 { matrix3, .. }) = world.actor_matrix(self.actor) else { return };
+        let (scale, skeleton) = (matrix3.y_axis.length(), self.rig.skeleton());
+        for foot in &mut self.feet {
+            let Some(node) = foot.node.follow(&self.rig) else { continue };
+            let position = self.joints[node].0;
+            let above = position.y + f64::from(self.rig.middle_height) * scale * PROBE_HEIGHT;
+            let ground = world.raycast(position.with_y(above), DVec3::NEG_Y, f64::INFINITY);
+            let rest_height = f64::from(skeleton.rest_matrix(node).translation.y) * scale;
+            let lift = position.y - ground.map_or(0.0, |hit| hit.point.y) - rest_height;
+            let travel = foot.plant.map_or(0.0, |(last, travel)| travel + last.xz().distance(position.xz()));
+            foot.plant = (lift <= self.contact).then_some((position, travel));
+            if counts && foot.plant.is_some() {
+                foot.ticks_planted += 1;
+                self.slide.offer(travel, world.tick(), skeleton.name(node));
+                self.sink.offer(-lift, world.tick(), skeleton.name(node));
+            }
+        }
+    }
+}

@@ -1,0 +1,31 @@
+//! Scenarios: Lua specs that run headless and give the same result on every run.
+//!
+//! `discover` finds spec files, and `suite` lists their tests, picks among them and runs those on the threads of
+//! `pool`. Listing a block and running a test are both a *visit* (`spec`): a fresh world and Lua state in which the
+//! file's top level and the enclosing `describe` bodies run, and nothing else does. So visits share no state, and may
+//! run in any order.
+//!
+//! A `stage` is that world as the spec drives it, through the bindings in `api` and the assertions in `assert.lua`. It
+//! reads through `files`, keeps a `history`, and feeds each `measure`; `snapshot` and `screenshot` pin down what it
+//! shows. `report` and `junit` tell what came of it all.
+
+mod api;
+mod discover;
+mod files;
+mod history;
+mod junit;
+mod measure;
+mod outcome;
+mod pool;
+mod report;
+mod screenshot;
+pub(crate) mod snapshot;
+mod spec;
+mod stage;
+mod suite;
+
+pub(crate) use discover::discover;
+pub(crate) use junit::write_junit;
+pub(crate) use outcome::Tally;
+pub(crate) use report::Report;
+pub(crate) use suite::{Settings, Shard, Suite};

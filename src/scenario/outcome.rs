@@ -1,0 +1,102 @@
+//! What came of a test.
+
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::error::Error;
+
+/// How many bytes of a test's output are kept.
+const MOST_OUTPUT: usize = 1 << 20;
+
+/// A test, and how it went.
+pub(crate) struct Tested {
+    pub file: Arc<Path>,
+    /// With the names of the `describe` blocks around it; no other test of its file has it.
+    pub name: String,
+    pub line: Option<u32>,
+    pub outcome: Outcome,
+}
+
+#[derive(Clone)]
+pub(crate) struct Outcome {
+    pub verdict: Verdict,
+    pub output: Output,
+    pub duration: Duration,
+}
+
+#[derive(Clone)]
+pub(crate) enum Verdict {
+    Passed,
+    /// With the reason, which may be empty.
+    Pending(String),
+    /// The first failure, and any that its `after_each` hooks added.
+    Failed(Vec<Failure>),
+}
+
+#[derive(Clone)]
+pub(crate) struct Failure {
+    pub error: Error,
+    /// The kind of hook that it was in, if any.
+    pub hook: Option<&'static str>,
+    /// The world's tick and time, if they are known.
+    pub moment: Option<(u64, f64)>,
+    /// What happened just before, and on which tick.
+    pub recent: Vec<(u64, String)>,
+}
+
+/// What a test printed and was warned of, in order.
+#[derive(Clone, Default)]
+pub(crate) struct Output {
+    pub text: String,
+    full: bool,
+}
+
+impl Output {
+    pub fn add_line(&mut self, line: &str) {
+        if self.full {
+            return;
+        }
+        let room = MOST_OUTPUT.saturating_sub(self.text.len());
+        self.full = line.len() >= room;
+        self.text += &line[..line.floor_char_boundary(room)];
+        self.text += if self.full { "\n(a test's output past 1 MiB is left out)\n" } else { "\n" };
+    }
+}
+
+impl Outcome {
+    /// A failure of which nothing is known but the error.
+    pub fn failed(error: Error) -> Self {
+        let failure = Failure { error, hook: None, moment: None, recent: Vec::new() };
+        Self { verdict: Verdict::Failed(vec![failure]), output: Output::default(), duration: Duration::ZERO }
+    }
+}
+
+/// How many tests went each way.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Tally {
+    pub passed: usize,
+    pub failed: usize,
+    pub pending: usize,
+}
+
+impl Tally {
+    pub fn of(tests: &[Tested]) -> Self {
+        let mut tally = Self::default();
+        for test in tests {
+            match test.outcome.verdict {
+                Verdict::Passed => tally.passed += 1,
+                Verdict::Failed(_) => tally.failed += 1,
+                Verdict::Pending(_) => tally.pending += 1,
+            }
+        }
+        tally
+    }
+}
+
+impl fmt::Display for Tally {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} passed, {} failed", self.passed, self.failed)
+    }
+}

@@ -1,0 +1,33 @@
+//! A picture of a test's world.
+
+use std::path::PathBuf;
+
+use super::stage::Stage;
+use crate::error::Result;
+
+/// Draws the world as the last tick left it, to a PNG file among the spec's snapshots.
+#[cfg(feature = "gpu")]
+pub(super) fn take(stage: &Stage, name: &str, size: [u32; 2]) -> Result<PathBuf> {
+    use crate::render::{Offscreen, save_png};
+
+    /// Opening an adapter and compiling the shaders takes far longer than a picture.
+    static OFFSCREEN: std::sync::Mutex<Option<Result<Offscreen>>> = std::sync::Mutex::new(None);
+
+    let path = super::snapshot::file_for(&stage.spec, name.strip_suffix(".png").unwrap_or(name), "png");
+    let draw = || {
+        let mut offscreen = super::pool::lock(&OFFSCREEN);
+        let offscreen = offscreen.get_or_insert_with(Offscreen::new).as_mut().map_err(|error| error.clone())?;
+        let mut scene = crate::Scene::default();
+        stage.host.world().fill_scene(&mut scene, 1.0, size[0] as f32 / size[1].max(1) as f32);
+        let picture = offscreen.render(&scene, size)?;
+        offscreen.renderer.take_warnings().iter().for_each(|warning| stage.say(&format!("warning: {warning}")));
+        save_png(&picture, &path)
+    };
+    stage.host.script.vm().unmetered(draw).map_err(|error| error.during("scenario.screenshot"))?;
+    Ok(path)
+}
+
+#[cfg(not(feature = "gpu"))]
+pub(super) fn take(_: &Stage, _: &str, _: [u32; 2]) -> Result<PathBuf> {
+    crate::error::bail!("scenario.screenshot: there is no graphics adapter, as Sinew was built without its gpu feature")
+}

@@ -1,0 +1,291 @@
+//! A visit to one block of a spec file, in a fresh world: `describe`, `it` and their hooks.
+
+use std::cell::RefCell;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
+use std::rc::Rc;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use mlua::{Function, Lua, Table, Value};
+
+use super::api;
+use super::outcome::{Failure, Outcome, Output, Verdict};
+use super::pool::{GiveUp, lock};
+use super::stage::{Onlooker, Stage};
+use super::suite::Suite;
+use crate::error::{Error, Result, bail, ensure};
+use crate::script::args::arg;
+use crate::script::vm::{PAST_DEADLINE, caller};
+use crate::text::short_path;
+
+const DEEPEST: usize = 32;
+const MOST_BLOCKS: usize = 100_000;
+/// How long the hooks that tidy up may take, at most, after a test has used all its time.
+const GRACE: Duration = Duration::from_secs(2);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Kind {
+    /// A `describe`, or a whole file.
+    Group,
+    Test,
+    Pending,
+}
+
+/// What one call of `describe`, `it` or `pending` declares.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Block {
+    pub kind: Kind,
+    pub name: String,
+    pub line: Option<u32>,
+}
+
+/// The way to a block: its file, and each block down to it with its place among its siblings.
+#[derive(Clone)]
+pub(super) struct Address {
+    pub file: Arc<Path>,
+    pub steps: Vec<(usize, Block)>,
+}
+
+pub(super) struct Visit {
+    pub outcome: Outcome,
+    /// What a group holds.
+    pub blocks: Vec<Block>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Hook {
+    Setup,
+    BeforeEach,
+    Finally,
+    AfterEach,
+    Teardown,
+}
+
+const HOOKS: [(&str, Hook); 5] = [
+    ("setup", Hook::Setup),
+    ("before_each", Hook::BeforeEach),
+    ("finally", Hook::Finally),
+    ("after_each", Hook::AfterEach),
+    ("teardown", Hook::Teardown),
+];
+
+/// What the spec has declared so far.
+#[derive(Default)]
+struct Declared {
+    /// In the group whose body is running.
+    blocks: Vec<Block>,
+    /// The place among those of the next block on the way, and its body once it has been declared.
+    next: Option<(usize, Option<Function>)>,
+    /// Of the groups on the way, outermost first, each with its group's depth.
+    hooks: Vec<(Hook, usize, Function)>,
+    depth: usize,
+    testing: bool,
+    /// Why the test has called `pending`.
+    put_off: Option<String>,
+}
+
+impl Address {
+    pub fn kind(&self) -> Kind {
+        self.steps.last().map_or(Kind::Group, |(_, block)| block.kind)
+    }
+
+    pub fn line(&self) -> Option<u32> {
+        self.steps.last().and_then(|(_, block)| block.line)
+    }
+
+    fn blame(&self, error: Error) -> Error {
+        match (error.file(), self.line()) {
+            (Some(_), _) => error,
+            (None, Some(line)) => error.in_file(short_path(&self.file)).at_line(line),
+            (None, None) => error.in_file(short_path(&self.file)),
+        }
+    }
+}
+
+/// Lists a group or runs a test. With an onlooker, which sets the pace, there is no timeout.
+pub(super) fn visit(
+    suite: &Arc<Suite>,
+    address: &Address,
+    give_up: GiveUp<Visit>,
+    onlooker: Option<Onlooker>,
+) -> Visit {
+    let (start, output) = (Instant::now(), Arc::new(Mutex::new(Output::default())));
+    let finish = {
+        let output = output.clone();
+        move |verdict, blocks| {
+            let output = std::mem::take(&mut *lock(&output));
+            Visit { outcome: Outcome { verdict, output, duration: start.elapsed() }, blocks }
+        }
+    };
+    let failed = |error| Outcome::failed(address.blame(error)).verdict;
+    let attempt = |options| {
+        let deadline = start.checked_add(suite.settings.timeout).filter(|_| onlooker.is_none());
+        let stage = Rc::new(Stage::new(suite, &address.file, options, output.clone(), onlooker.clone())?);
+        let (give_up, finish, stuck) = (give_up.clone(), finish.clone(), failed(Error::new(STUCK)));
+        stage.host.script.vm().when_stuck(Box::new(move || give_up(finish(stuck.clone(), Vec::new()))));
+        stage.host.script.vm().set_deadline(deadline);
+        let walk = Walk { stage: stage.clone(), address, declared: Rc::default(), failures: Vec::new(), deadline };
+        Ok::<_, Error>((walk.run(), stage.timing_needed.get()))
+    };
+    let attempt = || match attempt(suite.settings.host.clone())? {
+        (result, None) => Ok(result),
+        (_, Some((seed, hz))) => {
+            *lock(&output) = Output::default();
+            Ok(attempt(suite.settings.host.clone().seed(seed).hz(hz))?.0)
+        }
+    };
+    let panicked = |_| Err(Error::new("internal error in Sinew"));
+    let attempted = catch_unwind(AssertUnwindSafe(attempt)).unwrap_or_else(panicked);
+    let (verdict, blocks) = attempted.unwrap_or_else(|error| (failed(error), Vec::new()));
+    finish(verdict, blocks)
+}
+
+const STUCK: &str = "timed out: stuck in one call that can't be stopped, such as a slow string.find";
+
+struct Walk<'a> {
+    stage: Rc<Stage>,
+    address: &'a Address,
+    declared: Rc<RefCell<Declared>>,
+    failures: Vec<Failure>,
+    deadline: Option<Instant>,
+}
+
+impl Walk<'_> {
+    fn run(mut self) -> (Verdict, Vec<Block>) {
+        match self.descend() {
+            Ok(Some(body)) => self.test(&body),
+            Ok(None) => {}
+            Err(error) => self.fail(error, None),
+        }
+        self.stage.catch_up();
+        let Declared { blocks, put_off, .. } = self.declared.take();
+        let verdict = match put_off {
+            _ if !self.failures.is_empty() => Verdict::Failed(self.failures),
+            Some(reason) => Verdict::Pending(reason),
+            None => Verdict::Passed,
+        };
+        (verdict, blocks)
+    }
+
+    /// Runs the body of each group on the way, and returns the test's if the way ends at one.
+    fn descend(&self) -> Result<Option<Function>> {
+        let (script, file) = (&self.stage.host.script, &self.address.file);
+        let globals = script.globals(file.parent().unwrap_or(Path::new("")))?;
+        api::install(&self.stage, &globals)?;
+        install(script.vm().lua(), &globals, &self.declared)?;
+        ensure!(self.address.steps.len() <= DEEPEST, "describe blocks nest at most {DEEPEST} deep");
+        let mut body = script.vm().load_file(file, &globals)?;
+        for (place, block) in &self.address.steps {
+            self.declared.borrow_mut().next = Some((*place, None));
+            script.vm().call::<()>(&body, ())?;
+            let mut declared = self.declared.borrow_mut();
+            let same = std::mem::take(&mut declared.blocks).get(*place).is_some_and(|found| found.kind == block.kind);
+            let Some((_, Some(next))) = declared.next.take().filter(|_| same) else {
+                bail!("the spec declares other tests each time that it runs")
+            };
+            (body, declared.depth) = (next, declared.depth + 1);
+        }
+        if self.address.kind() == Kind::Test {
+            return Ok(Some(body));
+        }
+        script.vm().call::<()>(&body, ()).map(|()| None)
+    }
+
+    fn test(&mut self, body: &Function) {
+        self.declared.borrow_mut().testing = true;
+        let ready = [Hook::Setup, Hook::BeforeEach]
+            .into_iter()
+            .all(|hook| self.hooks(hook).iter().all(|(_, function)| self.call(function, Some(hook))));
+        if ready {
+            self.call(body, None);
+        }
+        let (now, vm) = (Instant::now(), self.stage.host.script.vm());
+        if self.deadline.is_some_and(|deadline| deadline <= now) {
+            vm.set_deadline(Some(now + GRACE.min(self.stage.suite.settings.timeout)));
+        }
+        for hook in [Hook::Finally, Hook::AfterEach, Hook::Teardown] {
+            let mut functions = self.hooks(hook);
+            functions.sort_by_key(|(depth, _)| std::cmp::Reverse(*depth));
+            for (_, function) in functions {
+                self.call(&function, Some(hook));
+            }
+        }
+    }
+
+    fn hooks(&self, wanted: Hook) -> Vec<(usize, Function)> {
+        let declared = self.declared.borrow();
+        let hooks = declared.hooks.iter().filter(|(hook, ..)| *hook == wanted);
+        hooks.map(|(_, depth, function)| (*depth, function.clone())).collect()
+    }
+
+    /// Returns whether the test goes on.
+    fn call(&mut self, function: &Function, hook: Option<Hook>) -> bool {
+        let called = self.stage.host.script.vm().call::<()>(function, ()).and_then(|()| self.stage.check_request());
+        match called {
+            Ok(()) => return true,
+            Err(error) if error.cause() == PUT_OFF && self.declared.borrow().put_off.is_some() => {}
+            Err(error) => self.fail(error, hook),
+        }
+        false
+    }
+
+    fn fail(&mut self, mut error: Error, hook: Option<Hook>) {
+        if error.cause().ends_with(PAST_DEADLINE) {
+            let seconds = self.stage.suite.settings.timeout.as_secs_f64();
+            error = error.with_cause(format!("timed out after {seconds} s; --timeout raises the limit"));
+        }
+        let hook = HOOKS.iter().find(|(_, known)| Some(*known) == hook).map(|(name, _)| *name);
+        self.failures.push(self.stage.failure(self.address.blame(error), hook));
+    }
+}
+
+/// The error with which `pending` leaves a test.
+const PUT_OFF: &str = "the test is pending";
+
+fn install(lua: &Lua, globals: &Table, declared: &Rc<RefCell<Declared>>) -> Result<()> {
+    let blocks = [("describe", Kind::Group), ("context", Kind::Group), ("it", Kind::Test), ("pending", Kind::Pending)];
+    for (word, kind) in blocks {
+        let declared = declared.clone();
+        let declare = move |lua: &Lua, (name, body): (Value, Value)| {
+            Ok(declared.borrow_mut().block(lua, word, kind, &name, &body)?)
+        };
+        globals.raw_set(word, lua.create_function(declare)?)?;
+    }
+    for (word, hook) in HOOKS {
+        let declared = declared.clone();
+        let declare = move |_: &Lua, function: Value| Ok(declared.borrow_mut().hook(word, hook, &function)?);
+        globals.raw_set(word, lua.create_function(declare)?)?;
+    }
+    Ok(())
+}
+
+impl Declared {
+    fn block(&mut self, lua: &Lua, word: &str, kind: Kind, name: &Value, body: &Value) -> Result<()> {
+        let text = name.as_string().map(|name| name.to_string_lossy());
+        if self.testing && kind == Kind::Pending {
+            self.put_off = Some(text.unwrap_or_default());
+            bail!("{PUT_OFF}");
+        }
+        ensure!(!self.testing, "{word} can't be called inside a test or a hook");
+        ensure!(self.blocks.len() < MOST_BLOCKS, "one block holds at most {MOST_BLOCKS} tests");
+        let name = text.map_or_else(|| arg(name, &format!("{word}: the name")), Ok)?;
+        let body: Option<Function> = if kind == Kind::Group { Some(arg(body, word)?) } else { arg(body, word)? };
+        let kind = if body.is_none() { Kind::Pending } else { kind };
+        // Only a listing needs the line, and finding it takes time.
+        let line = self.next.is_none().then(|| caller(lua)).flatten().map(|caller| caller.line);
+        if let Some((_, next)) = self.next.as_mut().filter(|(place, _)| *place == self.blocks.len()) {
+            *next = body;
+        }
+        self.blocks.push(Block { kind, name, line });
+        Ok(())
+    }
+
+    fn hook(&mut self, word: &str, hook: Hook, function: &Value) -> Result<()> {
+        let inside = hook == Hook::Finally;
+        ensure!(self.testing == inside, "{word} can't be called {} a test", if inside { "outside" } else { "inside" });
+        ensure!(self.hooks.len() < MOST_BLOCKS, "a test has at most {MOST_BLOCKS} hooks");
+        self.hooks.push((hook, self.depth, arg(function, word)?));
+        Ok(())
+    }
+}

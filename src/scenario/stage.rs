@@ -1,0 +1,229 @@
+//! One test's world, as its spec drives it.
+
+use std::cell::{Cell, RefCell};
+use std::path::Path;
+use std::rc::{Rc, Weak};
+use std::sync::{Arc, Mutex};
+
+use mlua::Table;
+
+use super::files::{Edited, real_path};
+use super::history::History;
+use super::measure::Measure;
+use super::outcome::{Failure, Output};
+use super::pool::lock;
+use super::suite::Suite;
+use crate::error::{Error, Result, bail, ensure};
+use crate::host::{Host, HostOptions, Recording};
+use crate::script::Request;
+use crate::text::short_path;
+use crate::world::InputEvent;
+
+/// Is shown the world after each tick, and may end the test with an error.
+pub(crate) type Onlooker = Rc<dyn Fn(&Host) -> Result<()>>;
+
+pub(super) struct Stage {
+    pub host: Host,
+    pub suite: Arc<Suite>,
+    pub spec: Arc<Path>,
+    pub files: Arc<Edited>,
+    /// The seed and the tick rate.
+    timing: (u64, f64),
+    /// Those of a recording that needs others. The test then has to start again.
+    pub timing_needed: Cell<Option<(u64, f64)>>,
+    output: Arc<Mutex<Output>>,
+    history: RefCell<History>,
+    /// The tables made for events so far, by their place in the history.
+    event_tables: Table,
+    measures: RefCell<Vec<Weak<RefCell<Measure>>>>,
+    onlooker: Option<Onlooker>,
+}
+
+impl Stage {
+    pub fn new(
+        suite: &Arc<Suite>,
+        spec: &Arc<Path>,
+        options: HostOptions,
+        output: Arc<Mutex<Output>>,
+        onlooker: Option<Onlooker>,
+    ) -> Result<Self> {
+        let files = Arc::new(Edited::new(suite.originals.clone()));
+        let timing = (options.seed.unwrap_or(0), options.rate());
+        let host = Host::with_files(options, files.clone(), Some(suite.assets.clone()))?;
+        let (printed, warned) = (output.clone(), output.clone());
+        host.script.vm().set_print(Box::new(move |line| lock(&printed).add_line(line)));
+        host.script.vm().set_warn(Box::new(move |line| lock(&warned).add_line(&format!("warning: {line}"))));
+        let (event_tables, (history, measures, timing_needed)) =
+            (host.script.vm().lua().create_table()?, Default::default());
+        let (suite, spec) = (suite.clone(), spec.clone());
+        Ok(Self { host, suite, spec, files, timing, timing_needed, output, history, event_tables, measures, onlooker })
+    }
+
+    pub fn load(&self, path: &Path) -> Result<()> {
+        let loaded = self.host.load(path);
+        self.catch_up();
+        loaded.and_then(|()| self.check_exit_code())
+    }
+
+    pub fn reload(&self) -> Result<()> {
+        self.note_action("reload".to_owned());
+        let reloaded = self.host.reload().map(drop);
+        self.catch_up();
+        reloaded
+    }
+
+    /// Does what saving this file, as it has been edited, would do.
+    pub fn save(&self, path: &Path) -> Result<()> {
+        let (real, script) = (real_path(path), &self.host.script);
+        if script.slots_files().iter().any(|file| real_path(file) == real) {
+            return script.reload_slots_files();
+        }
+        if path.extension().is_none_or(|extension| !extension.eq_ignore_ascii_case("lua")) {
+            // It may be part of a model, and other tests must not see the change.
+            let assets = self.host.world().assets.fork(self.files.clone());
+            let mut spellings = assets.sources();
+            spellings.retain(|source| real_path(source) == real);
+            let broken = script.vm().unmetered(|| assets.refresh(&spellings));
+            self.host.world_mut().assets = assets;
+            broken.into_iter().next().map_or(Ok(()), Err)?;
+        }
+        self.reload()
+    }
+
+    pub fn send(&self, event: InputEvent) {
+        self.host.world_mut().input.send(event);
+    }
+
+    /// Runs ticks of `dt` seconds, until there have been `count` or the script quits.
+    pub fn step(&self, count: u64, dt: f64) -> Result<()> {
+        self.catch_up();
+        for _ in 0..count {
+            self.tick(dt)?;
+            if self.host.exit_code().is_some() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs a recording's ticks, or the first so many, each with its input.
+    pub fn replay(&self, path: &Path, ticks: Option<u64>) -> Result<()> {
+        let recording = Recording::read(path, &*self.files)?;
+        let Recording { seed, hz, .. } = recording;
+        if (seed, hz) != self.timing {
+            self.timing_needed.set(Some((seed, hz)));
+            let path = short_path(path);
+            bail!("{} has seed {seed} at {hz} Hz; the recordings of one test must agree in those", path.display());
+        }
+        ensure!(
+            self.host.script.has_loaded(),
+            "a recording holds only input: call scenario.load before scenario.replay"
+        );
+        self.catch_up();
+        for tick in 1..=recording.ticks.min(ticks.unwrap_or(u64::MAX)) {
+            recording.before(tick).try_for_each(|action| self.host.perform(action))?;
+            self.tick(self.host.dt)?;
+            if self.host.exit_code().is_some() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn tick(&self, dt: f64) -> Result<()> {
+        ensure!(self.host.exit_code().is_none(), "the script has called sinew.quit, so it runs no more ticks");
+        self.host.script.vm().check_time()?;
+        self.host.between_ticks("run a tick")?;
+        let ticked = self.host.tick_by(dt);
+        let world = self.host.world();
+        self.history.borrow_mut().note(&world, &self.host.events());
+        self.measures.borrow_mut().retain(|measure| {
+            measure.upgrade().inspect(|measure| measure.borrow_mut().take_tick(&world, dt)).is_some()
+        });
+        drop(world);
+        self.keep_warnings();
+        ticked?;
+        if let Some(onlooker) = &self.onlooker {
+            self.host.script.vm().unmetered(|| onlooker(&self.host))?;
+        }
+        self.check_exit_code()
+    }
+
+    fn check_exit_code(&self) -> Result<()> {
+        self.host.exit_code().map_or(Ok(()), refuse_failing_code)
+    }
+
+    /// Fails if the spec itself has called `sinew.quit` with a code that means failure.
+    pub fn check_request(&self) -> Result<()> {
+        match self.host.script.take_request() {
+            Some(Request::Quit(code)) => refuse_failing_code(code),
+            _ => Ok(()),
+        }
+    }
+
+    /// Takes in what has happened outside a tick.
+    pub fn catch_up(&self) {
+        if self.host.between_ticks("").is_ok() {
+            let mut events = Vec::new();
+            self.host.script.take_dispatched(&mut events);
+            self.history.borrow_mut().note(&self.host.world(), &events);
+        }
+        self.keep_warnings();
+    }
+
+    fn keep_warnings(&self) {
+        for warning in self.host.world_mut().take_warnings() {
+            self.say(&format!("warning: {warning}"));
+        }
+    }
+
+    /// Adds a line to the test's output.
+    pub fn say(&self, line: &str) {
+        lock(&self.output).add_line(line);
+    }
+
+    pub fn note_action(&self, action: String) {
+        self.history.borrow_mut().note_action(&self.host.world(), action);
+    }
+
+    /// Every clip event so far, or those with this name, as handlers get them and with their `tick`.
+    pub fn events(&self, name: Option<&str>) -> Result<Table> {
+        self.catch_up();
+        let (history, list) = (self.history.borrow(), self.host.script.vm().lua().create_table()?);
+        for (place, (tick, event)) in (1_usize..).zip(history.events()?) {
+            if name.is_some_and(|name| !matches!(&event.kind, crate::EventKind::Clip(fired) if fired.name() == name)) {
+                continue;
+            }
+            let mut table: Option<Table> = self.event_tables.raw_get(place)?;
+            if table.is_none() {
+                table = self.host.script.event_table(event)?;
+                table.iter().try_for_each(|table| table.raw_set("tick", *tick))?;
+                self.event_tables.raw_set(place, table.clone())?;
+            }
+            list.raw_push(table)?;
+        }
+        Ok(list)
+    }
+
+    /// Feeds a measure after every tick, for as long as anyone holds it.
+    pub fn feed(&self, measure: Measure) -> Rc<RefCell<Measure>> {
+        let measure = Rc::new(RefCell::new(measure));
+        self.measures.borrow_mut().push(Rc::downgrade(&measure));
+        measure
+    }
+
+    /// An error with what led up to it.
+    pub fn failure(&self, error: Error, hook: Option<&'static str>) -> Failure {
+        self.catch_up();
+        let world = self.host.world();
+        let recent = self.history.borrow().recent(&world);
+        Failure { error, hook, moment: Some((world.tick(), world.time())), recent }
+    }
+}
+
+fn refuse_failing_code(code: u8) -> Result<()> {
+    if code != 0 {
+        bail!("sinew.quit was called with the exit code {code}");
+    }
+    Ok(())
+}
