@@ -1,0 +1,88 @@
+local support = require("support")
+local machine = require("sinew.machine")
+
+local rig, hero
+before_each(function()
+  rig = support.rig()
+  support.ramp(rig, "A", 1, { events = { { 0.5, "half" }, { 0.95, "late" } } })
+  support.ramp(rig, "B", 1)
+  hero = sinew.actor("hero", { model = rig })
+end)
+
+local function always() return true end
+
+it("takes one transition a tick, with enter and exit in pairs", function()
+  local calls, states = {}, {}
+  for name, to in pairs { a = "b", b = "c", c = "b" } do
+    local function note(sign) return function() calls[#calls + 1] = sign .. name end end
+    states[name] = { enter = note("+"), exit = note("-"), { to = to, when = always } }
+  end
+  local m = machine(hero, { start = "a", states = states })
+  scenario.step(3)
+  assert.equal("+a -a +b -b +c -c +b", table.concat(calls, " "))
+  assert.same({ "b", m }, { m.current, hero:layer("base").machine })
+end)
+
+it("leaves a looping clip when its first cycle ends", function()
+  local m = machine(hero, { start = "a", states = { a = { play = "A", { to = "b", at_end = true } }, b = { play = "B" } } })
+  scenario.step(60)
+  assert.equal("a", m.current)
+  assert.near(1, m.time, 1e-9)
+  scenario.step()
+  assert.equal("b", m.current)
+end)
+
+it("fades so as to end with the clip, which fires its last events and finishes", function()
+  local states = { a = { play = "A", loop = false, { to = "b", at_end = true, fade = 0.25 } }, b = { play = "B" } }
+  machine(hero, { start = "a", states = states })
+  local reasons = support.ends(hero.playing)
+  scenario.step(59)
+  assert.truthy(hero.playing.name == "B" and hero.playing.weight < 1)
+  scenario.step()
+  assert.same({ 1, { "finished" }, 1 }, { hero.playing.weight, reasons, #scenario.events("late") })
+end)
+
+it("needs all of a transition's conditions", function()
+  local armed = false
+  local states = { a = { play = "A", { to = "b", on = "half", when = function() return armed end } }, b = {} }
+  local m = machine(hero, { start = "a", states = states })
+  scenario.run(0.6)
+  armed = true
+  scenario.run(0.8)
+  assert.equal("a", m.current)
+  scenario.run(0.2)
+  assert.equal("b", m.current)
+end)
+
+it("tries `any` first, but not into the present state", function()
+  local entered = 0
+  local states = { a = { { to = "b", when = always } }, b = {}, hurt = { enter = function() entered = entered + 1 end } }
+  local m = machine(hero, { start = "a", states = states, any = { { to = "hurt", on = "ouch" } } })
+  for _ = 1, 3 do
+    sinew.emit("ouch")
+    scenario.step()
+  end
+  assert.same({ "hurt", 1 }, { m.current, entered })
+end)
+
+it("starts a one-shot again when it goes to its own state", function()
+  machine(hero, { start = "a", states = { a = { play = "A", loop = false, { to = "a", at_end = true } } } })
+  scenario.run(2.6)
+  assert.equal(3, #scenario.events("half"))
+end)
+
+it("is saved with its actor", function()
+  local m = machine(hero, { start = "a", states = { a = { play = "A" }, b = { play = "B" } } })
+  local saved = hero:save()
+  m:go("b")
+  assert.equal("B", hero.playing.name)
+  hero:restore(saved)
+  assert.same({ "a", "A" }, { m.current, hero.playing.name })
+end)
+
+it("reports mistakes where it is declared", function()
+  for hint, state in pairs { idle = { { to = "idel" } }, enter = { entre = print }, when = { { to = "idle", wen = always } }, A = { play = "a" } } do
+    local function declare() machine(hero, { start = "idle", states = { idle = state } }) end
+    support.fails(declare, "machine_spec.lua:", ('did you mean "%s"'):format(hint))
+  end
+end)
