@@ -60,9 +60,11 @@ pub(crate) fn nearest<'a>(name: &str, valid: &[&'a str]) -> Option<&'a str> {
         let distance = strsim::osa_distance(&typed, &folded);
         let overlaps = typed_length.min(folded.len()) >= 3 && (folded.contains(&typed) || typed.contains(&folded));
         let slip = distance <= slips_allowed && distance < typed_length;
-        (slip || overlaps).then_some((!overlaps && distance > 1, distance, candidate))
+        // Of equally near names, one with the same letters in another order is the likelier.
+        let strange_letters = folded.chars().filter(|&letter| !typed.contains(letter)).count();
+        (slip || overlaps).then_some(((!overlaps && distance > 1, distance, strange_letters), candidate))
     };
-    valid.iter().copied().filter_map(score).min_by_key(|&(far, distance, _)| (far, distance)).map(|(.., best)| best)
+    valid.iter().copied().filter_map(score).min_by_key(|&(score, _)| score).map(|(_, best)| best)
 }
 
 #[cfg(test)]

@@ -102,9 +102,9 @@ args! {
     Function => |value| value.as_function().cloned().ok_or_else(|| expected("a function", value)),
     Table => |value| value.as_table().cloned().ok_or_else(|| expected("a table", value)),
     DVec2 => |value| Ok(vector(value, &[Kind::Vec2], "a vec2")?.lanes.truncate().truncate()),
-    DVec3 => |value| Ok(vector(value, &[Kind::Vec3], "a vec3")?.lanes.truncate()),
+    DVec3 => |value| narrowed(vector(value, &[Kind::Vec3], "a vec3")?.lanes.truncate(), |v| v.as_vec3().is_finite(), value),
     Vec2 => |value| narrowed(DVec2::read(value)?.as_vec2(), Vec2::is_finite, value),
-    Vec3 => |value| narrowed(DVec3::read(value)?.as_vec3(), Vec3::is_finite, value),
+    Vec3 => |value| Ok(DVec3::read(value)?.as_vec3()),
     DQuat => |value| rotation(value),
     Quat => |value| Ok(rotation(value)?.as_quat()),
     // A colour: opaque unless it has a fourth number.

@@ -7,7 +7,8 @@ use crate::animator::ActorId;
 use crate::asset::Value;
 use crate::error::{Result, ensure};
 
-const MOST_DRAWINGS: usize = 1_000_000;
+const MOST_DRAWINGS: usize = 250_000;
+const LONGEST_TEXT: usize = 4096;
 
 /// Colours are RGBA, as a script gave them.
 #[derive(Clone, Debug)]
@@ -41,6 +42,9 @@ pub(crate) enum Drawing {
 impl World {
     pub(crate) fn draw(&mut self, drawing: Drawing) -> Result<()> {
         ensure!(self.drawings.len() < MOST_DRAWINGS, "one tick draws at most {MOST_DRAWINGS} things");
+        if let Drawing::Text { text, .. } | Drawing::Watch { name: text, .. } = &drawing {
+            ensure!(text.len() <= LONGEST_TEXT, "a text holds at most {LONGEST_TEXT} bytes");
+        }
         self.drawings.push(drawing);
         Ok(())
     }

@@ -122,7 +122,7 @@ impl World {
         let Some(model) = self.model(id)?.with(&self.assets, name, declaration)? else { return Ok(()) };
         if let Declaration::Clip(_) = declaration {
             let clip = model.clip(name)?;
-            self.warnings.extend(clip.animation.warnings.iter().map(|warning| format!("clip \"{name}\": {warning}")));
+            self.warnings.extend(clip.animation.warnings.iter().cloned());
         }
         self.replace_model(id, model)
     }

@@ -345,6 +345,10 @@ impl Declarations {
         self.0.insert((declaration.noun(), name.to_owned()), Arc::new(declaration));
     }
 
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (&str, &Declaration)> {
         self.0.iter().map(|((_, name), declaration)| (name.as_str(), &**declaration))
     }

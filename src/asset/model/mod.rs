@@ -36,6 +36,7 @@ pub use travel::Travel;
 use super::Value;
 use crate::error::{Error, Location, Result, bail, ensure};
 
+const MOST_DECLARATIONS: usize = 4096;
 const DEEPEST_BLEND: usize = 16;
 /// How many clips and blend spaces one blend space may hold, counting each as often as it appears.
 const LARGEST_BLEND: usize = 4096;
@@ -114,6 +115,7 @@ impl Model {
     /// This model with one more declaration, or `None` if that would change nothing.
     pub(crate) fn with(&self, assets: &Assets, name: &str, given: &Declaration) -> Result<Option<Self>> {
         let Some(declaration) = self.declared.merged(name, given) else { return Ok(None) };
+        ensure!(self.declared.len() < MOST_DECLARATIONS, "a model has at most {MOST_DECLARATIONS} declarations");
         let mut model = self.clone();
         let outcome = match &declaration {
             Declaration::Clip(options) => model.declare_clip(assets, name, options),
@@ -150,6 +152,10 @@ impl Model {
     pub(crate) fn motion(&self, name: &str) -> Result<Motion> {
         let names = || self.clip_names().chain(self.blends().map(|blend| &*blend.name));
         self.find_motion(name).ok_or_else(|| Error::unknown("clip", name, names()))
+    }
+
+    pub(crate) fn declares_clip(&self, name: &str) -> bool {
+        self.motions.contains_key(name)
     }
 
     pub(crate) fn blends(&self) -> impl Iterator<Item = &Arc<Blend>> {

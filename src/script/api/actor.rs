@@ -80,9 +80,7 @@ impl Arg for Scale {
     fn read(value: &Value) -> Result<Self> {
         match value {
             Value::Integer(_) | Value::Number(_) => f32::read(value).and_then(|_| f64::read(value)).map(Self::Uniform),
-            Value::Table(_) | Value::UserData(_) => {
-                glam::Vec3::read(value).and_then(|_| DVec3::read(value)).map(Self::Axes)
-            }
+            Value::Table(_) | Value::UserData(_) => DVec3::read(value).map(Self::Axes),
             _ => Err(expected("a number or a vec3", value)),
         }
     }

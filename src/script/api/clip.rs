@@ -71,7 +71,7 @@ pub(super) fn declare(cx: Cx<'_>, &id: &ModelId, [name, options, ..]: &Args) -> 
         let options = read_options(cx, id, options, &format!("clip \"{name}\""))?;
         model::declare(cx, id, &name, &Declaration::Clip(Box::new(options)))?;
     }
-    let name = cx.vm().unmetered(|| cx.world().model(id)?.clip(&name))?.name.clone();
+    let name = cx.world().model(id)?.clip(&name)?.name.clone();
     cx.object(&*format!("clip {} {name}", id.0), || Clip { model: id, name })
 }
 

@@ -8,7 +8,7 @@ use mlua::Value;
 use super::class::{Class, Member, alive, name};
 use super::objects::Tag;
 use super::{beside_caller, clip, declared};
-use crate::asset::{Declaration, ModelOptions, is_model_path};
+use crate::asset::{ClipOptions, ClipSource, Declaration, ModelOptions, is_model_path};
 use crate::error::Result;
 use crate::pose::RotationMode;
 use crate::script::Cx;
@@ -77,7 +77,12 @@ pub(super) fn load(cx: Cx<'_>, path: &Value, options: &Value) -> Result<ModelId>
 
 /// Declares something on a model. What is declared at run time is kept, since no reload will say it again.
 pub(super) fn declare(cx: Cx<'_>, id: ModelId, name: &str, declaration: &Declaration) -> Result<()> {
-    cx.vm().unmetered(|| cx.world().declare(id, name, declaration))?;
+    let declare = || cx.world().declare(id, name, declaration);
+    // Reading and reducing a clip count as loading, but only the first time: a loop that redeclares it is metered.
+    let is_heavy = |clip: &ClipOptions| matches!(clip.from, Some(ClipSource::File(..))) || clip.reduce.is_some();
+    let loads =
+        matches!(declaration, Declaration::Clip(clip) if is_heavy(clip)) && !cx.world().model(id)?.declares_clip(name);
+    if loads { cx.vm().unmetered(declare) } else { declare() }?;
     if !cx.in_setup() {
         let mut kept = cx.loads.kept.borrow_mut();
         let declared = &mut kept.models.entry(id).or_default().1;
