@@ -30,6 +30,10 @@ hero:layer("torch arm", { mask = "clavicle_l", weight = 0.85 }):play("carry")
 hero:play("move")
 sinew.actor("torch", { model = "../assets/mannequin.glb#Torch" }):attach(hero:node("grip_l"))
 
+-- After the clips: its feet are put on the ground under them, and its head is turned to a firefly.
+require("sinew.feet")(hero, { feet = { "foot_l", "foot_r" }, hips = "hips" })
+local look = hero:aim("look", { node = "head", joints = 2, limit = math.rad(55), weight = 0.9 })
+
 camera.position, camera.target, camera.follow = vec3(0.6, 1.6, 4.2), vec3(0, 0.95, 0), hero
 
 -- What is kept in `state` survives a reload.
@@ -104,4 +108,9 @@ sinew.on_update(function(dt)
   local position = hero.position
   local ground = sinew.raycast(position + vec3.y, -vec3.y) or position
   hero.position = position:lerp(ground, math.min(8 * dt, 1))
+
+  local time = sinew.time
+  local firefly = position + hero.rotation * vec3(0.9 * math.sin(0.9 * time), 1.6 + 0.2 * math.sin(2.1 * time), 0.9)
+  sinew.draw.sphere(firefly, 0.03, "yellow")
+  look.target = firefly
 end)

@@ -77,7 +77,7 @@ pub mod cli;
 
 pub use animator::{
     ActorId, Amount, Crossing, Ease, EndReason, Event, EventKind, FiredEvent, LayerId, Mask, PlayOptions, PlaybackId,
-    PlaybackStatus, RootMotion,
+    PlaybackStatus, RootMotion, WarpOptions,
 };
 pub use asset::{
     Additive, Assets, BlendBy, BlendChild, BlendOptions, Clip, ClipEvent, ClipOptions, ClipRootMotion, ClipSource,
@@ -94,4 +94,7 @@ pub use render::Renderer;
 #[cfg(feature = "gpu")]
 pub use wgpu;
 pub use world::scene::{Scene, Viewpoint};
-pub use world::{Actor, Animatable, Contribution, Field, Hit, ModelId, SavedActor, World};
+pub use world::{
+    Actor, AimOptions, Animatable, Collider, Contribution, Field, Hit, IkOptions, ModelId, ModifierId, SavedActor,
+    SpringOptions, Target, World,
+};

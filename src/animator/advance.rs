@@ -19,6 +19,7 @@ pub(super) struct Stage<'a> {
     pub queue: &'a mut Queue,
     /// Set for the layer that root motion comes from.
     pub root: Option<(Root, &'a mut Travel)>,
+    pub warp: &'a mut Option<Box<super::Warp>>,
 }
 
 /// How a playback that others follow has moved in this tick.

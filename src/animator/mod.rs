@@ -17,6 +17,7 @@ mod settings;
 mod slots;
 mod sync;
 mod voices;
+mod warp;
 
 use std::sync::Arc;
 
@@ -33,6 +34,8 @@ pub(crate) use root_motion::Root;
 pub(crate) use settings::Progress;
 pub use settings::{Amount, Ease, PlayOptions, RootMotion};
 pub(crate) use slots::Slots;
+use warp::Warp;
+pub use warp::WarpOptions;
 
 use crate::asset::{Animation, Model, Motion, Travel};
 use crate::error::{Location, Result};
@@ -47,6 +50,7 @@ pub(crate) struct Animator {
     pub root: Option<Root>,
     /// Root motion that the actor has not been moved by yet.
     pub travel: Travel,
+    pub warp: Option<Box<Warp>>,
     pub queue: Queue,
 }
 
@@ -60,7 +64,7 @@ pub(crate) enum Request {
 impl Animator {
     pub fn new(actor: ActorId) -> Self {
         let layers = vec![Layer::new(LayerId::new(actor, BASE_LAYER))];
-        Self { layers, slots: Slots::default(), root: None, travel: Travel::NONE, queue: Queue::default() }
+        Self { layers, slots: Slots::default(), root: None, travel: Travel::NONE, warp: None, queue: Queue::default() }
     }
 
     pub fn layer_index(&self, id: &LayerId) -> Option<usize> {
@@ -206,6 +210,9 @@ impl Animator {
 
     fn stage<'a>(&'a mut self, model: &'a Model, layer: usize) -> (&'a mut Layer, Stage<'a>) {
         let root = self.root.filter(|_| layer == 0).map(|root| (root, &mut self.travel));
-        (&mut self.layers[layer], Stage { model, slots: &self.slots, queue: &mut self.queue, root })
+        (
+            &mut self.layers[layer],
+            Stage { model, slots: &self.slots, queue: &mut self.queue, root, warp: &mut self.warp },
+        )
     }
 }

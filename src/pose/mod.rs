@@ -10,11 +10,16 @@
 //! Every instruction set and every grouping of actors gives the same bits, because each lane takes the same exactly
 //! rounded steps (`lanes`): no fused multiply-add, no estimated reciprocal, no trigonometry. No kernel allocates once
 //! its buffers have their size.
+//!
+//! `ik`, `aim` and `spring` change a few joints of a finished pose. They are scalar, in double precision.
 
+mod aim;
 mod blend;
 mod buffer;
+mod chain;
 mod curve;
 mod hierarchy;
+mod ik;
 mod kernels;
 mod keyed;
 mod lanes;
@@ -27,6 +32,7 @@ mod palette_plan;
 mod rotation;
 mod sample;
 mod skeleton;
+mod spring;
 mod sum;
 #[cfg(test)]
 mod tests;
@@ -34,9 +40,12 @@ mod timeline;
 mod transform;
 mod transpose;
 
+pub(crate) use aim::{Aim, aim};
 pub(crate) use buffer::{JointWeights, Pose};
+pub(crate) use chain::Chain;
 pub(crate) use curve::{Channel, Curve, Interpolation, JointTrack};
 pub(crate) use hierarchy::{model_matrices, model_matrix, model_rotation};
+pub(crate) use ik::{Reach, reach};
 pub(crate) use kernels::Kernels;
 pub(crate) use lanes::LANES;
 pub(crate) use model_space::{ModelSpaceScratch, add_model_space, blend_model_space};
@@ -44,6 +53,7 @@ pub(crate) use packed::PackedClip;
 pub(crate) use palette::{HierarchyScratch, palette_matrix};
 pub(crate) use palette_plan::PalettePlan;
 pub(crate) use skeleton::Skeleton;
+pub(crate) use spring::{Springs, Swing};
 pub(crate) use transform::PaletteEntry;
 pub use transform::Transform;
 

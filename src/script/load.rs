@@ -252,6 +252,7 @@ impl Cx<'_> {
                 continue;
             };
             actor.order_layers(&Self::declared_names(group, "layer"));
+            actor.order_modifiers(&Self::declared_names(group, "modifier"));
         }
         drop(log);
         for revenant in unwanted.drain(..) {

@@ -29,7 +29,10 @@ use crate::asset::{self, Files};
 use crate::error::{Error, Result};
 use crate::world::World;
 
-const BUILT_IN_MODULES: [(&str, &str); 1] = [("sinew.machine", include_str!("../../scripts/lib/machine.lua"))];
+const BUILT_IN_MODULES: [(&str, &str); 2] = [
+    ("sinew.machine", include_str!("../../scripts/lib/machine.lua")),
+    ("sinew.feet", include_str!("../../scripts/lib/feet.lua")),
+];
 
 /// A function of the host's own, for scripts to call.
 pub(crate) type HostFunction = Rc<dyn Fn(&[asset::Value]) -> Result<asset::Value>>;

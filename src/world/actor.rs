@@ -7,6 +7,7 @@ use glam::{DAffine3, DQuat, DVec3};
 
 use super::ModelId;
 use super::attach::Attachment;
+use super::modifiers::Modifiers;
 use super::properties::Properties;
 use super::scene::PaletteRef;
 use crate::animator::{ActorId, Animator, Root, RootMotion};
@@ -38,9 +39,11 @@ pub struct Actor {
     pub(super) root_delta: Travel,
     pub(crate) vars: BTreeMap<Arc<str>, Value>,
     pub(crate) properties: Properties,
+    pub(super) modifiers: Option<Box<Modifiers>>,
     /// Local transforms, as last evaluated.
     pub(crate) pose: Pose,
-    /// Whether the pose was changed after it was evaluated, in the last tick or so far in this one.
+    /// Whether the pose was changed after it was evaluated, in the last tick or so far in this one. Always true
+    /// at the end of a tick for an actor with modifiers.
     pub(super) retouched: bool,
     /// `None` until its first tick.
     pub(crate) palette: Option<PaletteRef>,
@@ -63,7 +66,7 @@ pub(crate) enum Scale {
     Axes(DVec3),
 }
 
-/// An actor's place, playbacks, fades, slots, properties and variables at one moment.
+/// An actor's place, playbacks, fades, slots, properties, modifiers and variables at one moment.
 #[derive(Clone, Debug)]
 pub struct SavedActor(pub(crate) Box<Actor>);
 
@@ -102,6 +105,7 @@ impl Actor {
             vars: BTreeMap::new(),
             properties: Properties::default(),
             pose: model.rig.rest.clone(),
+            modifiers: None,
             retouched: false,
             palette: None,
             previous: None,
@@ -273,6 +277,7 @@ impl Actor {
         }
         self.animator.queue.events.clear();
         self.animator.adopt_newer_layers(&mut now.animator);
+        self.adopt_newer_modifiers(now.modifiers);
         let current = Arc::ptr_eq(&self.model, &now.model);
         if !current {
             self.bind(now.model);
@@ -295,6 +300,7 @@ impl Actor {
             self.properties.animated.clear();
             self.animator.layers.iter_mut().for_each(|layer| layer.change_rig(&self.model));
             self.find_root();
+            self.forget_springs();
         }
         self.stale = true;
     }

@@ -37,7 +37,7 @@ impl Actor {
     }
 
     /// A node's frame without the scale that it has at rest. If the node is gone, the actor's own origin serves.
-    fn socket(&self, pose: &Pose, node: &NodeKey) -> Frame {
+    pub(super) fn socket(&self, pose: &Pose, node: &NodeKey) -> Frame {
         let Some(node) = node.index(&self.model.rig) else { return (DAffine3::IDENTITY, DQuat::IDENTITY) };
         let (skeleton, (matrix, rotation)) = (self.model.rig.skeleton(), self.node_frame(pose, node));
         let unscale = skeleton.rest_matrix(node).as_daffine3().matrix3.inverse()

@@ -14,6 +14,7 @@ use crate::pose::{HierarchyScratch, Kernels, ModelSpaceScratch, Pose, blend_mode
 pub(super) struct Scratch {
     pub hierarchy: HierarchyScratch,
     pub machine: Machine,
+    pub solving: super::modifiers::SolveScratch,
     plan: PlanBuffer,
     properties: Vec<Property>,
 }

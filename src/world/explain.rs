@@ -46,6 +46,7 @@ impl Actor {
                 parts.push(part("offset", &slot.name, None, f64::from(value), slot.source.as_ref()));
             }
         }
+        parts.extend(self.explain_modifiers(node));
         parts.retain(|part| part.weight.abs() > 1e-9);
         Ok(parts)
     }

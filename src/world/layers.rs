@@ -42,13 +42,19 @@ impl Actor {
 
     /// Puts these layers in this order, in the places that they have between them.
     pub(crate) fn order_layers(&mut self, order: &[Arc<str>]) {
-        let layers = &mut self.animator.layers;
-        let rank = |layer: &Layer| order.iter().position(|name| **name == *layer.id.name());
-        let places: Vec<usize> = (1..layers.len()).filter(|&place| rank(&layers[place]).is_some()).collect();
-        for (done, &place) in places.iter().enumerate() {
-            let first = places[done..].iter().copied().min_by_key(|&other| rank(&layers[other])).unwrap_or(place);
-            layers.swap(place, first);
-        }
+        put_in_order(&mut self.animator.layers[1..], order, |layer| layer.id.name().into());
+    }
+}
+
+/// Sorts the items whose names are in `order` among the places that they have. The others stay where they are.
+pub(super) fn put_in_order<T>(items: &mut [T], order: &[Arc<str>], name_of: impl Fn(&T) -> Arc<str>) {
+    let rank = |name: Arc<str>| order.iter().position(|other| *other == name);
+    let mut ranks: Vec<Option<usize>> = items.iter().map(|item| rank(name_of(item))).collect();
+    let places: Vec<usize> = (0..items.len()).filter(|&place| ranks[place].is_some()).collect();
+    for (done, &place) in places.iter().enumerate() {
+        let first = places[done..].iter().copied().min_by_key(|&other| ranks[other]).unwrap_or(place);
+        items.swap(place, first);
+        ranks.swap(place, first);
     }
 }
 
@@ -203,6 +209,7 @@ impl World {
     pub fn advance_playback(&mut self, id: &PlaybackId, seconds: f64) -> Result<()> {
         ensure!(seconds.is_finite(), "the time is not finite");
         let Ok(actor) = self.actor_mut(id.layer().actor()) else { return Ok(()) };
+        actor.aim_warp();
         actor.animator.nudge(&actor.model, id, seconds);
         actor.animator.queue.seal();
         Ok(())

@@ -31,12 +31,14 @@ mod input;
 mod layers;
 mod mix;
 mod models;
+mod modifiers;
 mod offset;
 mod properties;
 pub(crate) mod scene;
 mod slots_file;
 mod tick;
 mod transition;
+mod warp;
 
 use std::sync::Arc;
 
@@ -53,6 +55,9 @@ pub use ground::Hit;
 pub(crate) use ground::{Block, BlockId};
 pub(crate) use input::{Axis, Input, InputEvent, Key};
 pub use models::ModelId;
+pub use modifiers::{AimOptions, Collider, IkOptions, ModifierId, SpringOptions, Target};
+#[cfg(feature = "lua")]
+pub(crate) use modifiers::{Anchor, ModifierKind, Settings, Sphere};
 pub(crate) use properties::Override;
 pub(crate) use slots_file::SlotSettings;
 

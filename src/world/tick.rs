@@ -87,6 +87,7 @@ impl World {
         let waiting = self.share_out(|_, actors, _| {
             actors.iter_mut().fold(false, |waiting, actor| {
                 let dt = actor.own_time(dt);
+                actor.aim_warp();
                 actor.animator.advance(&actor.model, dt);
                 actor.advance_tweens(dt);
                 let follows = actor.animator.playbacks().any(|playback| playback.leader.is_some());
@@ -143,14 +144,18 @@ impl World {
         });
     }
 
-    /// Ends a tick: palettes for the poses as they now stand, and the camera.
+    /// Ends a tick: modifiers, palettes for the poses as they now stand, and the camera.
     pub fn finish(&mut self) {
-        let (kernels, moved) = (self.kernels, !self.tidy);
+        let (kernels, moved, dt) = (self.kernels, !self.tidy, self.clock.dt);
         self.tidy_up();
         if moved || self.actors.iter().any(|actor| actor.retouched) || self.batches.iter().any(|batch| batch.late) {
+            self.look_around();
             self.share_out(|batch, actors, palettes| {
                 if moved || batch.late || actors.iter().any(|actor| actor.retouched) {
-                    with_scratch(|scratch| write_palettes(kernels, actors, scratch, palettes));
+                    with_scratch(|scratch| {
+                        actors.iter_mut().for_each(|actor| actor.solve(dt, &mut scratch.solving));
+                        write_palettes(kernels, actors, scratch, palettes);
+                    });
                 }
                 false
             });

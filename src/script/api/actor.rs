@@ -10,7 +10,7 @@ use super::class::{Args, Class, Member, alive, name, nil, read};
 use super::clip::travel_table;
 use super::objects::Tag;
 use super::subscription::{on_event, subscribe, task};
-use super::{layer, model, node, playback, spawn, values};
+use super::{layer, model, modifier, node, playback, spawn, values};
 use crate::animator::{ActorId, LayerId, PlaybackId};
 use crate::error::Result;
 use crate::script::Cx;
@@ -157,6 +157,9 @@ impl Class for Actor {
         Member::Method("get", values::get),
         Member::Method("set", values::set),
         Member::Method("tween", values::tween),
+        Member::Method("ik", |cx, this, arguments| modifier::declare::<modifier::Ik>(cx, this.id, arguments)),
+        Member::Method("aim", |cx, this, arguments| modifier::declare::<modifier::Aim>(cx, this.id, arguments)),
+        Member::Method("spring", |cx, this, arguments| modifier::declare::<modifier::Spring>(cx, this.id, arguments)),
         Member::Method("attach", attach),
         Member::Method("detach", |cx, this, _| cx.write(&ATTACHMENT, &this.id, None).map(nil)),
         Member::Method("explain", explain),

@@ -15,6 +15,7 @@ mod draw;
 mod input;
 mod layer;
 mod model;
+mod modifier;
 mod node;
 mod objects;
 mod playback;
@@ -73,6 +74,9 @@ pub(crate) fn member_names() -> Vec<(&'static str, Vec<&'static str>)> {
         of::<declared::Component>(),
         of::<crate::LayerId>(),
         of::<crate::ModelId>(),
+        of::<modifier::Ik>(),
+        of::<modifier::Aim>(),
+        of::<modifier::Spring>(),
         of::<node::Node>(),
         of::<crate::PlaybackId>(),
         of::<subscription::Subscription>(),

@@ -22,6 +22,7 @@ pub(super) enum Tag {
     Model,
     Block,
     Camera,
+    Modifier,
 }
 
 impl Tag {

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use mlua::{Table, Value};
 
 use super::actor::actor_object;
-use super::class::{Class, Member, nil};
+use super::class::{Args, Class, Member, nil};
 use super::layer;
 use super::subscription::{on_event, subscribe};
-use crate::animator::{Amount, Event, EventKind, PlaybackId, PlaybackStatus, Seek};
+use crate::animator::{Amount, Event, EventKind, PlaybackId, PlaybackStatus, Seek, WarpOptions};
 use crate::error::Result;
 use crate::script::Cx;
-use crate::script::args::arg;
+use crate::script::args::{Options, arg};
 use crate::script::handlers::{Filter, Topic};
 use crate::script::math::from_value;
 use crate::script::setup::Field;
@@ -95,6 +95,7 @@ impl Class for PlaybackId {
             let fade = arg::<Option<f64>>(fade, "stop: the fade")?.unwrap_or(0.0);
             cx.call_once(id, "stop", fade, |world: &mut World| world.stop_playback(id, fade)).map(nil)
         }),
+        Member::Method("warp", warp),
         Member::Method("on", |cx, id, arguments| on_event(cx, topic(cx, id), id.layer().actor(), arguments)),
         Member::Method("on_end", |cx, id, [function, ..]| {
             subscribe(cx, "on_end", topic(cx, id), Filter::End, Some(id.layer().actor()), function)
@@ -105,6 +106,13 @@ impl Class for PlaybackId {
     fn label(&self, cx: Cx<'_>) -> Option<Arc<str>> {
         Some(status(cx, self).name)
     }
+}
+
+fn warp(cx: Cx<'_>, id: &PlaybackId, [given, ..]: &Args) -> Result<Value> {
+    let options = Options::new(given, "warp", &["position", "rotation", "window"])?;
+    let window = options.get::<super::clip::Span>("window")?.map(|span| [span.0, span.1]);
+    let options = WarpOptions { position: options.get("position")?, rotation: options.get("rotation")?, window };
+    cx.call_once(id, "warp", options.clone(), |world| world.warp(id, &options)).map(nil)
 }
 
 pub(in crate::script) fn event_table(cx: Cx<'_>, event: &Event) -> Result<Option<Table>> {

@@ -1,0 +1,91 @@
+---@meta
+
+---@class sinew.Actor
+local Actor = {}
+
+--- Declares a chain of joints that reaches for a target, or updates the options given. With none, fetches it.
+---@param name string
+---@param options? sinew.IkOptions
+---@return sinew.Ik
+function Actor:ik(name, options) end
+
+--- Declares a node that turns to face a target, or updates the options given. With none, fetches it.
+---@param name string
+---@param options? sinew.AimOptions
+---@return sinew.Aim
+function Actor:aim(name, options) end
+
+--- Declares a subtree that swings, or updates the options given. With none, fetches it.
+---@param name string
+---@param options? sinew.SpringOptions
+---@return sinew.Spring
+function Actor:spring(name, options) end
+
+---@class sinew.Playback
+local Playback = {}
+
+--- Bends its root motion inside a window, so that at the window's end the actor is at a place and heading.
+---@param options sinew.WarpOptions
+function Playback:warp(options) end
+
+--- Where a playback is to take its actor. It needs a position, a rotation or both.
+---@class sinew.WarpOptions
+---@field position? vec3_like What the actor's `position` is to be at the end of the window.
+---@field rotation? quat_like The same for its `rotation`, of which the heading counts.
+---@field window? number[] The two times of the clip between which it is bent. By default, all of it.
+
+--- The options of `actor:ik`.
+---@class sinew.IkOptions
+---@field tip? string|sinew.Node The node that is brought to the target. A new chain needs one.
+---@field joints? integer How many joints above the tip turn: 2 by default.
+---@field target? vec3_like|sinew.Node A place in the world, or any actor's node. With none it does nothing.
+---@field pole? vec3_like|sinew.Node What the chain bends towards. With none it keeps the animated bend.
+---@field rotation? quat_like The tip's rotation in the world. With none it keeps its local rotation.
+---@field weight? number|string From 0 to 1, or a slot to follow.
+
+--- The options of `actor:aim`.
+---@class sinew.AimOptions
+---@field node? string|sinew.Node The node that faces the target. A new aim needs one.
+---@field joints? integer How many joints share the turn, the node among them: 1 by default.
+---@field forward? vec3_like The way that the node faces, in the rest pose's model axes: `vec3.z` by default.
+---@field target? vec3_like|sinew.Node A place in the world, or any actor's node. With none it does nothing.
+---@field limit? number The most that it turns from the animated pose, in radians.
+---@field weight? number|string From 0 to 1, or a slot to follow.
+
+--- The options of `actor:spring`.
+---@class sinew.SpringOptions
+---@field root? string|sinew.Node The topmost node that swings. A new spring needs one.
+---@field stiffness? number The pull towards the animated pose, in 1/s²: 150 by default.
+---@field damping? number How fast a swing dies, in 1/s: 10 by default.
+---@field gravity? vec3_like|number An acceleration in the world; a number pulls down. None by default.
+---@field colliders? sinew.Collider[] The spheres that its joints stay out of.
+---@field weight? number|string From 0 to 1, or a slot to follow.
+
+--- A sphere that moves with a node and is scaled with its actor.
+---@class sinew.Collider
+---@field node string|sinew.Node One of the actor's nodes by name, or any actor's.
+---@field radius number In metres.
+---@field offset? vec3_like From the node to the centre, in the rest pose's model axes.
+
+--- What every modifier has. Its options are writable fields too, and an actor's modifiers run in the order declared.
+---@class sinew.Modifier
+---@field name string The name that it was declared with.
+---@field alive boolean False once it or its actor is removed.
+---@field actor sinew.Actor The actor whose pose it changes.
+local Modifier = {}
+
+--- Removes it.
+function Modifier:remove() end
+
+--- A chain of joints that reaches for a target.
+---@class sinew.Ik: sinew.Modifier, sinew.IkOptions
+
+--- A node that turns to face a target.
+---@class sinew.Aim: sinew.Modifier, sinew.AimOptions
+
+--- A subtree that swings.
+---@class sinew.Spring: sinew.Modifier, sinew.SpringOptions
+local Spring = {}
+
+--- Stops its swing: the next tick starts from the animated pose.
+function Spring:reset() end

@@ -1,0 +1,75 @@
+//! A run of joints from an ancestor down to one node, taken out of a pose to be turned and then put back.
+//!
+//! A joint is always turned in its parent's own space, so mirrors and scales above it don't matter, and nothing but
+//! rotations is ever written, so no bone changes its length.
+
+use glam::{DAffine3, DQuat, DVec3};
+
+use super::{Pose, Skeleton, model_matrix};
+
+/// One node's local transform, in double precision.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Link {
+    pub node: usize,
+    pub translation: DVec3,
+    pub rotation: DQuat,
+    scale: DVec3,
+}
+
+impl Link {
+    pub fn new(pose: &Pose, node: usize) -> Self {
+        let local = pose.get(node);
+        let (translation, scale) = (local.translation.as_dvec3(), local.scale.as_dvec3());
+        Self { node, translation, rotation: local.rotation.as_dquat().normalize(), scale }
+    }
+
+    pub fn matrix(&self) -> DAffine3 {
+        DAffine3::from_scale_rotation_translation(self.scale, self.rotation, self.translation)
+    }
+
+    /// Takes the shortest turn that makes a vector of its own space point in a direction of its parent's.
+    pub fn point(&mut self, own: DVec3, direction: DVec3) {
+        self.rotation = arc(self.rotation * (own * self.scale), direction) * self.rotation;
+    }
+
+    /// Writes `weight` of its turn to the pose. A turn that a collapsed parent has made meaningless is left out.
+    pub fn store(&self, pose: &mut Pose, weight: f64) {
+        let from = || pose.rotation(self.node).as_dquat().normalize();
+        let rotation = if weight < 1.0 { from().slerp(self.rotation, weight) } else { self.rotation }.normalize();
+        if rotation.is_finite() {
+            pose.set_rotation(self.node, rotation.as_quat());
+        }
+    }
+}
+
+/// The shortest turn from one direction to another; none if either has no length.
+pub(super) fn arc(from: DVec3, to: DVec3) -> DQuat {
+    from.try_normalize()
+        .zip(to.try_normalize())
+        .map_or(DQuat::IDENTITY, |(from, to)| DQuat::from_rotation_arc(from, to))
+}
+
+/// From the space of a node's parent to model space.
+pub(super) fn above(skeleton: &Skeleton, pose: &Pose, node: usize) -> DAffine3 {
+    skeleton.parent(node).map_or(DAffine3::IDENTITY, |parent| model_matrix(skeleton, pose, parent).as_daffine3())
+}
+
+/// The buffers of [`reach`](super::reach) and [`aim`](super::aim()).
+#[derive(Debug, Default)]
+pub(crate) struct Chain {
+    /// The topmost joint comes first.
+    pub(super) links: Vec<Link>,
+    pub(super) points: Vec<DVec3>,
+    pub(super) lengths: Vec<f64>,
+}
+
+impl Chain {
+    /// Takes `last` and the nodes above it, up to `count` in all. Returns the matrix from the space that the first of
+    /// them is in to model space.
+    pub(super) fn load(&mut self, skeleton: &Skeleton, pose: &Pose, last: usize, count: usize) -> DAffine3 {
+        self.links.clear();
+        self.links.extend(skeleton.lineage(last).take(count.max(1)).map(|node| Link::new(pose, node)));
+        self.links.reverse();
+        above(skeleton, pose, self.links[0].node)
+    }
+}

@@ -1,0 +1,187 @@
+//! Inverse kinematics: turns the joints above a tip so that it reaches a point.
+//!
+//! The chain is first turned as a whole, to point at the target with its bend towards the pole. Then it is folded or
+//! straightened in that plane, so a knee stays a hinge whatever its axes are. Nothing is kept from tick to tick.
+
+use glam::{DAffine3, DMat3, DQuat, DVec3};
+
+use super::chain::{Chain, arc};
+use super::{Pose, Skeleton, model_rotation};
+
+/// A chain whose joints are this near its chord, as a share of its length, shows no bend to keep.
+const STRAIGHT: f64 = 1e-3;
+/// A long chain has arrived when its tip is this near, as a share of its length.
+const NEAR_ENOUGH: f64 = 1e-6;
+const MOST_CURLS: usize = 6;
+const MOST_NEWTON_STEPS: usize = 24;
+const MOST_PASSES: usize = 64;
+
+/// Points and rotations are in model space.
+pub(crate) struct Reach {
+    pub tip: usize,
+    /// How many joints above the tip turn.
+    pub joints: usize,
+    pub target: DVec3,
+    pub pole: Option<DVec3>,
+    /// The tip's.
+    pub rotation: Option<DQuat>,
+    /// How far each joint goes from its old rotation to the solved one.
+    pub weight: f64,
+}
+
+pub(crate) fn reach(skeleton: &Skeleton, pose: &mut Pose, reach: &Reach, chain: &mut Chain) {
+    let from_model = chain.load(skeleton, pose, reach.tip, reach.joints + 1).inverse();
+    let (bones, top) = (chain.links.len() - 1, chain.links[0]);
+    let relative = |point| from_model.transform_point3(point) - top.translation;
+    let (target, pole) = (relative(reach.target), reach.pole.map(relative));
+    let length = chain.measure();
+    if length > 0.0 && target.length().is_finite() {
+        let axis = chain.points[bones].normalize_or(chain.points[1].normalize_or(DVec3::Y));
+        let bend = bend_of(chain.points.iter().copied(), axis, length)
+            .or_else(|| sideways(chain.rest_bend(skeleton)?, axis))
+            .or_else(|| sideways(pole?, axis))
+            .or_else(|| sideways(from_model.transform_vector3(DVec3::Z), axis))
+            .unwrap_or_else(|| axis.any_orthonormal_vector());
+        let new_axis = target.normalize_or(axis);
+        let new_bend = pole.and_then(|pole| sideways(pole, new_axis)).unwrap_or_else(|| arc(axis, new_axis) * bend);
+        let axes = |axis: DVec3, bend: DVec3| DMat3::from_cols(axis, bend, axis.cross(bend));
+        let turn = DQuat::from_mat3(&(axes(new_axis, new_bend) * axes(axis, bend).transpose())).normalize();
+        chain.links[0].rotation = turn * top.rotation;
+        chain.points.iter_mut().for_each(|point| *point = turn * *point);
+        match bones {
+            1 => {}
+            2 => chain.fold(target.length(), new_axis, new_bend),
+            _ => chain.bend(target.length().min(length), new_axis, new_bend, length),
+        }
+        chain.follow_points();
+    }
+    let (joints, tip) = chain.links.split_at_mut(bones);
+    if let Some(rotation) = reach.rotation {
+        let base = skeleton.parent(top.node).map(|parent| model_rotation(skeleton, pose, parent).as_dquat());
+        let parent = joints.iter().fold(base.unwrap_or(DQuat::IDENTITY), |above, link| above * link.rotation);
+        tip[0].rotation = parent.conjugate() * rotation;
+        tip[0].store(pose, reach.weight);
+    }
+    joints.iter().for_each(|link| link.store(pose, reach.weight));
+}
+
+/// The unit part of `vector` that lies across `axis`, unless the two are in line.
+fn sideways(vector: DVec3, axis: DVec3) -> Option<DVec3> {
+    let across = vector.reject_from_normalized(axis);
+    across.try_normalize().filter(|_| across.length_squared() > 1e-12 * vector.length_squared())
+}
+
+/// The side of the chord that the joints are on.
+fn bend_of(points: impl Iterator<Item = DVec3>, axis: DVec3, length: f64) -> Option<DVec3> {
+    let across = points.sum::<DVec3>().reject_from_normalized(axis);
+    across.try_normalize().filter(|_| across.length() > STRAIGHT * length)
+}
+
+impl Chain {
+    /// Finds where its joints are from the first, and returns its whole length.
+    fn measure(&mut self) -> f64 {
+        let mut matrix = DAffine3::from_translation(-self.links[0].translation);
+        self.points.clear();
+        self.points.extend(self.links.iter().map(|link| {
+            matrix *= link.matrix();
+            matrix.translation
+        }));
+        self.lengths.clear();
+        self.lengths.extend(self.points.windows(2).map(|bone| bone[0].distance(bone[1])));
+        self.lengths.iter().sum()
+    }
+
+    /// The way that it bends at rest, carried along by its first joint.
+    fn rest_bend(&self, skeleton: &Skeleton) -> Option<DVec3> {
+        let to_first = skeleton.rest_matrix(self.links[0].node).as_daffine3().inverse();
+        let place = |node| to_first.transform_point3(skeleton.rest_matrix(node).translation.as_dvec3());
+        let points = self.links.iter().map(|link| place(link.node));
+        let chord = points.clone().next_back()?;
+        Some(self.links[0].matrix().matrix3 * bend_of(points, chord.try_normalize()?, chord.length())?)
+    }
+
+    /// Two bones, by the law of cosines.
+    fn fold(&mut self, distance: f64, axis: DVec3, bend: DVec3) {
+        let (upper, lower) = (self.lengths[0], self.lengths[1]);
+        let distance = distance.min(upper + lower).max((upper - lower).abs());
+        let along = if distance > 0.0 { (distance + (upper - lower) * (upper + lower) / distance) / 2.0 } else { 0.0 };
+        self.points[1] = axis * along + bend * (upper * upper - along * along).max(0.0).sqrt();
+        self.points[2] = axis * distance;
+    }
+
+    /// More bones. Deepening or flattening the curve that they have keeps its shape, and arrives in a few rounds even
+    /// at full stretch, where FABRIK crawls; that takes over for a chain which must double back.
+    fn bend(&mut self, distance: f64, axis: DVec3, bend: DVec3, length: f64) {
+        let (bones, target) = (self.lengths.len(), axis * distance);
+        let arrived = |points: &[DVec3]| points[bones].distance(target) <= NEAR_ENOUGH * length;
+        if self.points.iter().all(|point| point.reject_from_normalized(axis).length() <= STRAIGHT * length) {
+            for (index, point) in self.points.iter_mut().enumerate() {
+                let along = index as f64 / bones as f64;
+                *point += bend * (8.0 * STRAIGHT * length * along * (1.0 - along));
+            }
+        }
+        for _ in 0..MOST_CURLS {
+            self.curl(distance, axis, length);
+            if arrived(&self.points) {
+                return;
+            }
+            let turn = arc(self.points[bones], axis);
+            self.points.iter_mut().for_each(|point| *point = turn * *point);
+        }
+        for _ in 0..MOST_PASSES {
+            if arrived(&self.points) {
+                return;
+            }
+            let Self { points, lengths, .. } = self;
+            points[bones] = target;
+            for bone in (0..bones).rev() {
+                points[bone] = points[bone + 1] + (points[bone] - points[bone + 1]).normalize_or(bend) * lengths[bone];
+            }
+            points[0] = DVec3::ZERO;
+            for bone in 0..bones {
+                points[bone + 1] = points[bone] + (points[bone + 1] - points[bone]).normalize_or(bend) * lengths[bone];
+            }
+        }
+    }
+
+    /// Scales the tangent of half of each bone's angle to `axis` by one factor, so that the chain spans `distance`.
+    fn curl(&mut self, distance: f64, axis: DVec3, length: f64) {
+        let Self { points, lengths, .. } = self;
+        for bone in 0..lengths.len() {
+            let direction = (points[bone + 1] - points[bone]).normalize_or(axis);
+            points[bone] = direction.reject_from_normalized(axis) / (1.0 + direction.dot(axis)).max(1e-9);
+        }
+        // The span is convex in the factor's square and falls as that rises, so Newton's method can't overshoot from 0.
+        let mut square = 0.0;
+        for _ in 0..MOST_NEWTON_STEPS {
+            let (mut excess, mut slope) = (-distance, 0.0);
+            for (tangent, bone) in points.iter().zip(lengths.iter()) {
+                let share = 1.0 / (1.0 + square * tangent.length_squared());
+                excess += bone * (2.0 * share - 1.0);
+                slope += bone * 2.0 * share * share * tangent.length_squared();
+            }
+            if excess <= 0.1 * NEAR_ENOUGH * length || slope < 1e-12 * length {
+                break;
+            }
+            square += excess / slope;
+        }
+        let mut joint = DVec3::ZERO;
+        for (point, bone) in points.iter_mut().zip(lengths.iter()) {
+            let tangent = std::mem::replace(point, joint) * square.sqrt();
+            let size = tangent.length_squared();
+            joint += (axis * (1.0 - size) + tangent * 2.0) * (bone / (1.0 + size));
+        }
+        points[lengths.len()] = joint;
+    }
+
+    /// Turns each joint to put the next one on its point.
+    fn follow_points(&mut self) {
+        let mut parent = DAffine3::from_translation(-self.links[0].translation);
+        for index in 0..self.lengths.len() {
+            let (next, link) = (self.links[index + 1].translation, &mut self.links[index]);
+            let joint = parent.transform_point3(link.translation);
+            link.point(next, parent.matrix3.inverse() * (self.points[index + 1] - joint));
+            parent *= link.matrix();
+        }
+    }
+}
