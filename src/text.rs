@@ -33,8 +33,18 @@ pub(crate) fn printable(text: &str) -> Cow<'_, str> {
     text.chars().map(|c| if acts(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
 }
 
-/// The path as messages show it: without `.` and `x/..`, and relative to the working directory if it is inside that.
-pub(crate) fn short_path(path: &Path) -> PathBuf {
+/// A Lua string literal that holds exactly this text.
+pub(crate) fn lua_string(text: &str) -> String {
+    let escape = |c: char| match c {
+        '"' | '\\' => format!("\\{c}"),
+        c if c.is_control() => format!("\\u{{{:x}}}", u32::from(c)),
+        c => c.to_string(),
+    };
+    format!("\"{}\"", text.chars().map(escape).collect::<String>())
+}
+
+/// The path without `.` and `x/..`.
+pub(crate) fn without_detours(path: &Path) -> PathBuf {
     let mut short = PathBuf::new();
     for part in path.components() {
         match part {
@@ -43,6 +53,12 @@ pub(crate) fn short_path(path: &Path) -> PathBuf {
             part => short.push(part),
         }
     }
+    short
+}
+
+/// The path as messages show it: without detours, and relative to the working directory if it is inside that.
+pub(crate) fn short_path(path: &Path) -> PathBuf {
+    let short = without_detours(path);
     let here = short.is_absolute().then(std::env::current_dir).and_then(Result::ok);
     let inside = here.filter(|here| here.parent().is_some()).and_then(|here| short.strip_prefix(here).ok());
     inside.map_or_else(|| short.clone(), Path::to_path_buf)

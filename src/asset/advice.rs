@@ -77,12 +77,17 @@ pub(crate) fn advise(file: &ModelFile, bounds: [Vec3; 2]) -> Vec<Advice> {
     advice
 }
 
-fn unit([low, high]: [Vec3; 2]) -> Option<Advice> {
+/// The scale that gives metres, and why, for a model whose size says that it has another unit.
+pub(crate) fn likely_scale([low, high]: [Vec3; 2]) -> Option<(f32, &'static str)> {
     let size = Some((high - low).max_element()).filter(|size| size.is_normal() && !LIKELY_SIZES.contains(size))?;
     let units = [(0.01, "in centimetres"), (0.001, "in millimetres"), (100.0, "shrunk a hundredfold")];
     let known = units.into_iter().find(|(scale, _)| (0.5..5.0).contains(&(size * scale)));
     // Failing those, what would make it a person's size, to two digits.
-    let (scale, cause) = known.unwrap_or((format!("{:.1e}", 1.8 / size).parse().ok()?, "in another unit than metres"));
+    known.or(Some((format!("{:.1e}", 1.8 / size).parse().ok()?, "in another unit than metres")))
+}
+
+fn unit(bounds @ [low, high]: [Vec3; 2]) -> Option<Advice> {
+    let (size, (scale, cause)) = ((high - low).max_element(), likely_scale(bounds)?);
     Some(Advice {
         kind: "unit",
         problem: format!("it is {size:.2} units across, so it is likely {cause}"),

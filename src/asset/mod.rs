@@ -6,6 +6,7 @@ pub(crate) mod edit;
 #[cfg(feature = "fbx")]
 mod fbx;
 mod file;
+mod glb;
 mod gltf;
 mod import;
 mod material;
@@ -14,8 +15,9 @@ mod model;
 mod property;
 mod skinning;
 
-pub(crate) use advice::{advise, rest_bounds};
+pub(crate) use advice::{advise, likely_scale, rest_bounds};
 pub(crate) use file::{ClipData, Light, LightKind, ModelFile, Node, Skin};
+pub(crate) use glb::{Figure, write_glb};
 pub use import::Files;
 pub(crate) use import::{Disk, ImportOptions, check, import, is_model_path};
 pub(crate) use material::{AlphaMode, Factor, Material, Texture, TextureRef, TextureSlot, Wrap};

@@ -3,8 +3,12 @@
 //! Exit codes: 0 fine; 1 a script error, a bad asset or a failed test; 2 wrong usage, or no test found. An `Err` from
 //! `run` is printed here and gives 1.
 
+mod bake;
+mod completions;
+mod diff;
 mod engine;
 mod inspect;
+mod new;
 mod pose;
 mod run;
 mod test;
@@ -15,13 +19,17 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use crate::error::{Error, Result};
+use crate::pose::Kernels;
 
 /// A scriptable animation runtime: skeletons and GPU skinning, driven by hot-reloaded Lua.
+/// With no command it runs the demo.
 #[derive(Parser)]
-#[command(name = "sinew", version)]
+#[command(name = "sinew", version, args_conflicts_with_subcommands = true)]
 struct Cli {
     #[command(subcommand)]
-    command: Command,
+    command: Option<Command>,
+    #[command(flatten, next_help_heading = "The demo, as for `run`")]
+    demo: run::Flags,
 }
 
 #[derive(Subcommand)]
@@ -34,15 +42,32 @@ enum Command {
     Inspect(inspect::Args),
     /// Print a model's poses as JSON
     Pose(pose::Args),
+    /// Make a project that runs: a script, a spec, a model and editor definitions
+    New(new::Args),
+    /// Run a script headless and write what it did as one glTF clip
+    Bake(bake::Args),
+    /// Say where two traces first part
+    Diff(diff::Args),
+    /// Print a shell's completion script
+    Completions(completions::Args),
 }
 
 /// Runs the command that the process's arguments ask for.
 pub fn main() -> ExitCode {
-    let outcome = match Cli::parse().command {
+    let Cli { command, demo } = Cli::parse();
+    if let Err(error) = Kernels::check_choice() {
+        note(format_args!("warning: {error}"));
+    }
+    let Some(command) = command else { return run::demo(&demo).unwrap_or_else(failure) };
+    let outcome = match command {
         Command::Inspect(args) => inspect::run(&args),
         Command::Run(args) => run::run(&args),
         Command::Test(args) => test::run(&args),
         Command::Pose(args) => pose::run(&args),
+        Command::New(args) => new::run(&args),
+        Command::Bake(args) => bake::run(&args),
+        Command::Diff(args) => diff::run(&args),
+        Command::Completions(args) => completions::run(&args),
     };
     outcome.unwrap_or_else(failure)
 }

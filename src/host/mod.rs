@@ -14,7 +14,9 @@
 //! # Ok::<(), sinew::Error>(())
 //! ```
 
+mod bake;
 mod input;
+mod launch;
 pub(crate) mod output;
 mod recording;
 mod reload;
@@ -29,9 +31,11 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+pub(crate) use bake::Baker;
+pub(crate) use launch::{InMemory, Launch, MANNEQUIN};
 pub(crate) use recording::{Action, Recording};
 pub use reload::Change;
-pub(crate) use session::{Launch, Session};
+pub(crate) use session::Session;
 pub(crate) use stats::Stats;
 
 use crate::animator::Event;

@@ -2,7 +2,10 @@
 
 use std::fmt::Display;
 use std::fs::{self, File};
-use std::path::Path;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use tempfile::TempPath;
 
 use crate::error::{Error, Result};
 
@@ -14,4 +17,40 @@ pub(crate) fn create(path: &Path) -> Result<File> {
 
 pub(crate) fn cannot_write(path: &Path, cause: impl Display) -> Error {
     Error::new(format!("can't write the file: {cause}")).in_file(path)
+}
+
+/// A file that takes the place of another only once it is whole. Dropped before that, it leaves no trace.
+pub(crate) struct Replacement {
+    path: PathBuf,
+    /// The temporary file and where it goes. A device or a pipe is written directly, and has none.
+    swap: Option<(TempPath, PathBuf)>,
+}
+
+impl Replacement {
+    pub fn begin(path: &Path) -> Result<(Self, File)> {
+        let (swap, file) = if path.exists() && !path.is_file() {
+            (None, create(path)?)
+        } else {
+            // A link stays, and what it leads to is replaced.
+            let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+            let (file, temporary) = beside(&target).map_err(|error| cannot_write(path, error))?;
+            (Some((temporary, target)), file)
+        };
+        Ok((Self { path: path.to_owned(), swap }, file))
+    }
+
+    pub fn commit(self, file: File) -> Result<()> {
+        let Some((temporary, target)) = self.swap else { return Ok(()) };
+        file.sync_all().map_err(|error| cannot_write(&self.path, error))?;
+        drop(file);
+        temporary.persist(target).map_err(|error| cannot_write(&self.path, error.error))
+    }
+}
+
+fn beside(target: &Path) -> io::Result<(File, TempPath)> {
+    let folder = Path::new(".").join(target.parent().unwrap_or(target));
+    fs::create_dir_all(&folder)?;
+    // Opened here, since `tempfile` would make it readable only to its owner.
+    let made = tempfile::Builder::new().prefix(".sinew-").make_in(folder, |path| File::create_new(path))?;
+    Ok(made.into_parts())
 }

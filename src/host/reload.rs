@@ -69,6 +69,9 @@ impl Tracked {
 impl Files for Tracked {
     fn read(&self, path: &Path) -> io::Result<Arc<[u8]>> {
         let content = self.files.read(path);
+        if !self.files.can_change(path) {
+            return content;
+        }
         let hash = content.as_deref().ok().map(content_hash);
         if self.seen().insert(path.to_owned(), (hash, true)).is_none_or(|(known, _)| known != hash) {
             self.unwatched.store(true, Ordering::Relaxed);

@@ -1,7 +1,6 @@
 //! One run of a script, as the window and the headless loop both drive it.
 
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::Path;
 
 use rustc_hash::FxHashSet;
 
@@ -9,24 +8,12 @@ use super::recording::{Action, Recorder, Recording};
 use super::stats::Stats;
 use super::trace::Trace;
 use super::watch::content_hash;
-use super::{Change, Host, HostOptions};
-use crate::asset::Files;
+use super::{Change, Host, Launch};
 use crate::error::{Error, Result};
 use crate::world::InputEvent;
 
 /// Past this many different warnings, the earlier ones may be given again.
 const WARNINGS_REMEMBERED: usize = 65_536;
-
-/// All that it takes to start a run.
-#[derive(Clone)]
-pub(crate) struct Launch {
-    /// The entry script.
-    pub script: PathBuf,
-    /// The model that the script was made up to preview, if it was.
-    pub previewed: Option<PathBuf>,
-    pub options: HostOptions,
-    pub files: Arc<dyn Files>,
-}
 
 /// A host, with the input that it has had and the input that it is to replay.
 pub(crate) struct Session {

@@ -4,6 +4,10 @@ use std::sync::OnceLock;
 
 use fearless_simd::Level;
 
+use crate::error::{Result, ensure};
+
+const VARIABLE: &str = "SINEW_SIMD";
+
 /// The pose kernels, for one instruction set. Every choice gives the same bits.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Kernels {
@@ -15,7 +19,19 @@ impl Kernels {
     /// The best that this processor has, unless `SINEW_SIMD` names another that it has.
     pub fn detect() -> Self {
         static DETECTED: OnceLock<Kernels> = OnceLock::new();
-        *DETECTED.get_or_init(|| Self::preferring(&std::env::var("SINEW_SIMD").unwrap_or_default()))
+        *DETECTED.get_or_init(|| Self::preferring(&std::env::var(VARIABLE).unwrap_or_default()))
+    }
+
+    /// An error if `SINEW_SIMD` names something that `detect` could not follow.
+    pub fn check_choice() -> Result<()> {
+        let wanted = std::env::var_os(VARIABLE).unwrap_or_default();
+        let (wanted, used) = (wanted.to_string_lossy(), Self::detect().name);
+        ensure!(
+            wanted.trim().is_empty() || wanted.trim().eq_ignore_ascii_case(used),
+            "{VARIABLE} is \"{wanted}\", and {used} is used instead; this processor has {}",
+            Self::available().iter().map(|kernels| kernels.name).collect::<Vec<_>>().join(", ")
+        );
+        Ok(())
     }
 
     pub(super) fn preferring(name: &str) -> Self {

@@ -29,9 +29,10 @@ use crate::asset::{self, Files};
 use crate::error::{Error, Result};
 use crate::world::World;
 
-const BUILT_IN_MODULES: [(&str, &str); 2] = [
+const BUILT_IN_MODULES: &[(&str, &str)] = &[
     ("sinew.machine", include_str!("../../scripts/lib/machine.lua")),
     ("sinew.feet", include_str!("../../scripts/lib/feet.lua")),
+    ("sinew.preview", include_str!("../../scripts/lib/preview.lua")),
 ];
 
 /// A function of the host's own, for scripts to call.

@@ -16,6 +16,11 @@ use crate::error::{Result, ensure};
 pub trait Files: Send + Sync {
     /// A file's content. One that is missing must give [`io::ErrorKind::NotFound`].
     fn read(&self, path: &Path) -> io::Result<Arc<[u8]>>;
+
+    /// Whether it is the file on disk that is read, so that saving that should reload.
+    fn can_change(&self, _path: &Path) -> bool {
+        true
+    }
 }
 
 /// The regular files of the file system.

@@ -4,17 +4,33 @@ use std::process::ExitCode;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
+use indicatif::{ProgressBar, ProgressStyle};
+
 use crate::cli::note;
 use crate::error::Result;
 use crate::host::Session;
+use crate::script::vm::print_to_stdout;
 
 /// The longest that a save or Ctrl-C goes unnoticed.
 const LONGEST_SLEEP: Duration = Duration::from_millis(16);
 /// A run that is further behind the clock than this doesn't catch up.
 const LONGEST_LAG: Duration = Duration::from_millis(250);
 
-pub(in crate::cli) fn report_warnings(session: &mut Session) {
+pub(super) fn report_warnings(session: &mut Session) {
     session.take_warnings().iter().for_each(|warning| note(format_args!("warning: {warning}")));
+}
+
+/// It shows on a terminal only, below what the script prints, and goes when it is dropped.
+pub(in crate::cli) fn progress_bar(doing: &'static str, session: &Session, ticks: u64) -> ProgressBar {
+    let style = ProgressStyle::with_template("{prefix} {bar:40} {percent}%, {eta} left");
+    let bar =
+        ProgressBar::new(ticks).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar())).with_prefix(doing);
+    let shown = bar.downgrade();
+    session.host.script.vm().set_print(Box::new(move |line| match shown.upgrade() {
+        Some(bar) => bar.suspend(|| print_to_stdout(line)),
+        None => print_to_stdout(line),
+    }));
+    bar
 }
 
 fn is_over(session: &Session, interrupted: &AtomicBool) -> bool {

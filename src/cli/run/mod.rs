@@ -1,21 +1,27 @@
-//! `sinew run`: sets a session up from the flags, and hands it to the window or to the loops in `headless`.
+//! `sinew run`, and plain `sinew`, which runs the demo. They start a session, and hand it to the window or to one of
+//! the loops in `headless`.
 
+#[cfg(feature = "gpu")]
+mod gif;
 mod headless;
+mod inputs;
+#[cfg(feature = "gpu")]
 mod pictures;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::Arc;
 
-use super::engine::{EngineArgs, catch_interrupt, exit_when_stuck, parse_seconds};
-use super::{note, wrong_usage};
-use crate::asset::{Disk, identity};
-use crate::error::{Error, Result};
-use crate::host::{Launch, Recording, Session, Stats};
-pub(super) use headless::report_warnings;
-use pictures::Pictures;
+use super::engine::{catch_interrupt, exit_when_stuck};
+use super::{failure, note, wrong_usage};
+use crate::error::Result;
+use crate::host::{Launch, Session, Stats};
+pub(super) use headless::{at_full_speed, progress_bar};
+pub(super) use inputs::RunInputs;
 
-const HEADLESS_SECONDS: f64 = 5.0;
+pub(super) const HEADLESS_SECONDS: f64 = 5.0;
+/// Long enough for the whole of the demo's tour.
+const DEMO_SECONDS: f64 = 32.0;
+const LONGEST_SIDE: u32 = 16_384;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -33,17 +39,14 @@ pub(super) struct Flags {
     /// Run with no window in real time, reloading on save, until --seconds or Ctrl-C
     #[arg(long)]
     watch: bool,
-    /// How long to run for [default: headless 5, or the length of --replay]
-    #[arg(long, value_name = "S", value_parser = parse_seconds, allow_negative_numbers = true)]
-    seconds: Option<f64>,
-    /// Take slot values from this file, over any that the script names
-    #[arg(long, value_name = "FILE.toml")]
-    slots: Option<PathBuf>,
     /// Save a picture of the last tick
     #[arg(long, value_name = "FILE.png")]
     screenshot: Option<PathBuf>,
-    /// The size of the window or the pictures [default: 1280x720]
-    #[arg(long, value_name = "WxH", value_parser = pictures::parse_size)]
+    /// Run headless and save the whole run as an animation
+    #[arg(long, value_name = "FILE.gif", conflicts_with = "watch")]
+    capture: Option<PathBuf>,
+    /// The size of the window and the pictures [default: 1280x720, and 640x360 for --capture]
+    #[arg(long, value_name = "WxH", value_parser = parse_size)]
     size: Option<[u32; 2]>,
     /// Write each tick's playbacks, weights, slots, events and pose hashes
     #[arg(long, value_name = "FILE.jsonl")]
@@ -51,100 +54,107 @@ pub(super) struct Flags {
     /// Write the input down, to replay it later
     #[arg(long, value_name = "FILE")]
     record: Option<PathBuf>,
-    /// Take the input, the seed and the rate from a recording
-    #[arg(long, value_name = "FILE")]
-    replay: Option<PathBuf>,
     /// At exit, print timings as one line of JSON on stderr
     #[arg(long)]
     stats: bool,
     #[command(flatten)]
-    engine: EngineArgs,
+    inputs: RunInputs,
 }
 
-pub(super) fn run(args: &Args) -> Result<ExitCode> {
-    let Args { file, flags } = args;
-    let launch =
-        Launch { script: file.clone(), previewed: None, options: flags.engine.options(), files: Arc::new(Disk) };
-    flags.run(launch, HEADLESS_SECONDS)
+fn parse_size(text: &str) -> Result<[u32; 2], String> {
+    let side = |text: &str| text.trim().parse().ok().filter(|side| (1..=LONGEST_SIDE).contains(side));
+    let size = text.split_once(['x', 'X', '×']).and_then(|(width, height)| Some([side(width)?, side(height)?]));
+    size.ok_or_else(|| format!("expected a width and a height from 1 to {LONGEST_SIDE}, such as 1280x720"))
+}
+
+pub(super) fn run(Args { file, flags }: &Args) -> Result<ExitCode> {
+    flags.run(Launch::file(file, flags.inputs.engine.options())?, HEADLESS_SECONDS)
+}
+
+pub(super) fn demo(flags: &Flags) -> Result<ExitCode> {
+    flags.run(Launch::demo(flags.inputs.engine.options()), DEMO_SECONDS)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Mode {
+    Window,
+    RealTime,
+    /// For this many seconds, unless a flag says otherwise.
+    FullSpeed(f64),
 }
 
 impl Flags {
     fn run(&self, mut launch: Launch, headless_seconds: f64) -> Result<ExitCode> {
-        if let Some(clash) = self.clash(launch.previewed.as_ref().unwrap_or(&launch.script)) {
+        let outputs = [
+            ("--record", self.record.as_ref()),
+            ("--trace", self.trace.as_ref()),
+            ("--screenshot", self.screenshot.as_ref()),
+            ("--capture", self.capture.as_ref()),
+        ];
+        if let Some(clash) = self.inputs.clash(launch.subject(), &outputs) {
             return Ok(wrong_usage(clash));
         }
+        let wants_window = !self.headless && !self.watch && self.capture.is_none();
+        let no_window = why_no_window().filter(|_| wants_window);
+        let mode = match no_window {
+            None if wants_window => Mode::Window,
+            _ if self.watch => Mode::RealTime,
+            _ => Mode::FullSpeed(headless_seconds),
+        };
         exit_when_stuck();
-        let windowed = !self.headless && !self.watch && has_window();
-        let live = windowed || self.watch;
-        (launch.options.watch, launch.options.slots_file) = (Some(live), self.slots.clone());
-        let mut session = start(launch, self.replay.as_deref())?;
-        let mut pictures = Pictures::new(self)?;
+        launch.options.watch = Some(matches!(mode, Mode::Window | Mode::RealTime));
+        let mut session = self.inputs.start(launch)?;
+        no_window.iter().for_each(|why| note(format_args!("{why}, so this runs headless")));
         self.record.iter().try_for_each(|path| session.record_to(path))?;
         self.trace.iter().try_for_each(|path| session.trace_to(path))?;
         session.stats = self.stats.then(Stats::default);
 
-        let ticks = length(&session, self.seconds).filter(|_| !windowed || self.seconds.is_some());
-        let interrupted = catch_interrupt();
-        let outcome = if live {
-            headless::in_real_time(&mut session, ticks, interrupted)
-        } else {
-            let ticks = ticks.unwrap_or_else(|| session.ticks_in(headless_seconds));
-            headless::at_full_speed(&mut session, ticks, interrupted, |_| Ok(()))
-        };
-        let outcome = outcome.and_then(|code| pictures.finish(&session.host.world()).map(|()| code));
-        let code = outcome.unwrap_or_else(super::failure);
+        let code = self.drive_with_pictures(&mut session, mode).unwrap_or_else(failure);
         session.stats.iter().for_each(|stats| note(stats.json(&session.host.world())));
         Ok(code)
     }
 
-    /// Why the files named can't all be used, if one would be written over another.
-    fn clash(&self, subject: &Path) -> Option<String> {
-        let mut taken = vec![("the file to run", identity(subject))];
-        let read = [("--slots", &self.slots), ("--replay", &self.replay)];
-        taken.extend(read.into_iter().filter_map(|(flag, path)| Some((flag, identity(path.as_ref()?)))));
-        for (flag, path) in [("--record", &self.record), ("--trace", &self.trace), ("--screenshot", &self.screenshot)] {
-            let Some(path) = path.as_ref().filter(|path| path.is_file() || !path.exists()) else { continue };
-            if let Some((other, _)) = taken.iter().find(|(_, other)| *other == identity(path)) {
-                return Some(format!("{flag} would write over {}, which is also {other}", path.display()));
+    fn drive_with_pictures(&self, session: &mut Session, mode: Mode) -> Result<ExitCode> {
+        if self.screenshot.is_none() && self.capture.is_none() {
+            return self.drive(session, mode, |_| Ok(()));
+        }
+        #[cfg(feature = "gpu")]
+        {
+            let mut pictures = pictures::Pictures::new(self, session)?;
+            let code = self.drive(session, mode, |session| pictures.after_tick(session))?;
+            pictures.finish(&session.host.world()).map(|()| code)
+        }
+        #[cfg(not(feature = "gpu"))]
+        Err(crate::Error::new("pictures need a build with the \"gpu\" feature"))
+    }
+
+    /// `after_tick` is called only at full speed.
+    fn drive(
+        &self,
+        session: &mut Session,
+        mode: Mode,
+        mut after_tick: impl FnMut(&Session) -> Result<()>,
+    ) -> Result<ExitCode> {
+        let (ticks, interrupted) = (self.inputs.length(session), catch_interrupt());
+        match mode {
+            Mode::Window | Mode::RealTime => headless::in_real_time(session, ticks, interrupted),
+            Mode::FullSpeed(seconds) => {
+                let ticks = ticks.unwrap_or_else(|| session.ticks_in(seconds));
+                let progress = self.capture.is_some().then(|| progress_bar("capturing", session, ticks));
+                at_full_speed(session, ticks, interrupted, |session| {
+                    progress.iter().for_each(|bar| bar.inc(1));
+                    after_tick(session)
+                })
             }
-            taken.push((flag, identity(path)));
-        }
-        None
-    }
-}
-
-/// Starts a session. A script that is broken is an error, unless the session can wait for a save.
-pub(super) fn start(mut launch: Launch, replay: Option<&Path>) -> Result<Session> {
-    let replay = replay.map(|path| Recording::read(path, &Disk)).transpose()?;
-    if let Some(Recording { seed, hz, .. }) = replay {
-        let used = (*launch.options.seed.get_or_insert(seed), *launch.options.hz.get_or_insert(hz));
-        if used != (seed, hz) {
-            note(format_args!("warning: the recording was made with --seed {seed} --hz {hz}, so this run may differ"));
         }
     }
-    let subject = launch.previewed.as_ref().unwrap_or(&launch.script);
-    let can_wait = launch.options.watch == Some(true) && subject.is_file();
-    let mut session = Session::start(launch)?;
-    session.replay = replay;
-    report_warnings(&mut session);
-    session.error().filter(|_| !can_wait).cloned().map_or(Ok(session), Err::<_, Error>)
 }
 
-/// How many ticks `--seconds` or the replay asks for.
-pub(super) fn length(session: &Session, seconds: Option<f64>) -> Option<u64> {
-    seconds.map(|seconds| session.ticks_in(seconds)).or(session.replay.as_ref().map(|replay| replay.ticks))
-}
-
-/// Whether a window can be opened. If not, it says so.
-fn has_window() -> bool {
+fn why_no_window() -> Option<&'static str> {
     let set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
-    let lacking = if !cfg!(feature = "window") {
-        "this build has no window"
-    } else if cfg!(all(unix, not(target_os = "macos"))) && !set("DISPLAY") && !set("WAYLAND_DISPLAY") {
-        "there is no display"
-    } else {
-        return true;
-    };
-    note(format_args!("{lacking}, so this runs headless"));
-    false
+    if !cfg!(feature = "window") {
+        return Some("this build has no window");
+    }
+    let needs_a_server = cfg!(all(unix, not(target_os = "macos")));
+    (needs_a_server && !set("DISPLAY") && !set("WAYLAND_DISPLAY")).then_some("there is no display")
 }

@@ -1,38 +1,74 @@
-//! `--screenshot`.
+//! `--screenshot` and `--capture`.
+
+use image::RgbaImage;
 
 use super::Flags;
+use super::gif::{FRAME_SECONDS, Gif};
+use crate::cli::note;
 use crate::error::Result;
+use crate::host::Session;
+use crate::render::{Offscreen, save_png};
 use crate::world::World;
+use crate::world::scene::Scene;
 
-const LONGEST_SIDE: u32 = 16_384;
+const SCREENSHOT_SIZE: [u32; 2] = [1280, 720];
+const CAPTURE_SIZE: [u32; 2] = [640, 360];
 
-pub(super) fn parse_size(text: &str) -> Result<[u32; 2], String> {
-    let side = |text: &str| text.trim().parse().ok().filter(|side| (1..=LONGEST_SIDE).contains(side));
-    let size = text.split_once(['x', 'X', '×']).and_then(|(width, height)| Some([side(width)?, side(height)?]));
-    size.ok_or_else(|| format!("expected a width and a height from 1 to {LONGEST_SIDE}, such as 1280x720"))
-}
-
-#[cfg(feature = "gpu")]
 pub(super) struct Pictures<'a> {
     flags: &'a Flags,
-    offscreen: Option<crate::render::Offscreen>,
-    scene: crate::Scene,
+    studio: Studio,
+    gif: Option<Gif>,
 }
 
-#[cfg(feature = "gpu")]
+struct Studio {
+    offscreen: Offscreen,
+    scene: Scene,
+}
+
+impl Studio {
+    fn draw(&mut self, world: &World, between: f64, size: [u32; 2]) -> Result<RgbaImage> {
+        world.fill_scene(&mut self.scene, between as f32, size[0] as f32 / size[1] as f32);
+        let image = self.offscreen.render(&self.scene, size);
+        self.offscreen.renderer.take_warnings().iter().for_each(|warning| note(format_args!("warning: {warning}")));
+        image
+    }
+}
+
 impl<'a> Pictures<'a> {
-    /// Finds the graphics adapter now if it will be needed, so that a run isn't wasted.
-    pub fn new(flags: &'a Flags) -> Result<Self> {
-        let offscreen = flags.screenshot.is_some().then(crate::render::Offscreen::new).transpose()?;
-        Ok(Self { flags, offscreen, scene: Default::default() })
+    /// Finds the graphics adapter now, so that no run is wasted for want of one.
+    pub fn new(flags: &'a Flags, session: &Session) -> Result<Self> {
+        if flags.capture.is_some() {
+            session.host.world_mut().set_interpolation(true);
+        }
+        let studio = Studio { offscreen: Offscreen::new()?, scene: Scene::default() };
+        let gif = flags.capture.as_ref().map(|path| Gif::begin(path, flags.size.unwrap_or(CAPTURE_SIZE)));
+        Ok(Self { flags, studio, gif: gif.transpose()? })
     }
 
-    pub fn finish(&mut self, world: &World) -> Result<()> {
-        let (Some(path), Some(offscreen)) = (&self.flags.screenshot, &mut self.offscreen) else { return Ok(()) };
-        let size = self.flags.size.unwrap_or([1280, 720]);
-        world.fill_scene(&mut self.scene, 1.0, size[0] as f32 / size[1] as f32);
-        let image = offscreen.render(&self.scene, size)?;
-        offscreen.renderer.take_warnings().iter().for_each(|warning| super::note(format_args!("warning: {warning}")));
-        crate::render::save_png(&image, path)
+    /// Captures the frames that fall in the last tick.
+    pub fn after_tick(&mut self, session: &Session) -> Result<()> {
+        const INSTANT: f64 = 1e-6;
+        let Some(gif) = &mut self.gif else { return Ok(()) };
+        let (world, dt) = (&session.host.world(), session.host.dt);
+        loop {
+            let lead = session.ticks() as f64 * dt - (gif.frames + 1) as f64 * FRAME_SECONDS;
+            if lead < -INSTANT {
+                return Ok(());
+            }
+            let image = self.studio.draw(world, (1.0 - lead / dt).clamp(0.0, 1.0), gif.size)?;
+            gif.add(&image)?;
+        }
+    }
+
+    pub fn finish(mut self, world: &World) -> Result<()> {
+        if let Some(mut gif) = self.gif {
+            if gif.frames == 0 {
+                let image = self.studio.draw(world, 1.0, gif.size)?;
+                gif.add(&image)?;
+            }
+            gif.finish()?;
+        }
+        let Some(path) = &self.flags.screenshot else { return Ok(()) };
+        save_png(&self.studio.draw(world, 1.0, self.flags.size.unwrap_or(SCREENSHOT_SIZE))?, path)
     }
 }

@@ -34,6 +34,7 @@ use mlua::{Lua, LuaOptions, StdLib, ffi, lua_State};
 pub(crate) use call::{Resumed, Task};
 pub(crate) use guard::{Budget, PAST_DEADLINE};
 pub(crate) use random::Rng;
+pub(crate) use sandbox::print_to_stdout;
 pub(crate) use sources::{beside_caller, caller};
 pub(crate) use watchdog::on_stuck;
 

@@ -33,7 +33,7 @@ pub(super) fn hint(cause: &str) -> Option<&'static str> {
     WITHHELD.iter().find(|(withheld, _)| *withheld == name).map(|&(_, hint)| hint)
 }
 
-pub(super) fn print_to_stdout(line: &str) {
+pub(crate) fn print_to_stdout(line: &str) {
     // A closed pipe is no fault of the script's.
     let _ = writeln!(std::io::stdout().lock(), "{}", printable(line));
 }

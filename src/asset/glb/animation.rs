@@ -1,0 +1,83 @@
+//! The clip's channels.
+
+use serde_json::{Value as Json, json};
+
+use super::document::Usage;
+use super::{Figure, Writer, unit_rotation};
+use crate::asset::{Keys, Property, Value};
+use crate::pose::{Channel, Curve, JointTrack};
+
+/// These times in order, from 0 to the clip's end, since a glTF clip is only as long as its keys say.
+fn spanning(times: impl Iterator<Item = f32>, duration: f32) -> Vec<f32> {
+    let mut times: Vec<f32> = times.chain([0.0, duration]).collect();
+    times.sort_by(f32::total_cmp);
+    times.dedup();
+    times
+}
+
+impl Writer {
+    pub(super) fn transform(&mut self, track: &JointTrack, node: usize, duration: f32) {
+        let times = spanning(track.curve.times.iter().copied(), duration);
+        let values = times.iter().map(|&time| track.curve.sample(time));
+        let output = if track.channel == Channel::Rotation {
+            self.document.accessor(&values.map(unit_rotation).collect::<Vec<_>>(), Usage::Other)
+        } else {
+            self.document.accessor(&values.map(|value| value.truncate().to_array()).collect::<Vec<_>>(), Usage::Other)
+        };
+        let path = match track.channel {
+            Channel::Translation => "translation",
+            Channel::Rotation => "rotation",
+            Channel::Scale => "scale",
+        };
+        self.channel(json!({ "node": node, "path": path }), &times, output, "LINEAR");
+    }
+
+    /// glTF keys all of a node's morph weights together.
+    pub(super) fn morph(&mut self, figure: &Figure, node: usize, index: usize) {
+        let resting = &figure.file.nodes[node - 1].morph_weights;
+        if resting.is_empty() {
+            return;
+        }
+        let mut curves: Vec<Option<&Curve>> = vec![None; resting.len()];
+        for track in figure.clip.properties.iter().filter(|track| track.property.node() == Some(node)) {
+            if let (Property::Morph { target, .. }, Keys::Numbers(curve)) = (track.property, &track.keys) {
+                curves[target] = Some(curve);
+            }
+        }
+        if curves.iter().all(Option::is_none) {
+            return;
+        }
+        let times =
+            spanning(curves.iter().flatten().flat_map(|curve| curve.times.iter().copied()), figure.clip.duration);
+        let at = |&time: &f32| {
+            curves.iter().zip(resting).map(move |(curve, &rest)| [curve.map_or(rest, |curve| curve.sample(time).x)])
+        };
+        let output = self.document.accessor(&times.iter().flat_map(at).collect::<Vec<_>>(), Usage::Other);
+        self.channel(json!({ "node": index, "path": "weights" }), &times, output, "LINEAR");
+    }
+
+    /// Shows and hides a node.
+    pub(super) fn switch(&mut self, node: usize, keys: &[(f32, Value)], duration: f32) {
+        const UNSIGNED_BYTE: u32 = 5121;
+        let times = spanning(keys.iter().map(|(time, _)| *time), duration);
+        let at = |time: &f32| keys[keys.partition_point(|key| key.0 <= *time).saturating_sub(1)].1 == Value::Bool(true);
+        let visible: Vec<u8> = times.iter().map(at).map(u8::from).collect();
+        let view = self.document.view(&visible, Usage::Other);
+        let output =
+            json!({ "bufferView": view, "componentType": UNSIGNED_BYTE, "type": "SCALAR", "count": times.len() });
+        let output = self.document.share("accessors", output);
+
+        let visibility = self.document.uses("KHR_node_visibility");
+        self.document.json["nodes"][node]["extensions"][visibility] = json!({ "visible": at(&0.0) });
+        let mut target = json!({ "path": "pointer" });
+        target["extensions"][self.document.uses("KHR_animation_pointer")] =
+            json!({ "pointer": format!("/nodes/{node}/extensions/{visibility}/visible") });
+        self.channel(target, &times, output, "STEP");
+    }
+
+    fn channel(&mut self, target: Json, times: &[f32], output: usize, interpolation: &str) {
+        let input = self.document.accessor(times.as_chunks::<1>().0, Usage::Times);
+        self.channels.push(json!({ "sampler": self.samplers.len(), "target": target }));
+        self.samplers.push(json!({ "input": input, "output": output, "interpolation": interpolation }));
+    }
+}

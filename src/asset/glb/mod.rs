@@ -1,0 +1,178 @@
+//! Writes binary glTF: some figures, and one clip that moves them all.
+//!
+//! `document` holds the JSON and the bytes, and each other file adds one kind of thing to it. Figures that share a
+//! model share its vertices and images. What importers put up with and the format forbids is mended on the way out.
+
+mod animation;
+mod document;
+mod material;
+mod mesh;
+
+use std::io::{self, Write};
+use std::sync::Arc;
+
+use glam::{Mat4, Quat, Vec3, Vec4};
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde_json::{Value as Json, json};
+
+use super::{ClipData, Keys, Light, LightKind, Material, ModelFile, Property, Value};
+use crate::pose::Skeleton;
+use document::{Document, Usage};
+
+/// A model's nodes under one more, which places them in the world.
+pub(crate) struct Figure {
+    pub file: Arc<ModelFile>,
+    /// Node 0 is the one that places it, and the file's node `n` is `n + 1`.
+    pub skeleton: Skeleton,
+    /// On that skeleton, with linear keys for whole channels, morphs, and every node's visibility.
+    pub clip: ClipData,
+    /// For each of the file's nodes, and each primitive of its mesh.
+    pub materials: Vec<Vec<Material>>,
+}
+
+#[derive(Default)]
+struct Writer {
+    document: Document,
+    /// What has been written for a primitive or a texture, by its address.
+    primitives: FxHashMap<(usize, usize), Json>,
+    textures: FxHashMap<usize, Option<usize>>,
+    lights: Vec<Json>,
+    channels: Vec<Json>,
+    samplers: Vec<Json>,
+}
+
+pub(crate) fn write_glb(figures: &[Figure], clip_name: &str, out: &mut impl Write) -> io::Result<()> {
+    let mut writer = Writer::default();
+    let names: FxHashSet<&String> = figures.iter().flat_map(|figure| figure.file.skeleton.names()).collect();
+    let mut roots = Vec::new();
+    for figure in figures {
+        // A node that had a name to itself must still have.
+        let mut name = figure.skeleton.name(0).to_owned();
+        while names.contains(&name) {
+            name += "_actor";
+        }
+        roots.push(writer.figure(figure, name));
+    }
+    let Writer { mut document, lights, channels, samplers, .. } = writer;
+    document.push("animations", json!({ "name": clip_name, "channels": channels, "samplers": samplers }));
+    document.json["scene"] = document.push("scenes", json!({ "nodes": roots })).into();
+    if !lights.is_empty() {
+        document.json["extensions"] = json!({ "KHR_lights_punctual": { "lights": lights } });
+    }
+    document.write(out)
+}
+
+impl Figure {
+    /// For each node, whether it is visible from each time on.
+    fn visibility(&self) -> Vec<&[(f32, Value)]> {
+        let mut keys = vec![&[][..]; self.skeleton.len()];
+        for track in &self.clip.properties {
+            if let (Property::Visible { node }, Keys::Held(held)) = (track.property, &track.keys) {
+                keys[node] = held;
+            }
+        }
+        keys
+    }
+}
+
+impl Writer {
+    /// Returns the index of its top node.
+    fn figure(&mut self, figure: &Figure, name: String) -> usize {
+        let (file, skeleton) = (&figure.file, &figure.skeleton);
+        // The file's nodes keep their order, so that the first figure's keep their indices.
+        let mut order: Vec<usize> = (0..skeleton.len()).collect();
+        order.sort_by_key(|&node| node.checked_sub(1).map_or(usize::MAX, |node| file.nodes[node].source_index));
+        let mut indices = vec![0; order.len()];
+        for node in order {
+            indices[node] = self.document.push("nodes", placed_node(skeleton, node));
+        }
+        self.document.json["nodes"][indices[0]]["name"] = name.into();
+
+        let visibility = figure.visibility();
+        let (mut never_seen, mut skins) = (vec![false; skeleton.len()], FxHashMap::default());
+        for node in 0..skeleton.len() {
+            skeleton.parent(node).into_iter().for_each(|parent| self.adopt(indices[parent], indices[node]));
+            never_seen[node] = matches!(visibility[node], [(_, Value::Bool(false))])
+                || skeleton.parent(node).is_some_and(|parent| never_seen[parent]);
+            // Few programs know of visibility, and all leave out a mesh that isn't there.
+            if never_seen[node] {
+                continue;
+            }
+            if visibility[node].len() > 1 {
+                self.switch(indices[node], visibility[node], figure.clip.duration);
+            }
+            let Some(own) = node.checked_sub(1) else { continue };
+            file.nodes[own].light.iter().for_each(|light| self.light(indices[node], light));
+            let Some(mesh) = self.mesh(file, own, &figure.materials[own]) else { continue };
+            self.document.json["nodes"][indices[node]]["mesh"] = mesh.into();
+            if let Some(skin) = file.nodes[own].skin {
+                let written = *skins.entry(skin).or_insert_with(|| self.skin(file, skin, &indices[1..]));
+                self.document.json["nodes"][indices[node]]["skin"] = written.into();
+            }
+            self.morph(figure, node, indices[node]);
+        }
+        figure.clip.joints.iter().for_each(|track| self.transform(track, indices[track.node], figure.clip.duration));
+        indices[0]
+    }
+
+    fn adopt(&mut self, parent: usize, child: usize) {
+        document::append(&mut self.document.json["nodes"][parent]["children"], child.into());
+    }
+
+    fn skin(&mut self, file: &ModelFile, skin: usize, indices: &[usize]) -> usize {
+        let entries = &file.palette[file.skins[skin].palette.clone()];
+        let (mut joints, mut listed) = (Vec::new(), FxHashSet::default());
+        for entry in entries {
+            let mut joint = indices[entry.node];
+            if !listed.insert(joint) {
+                // A skin may list a node only once, so a child at the same place stands in.
+                let stand_in = self.document.push("nodes", json!({}));
+                self.adopt(std::mem::replace(&mut joint, stand_in), stand_in);
+            }
+            joints.push(joint);
+        }
+        let matrices: Vec<_> = entries.iter().map(|entry| Mat4::from(entry.inverse_bind).to_cols_array()).collect();
+        let matrices = self.document.accessor(&matrices, Usage::Other);
+        let name = &file.skins[skin].name;
+        self.document.push("skins", json!({ "name": name, "joints": joints, "inverseBindMatrices": matrices }))
+    }
+
+    fn light(&mut self, node: usize, light: &Light) {
+        let color = light.color.clamp(Vec3::ZERO, Vec3::ONE).to_array();
+        let mut json = json!({ "type": "point", "color": color, "intensity": light.intensity.max(0.0) });
+        match light.kind {
+            LightKind::Directional => json["type"] = "directional".into(),
+            LightKind::Point => {}
+            LightKind::Spot { inner_angle, outer_angle } => {
+                let outer = outer_angle.clamp(2e-3, 1.57);
+                json["type"] = "spot".into();
+                json["spot"] =
+                    json!({ "innerConeAngle": inner_angle.clamp(0.0, outer - 1e-3), "outerConeAngle": outer });
+            }
+        }
+        if let Some(range) = light.range.filter(|&range| range > 0.0 && !matches!(light.kind, LightKind::Directional)) {
+            json["range"] = range.into();
+        }
+        let extension = self.document.uses("KHR_lights_punctual");
+        self.document.json["nodes"][node]["extensions"][extension] = json!({ "light": self.lights.len() });
+        self.lights.push(json);
+    }
+}
+
+fn placed_node(skeleton: &Skeleton, node: usize) -> Json {
+    let (rest, mut json) = (skeleton.rest()[node], json!({ "name": skeleton.name(node) }));
+    if rest.translation != Vec3::ZERO {
+        json["translation"] = json!(rest.translation.to_array());
+    }
+    if rest.rotation != Quat::IDENTITY {
+        json["rotation"] = json!(unit_rotation(rest.rotation.into()));
+    }
+    if rest.scale != Vec3::ONE {
+        json["scale"] = json!(rest.scale.to_array());
+    }
+    json
+}
+
+fn unit_rotation(rotation: Vec4) -> [f32; 4] {
+    rotation.normalize_or(Vec4::W).clamp(Vec4::NEG_ONE, Vec4::ONE).into()
+}

@@ -1,0 +1,109 @@
+//! `sinew new`: a project that runs. `gaits` finds what a character can do, and `starter` writes the Lua for that.
+
+mod gaits;
+mod starter;
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use crate::asset::{Disk, Files, ImportOptions, import};
+use crate::error::{Error, Result};
+use crate::host::output::cannot_write;
+use crate::host::{InMemory, MANNEQUIN};
+use crate::text::{printable, without_detours};
+use gaits::Character;
+
+macro_rules! definitions {
+    ($($name:literal)*) => {
+        [$((concat!("types/", $name, ".lua"), include_str!(concat!("../../../scripts/types/", $name, ".lua")))),*]
+    };
+}
+const DEFINITIONS: &[(&str, &str)] = &definitions!("actor" "feet" "machine" "math" "model" "modifiers" "playback" "preview" "sinew");
+const LUARC: &str = include_str!("../../../.luarc.json");
+
+type Contents = BTreeMap<PathBuf, Arc<[u8]>>;
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// The project's folder, which is made if it is missing
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
+    /// Start from this character, which is copied in [default: the mannequin]
+    #[arg(long, value_name = "FILE")]
+    model: Option<PathBuf>,
+}
+
+pub(super) fn run(args: &Args) -> Result<ExitCode> {
+    let (character, mut contents) = match &args.model {
+        Some(path) => read_character(path, &Disk)?,
+        None => read_character(Path::new("mannequin.glb"), &InMemory::one("mannequin.glb", MANNEQUIN))?,
+    };
+    // The model may be in its place already.
+    contents.retain(|name, bytes| Disk.read(&args.folder.join(name)).ok().as_ref() != Some(bytes));
+    let (main, spec) = (starter::script(&character), starter::spec(&character));
+    let texts = [("main.lua", &*main), ("main_spec.lua", &*spec), (".luarc.json", LUARC)];
+    contents.extend(texts.iter().chain(DEFINITIONS).map(|(name, text)| (name.into(), text.as_bytes().into())));
+    write_all(&args.folder, &contents)?;
+
+    let (folder, main) = (args.folder.display(), args.folder.join("main.lua"));
+    let (found, main) = (character.summary(), main.display());
+    let report = format!("made {folder}, {found}\n\n  sinew run {main}\n  sinew test {folder}");
+    super::print(|out| writeln!(out, "{}", printable(&report)))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Keeps each file that is read.
+struct Keeping<'a>(&'a dyn Files, Mutex<Vec<(PathBuf, Arc<[u8]>)>>);
+
+impl Files for Keeping<'_> {
+    fn read(&self, path: &Path) -> io::Result<Arc<[u8]>> {
+        let bytes = self.0.read(path)?;
+        self.1.lock().unwrap_or_else(PoisonError::into_inner).push((path.to_owned(), bytes.clone()));
+        Ok(bytes)
+    }
+}
+
+/// The character, and the files that it is made of by their places in the project.
+fn read_character(path: &Path, files: &dyn Files) -> Result<(Character, Contents)> {
+    let keeping = Keeping(files, Mutex::default());
+    let file = import(path, &ImportOptions::default(), &keeping)?;
+    let read = keeping.1.into_inner().unwrap_or_else(PoisonError::into_inner);
+    // The model comes first. What it names by an absolute path is found from anywhere, and stays where it is.
+    let folder = read.first().and_then(|(model, _)| model.parent()).unwrap_or(path).to_owned();
+    let here = std::env::current_dir().unwrap_or_default();
+    let named_from_it = |path: &Path| path.starts_with(&folder) && path.is_absolute() == folder.is_absolute();
+    let read: Vec<_> = read
+        .into_iter()
+        .filter(|(path, _)| named_from_it(path))
+        .map(|(path, bytes)| (without_detours(&here.join(path)), bytes))
+        .collect();
+    let folder = without_detours(&here.join(&folder));
+    let top = folder.ancestors().find(|top| read.iter().all(|(path, _)| path.starts_with(top))).unwrap_or(&folder);
+    let place = |path: &Path| Path::new("assets").join(path.strip_prefix(top).unwrap_or(path));
+    let model = read.first().and_then(|(model, _)| Some(place(model).to_str()?.replace('\\', "/")));
+    let model = model.ok_or_else(|| Error::new("its name is not UTF-8; rename the file").in_file(path))?;
+    Ok((Character::of(&file, model), read.iter().map(|(path, bytes)| (place(path), bytes.clone())).collect()))
+}
+
+/// Writes all of the files or none.
+fn write_all(folder: &Path, contents: &Contents) -> Result<()> {
+    let is_taken = |path: &PathBuf| path.symlink_metadata().is_ok();
+    let names = [Path::new("main.lua")].into_iter().chain(contents.keys().map(PathBuf::as_path));
+    if let Some(taken) = names.map(|name| folder.join(name)).find(is_taken) {
+        return Err(
+            Error::new("it exists already, and `sinew new` overwrites nothing; choose another folder").in_file(taken)
+        );
+    }
+    let mut made = Vec::new();
+    let outcome = contents.iter().try_for_each(|(name, bytes)| {
+        let path = folder.join(name);
+        let file = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| File::create_new(&path));
+        let written = file.inspect(|_| made.push(path.clone())).and_then(|mut file| file.write_all(bytes));
+        written.map_err(|error| cannot_write(&path, error))
+    });
+    outcome.inspect_err(|_| made.iter().for_each(|path| drop(fs::remove_file(path))))
+}

@@ -1,0 +1,67 @@
+//! The flags that decide what a run does, which `run` and `bake` share.
+
+use std::path::{Path, PathBuf};
+
+use super::headless::report_warnings;
+use crate::asset::{Disk, identity};
+use crate::cli::engine::{EngineArgs, parse_seconds};
+use crate::cli::note;
+use crate::error::Result;
+use crate::host::{Launch, Recording, Session};
+
+#[derive(clap::Args)]
+pub(in crate::cli) struct RunInputs {
+    /// How long to run for [default: headless 5, or the length of --replay]
+    #[arg(long, value_name = "S", value_parser = parse_seconds, allow_negative_numbers = true)]
+    pub seconds: Option<f64>,
+    /// Take slot values from this file, over any that the script names
+    #[arg(long, value_name = "FILE.toml")]
+    slots: Option<PathBuf>,
+    /// Take the input, the seed and the rate from a recording
+    #[arg(long, value_name = "FILE")]
+    replay: Option<PathBuf>,
+    #[command(flatten)]
+    pub engine: EngineArgs,
+}
+
+impl RunInputs {
+    /// Starts a session. A script that is broken is an error, unless the session can wait for a save.
+    pub fn start(&self, mut launch: Launch) -> Result<Session> {
+        let replay = self.replay.as_ref().map(|path| Recording::read(path, &Disk)).transpose()?;
+        if let Some(Recording { seed, hz, .. }) = replay
+            && (*launch.options.seed.get_or_insert(seed), *launch.options.hz.get_or_insert(hz)) != (seed, hz)
+        {
+            note(format_args!("warning: the recording was made with --seed {seed} --hz {hz}, so this run may differ"));
+        }
+        launch.options.slots_file.clone_from(&self.slots);
+        let can_wait = launch.options.watch == Some(true) && launch.subject().is_file();
+        let mut session = Session::start(launch)?;
+        session.replay = replay;
+        report_warnings(&mut session);
+        match session.error() {
+            Some(error) if !can_wait => Err(error.clone()),
+            _ => Ok(session),
+        }
+    }
+
+    /// How many ticks `--seconds` or the replay asks for.
+    pub fn length(&self, session: &Session) -> Option<u64> {
+        self.seconds.map(|seconds| session.ticks_in(seconds)).or(session.replay.as_ref().map(|replay| replay.ticks))
+    }
+
+    /// Why the files named can't all be used, if one of `outputs` would be written over another.
+    pub fn clash(&self, subject: &Path, outputs: &[(&str, Option<&PathBuf>)]) -> Option<String> {
+        let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| identity(path));
+        let mut taken = vec![("the file to run", real(subject))];
+        let read = [("given to --slots", &self.slots), ("given to --replay", &self.replay)];
+        taken.extend(read.into_iter().filter_map(|(role, path)| Some((role, real(path.as_ref()?)))));
+        for (flag, path) in outputs {
+            let Some(path) = path.filter(|path| path.is_file() || !path.exists()) else { continue };
+            if let Some((role, _)) = taken.iter().find(|(_, other)| *other == real(path)) {
+                return Some(format!("{flag} would write over {}, which is {role}", path.display()));
+            }
+            taken.push(("another of the outputs", real(path)));
+        }
+        None
+    }
+}

@@ -1,0 +1,221 @@
+//! What one actor did over a run.
+
+use std::sync::Arc;
+
+use glam::{DMat3, DVec3, Quat, Vec3};
+
+use super::series::Series;
+use crate::asset::{
+    ClipData, Factor, Figure, Keys, Material, ModelFile, Property, PropertyTrack, TextureRef, TextureSlot, Value, edit,
+};
+use crate::error::{Result, ensure};
+use crate::pose::{Channel, JointTrack, Skeleton, Transform};
+use crate::world::{Actor, World};
+
+/// Shear below this share of an actor's size goes unremarked.
+const UNNOTICED_SHEAR: f64 = 1e-3;
+
+/// Nodes are numbered as in a [`Figure`]: the actor itself is 0, and its model's nodes follow.
+pub(super) struct Take {
+    name: Arc<str>,
+    file: Arc<ModelFile>,
+    nodes: Vec<NodeTake>,
+    /// Where it first was.
+    place: Option<Transform>,
+    /// The time of the last frame that it was in.
+    seen: Option<f32>,
+    materials: Vec<Vec<Material>>,
+    /// The material properties that had been touched at first.
+    looks: Vec<(Property, Value)>,
+    looks_change: bool,
+    is_sheared: bool,
+}
+
+#[derive(Clone, Default)]
+struct NodeTake {
+    translation: Series<3>,
+    rotation: Series<4>,
+    scale: Series<3>,
+    morphs: Vec<Series<1>>,
+    /// Each change, from time 0.
+    visible: Vec<(f32, Value)>,
+}
+
+impl NodeTake {
+    fn push(&mut self, time: f32, transform: Transform) -> usize {
+        let turn = transform.rotation;
+        let flips = self.rotation.last().is_some_and(|last| Quat::from_array(last).dot(turn) < 0.0);
+        self.translation.push(time, transform.translation.into())
+            + self.rotation.push(time, if flips { -turn } else { turn }.into())
+            + self.scale.push(time, transform.scale.into())
+    }
+
+    fn show(&mut self, time: f32, visible: Value) {
+        if self.visible.last().is_none_or(|(_, last)| *last != visible) {
+            self.visible.push((if self.visible.is_empty() { 0.0 } else { time }, visible));
+        }
+    }
+
+    fn vanish(&mut self, time: f32, switch: f32) {
+        self.scale.push(time, [0.0; 3]);
+        self.show(switch, false.into());
+    }
+}
+
+/// Halfway between two frames, where no rounding of a frame's time lands on the wrong side of a switch.
+fn switch_time(before: Option<f32>, time: f32) -> f32 {
+    before.map_or(time, |before| before.midpoint(time))
+}
+
+impl Take {
+    pub fn new(actor: &Actor) -> Self {
+        let file = actor.model.rig.file.clone();
+        let of_node = |node| {
+            let primitives = 0..file.mesh_of(node).map_or(0, |mesh| mesh.primitives.len());
+            primitives.map(|primitive| material(actor, node, primitive)).collect()
+        };
+        let morphs = std::iter::once(0).chain(file.nodes.iter().map(|node| node.morph_weights.len()));
+        Self {
+            name: actor.name.clone(),
+            nodes: morphs
+                .map(|count| NodeTake { morphs: vec![Series::default(); count], ..NodeTake::default() })
+                .collect(),
+            place: None,
+            seen: None,
+            materials: (0..file.nodes.len()).map(of_node).collect(),
+            looks: looks(actor),
+            looks_change: false,
+            is_sheared: false,
+            file,
+        }
+    }
+
+    pub fn starting_bytes(actor: &Actor) -> usize {
+        actor.pose.len() * size_of::<NodeTake>()
+    }
+
+    /// Whether the actor has this take's model.
+    pub fn fits(&self, actor: &Actor) -> bool {
+        let (own, other) = (&self.file, &actor.model.rig.file);
+        let morphs = |file: &ModelFile| file.nodes.iter().map(|node| node.morph_weights.len()).collect::<Vec<_>>();
+        Arc::ptr_eq(own, other)
+            || (own.path == other.path && own.skeleton.rest() == other.skeleton.rest() && morphs(own) == morphs(other))
+    }
+
+    /// Adds the frame at `time`, which follows the one at `before`. Returns how many bytes it grew by.
+    pub fn add(&mut self, world: &World, actor: &Actor, before: Option<f32>, time: f32) -> Result<usize> {
+        self.file = actor.model.rig.file.clone();
+        let place = self.place_of(world, actor);
+        self.place.get_or_insert(place);
+        if let Some(before) = before.filter(|_| self.seen != before) {
+            self.nodes[0].vanish(before, before);
+        }
+        self.seen = Some(time);
+        self.looks_change |= looks(actor) != self.looks;
+
+        let value = |property| actor.properties.value(&actor.model, property);
+        let (mut bytes, switch) = (0, switch_time(before, time));
+        for (index, take) in self.nodes.iter_mut().enumerate() {
+            let node = index.checked_sub(1);
+            let local = node.map_or(place, |node| actor.pose.get(node));
+            let mut finite = local.translation.is_finite() && local.rotation.is_finite() && local.scale.is_finite();
+            bytes += take.push(time, local);
+            take.show(switch, node.map_or(actor.visible.into(), |node| value(Property::Visible { node })));
+            for (target, series) in take.morphs.iter_mut().enumerate() {
+                let weight = value(Property::Morph { node: index - 1, target }).numbers().unwrap_or_default().x as f32;
+                finite &= weight.is_finite();
+                bytes += series.push(time, [weight]);
+            }
+            ensure!(finite, "at {time} s the pose of actor \"{}\" is too large for 32-bit numbers", self.name);
+        }
+        Ok(bytes)
+    }
+
+    /// An actor that was not in the frame shrinks to nothing, which hides it in every viewer.
+    pub fn end_frame(&mut self, before: Option<f32>, time: f32) {
+        if self.seen != Some(time) {
+            self.nodes[0].vanish(time, switch_time(before, time));
+        }
+    }
+
+    fn place_of(&mut self, world: &World, actor: &Actor) -> Transform {
+        let (matrix, rotation) = world.frame(actor);
+        let stretch = DMat3::from_quat(rotation).transpose() * matrix.matrix3;
+        let scale = DVec3::new(stretch.x_axis.x, stretch.y_axis.y, stretch.z_axis.z);
+        let allowed = scale.abs().max_element() * UNNOTICED_SHEAR;
+        self.is_sheared |= !stretch.abs_diff_eq(DMat3::from_diagonal(scale), allowed);
+        Transform { translation: matrix.translation.as_vec3(), rotation: rotation.as_quat(), scale: scale.as_vec3() }
+    }
+
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        let problems = [
+            (self.looks_change, "its materials change, and are baked as they were at first"),
+            (self.is_sheared, "what it is attached to shears it, which glTF can't hold"),
+        ];
+        problems.into_iter().filter(|(has, _)| *has).map(|(_, problem)| format!("actor \"{}\": {problem}", self.name))
+    }
+
+    pub fn finish(self, duration: f32, metres: f32) -> Figure {
+        let own = &self.file.skeleton;
+        let below = (0..own.len()).map(|node| {
+            (own.name(node).to_owned(), Some(own.parent(node).map_or(0, |parent| parent + 1)), own.rest()[node])
+        });
+        let place =
+            self.place.unwrap_or(Transform { translation: Vec3::ZERO, rotation: Quat::IDENTITY, scale: Vec3::ONE });
+        let skeleton = Skeleton::new(std::iter::once((self.name.to_string(), None, place)).chain(below));
+
+        let mut clip = ClipData { duration, ..ClipData::default() };
+        for (node, take) in self.nodes.into_iter().enumerate() {
+            let rest = skeleton.rest()[node];
+            let curves = [
+                // The actor's own is always there, so that the clip has a channel even if nothing moves.
+                (Channel::Translation, take.translation.curve((node > 0).then(|| rest.translation.into()))),
+                (Channel::Rotation, take.rotation.curve(Some(rest.rotation.into()))),
+                (Channel::Scale, take.scale.curve(Some(rest.scale.into()))),
+            ];
+            let track =
+                |(channel, curve): (_, Option<_>)| Some(JointTrack { node, channel, component: None, curve: curve? });
+            clip.joints.extend(curves.into_iter().filter_map(track));
+
+            let morphs = take.morphs.into_iter().enumerate().filter_map(|(target, series)| {
+                let curve = series.curve(Some([self.file.nodes[node - 1].morph_weights[target]]))?;
+                Some((Property::Morph { node, target }, Keys::Numbers(curve)))
+            });
+            let visibility = (Property::Visible { node }, Keys::Held(take.visible.into()));
+            let tracks =
+                morphs.chain([visibility]).map(|(property, keys)| PropertyTrack { property, component: None, keys });
+            clip.properties.extend(tracks);
+        }
+        Figure { clip: edit::reduce(&clip, &skeleton, metres), skeleton, file: self.file, materials: self.materials }
+    }
+}
+
+fn looks(actor: &Actor) -> Vec<(Property, Value)> {
+    let is_look = |property: &Property| {
+        matches!(property, Property::Material { .. } | Property::Factor { .. } | Property::Texture { .. })
+    };
+    let touched = actor.properties.touched().filter(is_look);
+    let mut looks: Vec<_> =
+        touched.map(|property| (property, actor.properties.value(&actor.model, property))).collect();
+    looks.sort_by_key(|(property, _)| *property);
+    looks.dedup();
+    looks
+}
+
+/// What a primitive is drawn with now.
+fn material(actor: &Actor, node: usize, primitive: usize) -> Material {
+    let (model, properties) = (&actor.model, &actor.properties);
+    let mut material = properties.material(model, node, primitive).cloned().unwrap_or_default();
+    for factor in Factor::ALL {
+        let numbers = properties.value(model, Property::Factor { node, primitive, factor }).numbers();
+        numbers.into_iter().for_each(|numbers| material.factors[factor as usize] = numbers.as_vec4());
+    }
+    for slot in TextureSlot::ALL {
+        let name = properties.value(model, Property::Texture { node, primitive, slot });
+        let found = model.rig.file.textures.iter().position(|texture| Some(&*texture.name) == name.as_text());
+        let used = &mut material.textures[slot as usize];
+        let plain = TextureRef { texture: 0, uv_set: 0, transform: Default::default() };
+        *used = found.map(|texture| TextureRef { texture, ..used.unwrap_or(plain) });
+    }
+    material
+}

@@ -1,0 +1,90 @@
+//! What a run starts from: a script on disk, a model to preview, or the demo.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::HostOptions;
+use crate::asset::{Disk, Files, ImportOptions, import, rest_bounds};
+use crate::error::{Error, Result};
+use crate::text::{lua_string, short_path};
+
+pub(crate) const MANNEQUIN: &[u8] = include_bytes!("../../assets/mannequin.glb");
+const DEMO_FILES: [(&str, &[u8]); 2] =
+    [("scripts/demo.lua", include_bytes!("../../scripts/demo.lua")), ("assets/mannequin.glb", MANNEQUIN)];
+
+/// All that it takes to start a run.
+#[derive(Clone)]
+pub(crate) struct Launch {
+    /// The entry script.
+    pub script: PathBuf,
+    /// The model that the script was made up to preview, if it was.
+    pub previewed: Option<PathBuf>,
+    pub options: HostOptions,
+    pub files: Arc<dyn Files>,
+}
+
+impl Launch {
+    /// Runs a script, or previews a file of any other kind as a model.
+    pub fn file(path: &Path, options: HostOptions) -> Result<Self> {
+        if path.extension().is_none_or(|extension| extension.eq_ignore_ascii_case("lua")) {
+            return Ok(Self::on_disk(path.to_owned(), options));
+        }
+        let [low, _] = rest_bounds(&import(path, &ImportOptions::default(), &Disk)?);
+        let name = path.file_name().and_then(|name| name.to_str());
+        let name = name.ok_or_else(|| Error::new("its name is not UTF-8; rename the file").in_file(path))?;
+        let source = format!(
+            "require(\"sinew.preview\")(sinew.model({}), {{ position = vec3(0, {}, 0) }})\n",
+            lua_string(name),
+            0.0 - low.y.min(0.0)
+        );
+        let script = path.with_file_name("(preview)");
+        let files = Arc::new(InMemory::one(&script, source.as_bytes()));
+        Ok(Self { script, previewed: Some(path.to_owned()), options, files })
+    }
+
+    /// The demo of the checkout that the working directory is in, or else the built-in copy.
+    pub fn demo(options: HostOptions) -> Self {
+        let (script, _) = DEMO_FILES[0];
+        let here = std::env::current_dir().unwrap_or_default();
+        if let Some(top) = here.ancestors().find(|top| DEMO_FILES.iter().all(|(name, _)| top.join(name).is_file())) {
+            return Self::on_disk(short_path(&top.join(script)), options);
+        }
+        let top = Path::new("(built in)");
+        let files = InMemory(DEMO_FILES.iter().map(|&(name, bytes)| (top.join(name), bytes.into())).collect());
+        Self { script: top.join(script), previewed: None, options, files: Arc::new(files) }
+    }
+
+    fn on_disk(script: PathBuf, options: HostOptions) -> Self {
+        Self { script, previewed: None, options, files: Arc::new(Disk) }
+    }
+
+    /// The file that the user asked for.
+    pub fn subject(&self) -> &Path {
+        self.previewed.as_ref().unwrap_or(&self.script)
+    }
+}
+
+/// Some files by their short paths, over those on disk.
+pub(crate) struct InMemory(Vec<(PathBuf, Arc<[u8]>)>);
+
+impl InMemory {
+    pub fn one(path: impl AsRef<Path>, bytes: &[u8]) -> Self {
+        Self(vec![(short_path(path.as_ref()), bytes.into())])
+    }
+
+    fn find(&self, path: &Path) -> Option<&Arc<[u8]>> {
+        let path = short_path(path);
+        self.0.iter().find(|(known, _)| *known == path).map(|(_, bytes)| bytes)
+    }
+}
+
+impl Files for InMemory {
+    fn read(&self, path: &Path) -> io::Result<Arc<[u8]>> {
+        self.find(path).cloned().map_or_else(|| Disk.read(path), Ok)
+    }
+
+    fn can_change(&self, path: &Path) -> bool {
+        self.find(path).is_none()
+    }
+}
