@@ -70,7 +70,7 @@ fn main() -> sinew::Result<()> {
         }
         world.actor(hero)?.read_component("Lantern", &mut lantern)?;
         if tick % 40 == 0 {
-            println!("{:.2} s  head at {:.2}, {lantern:.2?}", world.time(), world.node_matrix(hero, head)?.translation);
+            println!("{:.2} s  head at {:.2}, {lantern:?}", world.time(), world.node_matrix(hero, head)?.translation);
         }
     }
     println!("{} skinning matrices are ready for a renderer", world.palette(hero)?.count());

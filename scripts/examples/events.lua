@@ -20,5 +20,5 @@ hero:on("airborne", function(event) print(("%.2f s: airborne, %s"):format(sinew.
 
 sinew.on_update(function()
   for _, place in ipairs(state.prints) do sinew.draw.sphere(place, 0.07, "cyan") end
-  if hero:active("airborne") then sinew.draw.text("airborne", hero.position + vec3(0, 2.5, 0)) end
+  if hero:active("airborne") then sinew.draw.text("airborne") end
 end)

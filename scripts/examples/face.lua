@@ -10,13 +10,14 @@ man:clip("startled", {
   },
 })
 
-local hero = sinew.actor("hero", { model = man, position = vec3(-0.3, 0, 0) })
+local hero = sinew.actor("hero", { model = man, position = vec3(-0.35, 0, 0) })
 local mood = hero:layer("mood", {})
 hero:play("idle")
 hero:layer("eyes", {}):play("blink")
 
 -- `set` and `tween` change the base value that clips blend over, for that actor alone.
-local statue = sinew.actor("statue", { model = man, position = vec3(0.3, 0, 0) })
+local statue = sinew.actor("statue", { model = man, position = vec3(0.35, 0, 0) })
+statue:play("idle", { speed = 0 })
 statue:set("Body@Material", "gold")
 sinew.camera.position, sinew.camera.target = vec3(0, 1.6, 1.4), vec3(0, 1.5, 0)
 

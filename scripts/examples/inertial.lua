@@ -10,7 +10,7 @@ sinew.on_update(function()
   switched:play(wanted, { fade = 0.5, inertial = true })
 
   for _, actor in ipairs(sinew.actors()) do
-    sinew.draw.text(actor.name, actor.position + vec3(0, 2.1, 0))
+    sinew.draw.text(actor.name, actor.position + vec3(0, 0, 0.5))
     sinew.draw.sphere(actor:node("hand_r").world_position, 0.08)
   end
 end)

@@ -27,5 +27,5 @@ machine = require("sinew.machine")(hero, {
 
 sinew.on_update(function()
   if sinew.input.pressed("space") then sinew.emit("jump") end
-  sinew.draw.text(("%s, %.1f s"):format(machine.current, machine.time), vec3(0, 2.1, 0))
+  sinew.draw.text(("%s, %.1f s"):format(machine.current, machine.time))
 end)

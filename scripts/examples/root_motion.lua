@@ -3,7 +3,7 @@ local man = sinew.model("../../assets/mannequin.glb")
 
 -- Most free clips are in place. This makes one so, and then works its travel out from the planted feet.
 man:clip("in place", { from = "walk", tracks = { ["root@Transform.translation"] = { { 0, vec3.zero } } } })
-man:clip("from the feet", { from = "in place", root_motion = { feet = { "foot_l", "foot_r" } } })
+man:clip("from the feet", { from = "in place", root_motion = { feet = { "toe_l", "toe_r" } } })
 
 sinew.actor("turning", { model = man, position = vec3(1, 0, 0), root_motion = true }):play("turn_left")
 

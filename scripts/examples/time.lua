@@ -4,7 +4,7 @@ man:clip("raise", { from = "wave", range = { 0, 0.6 } })
 
 local function actor(name, x) return sinew.actor(name, { model = man, position = vec3(x, 0, 0) }) end
 
-actor("half speed", -2.6):play("jump", { speed = 0.5 })
+actor("slow", -2.6):play("jump", { speed = 0.5 })
 actor("backwards", -1.3):play("wave", { speed = -1 })
 actor("ping-pong", 0):play("raise", { loop = "pingpong" })
 
