@@ -22,6 +22,8 @@ mod recording;
 mod reload;
 mod session;
 mod stats;
+#[cfg(test)]
+mod tests;
 mod trace;
 pub(crate) mod watch;
 

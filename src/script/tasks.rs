@@ -140,3 +140,11 @@ impl Cx<'_> {
         tasks.iter().filter(|task| self.is_outdated(task.lifetime.origin)).count()
     }
 }
+
+#[cfg(test)]
+impl super::Script {
+    /// Whether a reload would start a task again from its top.
+    pub fn has_setup_task(&self) -> bool {
+        self.shared.tasks.all.borrow().iter().any(|task| task.lifetime.origin.ends_with_load)
+    }
+}

@@ -7,7 +7,9 @@ local function start(options)
   rig = support.rig(options)
   hero = sinew.actor("hero", { model = rig })
   arm, hand = hero:node("arm"), hero:node("hand")
-  for name, x in pairs { A = 2, B = 4, C = 8 } do hold(rig, name, HAND_X, x) end
+  for name, x in pairs { A = 2, B = 4, C = 8 } do
+    hold(rig, name, HAND_X, x)
+  end
 end
 before_each(start)
 
@@ -28,7 +30,9 @@ describe("a crossfade", function()
     scenario.run(0.5)
     local c = hero:play("C", { fade = 1 })
     assert.truthy(largest_move(30) < 5.01 / 60)
-    for playback, weight in pairs { [a] = 0.25, [b] = 0.25, [c] = 0.5 } do assert.near(weight, playback.weight, 1e-9) end
+    for playback, weight in pairs { [a] = 0.25, [b] = 0.25, [c] = 0.5 } do
+      assert.near(weight, playback.weight, 1e-9)
+    end
     assert.near(5.5, hand.position.x, 1e-5)
   end)
 
@@ -86,7 +90,13 @@ describe("a crossfade", function()
   for name, options in pairs { ordinary = {}, additive = { additive = true } } do
     it(("of many %s clips still lets the layer below through"):format(name), function()
       support.ramp(rig, "ramp", 1)
-      hold(rig, "upper", name == "additive" and "head@Transform.translation" or ARM, name == "additive" and vec3.y or turn("y", 9), options)
+      hold(
+        rig,
+        "upper",
+        name == "additive" and "head@Transform.translation" or ARM,
+        name == "additive" and vec3.y or turn("y", 9),
+        options
+      )
       local ramp, layer = hero:play("ramp"), hero:layer("upper", {})
       for _ = 1, 30 do
         layer:play("upper", { fade = 1, restart = true })
@@ -145,11 +155,15 @@ describe("a layer", function()
 
   it("is masked by the nearest named ancestor", function()
     local tracks = {}
-    for _, node in ipairs { "hips", "head", "arm", "hand" } do tracks[node .. "@Transform.translation.z"] = { { 0, 1 } } end
+    for _, node in ipairs { "hips", "head", "arm", "hand" } do
+      tracks[node .. "@Transform.translation.z"] = { { 0, 1 } }
+    end
     rig:clip("forward", { tracks = tracks })
     hero:layer("upper", { mask = { chest = 1, arm = 0.25 } }):play("forward")
     scenario.step()
-    for node, z in pairs { hips = 0, head = 1, arm = 0.25, hand = 0.25 } do assert.equal(z, hero:node(node).position.z) end
+    for node, z in pairs { hips = 0, head = 1, arm = 0.25, hand = 0.25 } do
+      assert.equal(z, hero:node(node).position.z)
+    end
   end)
 
   it("in model space holds an aim while the hips swing", function()
@@ -189,7 +203,10 @@ describe("an additive clip", function()
   end
 
   it("doubles no length and no scale", function()
-    local keys = { ["hand@Transform.translation"] = { { 0, vec3.x }, { 1, vec3(1, 1, 0) } }, ["hand@Transform.scale"] = { { 0, 2 }, { 1, 3 } } }
+    local keys = {
+      ["hand@Transform.translation"] = { { 0, vec3.x }, { 1, vec3(1, 1, 0) } },
+      ["hand@Transform.scale"] = { { 0, 2 }, { 1, 3 } },
+    }
     rig:clip("grow", { additive = true, loop = false, tracks = keys })
     layer:play("grow")
     scenario.run(1)
@@ -210,7 +227,9 @@ end)
 
 describe("a blend space", function()
   before_each(function()
-    for _, slot in ipairs { "x", "y", "z" } do rig:slot(slot, {}) end
+    for _, slot in ipairs { "x", "y", "z" } do
+      rig:slot(slot, {})
+    end
   end)
 
   local function at(x, y, z)
@@ -265,7 +284,9 @@ describe("a blend space", function()
   it("nests 16 deep and no deeper, and never in itself", function()
     local inner = "A"
     local function wrap(depth) inner = rig:blend("depth" .. depth, { by = "x", { 0, inner } }).name end
-    for depth = 1, 16 do wrap(depth) end
+    for depth = 1, 16 do
+      wrap(depth)
+    end
     support.fails(function() wrap(17) end, "16 deep")
     support.fails(function() rig:blend("depth1", { { 0, "depth2" } }) end, "itself")
   end)

@@ -5,7 +5,9 @@ local CLIPS = { "A", "B", "C", "move" }
 
 local function pick(list) return list[math.random(#list)] end
 local function between(low, high) return low + (high - low) * math.random() end
-local function random_turn() return quat.axis_angle(vec3(between(-1, 1), between(-1, 1), 1):normalize(), between(-1.2, 1.2)) end
+local function random_turn()
+  return quat.axis_angle(vec3(between(-1, 1), between(-1, 1), 1):normalize(), between(-1.2, 1.2))
+end
 
 -- Closed cycles with random turns, travel and events. `flip` chooses each stored quaternion's sign.
 local function declare(rig, flip)
@@ -38,12 +40,21 @@ end
 
 local function any_call(actor, layer)
   local playing, choice = layer.playing, math.random(8)
-  if choice == 1 then return layer:play(pick(CLIPS), { restart = true, time = between(0, 1), sync = math.random() < 0.5 }) end
-  if choice == 2 then return layer:play(pick(CLIPS), pick { { fade_out = 0.3 }, { next = "A", fade = 0.1 }, { finish = true, fade = 0.5 } }) end
+  if choice == 1 then
+    return layer:play(pick(CLIPS), { restart = true, time = between(0, 1), sync = math.random() < 0.5 })
+  end
+  if choice == 2 then
+    return layer:play(
+      pick(CLIPS),
+      pick { { fade_out = 0.3 }, { next = "A", fade = 0.1 }, { finish = true, fade = 0.5 } }
+    )
+  end
   if choice == 3 and playing then playing.time = between(0, 1) end
   if choice == 4 and playing then playing.speed = between(-9, 9) end
   if choice == 5 and playing then playing:advance(between(-2, 2)) end
-  if choice == 6 then actor.slots.mix, layer.weight = between(0, 2), pick { 0, 0.5, 1 } end
+  if choice == 6 then
+    actor.slots.mix, layer.weight = between(0, 2), pick { 0, 0.5, 1 }
+  end
   if choice >= 7 then return faded_play(layer) end
 end
 
@@ -76,7 +87,9 @@ for seed = 1, SEEDS do
       local layers, arm = { hero:layer("base"), hero:layer("upper", { weight = 0.7 }) }, hero:node("arm")
       for _ = 1, 150 do
         local before = arm.rotation
-        for _ = 1, math.random(0, 2) do faded_play(pick(layers)) end
+        for _ = 1, math.random(0, 2) do
+          faded_play(pick(layers))
+        end
         scenario.step(1, 1e-4)
         assert.truthy(before:angle_to(arm.rotation) < 0.005)
         scenario.step(1, between(0, 0.1))
@@ -95,7 +108,8 @@ for seed = 1, SEEDS do
       end
       hero:restore(saved)
       for tick = 1, 60 do
-        local other = tick < 12 and sinew.actor { model = tick % 4 == 0 and support.mannequin() or rig } or pick(sinew.actors())
+        local other = tick < 12 and sinew.actor { model = tick % 4 == 0 and support.mannequin() or rig }
+          or pick(sinew.actors())
         if other ~= hero and other.model == rig then any_call(other, other:layer("base")) end
         scenario.step()
         assert.equal(alone[tick], hand.world_position)
@@ -118,7 +132,9 @@ for seed = 1, SEEDS do
       end
       hero:remove()
       assert.same({ [true] = 0, [false] = 0 }, open)
-      for _, reasons in pairs(endings) do assert.equal(1, #reasons) end
+      for _, reasons in pairs(endings) do
+        assert.equal(1, #reasons)
+      end
     end)
 
     it("the sign of a stored quaternion never matters", function()
@@ -138,8 +154,11 @@ for seed = 1, SEEDS do
 
     it("slot changes leave no drift", function()
       local rig = declare(support.rig())
-      local bindings = { {}, { clip = "A" }, { clip = "A", time = 0.3 }, { clip = "A", time = { 0.1, 0.4 }, ramp = 0.2 } }
-      for _, binding in ipairs(bindings) do binding.node, binding.rotate, binding.translate = "arm", random_turn(), vec3.y end
+      local bindings =
+        { {}, { clip = "A" }, { clip = "A", time = 0.3 }, { clip = "A", time = { 0.1, 0.4 }, ramp = 0.2 } }
+      for _, binding in ipairs(bindings) do
+        binding.node, binding.rotate, binding.translate = "arm", random_turn(), vec3.y
+      end
       rig:slot("offset", bindings)
       local hero, plain = sinew.actor("hero", { model = rig }), sinew.actor("plain", { model = rig })
       hero:play("A")

@@ -14,7 +14,9 @@ local function always() return true end
 it("takes one transition a tick, with enter and exit in pairs", function()
   local calls, states = {}, {}
   for name, to in pairs { a = "b", b = "c", c = "b" } do
-    local function note(sign) return function() calls[#calls + 1] = sign .. name end end
+    local function note(sign)
+      return function() calls[#calls + 1] = sign .. name end
+    end
     states[name] = { enter = note("+"), exit = note("-"), { to = to, when = always } }
   end
   local m = machine(hero, { start = "a", states = states })
@@ -24,7 +26,8 @@ it("takes one transition a tick, with enter and exit in pairs", function()
 end)
 
 it("leaves a looping clip when its first cycle ends", function()
-  local m = machine(hero, { start = "a", states = { a = { play = "A", { to = "b", at_end = true } }, b = { play = "B" } } })
+  local m =
+    machine(hero, { start = "a", states = { a = { play = "A", { to = "b", at_end = true } }, b = { play = "B" } } })
   scenario.step(60)
   assert.equal("a", m.current)
   assert.near(1, m.time, 1e-9)
@@ -56,7 +59,8 @@ end)
 
 it("tries `any` first, but not into the present state", function()
   local entered = 0
-  local states = { a = { { to = "b", when = always } }, b = {}, hurt = { enter = function() entered = entered + 1 end } }
+  local states =
+    { a = { { to = "b", when = always } }, b = {}, hurt = { enter = function() entered = entered + 1 end } }
   local m = machine(hero, { start = "a", states = states, any = { { to = "hurt", on = "ouch" } } })
   for _ = 1, 3 do
     sinew.emit("ouch")
@@ -81,7 +85,12 @@ it("is saved with its actor", function()
 end)
 
 it("reports mistakes where it is declared", function()
-  for hint, state in pairs { idle = { { to = "idel" } }, enter = { entre = print }, when = { { to = "idle", wen = always } }, A = { play = "a" } } do
+  for hint, state in pairs {
+    idle = { { to = "idel" } },
+    enter = { entre = print },
+    when = { { to = "idle", wen = always } },
+    A = { play = "a" },
+  } do
     local function declare() machine(hero, { start = "idle", states = { idle = state } }) end
     support.fails(declare, "machine_spec.lua:", ('did you mean "%s"'):format(hint))
   end

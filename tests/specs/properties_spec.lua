@@ -5,8 +5,14 @@ local man, hero
 before_each(function()
   man = support.mannequin()
   man:component("Fx", {
-    amount = 1, size = vec2(1, 1), tint = vec3(1, 1, 1), rgba = vec4(0, 0, 0, 0), spin = quat.identity,
-    on = false, label = "none", inner = { depth = 2 },
+    amount = 1,
+    size = vec2(1, 1),
+    tint = vec3(1, 1, 1),
+    rgba = vec4(0, 0, 0, 0),
+    spin = quat.identity,
+    on = false,
+    label = "none",
+    inner = { depth = 2 },
   })
   hero = sinew.actor("hero", { model = man })
 end)
@@ -33,7 +39,12 @@ describe("a quarter of the way through a fade", function()
 end)
 
 describe("the heaviest wins", function()
-  for path, value in pairs { ["@Fx.on"] = true, ["@Fx.label"] = "hot", ["Body@Material"] = "gold", ["Torch@Visible"] = true } do
+  for path, value in pairs {
+    ["@Fx.on"] = true,
+    ["@Fx.label"] = "hot",
+    ["Body@Material"] = "gold",
+    ["Torch@Visible"] = true,
+  } do
     it("for " .. path, function()
       local before = hero:get(path)
       hold(man, "A", path, value)
@@ -47,7 +58,9 @@ describe("the heaviest wins", function()
   end
 
   it("among three, by their whole weights", function()
-    for _, name in ipairs { "A", "B", "C" } do hold(man, name, "@Fx.label", name) end
+    for _, name in ipairs { "A", "B", "C" } do
+      hold(man, name, "@Fx.label", name)
+    end
     hero:play("A")
     hero:play("B", { fade = 1 })
     scenario.run(0.5)
@@ -69,7 +82,10 @@ end)
 describe("a track", function()
   for interpolation, value in pairs { linear = 2.5, step = 1, catmull_rom = 2.25 } do
     it("is " .. interpolation, function()
-      man:clip("A", { tracks = { ["@Fx.amount"] = { fps = 2, values = { 0, 1, 4, 9 }, interpolation = interpolation } } })
+      man:clip(
+        "A",
+        { tracks = { ["@Fx.amount"] = { fps = 2, values = { 0, 1, 4, 9 }, interpolation = interpolation } } }
+      )
       hero:play("A")
       scenario.run(0.75)
       assert.near(value, hero:get("@Fx.amount"), 1e-6)
@@ -139,8 +155,13 @@ end)
 
 it("a wrong path or value says which", function()
   for path, hint in pairs {
-    ["Fase@Morph.smile"] = '"Face"', ["Face@Morph.smlie"] = '"smile"', ["Body@Materiel"] = '"Material"',
-    ["@Fx.amout"] = '"amount"', ["@Fx.size.z"] = "x, y", ["head@Transform.rotation.x"] = "whole", smile = "@",
+    ["Fase@Morph.smile"] = '"Face"',
+    ["Face@Morph.smlie"] = '"smile"',
+    ["Body@Materiel"] = '"Material"',
+    ["@Fx.amout"] = '"amount"',
+    ["@Fx.size.z"] = "x, y",
+    ["head@Transform.rotation.x"] = "whole",
+    smile = "@",
   } do
     support.fails(function() hero:get(path) end, path, hint)
   end

@@ -21,7 +21,13 @@ describe("a value that set-up writes", function()
 
   local function values()
     local actor = hero()
-    return { actor.position.x, actor:layer("arms").weight, actor.slots.s, actor.vars.mood, actor:get("head@Transform.scale.x") }
+    return {
+      actor.position.x,
+      actor:layer("arms").weight,
+      actor.slots.s,
+      actor.vars.mood,
+      actor:get("head@Transform.scale.x"),
+    }
   end
 
   local function change_all()
@@ -45,7 +51,12 @@ describe("a value that set-up writes", function()
 
   it("goes back to its default when its line is deleted, but never moves the actor", function()
     change_all()
-    for _, text in ipairs { "position = vec3(1, 0, 0), scale = 2", "weight = 0.5", "hero.slots.s = 1", 'hero:set("head@Transform.scale.x", 3)' } do
+    for _, text in ipairs {
+      "position = vec3(1, 0, 0), scale = 2",
+      "weight = 0.5",
+      "hero.slots.s = 1",
+      'hero:set("head@Transform.scale.x", 3)',
+    } do
       edit(text, "")
     end
     assert.same({ 9, 1, 0, "cross", 1 }, values())
@@ -109,7 +120,9 @@ describe("what set-up declares", function()
     local things = { hero():layer("arms"), sinew.actor("extra"), sinew.box("step"), hero().model:slot("s") }
     local late, layer = sinew.actor("late", { model = hero().model }), hero():layer("late", {})
     edit(lines, "")
-    for _, thing in ipairs(things) do assert.is_false(thing.alive) end
+    for _, thing in ipairs(things) do
+      assert.is_false(thing.alive)
+    end
     assert.truthy(late.alive and layer.alive)
   end)
 
@@ -200,7 +213,9 @@ describe("handlers and tasks", function()
       end)
     ]])
     scenario.run(1)
-    for _ = 1, 10 do reload() end
+    for _ = 1, 10 do
+      reload()
+    end
     scenario.run(1)
     assert.same({ update = 120, step = 2, task = 4, inner = 118 }, sinew.state())
   end)
@@ -256,7 +271,10 @@ describe("a set-up that fails", function()
     sinew.state().listener = sinew.on("ping", function() heard = heard + 1 end)
     scenario.run(0.5)
     local reloads, reasons = sinew.reloads, support.ends(actor.playing)
-    local ok, message = scenario.edit("fixtures/script.lua", "-- MORE", [[
+    local ok, message = scenario.edit(
+      "fixtures/script.lua",
+      "-- MORE",
+      [[
       state.n, state.extra, state.deep.list[2] = 99, true, 2
       sinew.state { added = 1 }
       hero.position, hero.slots.s = vec3.x, 1
@@ -270,13 +288,17 @@ describe("a set-up that fails", function()
       hero:remove()
       sinew.quit()
       error("broken")
-    ]])
+    ]]
+    )
     assert.truthy(not ok and message:find("script.lua:%d+: broken"))
     scenario.step()
     sinew.emit("ping")
     sinew.state().listener = nil
     assert.same({ n = 31, deep = { list = { 1 } } }, sinew.state())
-    assert.same({ { actor }, vec3.zero, 0, "A", 1 }, { sinew.actors(), actor.position, actor.slots.s, actor.playing.name, actor.playing.duration })
+    assert.same(
+      { { actor }, vec3.zero, 0, "A", 1 },
+      { sinew.actors(), actor.position, actor.slots.s, actor.playing.name, actor.playing.duration }
+    )
     assert.same({ 1, reloads, {} }, { heard, sinew.reloads, reasons })
   end)
 

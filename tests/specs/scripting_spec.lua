@@ -45,7 +45,10 @@ describe("objects", function()
     local hand, layer = hero:node("hand"), hero:layer("arms", {})
     sinew.camera.follow = hero
     hero:remove()
-    assert.same({ "hero", false, "hand", false, "arms", false }, { hero.name, hero.alive, hand.name, hand.alive, layer.name, layer.alive })
+    assert.same(
+      { "hero", false, "hand", false, "arms", false },
+      { hero.name, hero.alive, hand.name, hand.alive, layer.name, layer.alive }
+    )
     assert.is_nil(sinew.camera.follow)
     fails(function() return hero.position end, '"hero" has been removed')
     fails(function() layer:play("walk") end, "removed")
@@ -64,7 +67,9 @@ end)
 describe("a tick", function()
   it("runs handlers, tasks, pose handlers and events in that order", function()
     local order = {}
-    local function note(name) return function() order[#order + 1] = name end end
+    local function note(name)
+      return function() order[#order + 1] = name end
+    end
     hero:play("walk", { time = 0.49 })
     hero:on("step", note("event"))
     hero:on_pose(note("pose"))
@@ -82,7 +87,9 @@ describe("a tick", function()
       presses = presses + (sinew.input.pressed("w") and 1 or 0)
       releases = releases + (sinew.input.released("w") and 1 or 0)
     end)
-    for _ = 1, 3 do scenario.tap("w") end
+    for _ = 1, 3 do
+      scenario.tap("w")
+    end
     scenario.step()
     assert.equal(1, sinew.input.axis("move_y"))
     scenario.step(5)
@@ -144,7 +151,9 @@ describe("a task", function()
     assert.equal(2, closed)
   end)
 
-  it("is the only place to wait", function() fails(function() sinew.wait(1) end, "only in a task") end)
+  it("is the only place to wait", function()
+    fails(function() sinew.wait(1) end, "only in a task")
+  end)
 end)
 
 it("emit calls its handlers before it returns, but not those added or cancelled meanwhile", function()

@@ -5,7 +5,9 @@ local rig, hero, arm
 before_each(function()
   rig = support.rig()
   local still, spin = {}, {}
-  for key = 0, 4 do still[key + 1], spin[key + 1] = { key / 4, vec3.x }, { key / 4, turn("y", key * 20) } end
+  for key = 0, 4 do
+    still[key + 1], spin[key + 1] = { key / 4, vec3.x }, { key / 4, turn("y", key * 20) }
+  end
   rig:clip("A", { tracks = { ["arm@Transform.translation"] = still, ["arm@Transform.rotation"] = spin } })
   rig:clip("B", { from = "A" })
   hero = sinew.actor("hero", { model = rig })
@@ -37,7 +39,10 @@ describe("a binding", function()
   end)
 
   it("to a keyframe moves the nearest one and interpolates to its neighbours", function()
-    rig:slot("s", { default = 2, { node = "arm", translate = vec3.y, rotate = turn("x", 30), clip = "A", time = 0.55 } })
+    rig:slot(
+      "s",
+      { default = 2, { node = "arm", translate = vec3.y, rotate = turn("x", 30), clip = "A", time = 0.55 } }
+    )
     assert.same({ 0, 1, 2, 0.5, 0 }, { show(0.25), show(0.375), show(0.5), show(0.6875), show(0.75) })
     show(0.375)
     assert.near(turn("y", 20):slerp(turn("y", 40) * turn("x", 60), 0.5), arm.rotation, 1e-5)
@@ -45,12 +50,18 @@ describe("a binding", function()
 
   it("to a window is full inside it and ramps outside", function()
     rig:slot("s", { default = 1, { node = "arm", translate = vec3.y, clip = "A", time = { 0.375, 0.5 }, ramp = 0.25 } })
-    assert.same({ 0, 0.5, 1, 1, 0.25, 0 }, { show(0.125), show(0.25), show(0.375), show(0.5), show(0.6875), show(0.875) })
+    assert.same(
+      { 0, 0.5, 1, 1, 0.25, 0 },
+      { show(0.125), show(0.25), show(0.375), show(0.5), show(0.6875), show(0.875) }
+    )
   end)
 
   it("in model space is in metres along the model's axes", function()
     local model = sinew.model("fixtures/centimetres.gltf")
-    model:slot("s", { default = 1, { node = "hips", translate = vec3(0, 0.5, 0), rotate = turn("y", 30), space = "model" } })
+    model:slot(
+      "s",
+      { default = 1, { node = "hips", translate = vec3(0, 0.5, 0), rotate = turn("y", 30), space = "model" } }
+    )
     local hips = sinew.actor("small", { model = model }):node("hips")
     scenario.step()
     assert.near(vec3(0, 1.5, 0), hips.world_position, 1e-5)
@@ -112,9 +123,10 @@ describe("a slots file", function()
     assert.equal(3, hero.slots.a)
   end)
 
-  it("reaches an actor made later, and clamps", function()
-    assert.equal(10, sinew.actor("late", { model = rig }).slots.a)
-  end)
+  it(
+    "reaches an actor made later, and clamps",
+    function() assert.equal(10, sinew.actor("late", { model = rig }).slots.a) end
+  )
 
   it("keeps its last good values when it is wrong", function()
     save("b = 3.5", 'b = "high"')
