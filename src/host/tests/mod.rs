@@ -1,0 +1,2 @@
+mod saves;
+mod unchanged;
