@@ -145,7 +145,7 @@ local checks = {}
 
 function checks.equal(wanted, expected, actual, message)
   if (expected == actual) == wanted then return end
-  if not wanted then return "the values are equal, and should not be" .. versus("anything else", show(actual)), message end
+  if not wanted then return "the values are equal" .. versus("anything else", show(actual)), message end
   local first, second = show_apart(expected, actual)
   local hint = ""
   if type(expected) == "table" and type(actual) == "table" then
@@ -157,10 +157,12 @@ function checks.equal(wanted, expected, actual, message)
 end
 
 function checks.same(wanted, expected, actual, message)
-  if type(expected) ~= "table" or type(actual) ~= "table" then return checks.equal(wanted, expected, actual, message) end
+  if type(expected) ~= "table" or type(actual) ~= "table" then
+    return checks.equal(wanted, expected, actual, message)
+  end
   local found = differences(expected, actual)
   if (#found == 0) == wanted then return end
-  if not wanted then return "the tables are the same, and should not be" .. versus("anything else", show(actual)), message end
+  if not wanted then return "the tables are the same" .. versus("anything else", show(actual)), message end
   if #found > DIFFERENCES_LISTED then found[#found] = "and more" end
   return "the tables differ" .. versus(show(expected), show(actual)) .. "\n" .. concat(found, "\n"), message
 end
@@ -243,7 +245,7 @@ local function refuse(prefix, rest)
   local valid = {}
   for name in pairs(checks) do valid[#valid + 1] = prefix .. name end
   if prefix == "" then
-    for _, name in ipairs { "is", "are", "has", "is_not", "are_not", "has_no", "has_error" } do valid[#valid + 1] = name end
+    for name in ("is are has is_not are_not has_no has_error"):gmatch("%S+") do valid[#valid + 1] = name end
     for i, name in ipairs(valid) do
       if name == "true" or name == "false" or name == "nil" or name == "function" then valid[i] = "is_" .. name end
     end

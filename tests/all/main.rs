@@ -5,4 +5,5 @@ mod docs;
 mod embedding;
 mod gltf_builder;
 mod model_files;
+mod scenarios;
 mod support;

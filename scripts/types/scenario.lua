@@ -1,0 +1,239 @@
+---@meta
+-- What a spec has besides `sinew`, when `sinew test` runs it.
+
+--- Groups tests. Its body runs again, in a fresh world, for each test inside it.
+---@param name string
+---@param body fun()
+function describe(name, body) end
+
+--- Another name for `describe`.
+---@param name string
+---@param body fun()
+function context(name, body) end
+
+--- Declares a test, which gets a fresh world and Lua state. With no body it is pending.
+---@param name string
+---@param body? fun()
+function it(name, body) end
+
+--- Declares a test that is listed and not run. Inside a test it ends that test as pending, for this reason.
+---@param name? string
+---@param body? fun()
+function pending(name, body) end
+
+--- Runs before each test of its block, ahead of every `before_each`.
+---@param hook fun()
+function setup(hook) end
+
+--- Runs before each test of its block, outer blocks first.
+---@param hook fun()
+function before_each(hook) end
+
+--- Inside a test: runs when the test ends, however it does.
+---@param hook fun()
+function finally(hook) end
+
+--- Runs after each test of its block, inner blocks first, also after a failure.
+---@param hook fun()
+function after_each(hook) end
+
+--- Runs after each test of its block, behind every `after_each`.
+---@param hook fun()
+function teardown(hook) end
+
+--- Drives a test's world. Paths are relative to the file that names them.
+---@class scenario
+---@field exit_code? integer The code that the script gave `sinew.quit`, once it has.
+scenario = {}
+
+--- Runs a script's set-up in this test's world, and raises its error if it fails.
+---@param path string
+function scenario.load(path) end
+
+--- Runs ticks, and raises the error of a handler or task that fails.
+---@param ticks? integer 1 by default.
+---@param dt? number The length of each, if not the fixed step.
+function scenario.step(ticks, dt) end
+
+--- Runs the whole number of ticks nearest to this time.
+---@param seconds number
+function scenario.run(seconds) end
+
+--- Runs ticks until `condition` returns a true value, and returns that. It is asked before the first tick too.
+---@generic T
+---@param condition fun(): T?
+---@param timeout? number Simulated seconds after which it fails; 10 by default.
+---@return T
+function scenario.run_until(condition, timeout) end
+
+--- Holds a key down from the next tick on.
+---@param key string
+function scenario.press(key) end
+
+--- Lets go of a key.
+---@param key string
+function scenario.release(key) end
+
+--- Holds a key down for the next tick only.
+---@param key string
+function scenario.tap(key) end
+
+--- Holds an axis at a value until it is set again.
+---@param name "move_x"|"move_y"|"look_x"|"look_y"|"wheel"
+---@param value number
+function scenario.axis(name, value) end
+
+--- Moves the mouse, in shares of the picture from its top left.
+---@param x number
+---@param y number
+function scenario.mouse(x, y) end
+
+--- A clip's event, as `scenario.events` lists it.
+---@class scenario.Event: sinew.Event
+---@field tick integer The tick that it fired on.
+
+--- Every clip event that an ordinary handler could have heard so far, in order, or those with this name.
+---@param name? string
+---@return scenario.Event[]
+function scenario.events(name) end
+
+--- Runs the loaded scripts' set-up again, as a save does.
+---@return boolean ok
+---@return string? message Why it failed; the last good version then runs on.
+function scenario.reload() end
+
+--- Reloads as if `old`, plain text that must occur once, had been replaced and saved. Edits add up; the disk is left alone.
+---@param path string A script, a module, a slots file, or a model that is text.
+---@param old string
+---@param new string
+---@return boolean ok
+---@return string? message Why it failed; the last good version then runs on, and the file stays broken.
+function scenario.edit(path, old, new) end
+
+--- Runs the ticks of a recording with their input, at its seed and tick rate. Load its script first.
+---@param path string
+---@param ticks? integer Stops after this many.
+function scenario.replay(path, ticks) end
+
+--- Fails unless the actor's pose is within 0.1 mm and 0.001 rad of the one stored by `sinew test --update`.
+---@param name string
+---@param actor sinew.Actor
+function scenario.snapshot(name, actor) end
+
+--- The size of a screenshot.
+---@class scenario.ScreenshotOptions
+---@field width? integer In pixels; 1280 by default.
+---@field height? integer In pixels; 720 by default.
+
+--- Draws the world to a PNG file among the spec's snapshots, and returns its path. It fails with no graphics adapter.
+---@param name string
+---@param options? scenario.ScreenshotOptions
+---@return string
+function scenario.screenshot(name, options) end
+
+--- What to measure.
+---@class scenario.MeasureOptions
+---@field feet? (string|sinew.Node)[] The nodes that `slide`, `sink` and `planted` are about.
+---@field contact? number How far above its rest height a foot is still planted; 0.02 m by default.
+
+--- Measures an actor after every tick from now on.
+---@param actor sinew.Actor
+---@param options? scenario.MeasureOptions
+---@return scenario.Measure
+function scenario.measure(actor, options) end
+
+--- When and where a measure was at its worst.
+---@class scenario.Place
+---@field tick integer The tick.
+---@field node string The node's name.
+
+--- The worst so far. Its fields are live, and `print` shows them all.
+---@class scenario.Measure
+---@field slide number The longest way that a foot went along the ground while it stayed planted, in metres.
+---@field sink number The furthest that a foot went below its rest height above the ground, in metres.
+---@field pop number The largest change of a node's world velocity from one tick to the next, in m/s.
+---@field planted number The share of ticks for which the least planted foot was planted.
+---@field ticks integer How many ticks it has seen.
+---@field where table<"slide"|"sink"|"pop", scenario.Place> A place for each of those that is above 0.
+local Measure = {}
+
+--- Keeps the figures as they are now.
+function Measure:stop() end
+
+--- Assertions. Each takes a message of its own last. Words chain with dots or underscores, as in `assert.is_not_nil`.
+---@class scenario.Assert
+---@field is scenario.Assert Changes nothing: `assert.is.truthy(x)`.
+---@field are scenario.Assert Changes nothing: `assert.are.equal(a, b)`.
+---@field has scenario.Assert Changes nothing: `assert.has.errors(fn)`.
+---@field is_not scenario.Assert Turns the assertion round.
+---@field are_not scenario.Assert Turns the assertion round.
+---@field has_no scenario.Assert Turns the assertion round: `assert.has_no.errors(fn)`.
+---@field [string] any Another spelling, or a type: `is_not_nil`, `are_equal`, `is_number`, `is_table`.
+---@overload fun(value: any, message?: any, ...: any): any, ...
+assert = {}
+
+--- The values are equal by `==`.
+---@param expected any
+---@param actual any
+---@param message? string
+function assert.equal(expected, actual, message) end
+
+--- The values are equal, tables by their contents at every depth.
+---@param expected any
+---@param actual any
+---@param message? string
+function assert.same(expected, actual, message) end
+
+--- Numbers or vectors are within a distance of each other, or rotations within an angle in radians.
+---@param expected number|vec2_like|vec3_like|vec4_like|quat_like
+---@param actual number|vec2_like|vec3_like|vec4_like|quat_like
+---@param tolerance? number 1e-6 by default.
+---@param message? string
+function assert.near(expected, actual, tolerance, message) end
+
+--- The value is neither nil nor false.
+---@param value any
+---@param message? string
+function assert.truthy(value, message) end
+
+--- The value is nil or false.
+---@param value any
+---@param message? string
+function assert.falsy(value, message) end
+
+--- The value is `true` itself.
+---@param value any
+---@param message? string
+function assert.is_true(value, message) end
+
+--- The value is `false` itself.
+---@param value any
+---@param message? string
+function assert.is_false(value, message) end
+
+--- The value is nil.
+---@param value any
+---@param message? string
+function assert.is_nil(value, message) end
+
+--- The text matches a Lua pattern; `start` and `plain` are as for `string.find`.
+---@param pattern string
+---@param text any
+---@param start? integer|string Or the message.
+---@param plain? boolean
+---@param message? string
+function assert.matches(pattern, text, start, plain, message) end
+
+--- The function raises an error, which is returned.
+---@param action function
+---@param expected? any Plain text that the error's message holds, or a value that it is the same as.
+---@param message? string
+---@return any
+function assert.has_error(action, expected, message) end
+
+--- The function raises an error whose message matches a Lua pattern.
+---@param action function
+---@param pattern string
+---@param message? string
+---@return any
+function assert.error_matches(action, pattern, message) end
