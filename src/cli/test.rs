@@ -3,14 +3,16 @@
 use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::rc::Rc;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::engine::{EngineArgs, parse_time_limit};
+use super::run::why_no_window;
 use super::{failure, note, print, wrong_usage};
-use crate::error::Result;
+use crate::error::{Result, bail};
 use crate::host::watch::Watcher;
-use crate::scenario::{Report, Settings, Shard, Suite, Tally, discover, write_junit};
+use crate::scenario::{Case, Onlooker, Report, Settings, Shard, Suite, Tally, Tested, discover, write_junit};
 
 /// How often `--watch` asks about saved files, and how often it looks for new specs.
 const POLL: Duration = Duration::from_millis(10);
@@ -27,6 +29,9 @@ pub(super) struct Args {
     /// Run again whenever a spec, or a file that one uses, is saved
     #[arg(long)]
     watch: bool,
+    /// Play one test in the window, in real time; pick it with --filter
+    #[arg(long, conflicts_with_all = ["watch", "shard"])]
+    show: bool,
     /// Also write the results as JUnit XML
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
@@ -107,10 +112,46 @@ fn run_once(args: &Args, suite: &Arc<Suite>, files: &[PathBuf]) -> Result<ExitCo
         cases = shard.pick(cases);
     }
     let mut report = Report::new(wants_colours(), args.quiet);
-    let tests = suite.run(cases, |test| print(|out| report.test(out, test)))?;
+    let mut tell = |test: &Tested| print(|out| report.test(out, test));
+    let tests = if args.show {
+        let case = match only_case(&cases, args.filter.as_deref()) {
+            Ok(case) => case,
+            Err(error) => return Ok(wrong_usage(error)),
+        };
+        let test = suite.show(case, window(&case.name)?, exit_with);
+        tell(&test).map(|()| vec![test])?
+    } else {
+        suite.run(cases, tell)?
+    };
     print(|out| report.end(out, &tests, start.elapsed()))?;
     args.junit.iter().try_for_each(|path| write_junit(path, &tests))?;
     Ok(if Tally::of(&tests).failed > 0 { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+}
+
+/// The one test that was picked, or of several the one whose whole name is the filter.
+fn only_case<'a>(cases: &'a [Case], filter: Option<&str>) -> Result<&'a Case> {
+    const NAMES_LISTED: usize = 10;
+    let named: Vec<&Case> = cases.iter().filter(|case| Some(&*case.name) == filter).collect();
+    if let ([case], _) | (_, &[case]) = (cases, &named[..]) {
+        return Ok(case);
+    }
+    let names: String = cases.iter().take(NAMES_LISTED).map(|case| format!("\n  {}", case.name)).collect();
+    let more = if cases.len() > NAMES_LISTED { "\n  …" } else { "" };
+    bail!("--show plays one test, and there are {}; pick one with --filter:{names}{more}", cases.len())
+}
+
+/// Draws each tick in real time. Once the window is closed, or if there can be none, the test runs on unseen.
+fn window(title: &str) -> Result<Onlooker> {
+    let why = why_no_window().unwrap_or("this build has no window");
+    note(format_args!("{why}, so \"{title}\" runs headless"));
+    Ok(Rc::new(|_| Ok(())))
+}
+
+/// The window's thread is stuck in a script, so the process can only report that and go.
+fn exit_with(test: Tested) {
+    let duration = test.outcome.duration;
+    drop(print(|out| Report::new(wants_colours(), false).end(out, &[test], duration)));
+    std::process::exit(1);
 }
 
 fn wants_colours() -> bool {

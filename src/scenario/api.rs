@@ -34,10 +34,12 @@ const FUNCTIONS: [(&str, Binding); 16] = [
     ("tap", |stage, _, [key, ..]| send_key(stage, key, "tap", &[InputEvent::Press, InputEvent::Release])),
     ("axis", |stage, _, [name, value, _]| {
         let axis = choice(name, "axis", &Axis::NAMES).map_err(|error| error.during("scenario.axis"))?;
-        Ok(nothing(stage.send(InputEvent::Axis(axis, arg(value, "scenario.axis: the value")?))))
+        stage.send(InputEvent::Axis(axis, arg(value, "scenario.axis: the value")?));
+        Ok(MultiValue::new())
     }),
     ("mouse", |stage, _, [x, y, _]| {
-        Ok(nothing(stage.send(InputEvent::Mouse([arg(x, "scenario.mouse: x")?, arg(y, "scenario.mouse: y")?]))))
+        stage.send(InputEvent::Mouse([arg(x, "scenario.mouse: x")?, arg(y, "scenario.mouse: y")?]));
+        Ok(MultiValue::new())
     }),
     ("events", |stage, lua, [name, ..]| {
         results(lua, stage.events(arg::<Option<BorrowedStr>>(name, "scenario.events")?.as_deref())?)
@@ -157,7 +159,8 @@ fn send_key(stage: &Stage, name: &Value, verb: &str, events: &[fn(Key) -> InputE
     let (key, name) =
         BorrowedStr::read(name).and_then(read).map_err(|error| error.during(format_args!("scenario.{verb}")))?;
     events.iter().for_each(|event| stage.send(event(key)));
-    Ok(nothing(stage.note_action(format!("{verb} \"{name}\""))))
+    stage.note_action(format!("{verb} \"{name}\""));
+    Ok(MultiValue::new())
 }
 
 fn edit(stage: &Stage, lua: &Lua, [path, old, new]: &Args) -> Result<MultiValue> {
@@ -217,7 +220,10 @@ impl MeasureObject {
 
 impl UserData for MeasureObject {
     fn add_methods<M: UserDataMethods<Self>>(methods: &mut M) {
-        methods.add_method("stop", |_, this, ()| Ok(this.0.borrow_mut().stopped = true));
+        methods.add_method("stop", |_, this, ()| {
+            this.0.borrow_mut().stopped = true;
+            Ok(())
+        });
         methods.add_meta_method(MetaMethod::Index, |lua, this, key: Value| {
             Ok(this.field(lua, &arg::<BorrowedStr>(&key, "a measure's member")?)?)
         });

@@ -26,6 +26,7 @@ mod suite;
 
 pub(crate) use discover::discover;
 pub(crate) use junit::write_junit;
-pub(crate) use outcome::Tally;
+pub(crate) use outcome::{Tally, Tested};
 pub(crate) use report::Report;
-pub(crate) use suite::{Settings, Shard, Suite};
+pub(crate) use stage::Onlooker;
+pub(crate) use suite::{Case, Settings, Shard, Suite};

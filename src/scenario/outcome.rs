@@ -66,10 +66,14 @@ impl Output {
 }
 
 impl Outcome {
+    /// Of a test that has not run.
+    pub fn of(verdict: Verdict) -> Self {
+        Self { verdict, output: Output::default(), duration: Duration::ZERO }
+    }
+
     /// A failure of which nothing is known but the error.
     pub fn failed(error: Error) -> Self {
-        let failure = Failure { error, hook: None, moment: None, recent: Vec::new() };
-        Self { verdict: Verdict::Failed(vec![failure]), output: Output::default(), duration: Duration::ZERO }
+        Self::of(Verdict::Failed(vec![Failure { error, hook: None, moment: None, recent: Vec::new() }]))
     }
 }
 

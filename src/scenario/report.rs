@@ -13,6 +13,8 @@ const RED: &str = "1;31";
 const GREEN: &str = "32";
 const YELLOW: &str = "33";
 const BOLD: &str = "1";
+const FAINT: &str = "2";
+const PLAIN: &str = "0";
 
 pub(crate) struct Report {
     colours: bool,
@@ -44,7 +46,7 @@ impl Report {
         if self.file.replace(test.file.clone()).as_ref() != Some(&test.file) {
             writeln!(out, "{}", self.paint(BOLD, &short_path(&test.file).to_string_lossy()))?;
         }
-        writeln!(out, "  {} {}", self.paint(colour, word), self.paint("0", &name))?;
+        writeln!(out, "  {} {}", self.paint(colour, word), self.paint(PLAIN, &name))?;
         out.write_all(indented(&printable(output), "          | ").as_bytes())
     }
 
@@ -52,7 +54,7 @@ impl Report {
         for test in tests {
             let Verdict::Failed(failures) = &test.outcome.verdict else { continue };
             let line = test.line.map(|line| format!(":{line}")).unwrap_or_default();
-            let place = self.paint("2", &format!("({}{line})", short_path(&test.file).display()));
+            let place = self.paint(FAINT, &format!("({}{line})", short_path(&test.file).display()));
             writeln!(out, "\n{} {} {place}\n", self.paint(RED, "FAIL"), self.paint(BOLD, &test.name))?;
             let mut text = explain(failures);
             if !test.outcome.output.text.is_empty() {

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use mlua::{Function, Lua, Table, Value};
+use mlua::{Function, Lua, LuaString, Table, Value};
 
 use super::api;
 use super::outcome::{Failure, Outcome, Output, Verdict};
@@ -15,13 +15,13 @@ use super::pool::{GiveUp, lock};
 use super::stage::{Onlooker, Stage};
 use super::suite::Suite;
 use crate::error::{Error, Result, bail, ensure};
-use crate::script::args::arg;
+use crate::script::args::{arg, expected};
 use crate::script::vm::{PAST_DEADLINE, caller};
 use crate::text::short_path;
 
 const DEEPEST: usize = 32;
-const MOST_BLOCKS: usize = 100_000;
-/// How long the hooks that tidy up may take, at most, after a test has used all its time.
+pub(super) const MOST_BLOCKS: usize = 100_000;
+/// How long the hooks that tidy up may take even if the test has used all its time.
 const GRACE: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -33,7 +33,7 @@ pub(super) enum Kind {
 }
 
 /// What one call of `describe`, `it` or `pending` declares.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone)]
 pub(super) struct Block {
     pub kind: Kind,
     pub name: String,
@@ -73,10 +73,12 @@ const HOOKS: [(&str, Hook); 5] = [
 /// What the spec has declared so far.
 #[derive(Default)]
 struct Declared {
-    /// In the group whose body is running.
+    /// How many blocks the group whose body is running has.
+    count: usize,
+    /// The place among those of the next block on the way, and what it is once it has been declared.
+    next: Option<(usize, Option<(Kind, Function)>)>,
+    /// Those blocks, if the way ends at this group.
     blocks: Vec<Block>,
-    /// The place among those of the next block on the way, and its body once it has been declared.
-    next: Option<(usize, Option<Function>)>,
     /// Of the groups on the way, outermost first, each with its group's depth.
     hooks: Vec<(Hook, usize, Function)>,
     depth: usize,
@@ -103,7 +105,7 @@ impl Address {
     }
 }
 
-/// Lists a group or runs a test. With an onlooker, which sets the pace, there is no timeout.
+/// Lists a group or runs a test.
 pub(super) fn visit(
     suite: &Arc<Suite>,
     address: &Address,
@@ -120,12 +122,11 @@ pub(super) fn visit(
     };
     let failed = |error| Outcome::failed(address.blame(error)).verdict;
     let attempt = |options| {
-        let deadline = start.checked_add(suite.settings.timeout).filter(|_| onlooker.is_none());
         let stage = Rc::new(Stage::new(suite, &address.file, options, output.clone(), onlooker.clone())?);
         let (give_up, finish, stuck) = (give_up.clone(), finish.clone(), failed(Error::new(STUCK)));
         stage.host.script.vm().when_stuck(Box::new(move || give_up(finish(stuck.clone(), Vec::new()))));
-        stage.host.script.vm().set_deadline(deadline);
-        let walk = Walk { stage: stage.clone(), address, declared: Rc::default(), failures: Vec::new(), deadline };
+        stage.set_deadline(Instant::now() + suite.settings.timeout);
+        let walk = Walk { stage: stage.clone(), address, declared: Rc::default(), failures: Vec::new() };
         Ok::<_, Error>((walk.run(), stage.timing_needed.get()))
     };
     let attempt = || match attempt(suite.settings.host.clone())? {
@@ -148,7 +149,6 @@ struct Walk<'a> {
     address: &'a Address,
     declared: Rc<RefCell<Declared>>,
     failures: Vec<Failure>,
-    deadline: Option<Instant>,
 }
 
 impl Walk<'_> {
@@ -180,11 +180,11 @@ impl Walk<'_> {
             self.declared.borrow_mut().next = Some((*place, None));
             script.vm().call::<()>(&body, ())?;
             let mut declared = self.declared.borrow_mut();
-            let same = std::mem::take(&mut declared.blocks).get(*place).is_some_and(|found| found.kind == block.kind);
-            let Some((_, Some(next))) = declared.next.take().filter(|_| same) else {
+            let Some((_, next)) = declared.next.take().and_then(|(_, next)| next).filter(|next| next.0 == block.kind)
+            else {
                 bail!("the spec declares other tests each time that it runs")
             };
-            (body, declared.depth) = (next, declared.depth + 1);
+            (body, declared.depth, declared.count) = (next, declared.depth + 1, 0);
         }
         if self.address.kind() == Kind::Test {
             return Ok(Some(body));
@@ -200,10 +200,8 @@ impl Walk<'_> {
         if ready {
             self.call(body, None);
         }
-        let (now, vm) = (Instant::now(), self.stage.host.script.vm());
-        if self.deadline.is_some_and(|deadline| deadline <= now) {
-            vm.set_deadline(Some(now + GRACE.min(self.stage.suite.settings.timeout)));
-        }
+        let grace = GRACE.min(self.stage.suite.settings.timeout);
+        self.stage.set_deadline(self.stage.deadline().max(Instant::now() + grace));
         for hook in [Hook::Finally, Hook::AfterEach, Hook::Teardown] {
             let mut functions = self.hooks(hook);
             functions.sort_by_key(|(depth, _)| std::cmp::Reverse(*depth));
@@ -262,22 +260,24 @@ fn install(lua: &Lua, globals: &Table, declared: &Rc<RefCell<Declared>>) -> Resu
 
 impl Declared {
     fn block(&mut self, lua: &Lua, word: &str, kind: Kind, name: &Value, body: &Value) -> Result<()> {
-        let text = name.as_string().map(|name| name.to_string_lossy());
         if self.testing && kind == Kind::Pending {
-            self.put_off = Some(text.unwrap_or_default());
+            self.put_off = Some(name.as_string().map(LuaString::to_string_lossy).unwrap_or_default());
             bail!("{PUT_OFF}");
         }
         ensure!(!self.testing, "{word} can't be called inside a test or a hook");
-        ensure!(self.blocks.len() < MOST_BLOCKS, "one block holds at most {MOST_BLOCKS} tests");
-        let name = text.map_or_else(|| arg(name, &format!("{word}: the name")), Ok)?;
+        ensure!(self.count < MOST_BLOCKS, "a spec file holds at most {MOST_BLOCKS} tests");
+        let name = name.as_string().ok_or_else(|| expected("a name", name).during(word))?;
         let body: Option<Function> = if kind == Kind::Group { Some(arg(body, word)?) } else { arg(body, word)? };
-        let kind = if body.is_none() { Kind::Pending } else { kind };
-        // Only a listing needs the line, and finding it takes time.
-        let line = self.next.is_none().then(|| caller(lua)).flatten().map(|caller| caller.line);
-        if let Some((_, next)) = self.next.as_mut().filter(|(place, _)| *place == self.blocks.len()) {
-            *next = body;
+        match &mut self.next {
+            Some((place, next)) if *place == self.count => *next = body.map(|body| (kind, body)),
+            Some(_) => {}
+            None => self.blocks.push(Block {
+                kind: if body.is_none() { Kind::Pending } else { kind },
+                name: name.to_string_lossy(),
+                line: caller(lua).map(|caller| caller.line),
+            }),
         }
-        self.blocks.push(Block { kind, name, line });
+        self.count += 1;
         Ok(())
     }
 

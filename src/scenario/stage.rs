@@ -4,6 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::path::Path;
 use std::rc::{Rc, Weak};
 use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
 use mlua::Table;
 
@@ -19,7 +20,7 @@ use crate::script::Request;
 use crate::text::short_path;
 use crate::world::InputEvent;
 
-/// Is shown the world after each tick, and may end the test with an error.
+/// Is shown the world after each tick, and may end the test with an error. Its time is not the test's.
 pub(crate) type Onlooker = Rc<dyn Fn(&Host) -> Result<()>>;
 
 pub(super) struct Stage {
@@ -37,6 +38,7 @@ pub(super) struct Stage {
     event_tables: Table,
     measures: RefCell<Vec<Weak<RefCell<Measure>>>>,
     onlooker: Option<Onlooker>,
+    deadline: Cell<Instant>,
 }
 
 impl Stage {
@@ -53,10 +55,29 @@ impl Stage {
         let (printed, warned) = (output.clone(), output.clone());
         host.script.vm().set_print(Box::new(move |line| lock(&printed).add_line(line)));
         host.script.vm().set_warn(Box::new(move |line| lock(&warned).add_line(&format!("warning: {line}"))));
-        let (event_tables, (history, measures, timing_needed)) =
-            (host.script.vm().lua().create_table()?, Default::default());
-        let (suite, spec) = (suite.clone(), spec.clone());
-        Ok(Self { host, suite, spec, files, timing, timing_needed, output, history, event_tables, measures, onlooker })
+        Ok(Self {
+            event_tables: host.script.vm().lua().create_table()?,
+            host,
+            suite: suite.clone(),
+            spec: spec.clone(),
+            files,
+            timing,
+            timing_needed: Cell::default(),
+            output,
+            history: RefCell::default(),
+            measures: RefCell::default(),
+            onlooker,
+            deadline: Cell::new(Instant::now()),
+        })
+    }
+
+    pub fn deadline(&self) -> Instant {
+        self.deadline.get()
+    }
+
+    pub fn set_deadline(&self, deadline: Instant) {
+        self.deadline.set(deadline);
+        self.host.script.vm().set_deadline(Some(deadline));
     }
 
     pub fn load(&self, path: &Path) -> Result<()> {
@@ -144,13 +165,16 @@ impl Stage {
         self.keep_warnings();
         ticked?;
         if let Some(onlooker) = &self.onlooker {
-            self.host.script.vm().unmetered(|| onlooker(&self.host))?;
+            let start = Instant::now();
+            let shown = self.host.script.vm().unmetered(|| onlooker(&self.host));
+            self.set_deadline(self.deadline() + start.elapsed());
+            shown?;
         }
         self.check_exit_code()
     }
 
     fn check_exit_code(&self) -> Result<()> {
-        self.host.exit_code().map_or(Ok(()), refuse_failing_code)
+        refuse_failing_code(self.host.exit_code().unwrap_or(0))
     }
 
     /// Fails if the spec itself has called `sinew.quit` with a code that means failure.
@@ -222,8 +246,6 @@ impl Stage {
 }
 
 fn refuse_failing_code(code: u8) -> Result<()> {
-    if code != 0 {
-        bail!("sinew.quit was called with the exit code {code}");
-    }
+    ensure!(code == 0, "sinew.quit was called with the exit code {code}");
     Ok(())
 }

@@ -8,13 +8,18 @@ use std::time::Duration;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::files::Originals;
-use super::outcome::{Outcome, Output, Tested, Verdict};
-use super::pool::run_in_order;
+use super::outcome::{Outcome, Tested, Verdict};
+use super::pool::{GiveUp, run_in_order};
 use super::snapshot::Updates;
-use super::spec::{Address, Kind, Visit, visit};
+use super::spec::{Address, Block, Kind, MOST_BLOCKS, Visit, visit};
+use super::stage::Onlooker;
 use crate::asset::Assets;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::host::HostOptions;
+use crate::text::short_path;
+
+/// Each takes a world of its own to list, so a `describe` that calls itself twice must be stopped early.
+const MOST_GROUPS: usize = 2_000;
 
 #[derive(Clone)]
 pub(crate) struct Settings {
@@ -68,6 +73,29 @@ impl Shard {
 }
 
 impl Case {
+    fn whole(file: Arc<Path>) -> Self {
+        Self { name: String::new(), address: Address { file, steps: Vec::new() }, known: None }
+    }
+
+    fn inner(&self, step: (usize, Block)) -> Self {
+        let pending = Outcome::of(Verdict::Pending(String::new()));
+        let (known, mut address) = ((step.1.kind == Kind::Pending).then_some(pending), self.address.clone());
+        address.steps.push(step);
+        Self { name: String::new(), address, known }
+    }
+
+    /// Whether it is a group that has yet to be listed.
+    fn is_closed(&self) -> bool {
+        self.address.kind() == Kind::Group && self.known.is_none()
+    }
+
+    fn run(&self, suite: &Arc<Suite>, give_up: GiveUp<Visit>, onlooker: Option<Onlooker>) -> Visit {
+        match self.known.clone() {
+            Some(outcome) => Visit { outcome, blocks: Vec::new() },
+            None => visit(suite, &self.address, give_up, onlooker),
+        }
+    }
+
     /// A group that could not be listed may hold a test of any name, so it matches everything.
     pub fn matches(&self, filter: &str) -> bool {
         self.address.kind() == Kind::Group || self.name.contains(filter)
@@ -84,50 +112,43 @@ impl Suite {
         Arc::new(Self { settings, assets: Assets::new(originals.clone()), originals, updates: Updates::default() })
     }
 
-    /// The tests in these files, in the order written.
+    /// The tests in these files, in the order written. Groups are opened a level at a time, side by side.
     pub fn list(self: &Arc<Self>, files: &[PathBuf]) -> Result<Vec<Case>> {
-        let case = |address| Case { name: String::new(), address, known: None };
-        let is_unlisted = |case: &Case| case.address.kind() == Kind::Group && case.known.is_none();
-        let whole = |file: &PathBuf| case(Address { file: Arc::<Path>::from(file.as_path()), steps: Vec::new() });
-        let mut cases: Vec<Case> = files.iter().map(whole).collect();
-        while cases.iter().any(is_unlisted) {
-            let groups: Vec<Address> =
-                cases.iter().filter(|case| is_unlisted(case)).map(|case| case.address.clone()).collect();
+        let mut files: Vec<Vec<Case>> = files.iter().map(|file| vec![Case::whole(file.as_path().into())]).collect();
+        loop {
+            let closed = files.iter().flatten().filter(|case| case.is_closed());
+            let groups: Vec<Address> = closed.map(|case| case.address.clone()).collect();
+            if groups.is_empty() {
+                return Ok(files.into_iter().flat_map(name_apart).collect());
+            }
             let (suite, count, mut visits) = (self.clone(), groups.len(), Vec::new());
             let work = move |index: usize, give_up| visit(&suite, &groups[index], give_up, None);
-            run_in_order(count, self.settings.jobs, work, |_, visit| Ok(visits.push(visit)))?;
+            run_in_order(count, self.settings.jobs, work, |_, visit| {
+                visits.push(visit);
+                Ok(())
+            })?;
             let mut visits = visits.into_iter();
-            for group in std::mem::take(&mut cases) {
-                match is_unlisted(&group).then(|| visits.next()).flatten() {
-                    None => cases.push(group),
-                    Some(Visit { outcome: outcome @ Outcome { verdict: Verdict::Failed(_), .. }, .. }) => {
-                        cases.push(Case { known: Some(outcome), ..group });
-                    }
-                    Some(Visit { blocks, .. }) => cases.extend(blocks.into_iter().enumerate().map(|step| {
-                        let mut address = group.address.clone();
-                        address.steps.push(step);
-                        case(address)
-                    })),
-                }
-            }
+            files = files.into_iter().map(|cases| open_groups(cases, &mut visits)).collect();
         }
-        cases.chunk_by_mut(|a, b| a.address.file == b.address.file).for_each(name_apart);
-        Ok(cases)
     }
 
     /// Runs tests, and shows each result to `each` as soon as all before it are in.
     pub fn run(self: &Arc<Self>, cases: Vec<Case>, mut each: impl FnMut(&Tested) -> Result<()>) -> Result<Vec<Tested>> {
         let (suite, cases, mut results) = (self.clone(), Arc::new(cases), Vec::new());
         let shared = cases.clone();
-        let work = move |index: usize, give_up| match shared[index].settled() {
-            Some(outcome) => Visit { outcome, blocks: Vec::new() },
-            None => visit(&suite, &shared[index].address, give_up, None),
-        };
+        let work = move |index: usize, give_up| shared[index].run(&suite, give_up, None);
         run_in_order(cases.len(), self.settings.jobs, work, |index, visit| {
             let tested = cases[index].tested(visit.outcome);
             each(&tested).map(|()| results.push(tested))
         })?;
         Ok(results)
+    }
+
+    /// Runs one test on this thread, in front of an onlooker. If it gets stuck, another thread calls `stuck`.
+    pub fn show(self: &Arc<Self>, case: &Case, onlooker: Onlooker, stuck: fn(Tested)) -> Tested {
+        let copy = case.clone();
+        let give_up = Arc::new(move |visit: Visit| stuck(copy.tested(visit.outcome)));
+        case.tested(case.run(self, give_up, Some(onlooker)).outcome)
     }
 
     /// Every file that the run has asked for, with the hash of its content if it could be read.
@@ -136,21 +157,31 @@ impl Suite {
     }
 }
 
-impl Case {
-    fn settled(&self) -> Option<Outcome> {
-        let pending = || Outcome {
-            verdict: Verdict::Pending(String::new()),
-            output: Output::default(),
-            duration: Duration::ZERO,
-        };
-        self.known.clone().or_else(|| (self.address.kind() == Kind::Pending).then(pending))
+/// Replaces each closed group of one file with what its visit found.
+fn open_groups(cases: Vec<Case>, visits: &mut impl Iterator<Item = Visit>) -> Vec<Case> {
+    let mut opened = Vec::new();
+    for case in cases {
+        match case.is_closed().then(|| visits.next()).flatten() {
+            None => opened.push(case),
+            Some(Visit { outcome, .. }) if matches!(outcome.verdict, Verdict::Failed(_)) => {
+                opened.push(Case { known: Some(outcome), ..case });
+            }
+            Some(Visit { blocks, .. }) => opened.extend(blocks.into_iter().enumerate().map(|step| case.inner(step))),
+        }
     }
+    if opened.len() <= MOST_BLOCKS && opened.iter().filter(|case| case.is_closed()).count() <= MOST_GROUPS {
+        return opened;
+    }
+    let file = opened[0].address.file.clone();
+    let cause =
+        format!("a spec file holds at most {MOST_BLOCKS} tests, and {MOST_GROUPS} describe blocks at one depth");
+    vec![Case { known: Some(Outcome::failed(Error::new(cause).in_file(short_path(&file)))), ..Case::whole(file) }]
 }
 
 /// Names one file's tests. Of several with one name, the second gets "(2)" and so on.
-fn name_apart(cases: &mut [Case]) {
+fn name_apart(mut cases: Vec<Case>) -> Vec<Case> {
     let (mut taken, mut repeats) = (FxHashSet::default(), FxHashMap::default());
-    for case in cases {
+    for case in &mut cases {
         let mut words: Vec<&str> = case.address.steps.iter().map(|(_, block)| block.name.as_str()).collect();
         match (case.address.kind(), words.is_empty()) {
             (Kind::Group, true) => words.push("(loading the file)"),
@@ -164,4 +195,5 @@ fn name_apart(cases: &mut [Case]) {
             case.name = format!("{name} ({count})");
         }
     }
+    cases
 }

@@ -38,7 +38,9 @@ fn every_spec_of_the_checkout_passes() {
 #[test]
 fn specs_are_found_once_and_in_order() {
     let project = Project::new();
-    for name in ["b_spec.lua", "a b/É_SPEC.LUA", "a b/deep/c_spec.lua", "named.lua", ".git/d_spec.lua", "target/e_spec.lua"] {
+    for name in
+        ["b_spec.lua", "a b/É_SPEC.LUA", "a b/deep/c_spec.lua", "named.lua", ".git/d_spec.lua", "target/e_spec.lua"]
+    {
         project.write(name, format!("\u{feff}it('{name}', function() end)\r\n"));
     }
     project.write("target/CACHEDIR.TAG", "");
@@ -100,10 +102,12 @@ fn a_broken_file_or_block_is_one_failure_and_the_rest_runs() {
     project.write("d_spec.lua", b"\xff\x00");
     project.write("e_spec.lua", "local function deeper() describe('on', deeper) end deeper()");
     project.write("f_spec.lua", "it('quits', function() sinew.quit(4) end) it('leaves', function() sinew.quit() end)");
+    project.write("g_spec.lua", "local function wider() for _ = 1, 50 do describe('on', wider) end end wider()");
     let outcome = project.run(&["test"]).exits(1);
-    let parts = ["a_spec.lua:2: ", "b_spec.lua:1: top", "c_spec.lua:1: body", "UTF-8", "32 deep", "exit code 4"];
+    let parts =
+        ["a_spec.lua:2: ", "b_spec.lua:1: top", "c_spec.lua:1: body", "UTF-8", "32 deep", "code 4", "one depth"];
     assert_holds(&outcome.stdout, &parts);
-    assert_eq!(last_line(&outcome), "2 passed, 6 failed");
+    assert_eq!(last_line(&outcome), "2 passed, 7 failed");
 }
 
 #[test]
@@ -243,7 +247,10 @@ fn snapshots_are_written_on_request_and_compared_within_bounds() {
     project.write(FILE, format!("\u{feff}{}", stored.replace('\n', "\r\n"))).run(&["test"]).exits(0);
 
     let report = project.write("a_spec.lua", snapshot_spec("still", 0.00011, 0.0011)).run(&["test"]).exits(1).stdout;
-    assert_holds(&report, &["\"forearm\"  moved 0.11 mm", "\"hand\"     moved 0.11 mm", "\"head\"     turned 0.0011 rad"]);
+    assert_holds(
+        &report,
+        &["\"forearm\"  moved 0.11 mm", "\"hand\"     moved 0.11 mm", "\"head\"     turned 0.0011 rad"],
+    );
     assert!(!report.contains("\"chest\""));
     project.run(&["test", "--update"]).exits(0);
     project.run(&["test"]).exits(0);
@@ -297,6 +304,16 @@ fn a_screenshot_is_saved_among_the_snapshots() {
 }
 
 #[test]
+fn showing_takes_one_test_and_does_without_a_display() {
+    let project = with_spec("it('walks', function() scenario.run(100) end) it('walks back', error)");
+    assert_holds(&project.run(&["test", "--show"]).exits(2).stderr, &["--filter", "walks back"]);
+    if cfg!(target_os = "linux") {
+        let outcome = project.run(&["test", "--show", "--filter", "walks"]).exits(0);
+        assert_holds(&outcome.stderr, &["headless"]);
+    }
+}
+
+#[test]
 fn watching_runs_again_after_a_save_or_a_new_spec() {
     struct Running(Child);
     impl Drop for Running {
@@ -308,7 +325,9 @@ fn watching_runs_again_after_a_save_or_a_new_spec() {
     let mut command = project.command(&["test", "--watch"]);
     let mut running = Running(command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap());
     let (stdout, (sender, lines)) = (running.0.stdout.take().unwrap(), mpsc::channel());
-    std::thread::spawn(move || BufReader::new(stdout).lines().map_while(Result::ok).try_for_each(|line| sender.send(line)));
+    std::thread::spawn(move || {
+        BufReader::new(stdout).lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
+    });
     let await_line = |wanted: &str| while lines.recv_timeout(Duration::from_secs(60)).expect(wanted) != wanted {};
     await_line("0 passed, 1 failed");
     project.write("main.lua", "print('there')");

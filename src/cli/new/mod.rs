@@ -22,7 +22,8 @@ macro_rules! definitions {
         [$((concat!("types/", $name, ".lua"), include_str!(concat!("../../../scripts/types/", $name, ".lua")))),*]
     };
 }
-const DEFINITIONS: &[(&str, &str)] = &definitions!("actor" "feet" "machine" "math" "model" "modifiers" "playback" "preview" "sinew");
+const DEFINITIONS: &[(&str, &str)] =
+    &definitions!("actor" "feet" "machine" "math" "model" "modifiers" "playback" "preview" "scenario" "sinew");
 const LUARC: &str = include_str!("../../../.luarc.json");
 
 type Contents = BTreeMap<PathBuf, Arc<[u8]>>;

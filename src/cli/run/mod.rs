@@ -150,7 +150,7 @@ impl Flags {
     }
 }
 
-fn why_no_window() -> Option<&'static str> {
+pub(super) fn why_no_window() -> Option<&'static str> {
     let set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
     if !cfg!(feature = "window") {
         return Some("this build has no window");
