@@ -19,6 +19,7 @@ const POLL: Duration = Duration::from_millis(10);
 const SEARCH: Duration = Duration::from_millis(500);
 
 #[derive(clap::Args)]
+#[command(mut_arg("threads", |threads| threads.help("Threads that evaluate poses in each test [default: 1]")))]
 pub(super) struct Args {
     /// Spec files, and folders to search for *_spec.lua
     #[arg(value_name = "PATH", default_value = ".")]

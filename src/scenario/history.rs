@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::fmt::Write;
+use std::mem::discriminant;
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
@@ -11,16 +12,24 @@ use crate::asset::Value;
 use crate::error::{Location, Result, ensure};
 use crate::world::World;
 
-const HAPPENINGS_SHOWN: usize = 8;
+/// Of each kind, so that footsteps don't crowd out the play or the key that matters.
+const HAPPENINGS_SHOWN: usize = 4;
 const MOST_EVENTS: usize = 1_000_000;
 
 #[derive(Default)]
 pub(super) struct History {
     events: Vec<(u64, Event)>,
     overflowed: bool,
-    recent: VecDeque<(u64, Happening)>,
+    recent: VecDeque<Entry>,
     /// Those that the last look found, in the world's order.
     playbacks: Vec<PlaybackId>,
+}
+
+struct Entry {
+    tick: u64,
+    /// The actor's name, which outlasts the actor.
+    actor: Option<Arc<str>>,
+    happening: Happening,
 }
 
 enum Happening {
@@ -38,7 +47,7 @@ impl History {
 
     pub fn note_action(&mut self, world: &World, action: String) {
         self.note(world, &[]);
-        self.push(world.tick(), Happening::Action(action));
+        self.push(world, Happening::Action(action));
     }
 
     /// Notes these events, and the playbacks that have started since the last call.
@@ -56,37 +65,44 @@ impl History {
             let plays = started.iter().filter(move |playback| (playback.moved != 0.0) == moved);
             plays.map(|playback| Happening::Play(playback.id.clone(), playback.source.clone()))
         };
-        plays(true).for_each(|play| self.push(tick, play));
+        plays(true).for_each(|play| self.push(world, play));
         for event in events.iter().filter(|event| !matches!(event.kind, EventKind::AnyClip(_))) {
-            self.push(tick, Happening::Event(event.clone()));
+            self.push(world, Happening::Event(event.clone()));
             match event.kind {
                 EventKind::Clip(_) if self.events.len() < MOST_EVENTS => self.events.push((tick, event.clone())),
                 EventKind::Clip(_) => self.overflowed = true,
                 _ => {}
             }
         }
-        plays(false).for_each(|play| self.push(tick, play));
+        plays(false).for_each(|play| self.push(world, play));
     }
 
-    fn push(&mut self, tick: u64, happening: Happening) {
-        if self.recent.len() == HAPPENINGS_SHOWN {
-            self.recent.pop_front();
+    fn push(&mut self, world: &World, happening: Happening) {
+        let is_alike = |entry: &Entry| discriminant(&entry.happening) == discriminant(&happening);
+        if self.recent.iter().filter(|entry| is_alike(entry)).count() == HAPPENINGS_SHOWN {
+            self.recent.iter().position(is_alike).and_then(|oldest| self.recent.remove(oldest));
         }
-        self.recent.push_back((tick, happening));
+        let actor = match &happening {
+            Happening::Play(playback, _) | Happening::Event(Event { playback, .. }) => {
+                world.actor(playback.layer().actor()).ok().map(|actor| actor.name.clone())
+            }
+            Happening::Action(_) => None,
+        };
+        self.recent.push_back(Entry { tick: world.tick(), actor, happening });
     }
 
     /// The last few happenings in words, oldest first, each with its tick.
     pub fn recent(&self, world: &World) -> Vec<(u64, String)> {
-        self.recent.iter().map(|(tick, happening)| (*tick, happening.describe(world))).collect()
+        let describe = |entry: &Entry| entry.happening.describe(world, entry.actor.as_deref().unwrap_or("(removed)"));
+        self.recent.iter().map(|entry| (entry.tick, describe(entry))).collect()
     }
 }
 
 impl Happening {
-    fn describe(&self, world: &World) -> String {
-        let subject = |playback: &PlaybackId| {
-            let layer = playback.layer();
-            let actor = world.actor(layer.actor()).map_or(Arc::from("(removed)"), |actor| actor.name.clone());
-            if layer.name() == BASE_LAYER { actor.to_string() } else { format!("{actor}/{}", layer.name()) }
+    fn describe(&self, world: &World, actor: &str) -> String {
+        let subject = |playback: &PlaybackId| match playback.layer().name() {
+            BASE_LAYER => actor.to_owned(),
+            layer => format!("{actor}/{layer}"),
         };
         match self {
             Self::Action(action) => action.clone(),
