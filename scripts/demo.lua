@@ -14,8 +14,8 @@ man:blend("move", { by = "speed", { 0, "idle", sync = false }, { WALK, "walk" },
 
 -- The ground: steps up to a terrace, and a slope down its far side.
 for step = 1, 4 do
-  local height, depth = 0.14 * step, step < 4 and 0.45 or 1.8
-  local near = -1.05 - 0.45 * step
+  local height, depth = 0.14 * step, step < 4 and 0.6 or 1.65
+  local near = -0.6 - 0.6 * step
   sinew.box("step " .. step, { position = vec3(-4, height / 2, near - depth / 2), size = vec3(2, height, depth) })
 end
 local tilt = quat.axis_angle(vec3.x, -math.asin(0.56 / 3))
@@ -53,7 +53,7 @@ end
 local TOUR = {
   { "idle", wait = 0.6 },
   { "wave", wait = 2.2, act = wave },
-  { "walk", to = vec3(-3.6, 0, 0.2), speed = WALK },
+  { "walk", to = vec3(-3.7, 0, 0.5), speed = WALK },
   { "walk up the steps", to = vec3(-4, 0, -3.6), speed = WALK },
   { "walk down the slope", to = vec3(-4, 0, -8.5), speed = WALK },
   { "run", to = vec3(3, 0, -10), speed = RUN },
@@ -62,7 +62,7 @@ local TOUR = {
   { "walk up the slope", to = vec3(-4, 0, -4.2), speed = WALK },
   { "idle", wait = 1 },
   { "jump", wait = 2, act = jump },
-  { "walk down the steps", to = vec3(-4, 0, -0.8), speed = WALK },
+  { "walk down the steps", to = vec3(-4, 0, -0.4), speed = WALK },
   { "walk", to = vec3(-0.5, 0, -1.5), speed = WALK },
   { "walk", to = vec3(0, 0, 0), speed = WALK },
   { "idle", wait = 1.5 },

@@ -20,7 +20,8 @@ local CREEP = 0.3 -- a second; a foot that moves faster under an actor that stan
 
 local MOST_TWIST = 0.8 -- radians; a held foot that the actor has turned further from takes a step
 local STEP_TIME = 0.22 -- seconds in which an offset is made up
-local LOOK_AHEAD = 0.08 -- seconds of a swing in which a step up is seen coming
+local LOOK_AHEAD = 0.1 -- seconds of a swing in which a step up is seen coming
+local GLIDE = 6 -- but a foot is taken to land within this many times its height
 local LEVEL_RATE, TILT_RATE = 34, 25 -- a second
 local LEAST_UPRIGHT = 0.6 -- a sole doesn't follow ground whose normal has less Y
 local HELD = -1 -- in place of a step's progress
@@ -64,7 +65,7 @@ local function measure(foot, joints)
   if length == 0 then error(('feet: the leg of "%s" has no length'):format(foot.name)) end
   -- The toes reach some way past the foot's first child. A foot with none points the way that the model faces.
   local ball = foot.children[1]
-  local toes = ball and (ball.rest_position - foot.rest_position) * 1.3 or vec3.z * (0.15 * length)
+  local toes = ball and (ball.rest_position - foot.rest_position) * 1.1 or vec3.z * (0.15 * length)
   local name = "feet." .. (pcall(foot.actor.node, foot.actor, foot.name) and foot.name or foot.path)
   return {
     foot = foot, top = top, length = length, height = foot.rest_position.y, toes = foot.rest_rotation:inverse() * toes,
@@ -149,16 +150,18 @@ local function place(vars, leg, body)
   local ground, slope_x, slope_z = ground_at(x, z, body.y, length)
   local toes_x, _, toes_z = (rotation * leg.toes):unpack()
   if is_down and step == 0 then dx, dz = 0, 0 end
-  local ahead = moved > 0 and min(LOOK_AHEAD / dt, 0.5 * length / moved) or 0
+  local ahead = moved > 0 and min(LOOK_AHEAD / dt, min(GLIDE * (lift + step), 0.5 * length) / moved) or 0
   toes_x, toes_z = toes_x * body.scale + dx * ahead, toes_z * body.scale + dz * ahead
   local toes, toes_slope_x, toes_slope_z = ground_at(x + toes_x, z + toes_z, body.y, length)
   local goal = max(ground, toes - max(toes_slope_x * toes_x + toes_slope_z * toes_z, 0))
 
-  -- The level keeps up with a slope exactly, and takes steps as a critically damped spring.
+  -- The level keeps up with a slope exactly, and takes steps as a critically damped spring. A foot that is
+  -- high in its swing may dip into its clearance, so as not to be jerked over an edge.
   local gap = (level and level + slope_x * dx + slope_z * dz or goal) - goal
   local push = (rise + LEVEL_RATE * gap) * dt
   level, rise = goal + (gap + push) * body.settle, (rise - LEVEL_RATE * push) * body.settle
-  if level < ground then level, rise = ground, max(rise, 0) end
+  local lowest = ground - max(lift / 2 - CONTACT * length, 0)
+  if level < lowest then level, rise = lowest, max(rise, 0) end
   vars[leg.swing] = vec4(ax, az, level, rise)
 
   local before = body.continues and vars[leg.slope]
