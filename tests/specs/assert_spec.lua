@@ -1,3 +1,4 @@
+---@diagnostic disable: param-type-mismatch
 -- What each assertion says is checked with plain pcall and error, so that a broken one can't vouch for itself.
 local function complains(job, ...)
   local ok, message = pcall(job)
@@ -11,7 +12,7 @@ describe("assert", function()
   it("returns its arguments, and raises its message", function()
     assert.same({ 1, "two", 3 }, { assert(1, "two", 3) })
     complains(function() assert(false, "why") end, "why")
-    complains(function() assert(nil) end, "assert_spec.lua:14: assertion failed!", "actual:   nil")
+    complains(function() assert(nil) end, "assert_spec.lua:15: assertion failed!", "actual:   nil")
     local reason = {}
     assert.equal(reason, select(2, pcall(assert, false, reason)))
   end)
