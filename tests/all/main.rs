@@ -1,9 +1,13 @@
 //! Every integration test, in one binary so that it links once.
 #![cfg(feature = "cli")]
 
+mod baking;
 mod docs;
 mod embedding;
 mod gltf_builder;
 mod model_files;
 mod scenarios;
+mod new_project;
+mod recordings;
+mod run_command;
 mod support;

@@ -1,0 +1,163 @@
+//! `sinew bake`, read back with `sinew pose`.
+
+use serde_json::{Value, json};
+
+use crate::gltf_builder::Gltf;
+use crate::run_command::{WALKER, project_with};
+use crate::support::Project;
+
+fn samples(project: &Project, file: &str, clip: &str, times: &str) -> Vec<Value> {
+    let outcome = project.run(&["pose", file, "--clip", clip, "--time", times, "--vertices"]).exits(0);
+    serde_json::from_value(serde_json::from_str::<Value>(&outcome.stdout).unwrap()["samples"].take()).unwrap()
+}
+
+fn matrix<'a>(sample: &'a Value, name: &str) -> &'a [Value] {
+    let node = sample["nodes"].as_array().unwrap().iter().find(|node| node["name"] == name);
+    node.expect(name)["matrix"].as_array().unwrap()
+}
+
+fn numbers(value: &Value) -> Vec<f64> {
+    value.as_array().map_or_else(|| vec![value.as_f64().unwrap()], |items| items.iter().flat_map(numbers).collect())
+}
+
+#[track_caller]
+fn assert_near(a: impl Into<Value>, b: impl Into<Value>) {
+    let (a, b) = (numbers(&a.into()), numbers(&b.into()));
+    assert_eq!(a.len(), b.len());
+    a.iter().zip(&b).for_each(|(a, b)| assert!((a - b).abs() < 5e-4, "{a} is not {b}"));
+}
+
+/// The JSON of a binary glTF.
+fn document(project: &Project, name: &str) -> Value {
+    let bytes = std::fs::read(project.path(name)).unwrap();
+    serde_json::from_slice(&gltf::Glb::from_slice(&bytes).unwrap().json).unwrap()
+}
+
+#[test]
+fn a_bake_has_the_poses_of_the_run() {
+    let project = project_with(
+        r#"
+        local hero = sinew.actor("hero", { model = "man.glb", root_motion = true, position = vec3(1, 0, 2), scale = 1.5 })
+        local torch = sinew.actor("light", { model = "man.glb#Torch" })
+        torch:attach(hero:node("grip_l"))
+        hero:ik("hand", { tip = "hand_r", target = vec3(1, 2, 3), weight = 0.5 })
+        hero:tween("Face@Morph.smile", 1, 1)
+        hero:play("walk")
+        sinew.on_update(function()
+          if sinew.tick == 10 then hero:play("turn_left", { fade = 0.3 }) end
+          if sinew.tick == 16 or sinew.tick == 38 then
+            for _, node in ipairs { hero:node("hand_r"), hero:node("toe_l"), torch:node("Torch") } do
+              local at = node.world_position
+              print(("[%f, %f, %f]"):format(at.x, at.y, at.z))
+            end
+          end
+        end)"#,
+    );
+    let printed = project.run(&["bake", "main.lua", "-o", "out/a.glb", "--seconds", "1", "--hz", "50"]).exits(0).stdout;
+    let expected: Vec<Value> = printed.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    assert_eq!(expected.len(), 6);
+    for (sample, expected) in samples(&project, "out/a.glb", "main", "0.3,0.74").iter().zip(expected.chunks(3)) {
+        assert_near(&matrix(sample, "hand_r")[12..15], expected[0].clone());
+        assert_near(&matrix(sample, "toe_l")[12..15], expected[1].clone());
+        // The hero's own torch is hidden, and comes first.
+        let torch = sample["nodes"].as_array().unwrap().iter().rfind(|node| node["name"] == "Torch").unwrap();
+        assert_near(&torch["matrix"].as_array().unwrap()[12..15], expected[2].clone());
+        let face = sample["meshes"].as_array().unwrap().iter().find(|mesh| mesh["weights"][0].is_number()).unwrap();
+        assert_near(face["weights"][0].clone(), sample["time"].clone());
+    }
+    gltf::Gltf::from_slice(&std::fs::read(project.path("out/a.glb")).unwrap()).expect("another reader takes it");
+}
+
+#[test]
+fn a_plain_clip_comes_back_from_time_0_with_its_vertices() {
+    // Played from a handler, so that there is no pose to be had before the first tick.
+    let project = project_with(
+        "local hero = sinew.actor('hips', { model = 'man.glb' }) sinew.on_update(function() hero:play('run') end)",
+    );
+    project.run(&["bake", "main.lua", "-o", "a.glb", "--seconds", "0.5", "--name", "a \"run\""]).exits(0);
+    let baked = samples(&project, "a.glb", "a \"run\"", "0,0.5");
+    for (baked, source) in baked.iter().zip(samples(&project, "man.glb", "run", "0,0.5")) {
+        assert_near(matrix(baked, "hips"), matrix(&source, "hips"));
+        assert_near(baked["meshes"][0]["positions"].clone(), source["meshes"][0]["positions"].clone());
+        assert_near(&matrix(baked, "hips_actor")[12..15], json!([0, 0, 0]));
+    }
+}
+
+#[test]
+fn keys_are_reduced_and_a_shared_model_is_stored_once() {
+    let project = project_with(WALKER);
+    let size = |flags: &[&str]| {
+        project.run(&[&["bake", "main.lua", "-o", "a.glb", "--seconds", "1"], flags].concat()).exits(0);
+        std::fs::metadata(project.path("a.glb")).unwrap().len()
+    };
+    let one = size(&[]);
+    assert!(size(&["--reduce", "0.01"]) < one && one < size(&["--reduce", "0"]));
+    project.write(
+        "main.lua",
+        format!("{WALKER} sinew.actor('twin', {{ model = 'man.glb' }}):set('Body@Material', 'gold')"),
+    );
+    assert!(size(&[]) < one * 5 / 4);
+    assert!(document(&project, "a.glb")["materials"].as_array().unwrap().iter().any(|one| one["name"] == "gold"));
+}
+
+#[test]
+fn actors_come_and_go_and_hide() {
+    let project = project_with(
+        "sinew.task(function()
+           sinew.wait(0.3)
+           local guest = sinew.actor('guest', { model = 'man.glb' })
+           guest:set('Face@Visible', false)
+           guest:tween('Body@Material.roughness', 0, 1)
+           sinew.wait(0.3)
+           guest:remove()
+         end)",
+    );
+    let outcome = project.run(&["bake", "main.lua", "-o", "a.glb", "--seconds", "1"]).exits(0);
+    assert!(outcome.stderr.contains("warning: actor \"guest\": its materials change"), "{}", outcome.stderr);
+    let sizes = samples(&project, "a.glb", "main", "0,0.25,0.5,0.7,1");
+    assert_near(Vec::from_iter(sizes.iter().map(|sample| matrix(sample, "guest")[0].clone())), json!([0, 0, 1, 0, 0]));
+    assert_eq!(document(&project, "a.glb")["meshes"].as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn odd_sources_are_mended_on_the_way_out() {
+    let project = project_with("sinew.actor { model = 'odd.gltf' } sinew.actor { model = 'a.bvh' }:play('Anim0')");
+    let mut gltf = Gltf::new(json!([{ "name": "mesh" }, { "name": "a", "translation": [1, 0, 0] }, { "name": "b" }]));
+    gltf.mesh(0, &[[0.0; 3], [1.0, 0.0, 0.0], [0.0, 1.0, 0.0]]);
+    gltf.skin(0, [1, 2, 1, 2, 1], &[[0.1, 0.1, 0.1, 0.1, 0.6]; 3]);
+    let mut bmp = std::io::Cursor::new(Vec::new());
+    image::RgbImage::new(2, 2).write_to(&mut bmp, image::ImageFormat::Bmp).unwrap();
+    gltf.push("images", json!({ "uri": "skin.bmp" }));
+    gltf.push("textures", json!({ "source": 0 }));
+    gltf.push("materials", json!({ "pbrMetallicRoughness": { "baseColorTexture": { "index": 0 } } }));
+    gltf.json["meshes"][0]["primitives"][0]["material"] = json!(0);
+    let bvh = "HIERARCHY\nROOT r\n{\nOFFSET 0 0 0\nCHANNELS 1 Xposition\n}\nMOTION\nFrames: 2\nFrame Time: 1\n0\n4\n";
+    project.write("odd.gltf", gltf.text()).write("skin.bmp", bmp.into_inner()).write("a.bvh", bvh);
+    project.run(&["bake", "main.lua", "-o", "a.glb", "--seconds", "0.5"]).exits(0);
+
+    let sample = &samples(&project, "a.glb", "main", "0.5")[0];
+    assert_near(sample["meshes"][0]["positions"][0].clone(), json!([0.8, 0, 0]));
+    assert_near(&matrix(sample, "r")[12..15], json!([2, 0, 0]));
+    let json = document(&project, "a.glb");
+    let joints: std::collections::BTreeSet<_> =
+        numbers(&json["skins"][0]["joints"]).iter().map(|n| *n as u32).collect();
+    assert_eq!((joints.len(), &json["images"][0]["mimeType"]), (5, &json!("image/png")));
+    assert!(json["meshes"][0]["primitives"][0]["attributes"]["TEXCOORD_0"].is_number());
+}
+
+#[test]
+fn a_failed_bake_leaves_the_old_file_whole() {
+    let project = project_with("");
+    project.write("out/a.glb", "the old bake");
+    for (script, code) in [
+        (format!("{WALKER} sinew.task(function() sinew.wait(0.1) error('boom') end)"), 1),
+        (format!("{WALKER} sinew.task(function() sinew.quit(3) end)"), 3),
+        ("-- no actors".to_owned(), 1),
+    ] {
+        project.write("main.lua", script).run(&["bake", "main.lua", "-o", "out/a.glb"]).exits(code);
+        assert_eq!(project.read("out/a.glb"), "the old bake");
+        assert_eq!(std::fs::read_dir(project.path("out")).unwrap().count(), 1);
+    }
+    project.run(&["bake", "main.lua", "-o", "a.fbx"]).exits(2);
+    project.run(&["bake", "man.glb", "-o", "man.glb"]).exits(2);
+}

@@ -1,0 +1,262 @@
+//! `sinew` and `sinew run`: flags, exit codes, the demo, the preview, pictures and `--watch`.
+
+use std::io::{BufRead, BufReader, Lines, Read};
+use std::process::{Child, ChildStderr, Stdio};
+
+use serde_json::Value;
+
+use crate::support::{Project, checkout, lacks_gpu};
+
+pub const WALKER: &str = r#"sinew.actor("hero", { model = "man.glb", root_motion = true }):play("walk")"#;
+
+/// A project with the mannequin as `man.glb`, and this as `main.lua`.
+pub fn project_with(script: &str) -> Project {
+    let project = Project::new();
+    project.write("man.glb", std::fs::read(checkout().join("assets/mannequin.glb")).unwrap()).write("main.lua", script);
+    project
+}
+
+pub fn stats_in(stderr: &str) -> Value {
+    serde_json::from_str(stderr.lines().last().unwrap()).unwrap()
+}
+
+#[test]
+fn only_prints_go_to_stdout_and_stats_end_stderr() {
+    let project = project_with(&format!("{WALKER} print('hello') sinew.slots_file('none.toml')"));
+    let outcome = project.run(&["run", "main.lua", "--headless", "--seconds", "0.5", "--hz", "30", "--stats"]).exits(0);
+    assert_eq!(outcome.stdout, "hello\n");
+    assert_eq!(outcome.stderr.lines().count(), 2, "{}", outcome.stderr);
+    assert!(outcome.stderr.contains("warning: none.toml"));
+    let stats = stats_in(&outcome.stderr);
+    assert_eq!((&stats["ticks"], &stats["actors"]), (&15.into(), &1.into()));
+    let nanoseconds = |name: &str| stats[name].as_u64().unwrap();
+    assert!(nanoseconds("pose_ns") > 0 && nanoseconds("script_ns") > 0);
+    assert!(nanoseconds("tick_p99_ns") >= nanoseconds("tick_ns") && nanoseconds("tick_ns") >= nanoseconds("pose_ns"));
+}
+
+#[test]
+fn a_warning_is_given_once_and_quit_sets_the_code() {
+    let script =
+        "sinew.on_update(function() sinew.slots_file('none.toml') if sinew.tick == 9 then sinew.quit(7) end end)";
+    let outcome = project_with(script).run(&["run", "main.lua", "--headless", "--stats"]).exits(7);
+    assert_eq!(outcome.stderr.matches("warning").count(), 1);
+    assert_eq!(stats_in(&outcome.stderr)["ticks"], 9);
+}
+
+#[test]
+fn bad_files_get_one_message_and_exit_with_1() {
+    let project = project_with(r#"sinew.actor("hero", { model = "man.glb" }):play("wlak")"#);
+    project
+        .write("notes.glb", "no model")
+        .write("notes.txt", "no model")
+        .write("loads.lua", "\nsinew.model('notes.glb')");
+    project.write("late.lua", "sinew.on_update(function()\n if sinew.tick == 3 then error('boom') end end)");
+    for (file, expected) in [
+        ("missing.lua", "missing.lua: can't read the script"),
+        ("missing.glb", "missing.glb: no such file"),
+        ("notes.glb", "notes.glb: "),
+        ("notes.txt", "notes.txt: not a model"),
+        ("loads.lua", "loads.lua:2: "),
+        ("late.lua", "late.lua:2: boom"),
+        ("main.lua", "did you mean \"walk\"?"),
+    ] {
+        let outcome = project.run(&["run", file, "--headless"]).exits(1);
+        assert!(outcome.stderr.starts_with("error: ") && outcome.stderr.contains(expected), "{}", outcome.stderr);
+        assert_eq!((outcome.stderr.matches("error: ").count(), &*outcome.stdout), (1, ""), "{}", outcome.stderr);
+    }
+    project.run(&["run", "missing.lua", "--watch"]).exits(1);
+}
+
+#[test]
+fn wrong_flags_exit_with_2_and_touch_nothing() {
+    let project = project_with(WALKER);
+    for flags in [
+        "--hedless",
+        "--hz 0",
+        "--hz nan",
+        "--seconds -1",
+        "--seconds inf",
+        "--seed -1",
+        "--threads 0",
+        "--size 640",
+        "--size 0x0",
+        "--max-heap 0",
+        "--max-script-time 0",
+        "--max-joints many",
+        "--trace main.lua",
+        "--trace a --record a",
+    ] {
+        let args: Vec<&str> = ["run", "main.lua"].into_iter().chain(flags.split(' ')).collect();
+        let outcome = project.run(&args).exits(2);
+        assert!(outcome.stderr.contains(args[2]), "{}", outcome.stderr);
+    }
+    project.run(&["dance"]).exits(2);
+    assert_eq!(project.read("main.lua"), WALKER);
+}
+
+#[test]
+fn flags_set_the_limits() {
+    for (script, flag, value) in [
+        (WALKER, "--max-joints", "10"),
+        ("local kept = ('x'):rep(30 << 20)", "--max-heap", "16"),
+        ("while true do end", "--max-script-time", "0.05"),
+        // No hook can stop this one.
+        ("('a'):rep(100):find(('a*'):rep(30) .. 'b')", "--max-script-time", "0.05"),
+    ] {
+        let outcome = project_with(script).run(&["run", "main.lua", "--headless", flag, value]).exits(1);
+        assert!(outcome.stderr.contains(flag), "{}", outcome.stderr);
+    }
+}
+
+#[test]
+fn the_slots_flag_goes_over_the_scripts_file() {
+    let project = project_with(
+        "local man = sinew.model('man.glb') man:slot('a', {}) man:slot('b', {}) sinew.slots_file('own.toml')
+         local hero = sinew.actor('hero', { model = man }) sinew.on_update(function() print(hero.slots.a, hero.slots.b) end)",
+    );
+    project.write("own.toml", "a = 1\nb = 2").write("given.toml", "b = 3");
+    let outcome = project
+        .run(&["run", "main.lua", "--headless", "--slots", "given.toml", "--hz", "1", "--seconds", "1"])
+        .exits(0);
+    assert_eq!(outcome.stdout, "1.0\t3.0\n");
+}
+
+/// Elsewhere there is always a display.
+#[cfg(all(unix, not(target_os = "macos")))]
+#[test]
+fn the_demo_tours_in_a_checkout_and_outside() {
+    use crate::support::{command_in, finish};
+    let inside = finish(command_in(&checkout().join("scripts"), &[])).exits(0);
+    let outside = Project::new().run(&[]).exits(0);
+    assert!(outside.stderr.ends_with("so this runs headless\n") && outside.stderr.lines().count() == 1);
+    assert_eq!(inside.stdout, outside.stdout);
+    assert!(["idle", "walk", "run", "wave", "jump"].iter().all(|clip| outside.stdout.contains(clip)));
+
+    let own = Project::new();
+    own.write("scripts/demo.lua", "print('edited')").write("assets/mannequin.glb", "");
+    assert_eq!(own.run(&["--headless", "--seconds", "0"]).exits(0).stdout, "edited\n");
+}
+
+#[test]
+fn every_example_runs_without_a_warning() {
+    let files = std::fs::read_dir(checkout().join("scripts/examples")).unwrap().map(|entry| entry.unwrap().path());
+    let scripts: Vec<_> = files.filter(|path| path.extension().is_some_and(|extension| extension == "lua")).collect();
+    assert!(!scripts.is_empty());
+    for script in scripts {
+        let outcome = Project::new().run(&["run", script.to_str().unwrap(), "--headless"]).exits(0);
+        assert_eq!(outcome.stderr, "", "{}", script.display());
+    }
+}
+
+#[test]
+fn a_model_is_previewed_and_keys_step_through_its_clips() {
+    let project = project_with("");
+    std::fs::rename(project.path("man.glb"), project.path("it's #1 é.GLB")).unwrap();
+    let keys = r#"{"sinew":"recording","version":1,"seed":0,"hz":60}
+        {"tick":2,"press":"right"}
+        {"tick":3,"release":"right"}
+        {"tick":4,"press":"left"}"#;
+    let args = ["run", "it's #1 é.GLB", "--headless", "--replay", "keys", "--trace", "trace"];
+    let outcome = project.write("keys", keys).run(&args).exits(0);
+    let played: Vec<_> = outcome.stdout.lines().map(|line| line.split(' ').next().unwrap()).collect();
+    assert_eq!(played, ["idle", "walk", "idle"]);
+    assert!(project.read("trace").contains(r#""name":"preview""#));
+}
+
+#[test]
+fn a_capture_ends_on_what_the_screenshot_shows() {
+    use image::AnimationDecoder;
+    let project = project_with(WALKER);
+    let args = "run main.lua --seconds 0.2 --size 160x120 --capture out/a.gif --screenshot out/a.png";
+    let outcome = project.run(&args.split(' ').collect::<Vec<_>>());
+    if lacks_gpu(&outcome) {
+        return;
+    }
+    outcome.exits(0);
+    let gif = BufReader::new(std::fs::File::open(project.path("out/a.gif")).unwrap());
+    let frames = image::codecs::gif::GifDecoder::new(gif).unwrap().into_frames().collect_frames().unwrap();
+    let still = image::open(project.path("out/a.png")).unwrap().into_rgba8();
+    assert_eq!((frames.len(), still.dimensions()), (5, (160, 120)));
+    let error = |frame: &image::Frame| {
+        frame.buffer().iter().zip(still.iter()).map(|(a, b)| f64::from(a.abs_diff(*b))).sum::<f64>()
+            / still.len() as f64
+    };
+    assert!(error(&frames[4]) < 1.0 && error(&frames[0]) > error(&frames[4]), "{}", error(&frames[4]));
+}
+
+#[test]
+fn completions_name_the_commands() {
+    for shell in ["bash", "zsh", "fish", "powershell", "elvish"] {
+        assert!(Project::new().run(&["completions", shell]).exits(0).stdout.contains("bake"));
+    }
+}
+
+/// A `--watch` run, which ends with the test.
+pub struct Watching {
+    pub child: Child,
+    lines: Lines<BufReader<ChildStderr>>,
+}
+
+impl Watching {
+    pub fn start(project: &Project, flags: &[&str]) -> Self {
+        let mut command = project.command(&["run", "main.lua", "--watch", "--seconds", "120"]);
+        let mut child = command.args(flags).stderr(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        Self { lines: BufReader::new(child.stderr.take().unwrap()).lines(), child }
+    }
+
+    /// Reads stderr up to the first line that holds `text`.
+    #[track_caller]
+    pub fn until(&mut self, text: &str) -> String {
+        self.lines.by_ref().map(Result::unwrap).find(|line| line.contains(text)).expect(text)
+    }
+
+    /// Its exit code and what it printed.
+    pub fn end(&mut self) -> (Option<i32>, String) {
+        let mut printed = String::new();
+        self.child.stdout.take().unwrap().read_to_string(&mut printed).unwrap();
+        (self.child.wait().unwrap().code(), printed)
+    }
+}
+
+impl Drop for Watching {
+    fn drop(&mut self) {
+        drop(self.child.kill());
+        drop(self.child.wait());
+    }
+}
+
+#[test]
+fn watch_waits_for_a_save_after_each_error() {
+    let project = project_with("this is no Lua");
+    let mut run = Watching::start(&project, &[]);
+    run.until("paused");
+    project.write("main.lua", "sinew.on_update(function() if sinew.tick >= 3 then error('boom') end end)");
+    run.until("boom");
+    run.until("paused");
+    project.write("main.lua", "still no Lua");
+    run.until("paused");
+    project.write("main.lua", "sinew.on_update(function() print(sinew.tick) sinew.quit(0) end)");
+    assert_eq!(run.end(), (Some(0), "4\n".to_owned()));
+
+    project.write("main.lua", "never mended").run(&["run", "main.lua", "--watch", "--seconds", "0.1"]).exits(1);
+}
+
+#[test]
+fn a_file_in_memory_is_never_taken_for_saved() {
+    let outcome = project_with("").run(&["run", "man.glb", "--watch", "--seconds", "0.8"]).exits(0);
+    assert_eq!(outcome.stderr, "");
+}
+
+#[cfg(unix)]
+#[test]
+fn ctrl_c_leaves_stats_and_whole_files() {
+    let project = project_with(&format!("{WALKER} sinew.task(function() warn('ticking') end)"));
+    let mut run = Watching::start(&project, &["--stats", "--trace", "live", "--record", "keys"]);
+    run.until("ticking");
+    // SAFETY: it only sends a signal, to a child that has not been waited for.
+    unsafe { libc::kill(run.child.id() as i32, libc::SIGINT) };
+    let ticks = stats_in(&run.until("tick_ns"))["ticks"].clone();
+    assert_eq!((run.end().0, ticks), (Some(0), project.read("live").lines().count().into()));
+    project.run(&["run", "main.lua", "--headless", "--replay", "keys", "--trace", "again"]).exits(0);
+    assert_eq!(project.read("live"), project.read("again"));
+}
