@@ -24,7 +24,7 @@ pub(super) struct Args {
     #[arg(long)]
     name: Option<String>,
     /// Drop keys as long as no joint strays further than this
-    #[arg(long, value_name = "METRES", default_value_t = 0.0001, value_parser = parse_error, allow_negative_numbers = true)]
+    #[arg(long, value_name = "METRES", default_value_t = 0.00005, value_parser = parse_error, allow_negative_numbers = true)]
     reduce: f32,
     #[command(flatten)]
     inputs: RunInputs,
