@@ -109,6 +109,17 @@ fn nearly_closes(clip: &ClipData) -> bool {
     gap <= step * NEARLY_CLOSED
 }
 
+/// How far to raise a model for it to stand on the ground, if more than a sliver of it would be below.
+pub(crate) fn lift_to_ground(file: &ModelFile, [low, high]: [Vec3; 2]) -> f32 {
+    const SLIVER: f32 = 0.1;
+    // Motion capture rests with its hips at the origin, and its clip raises them.
+    let (skeleton, root) = (&file.skeleton, edit::motion_joint(file));
+    let rise =
+        |clip: &ClipData| clip.place(skeleton, root, 0.0).0.translation.y - skeleton.rest_matrix(root).translation.y;
+    let depth = -low.y - edit::longest_moving(file).map_or(0.0, |clip| rise(clip).max(0.0));
+    if depth.is_finite() && depth > (high.y - low.y) * SLIVER { depth } else { 0.0 }
+}
+
 /// The corners of the box round the meshes at rest or, if there are none, round the skeleton.
 pub(crate) fn rest_bounds(file: &ModelFile) -> [Vec3; 2] {
     let skeleton = &file.skeleton;

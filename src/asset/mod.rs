@@ -15,7 +15,7 @@ mod model;
 mod property;
 mod skinning;
 
-pub(crate) use advice::{advise, likely_scale, rest_bounds};
+pub(crate) use advice::{advise, lift_to_ground, likely_scale, rest_bounds};
 pub(crate) use file::{ClipData, Light, LightKind, ModelFile, Node, Skin};
 pub(crate) use glb::{Figure, write_glb};
 pub use import::Files;

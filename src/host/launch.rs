@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::HostOptions;
-use crate::asset::{Disk, Files, ImportOptions, import, rest_bounds};
+use crate::asset::{Disk, Files, ImportOptions, import, lift_to_ground, rest_bounds};
 use crate::error::{Error, Result};
 use crate::text::{lua_string, short_path};
 
@@ -30,13 +30,13 @@ impl Launch {
         if path.extension().is_none_or(|extension| extension.eq_ignore_ascii_case("lua")) {
             return Ok(Self::on_disk(path.to_owned(), options));
         }
-        let [low, _] = rest_bounds(&import(path, &ImportOptions::default(), &Disk)?);
+        let file = import(path, &ImportOptions::default(), &Disk)?;
         let name = path.file_name().and_then(|name| name.to_str());
         let name = name.ok_or_else(|| Error::new("its name is not UTF-8; rename the file").in_file(path))?;
         let source = format!(
             "require(\"sinew.preview\")(sinew.model({}), {{ position = vec3(0, {}, 0) }})\n",
             lua_string(name),
-            0.0 - low.y.min(0.0)
+            lift_to_ground(&file, rest_bounds(&file))
         );
         let script = path.with_file_name("(preview)");
         let files = Arc::new(InMemory::one(&script, source.as_bytes()));

@@ -85,7 +85,7 @@ fn a_replay_has_the_recordings_seed_rate_length_and_input() {
     assert_eq!(project.read("again"), RECORDING);
     let ticks = ticks(&replayed);
     assert_eq!((ticks.len(), &ticks[19]["tick"], &ticks[0]["time"]), (20, &json!(20), &json!(1.0 / 30.0)));
-    assert_eq!(ticks[2]["actors"][0]["layers"][0]["playbacks"][1]["name"], "walk");
+    assert_eq!(ticks[2]["actors"][0]["layers"][0]["playbacks"][0]["name"], "walk");
     assert_eq!(
         ticks[2]["events"],
         json!([{ "actor": "hero", "layer": "base", "playback": "idle", "ended": "interrupted" }])

@@ -96,15 +96,15 @@ fn wrong_flags_exit_with_2_and_touch_nothing() {
 
 #[test]
 fn flags_set_the_limits() {
-    for (script, flag, value) in [
-        (WALKER, "--max-joints", "10"),
-        ("local kept = ('x'):rep(30 << 20)", "--max-heap", "16"),
-        ("while true do end", "--max-script-time", "0.05"),
+    for (script, flag, value, expected) in [
+        (WALKER, "--max-joints", "10", "at most 10 joints"),
+        ("local kept = ('x'):rep(30 << 20)", "--max-heap", "16", "16 MiB"),
+        ("while true do end", "--max-script-time", "0.05", "limit of 0.05 s"),
         // No hook can stop this one.
-        ("('a'):rep(100):find(('a*'):rep(30) .. 'b')", "--max-script-time", "0.05"),
+        ("('a'):rep(100):find(('a*'):rep(30) .. 'b')", "--max-script-time", "0.05", "stuck"),
     ] {
         let outcome = project_with(script).run(&["run", "main.lua", "--headless", flag, value]).exits(1);
-        assert!(outcome.stderr.contains(flag), "{}", outcome.stderr);
+        assert!(outcome.stderr.contains(expected), "{}", outcome.stderr);
     }
 }
 
@@ -161,6 +161,18 @@ fn a_model_is_previewed_and_keys_step_through_its_clips() {
     let played: Vec<_> = outcome.stdout.lines().map(|line| line.split(' ').next().unwrap()).collect();
     assert_eq!(played, ["idle", "walk", "idle"]);
     assert!(project.read("trace").contains(r#""name":"preview""#));
+}
+
+#[test]
+fn a_preview_is_raised_only_if_its_clip_leaves_it_below_the_ground() {
+    let project = Project::new();
+    for (hips, lift) in [(0, 10.0), (10, 0.0)] {
+        let joints = "ROOT hips { OFFSET 0 0 0 CHANNELS 1 Yposition JOINT foot { OFFSET 0 -10 0 CHANNELS 0 } }";
+        project.write("a.bvh", format!("HIERARCHY\n{joints}\nMOTION\nFrames: 1\nFrame Time: 1\n{hips}\n"));
+        project.run(&["run", "a.bvh", "--headless", "--hz", "1", "--seconds", "1", "--trace", "trace"]).exits(0);
+        let tick: Value = serde_json::from_str(&project.read("trace")).unwrap();
+        assert_eq!(tick["actors"][0]["position"][1], lift);
+    }
 }
 
 #[test]

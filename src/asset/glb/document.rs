@@ -112,14 +112,14 @@ impl Document {
         if items.len() == count {
             return self.accessor(items, usage);
         }
+        // The format allows an accessor with no data at all, but not every loader does.
+        let (indices, items) = if items.is_empty() { (&[0][..], &[[0.0; 3]][..]) } else { (indices, items) };
         let mut json = describe(count, items.iter().copied().chain([[0.0; 3]]), usage);
-        if !items.is_empty() {
-            json["sparse"] = json!({
-                "count": items.len(),
-                "indices": { "bufferView": self.numbers(indices, Usage::Other), "componentType": u32::CODE },
-                "values": { "bufferView": self.numbers(items.as_flattened(), Usage::Other) },
-            });
-        }
+        json["sparse"] = json!({
+            "count": items.len(),
+            "indices": { "bufferView": self.numbers(indices, Usage::Other), "componentType": u32::CODE },
+            "values": { "bufferView": self.numbers(items.as_flattened(), Usage::Other) },
+        });
         self.push("accessors", json)
     }
 

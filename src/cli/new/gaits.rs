@@ -2,7 +2,7 @@
 
 use glam::Vec3;
 
-use crate::asset::{ClipData, ModelFile, edit, likely_scale, rest_bounds};
+use crate::asset::{ClipData, ModelFile, edit, lift_to_ground, likely_scale, rest_bounds};
 
 const IDLE: &[&str] = &["idle", "idling", "stand", "standing", "survey", "breathing"];
 const WALK: &[&str] = &["walk", "walking"];
@@ -28,7 +28,7 @@ pub(super) struct Character {
     /// The height of its middle and its longest side, in metres.
     pub middle: f32,
     pub size: f32,
-    /// What raises it to the ground, if it lies mostly below.
+    /// What raises it to the ground.
     pub lift: f32,
     pub idle: Option<String>,
     /// Its walk and its run, as far as it has them.
@@ -62,14 +62,13 @@ impl Character {
         let walk =
             speeds[0].unwrap_or(speeds[1].map_or(USUAL_SPEEDS[0], |run| (run / 2.0).min(USUAL_SPEEDS[0]).max(0.01)));
         let run = speeds[1].filter(|&run| run > walk + 0.02).unwrap_or(walk * USUAL_SPEEDS[1] / USUAL_SPEEDS[0]);
-        let lift = if low.y < -0.1 * (high.y - low.y) && !file.meshes.is_empty() { -low.y * metres } else { 0.0 };
         let is_free = |clip: &ClipData| gaits.iter().all(|gait| gait.clip != clip.name);
         Self {
             model,
             scale,
             middle: low.y.midpoint(high.y).max((high.y - low.y) / 2.0) * metres,
             size: ((high - low).max_element() * metres).clamp(0.1, 1e3),
-            lift,
+            lift: lift_to_ground(file, bounds) * metres,
             idle: best_clip(file, IDLE, is_free).map(|clip| clip.name.clone()),
             gaits,
             speeds: [walk, run],

@@ -15,7 +15,7 @@ use crate::host::output::{Replacement, cannot_write};
 const DELAY: u16 = 4;
 pub(super) const FRAME_SECONDS: f64 = DELAY as f64 / 100.0;
 /// A pixel stays as it is shown while no channel is further off than this.
-const UNNOTICED: u8 = 2;
+const UNNOTICED: u8 = 1;
 /// One of a palette's 256 places is for the pixels that stay.
 const MOST_COLORS: usize = 255;
 
