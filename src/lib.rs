@@ -71,6 +71,9 @@ mod host;
 #[cfg(feature = "cli")]
 mod scenario;
 
+#[cfg(feature = "window")]
+mod viewer;
+
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;

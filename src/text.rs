@@ -83,6 +83,17 @@ pub(crate) fn nearest<'a>(name: &str, valid: &[&'a str]) -> Option<&'a str> {
     valid.iter().copied().filter_map(score).min_by_key(|&(score, _)| score).map(|(_, best)| best)
 }
 
+/// A number to look at, not to read back: three decimals, or fewer if it has no more.
+#[cfg(feature = "window")]
+pub(crate) fn short_number(number: f64) -> String {
+    match number.abs() {
+        0.0 => "0".to_owned(),
+        1e-3..1e12 if (number * 1e3).round() / 1e3 == number => number.to_string(),
+        1e-3..1e12 => format!("{number:.3}"),
+        _ => format!("{number:.2e}"),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

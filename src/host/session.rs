@@ -42,9 +42,16 @@ impl Session {
         Ok(session)
     }
 
-    /// The same run at its start, on the files as they are now. It writes no trace or recording file.
-    pub fn fresh(&self) -> Result<Self> {
-        Ok(Self { warned: self.warned.clone(), ..Self::start(self.launch.clone())? })
+    /// A run at its start that doesn't repeat this one's warnings. It writes no trace or recording file.
+    #[cfg(feature = "window")]
+    pub fn fresh(&self, launch: Launch) -> Result<Self> {
+        Ok(Self { warned: self.warned.clone(), ..Self::start(launch)? })
+    }
+
+    /// Whether it has a trace or a recording file.
+    #[cfg(feature = "window")]
+    pub fn writes_files(&self) -> bool {
+        self.recorder.is_some() || self.trace.is_some()
     }
 
     /// Keeps the recording in a file too.

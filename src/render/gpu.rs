@@ -12,9 +12,11 @@ pub(crate) struct Gpu {
 impl Gpu {
     /// The best adapter there is, with no display. `WGPU_BACKEND` and `WGPU_POWER_PREF` steer the choice.
     pub fn headless() -> Result<Self> {
-        without_driver_chatter(|| {
-            Self::open(&wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env()), None)
-        })
+        Self::open(&Self::instance(), None)
+    }
+
+    pub fn instance() -> wgpu::Instance {
+        without_driver_chatter(|| wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env()))
     }
 
     /// The best adapter that can present to `surface`, opened with the largest buffers and textures that it allows.

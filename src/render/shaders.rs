@@ -14,20 +14,21 @@ const FILES: [(&str, &str); 6] = [
     ("overlay.wgsl", include_str!("../../shaders/overlay.wgsl")),
 ];
 
-/// The files of a checkout's `shaders` folder: those to watch, and those that a reload reads.
-pub(crate) fn shader_files(folder: &Path) -> impl Iterator<Item = PathBuf> {
-    FILES.iter().map(|(name, _)| folder.join(name))
+/// The files of a checkout's `shaders` folder: those to watch, and those that a reload reads. Each comes with its
+/// built-in text.
+pub(crate) fn shader_files(folder: &Path) -> impl Iterator<Item = (PathBuf, &'static str)> {
+    FILES.iter().map(|(name, text)| (folder.join(name), *text))
 }
 
 pub(super) struct Sources(Vec<(PathBuf, Cow<'static, str>)>);
 
 impl Sources {
     pub fn built_in() -> Self {
-        Self(shader_files(Path::new("shaders")).zip(FILES.map(|(_, text)| Cow::Borrowed(text))).collect())
+        Self(shader_files(Path::new("shaders")).map(|(path, text)| (path, Cow::Borrowed(text))).collect())
     }
 
     pub fn read(folder: &Path) -> Result<Self> {
-        let read = |path: PathBuf| {
+        let read = |(path, _): (PathBuf, _)| {
             let bytes = std::fs::read(&path).map_err(|error| Error::new(error.to_string()).in_file(&path))?;
             let text = crate::text::decode(&bytes).map_err(|error| error.in_file(&path))?.into_owned();
             Ok((path, Cow::Owned(text)))

@@ -49,10 +49,11 @@ const FUNCTIONS: [(&str, Binding); 16] = [
         success(lua, stage.reload())
     }),
     ("edit", edit),
-    ("replay", |stage, lua, [path, ticks, _]| {
-        let (path, ticks) =
-            (file(lua, path, "scenario.replay")?, arg::<Option<usize>>(ticks, "scenario.replay: the ticks")?);
-        stage.replay(&path, ticks.map(|ticks| ticks as u64)).map(nothing)
+    ("replay", |stage, lua, [path, last, first]| {
+        let tick = |value, what| Ok::<_, Error>(arg::<Option<usize>>(value, what)?.map(|tick| tick as u64));
+        let (last, first) =
+            (tick(last, "scenario.replay: the ticks")?, tick(first, "scenario.replay: the first tick")?);
+        stage.replay(&file(lua, path, "scenario.replay")?, last, first).map(nothing)
     }),
     ("measure", measure),
     ("snapshot", |stage, _, [name, actor, _]| {

@@ -127,8 +127,8 @@ impl Stage {
         Ok(())
     }
 
-    /// Runs a recording's ticks, or the first so many, each with its input.
-    pub fn replay(&self, path: &Path, ticks: Option<u64>) -> Result<()> {
+    /// Runs a recording's ticks, or those from `first` to `last`, each with its input.
+    pub fn replay(&self, path: &Path, last: Option<u64>, first: Option<u64>) -> Result<()> {
         let recording = Recording::read(path, &*self.files)?;
         let Recording { seed, hz, .. } = recording;
         if (seed, hz) != self.timing {
@@ -141,7 +141,7 @@ impl Stage {
             "a recording holds only input: call scenario.load before scenario.replay"
         );
         self.catch_up();
-        for tick in 1..=recording.ticks.min(ticks.unwrap_or(u64::MAX)) {
+        for tick in first.unwrap_or(1).max(1)..=recording.ticks.min(last.unwrap_or(u64::MAX)) {
             recording.before(tick).try_for_each(|action| self.host.perform(action))?;
             self.tick(self.host.dt)?;
             if self.host.exit_code().is_some() {

@@ -9,6 +9,8 @@ pub(crate) mod args;
 mod handlers;
 mod load;
 pub(crate) mod math;
+#[cfg(feature = "window")]
+mod peek;
 mod setup;
 mod slots_files;
 mod tasks;
@@ -22,6 +24,8 @@ use std::sync::Arc;
 use mlua::{Function, Lua, Table, Value};
 
 pub(crate) use load::Reloaded;
+#[cfg(feature = "window")]
+pub(crate) use peek::StateRow;
 use vm::{Vm, VmOptions};
 
 use crate::animator::Event;

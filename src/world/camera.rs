@@ -14,6 +14,8 @@ pub(crate) struct Camera {
     pub placed: bool,
     /// Position and target at the end of the tick before the last, if the world keeps that.
     pub previous: Option<(DVec3, DVec3)>,
+    /// Whether the user has moved it away from the actor that it follows.
+    pub roams: bool,
     follow: Option<ActorId>,
     /// Whether the target has been put on the actor that it follows.
     locked: bool,
@@ -27,6 +29,7 @@ impl Default for Camera {
             target: target.as_dvec3(),
             placed: false,
             previous: None,
+            roams: false,
             follow: None,
             locked: false,
         }
@@ -55,13 +58,19 @@ impl Camera {
 impl World {
     /// Keeps the followed actor's middle at the centre of the orbit.
     pub(super) fn move_camera(&mut self) {
-        let Some(actor) = self.camera.follow.and_then(|id| self.actor(id).ok()) else { return };
-        let centre = self.frame(actor).0.transform_point3(DVec3::Y * f64::from(actor.model.rig.middle_height));
+        let Some(actor) = self.camera.follow.filter(|_| !self.camera.roams).and_then(|id| self.actor(id).ok()) else {
+            return;
+        };
+        let centre = self.middle_of(actor);
         let camera = &mut self.camera;
         if camera.locked || !camera.placed {
             camera.position += centre - camera.target;
         }
         (camera.target, camera.locked) = (centre, true);
+    }
+
+    pub(crate) fn middle_of(&self, actor: &super::Actor) -> DVec3 {
+        self.frame(actor).0.transform_point3(DVec3::Y * f64::from(actor.model.rig.middle_height))
     }
 
     /// The ground under the mouse.

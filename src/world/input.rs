@@ -30,6 +30,11 @@ impl Key {
         index.map(|index| Self(index as u8)).ok_or_else(|| Error::unknown("key", name, KEYS))
     }
 
+    #[cfg(feature = "window")]
+    pub fn is_mouse_button(self) -> bool {
+        <&str>::from(self).starts_with("mouse_")
+    }
+
     fn bit(self) -> u128 {
         1 << self.0
     }
@@ -87,6 +92,8 @@ pub(crate) enum InputEvent {
         position: [f64; 3],
         target: [f64; 3],
     },
+    /// Whether the camera goes along with the actor that the script has it follow. Panning and flying let go of it.
+    Follow(bool),
 }
 
 #[derive(Clone, Debug)]
@@ -140,6 +147,7 @@ impl Input {
                 InputEvent::Nudge(axis, amount) => self.nudged[axis as usize] += amount,
                 InputEvent::Mouse(place) => self.mouse = place,
                 InputEvent::Aspect(aspect) => self.aspect = aspect,
+                InputEvent::Follow(follows) => camera.roams = !follows,
                 InputEvent::Camera { position, target } => {
                     (camera.position, camera.target, camera.placed) = (position.into(), target.into(), true);
                 }
@@ -150,6 +158,11 @@ impl Input {
 
     pub fn is_down(&self, key: Key) -> bool {
         self.down & key.bit() != 0
+    }
+
+    #[cfg(feature = "window")]
+    pub fn keys_down(&self) -> impl Iterator<Item = Key> {
+        (0..KEYS.len() as u8).map(Key).filter(|&key| self.is_down(key))
     }
 
     pub fn was_pressed(&self, key: Key) -> bool {

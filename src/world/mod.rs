@@ -36,6 +36,8 @@ mod offset;
 mod properties;
 pub(crate) mod scene;
 mod slots_file;
+#[cfg(feature = "window")]
+mod snapshot;
 mod tick;
 mod transition;
 mod warp;

@@ -77,7 +77,8 @@ pub(super) fn demo(flags: &Flags) -> Result<ExitCode> {
 
 #[derive(Clone, Copy, PartialEq)]
 enum Mode {
-    Window,
+    /// If none opens after all, at full speed for this many seconds.
+    Window(f64),
     RealTime,
     /// For this many seconds, unless a flag says otherwise.
     FullSpeed(f64),
@@ -97,12 +98,12 @@ impl Flags {
         let wants_window = !self.headless && !self.watch && self.capture.is_none();
         let no_window = why_no_window().filter(|_| wants_window);
         let mode = match no_window {
-            None if wants_window => Mode::Window,
+            None if wants_window => Mode::Window(headless_seconds),
             _ if self.watch => Mode::RealTime,
             _ => Mode::FullSpeed(headless_seconds),
         };
         exit_when_stuck();
-        launch.options.watch = Some(matches!(mode, Mode::Window | Mode::RealTime));
+        launch.options.watch = Some(matches!(mode, Mode::Window(_) | Mode::RealTime));
         let mut session = self.inputs.start(launch)?;
         no_window.iter().for_each(|why| note(format_args!("{why}, so this runs headless")));
         self.record.iter().try_for_each(|path| session.record_to(path))?;
@@ -137,7 +138,21 @@ impl Flags {
     ) -> Result<ExitCode> {
         let (ticks, interrupted) = (self.inputs.length(session), catch_interrupt());
         match mode {
-            Mode::Window | Mode::RealTime => headless::in_real_time(session, ticks, interrupted),
+            #[cfg(feature = "window")]
+            Mode::Window(seconds) => match crate::viewer::Window::open("Sinew", self.size) {
+                Ok(window) => {
+                    let ticks = ticks.filter(|_| self.inputs.seconds.is_some());
+                    Ok(crate::viewer::run(window, session, ticks, interrupted, |line| note(line)))
+                }
+                Err(why) => {
+                    session.error().cloned().map_or(Ok(()), Err)?;
+                    note(format_args!("{why}, so this runs headless"));
+                    self.drive(session, Mode::FullSpeed(seconds), after_tick)
+                }
+            },
+            #[cfg(not(feature = "window"))]
+            Mode::Window(seconds) => self.drive(session, Mode::FullSpeed(seconds), after_tick),
+            Mode::RealTime => headless::in_real_time(session, ticks, interrupted),
             Mode::FullSpeed(seconds) => {
                 let ticks = ticks.unwrap_or_else(|| session.ticks_in(seconds));
                 let progress = self.capture.is_some().then(|| progress_bar("capturing", session, ticks));

@@ -76,7 +76,7 @@ fn shaders_reload_and_a_broken_one_keeps_the_last_good() {
     let Some(mut offscreen) = offscreen() else { return };
     let folder = tempfile::tempdir().unwrap();
     let checkout = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("shaders");
-    for (original, copy) in shader_files(&checkout).zip(shader_files(folder.path())) {
+    for ((original, _), (copy, _)) in shader_files(&checkout).zip(shader_files(folder.path())) {
         std::fs::copy(original, copy).unwrap();
     }
     let path = folder.path().join("mesh.wgsl");

@@ -1,0 +1,198 @@
+//! The window's surface: the scene and then the panels, drawn to it.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Instant;
+
+use egui::epaint::{ClippedPrimitive, Primitive};
+use egui::{Color32, Pos2, Rect, TextureId, TexturesDelta};
+use wgpu::CurrentSurfaceTexture;
+
+use crate::error::{Error, Result};
+use crate::host::watch::{Watcher, content_hash};
+use crate::render::{Gpu, Renderer, shader_files};
+use crate::world::scene::Scene;
+
+pub(super) struct Canvas {
+    pub renderer: Renderer,
+    painter: egui_wgpu::Renderer,
+    /// What the scene is drawn to while panels take a part of the window.
+    inset: Option<(wgpu::TextureView, [u32; 2], TextureId)>,
+    shaders: Option<(PathBuf, Watcher)>,
+    surface: wgpu::Surface<'static>,
+    configuration: wgpu::SurfaceConfiguration,
+    configured: bool,
+    /// What wgpu would otherwise panic about.
+    complaint: Arc<Mutex<Option<String>>>,
+    gpu: Gpu,
+    instance: wgpu::Instance,
+    window: Arc<winit::window::Window>,
+}
+
+fn surface(instance: &wgpu::Instance, window: &Arc<winit::window::Window>) -> Result<wgpu::Surface<'static>> {
+    instance.create_surface(window.clone()).map_err(|_| Error::new("no graphics adapter can draw to this display"))
+}
+
+impl Canvas {
+    pub fn new(window: Arc<winit::window::Window>) -> Result<Self> {
+        let instance = Gpu::instance();
+        let surface = surface(&instance, &window)?;
+        let gpu = Gpu::open(&instance, Some(&surface))?;
+        let unfit = || Error::new("the graphics adapter can't draw to this display");
+        let mut configuration = surface.get_default_config(&gpu.adapter, 1, 1).ok_or_else(unfit)?;
+        // egui blends its text in sRGB, and the renderer takes either kind.
+        let plain = [wgpu::TextureFormat::Bgra8Unorm, wgpu::TextureFormat::Rgba8Unorm];
+        let formats = surface.get_capabilities(&gpu.adapter).formats;
+        configuration.format =
+            formats.into_iter().find(|format| plain.contains(format)).unwrap_or(configuration.format);
+        configuration.present_mode = wgpu::PresentMode::AutoVsync;
+        let complaint = Arc::new(Mutex::new(None));
+        let noted = complaint.clone();
+        gpu.device.on_uncaptured_error(Arc::new(move |error: wgpu::Error| {
+            noted.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert(error.to_string());
+        }));
+        let options = egui_wgpu::RendererOptions { dithering: false, ..Default::default() };
+        Ok(Self {
+            renderer: Renderer::new(&gpu.device, &gpu.queue, configuration.format)?,
+            painter: egui_wgpu::Renderer::new(&gpu.device, configuration.format, options),
+            inset: None,
+            shaders: None,
+            surface,
+            configuration,
+            configured: false,
+            complaint,
+            gpu,
+            instance,
+            window,
+        })
+    }
+
+    pub fn largest_side(&self) -> u32 {
+        self.gpu.device.limits().max_texture_dimension_2d
+    }
+
+    /// Reloads the shaders when one in `folder` is saved, and at once if they are not the ones built in.
+    pub fn watch_shaders(&mut self, folder: &Path) {
+        let mut watcher = Watcher::new();
+        watcher.watch(shader_files(folder).map(|(path, built_in)| (path, Some(content_hash(built_in.as_bytes())))));
+        self.shaders = Some((folder.to_owned(), watcher));
+    }
+
+    /// What came of a shader being saved, if one was.
+    pub fn poll_shaders(&mut self, now: Instant) -> Option<Result<()>> {
+        let (folder, watcher) = self.shaders.as_mut()?;
+        (!watcher.poll(now).is_empty()).then(|| self.renderer.reload_shaders(folder))
+    }
+
+    pub fn update_textures(&mut self, changes: &mut TexturesDelta) {
+        for (id, deltas) in changes.set.drain() {
+            deltas.iter().for_each(|delta| self.painter.update_texture(&self.gpu.device, &self.gpu.queue, id, delta));
+        }
+        changes.free.drain().for_each(|id| self.painter.free_texture(&id));
+    }
+
+    /// Returns whether the surface took the frame. If the scene can't be drawn, the panels still are.
+    pub fn draw(
+        &mut self,
+        scene: &Scene,
+        viewport: Rect,
+        mut shapes: Vec<ClippedPrimitive>,
+        scale: f32,
+    ) -> Result<bool> {
+        let size: [u32; 2] = self.window.inner_size().into();
+        if size.contains(&0) {
+            return Ok(true);
+        }
+        let size = size.map(|side| side.min(self.largest_side()));
+        let Some(frame) = self.next_frame(size)? else { return Ok(false) };
+        let target = frame.texture.create_view(&Default::default());
+        let inner = [viewport.width(), viewport.height()];
+        let inner = [0, 1].map(|axis| ((inner[axis] * scale).round() as u32).clamp(1, size[axis]));
+        let drawn = if inner == size {
+            self.renderer.render(scene, &target, size)
+        } else {
+            let (view, id) = self.inset(inner);
+            let mut picture = egui::Mesh::with_texture(id);
+            picture.add_rect_with_uv(viewport, Rect::from_min_max(Pos2::ZERO, Pos2::new(1.0, 1.0)), Color32::WHITE);
+            shapes.insert(0, ClippedPrimitive { clip_rect: viewport, primitive: Primitive::Mesh(picture) });
+            self.renderer.render(scene, &view, inner)
+        };
+        self.paint(&target, &shapes, &egui_wgpu::ScreenDescriptor { size_in_pixels: size, pixels_per_point: scale });
+        self.window.pre_present_notify();
+        self.gpu.queue.present(frame);
+        match self.take_complaint() {
+            Some(complaint) => Err(Error::new(format!("the graphics device refused: {complaint}"))),
+            None => drawn.map(|()| true),
+        }
+    }
+
+    fn take_complaint(&self) -> Option<String> {
+        self.complaint.lock().unwrap_or_else(PoisonError::into_inner).take()
+    }
+
+    fn next_frame(&mut self, size: [u32; 2]) -> Result<Option<wgpu::SurfaceTexture>> {
+        if !self.configured || size != [self.configuration.width, self.configuration.height] {
+            [self.configuration.width, self.configuration.height] = size;
+            self.surface.configure(&self.gpu.device, &self.configuration);
+            // A window that is being resized may have another size by now; the next frame tries again.
+            self.configured = self.take_complaint().is_none();
+            if !self.configured {
+                return Ok(None);
+            }
+        }
+        match self.surface.get_current_texture() {
+            CurrentSurfaceTexture::Success(frame) => return Ok(Some(frame)),
+            CurrentSurfaceTexture::Suboptimal(frame) => {
+                self.configured = false;
+                return Ok(Some(frame));
+            }
+            CurrentSurfaceTexture::Timeout | CurrentSurfaceTexture::Occluded => {}
+            CurrentSurfaceTexture::Outdated | CurrentSurfaceTexture::Validation => self.configured = false,
+            CurrentSurfaceTexture::Lost => {
+                self.surface = surface(&self.instance, &self.window)?;
+                self.configured = false;
+            }
+        }
+        Ok(None)
+    }
+
+    fn inset(&mut self, size: [u32; 2]) -> (wgpu::TextureView, TextureId) {
+        if let Some((.., id)) = self.inset.take_if(|(_, had, _)| *had != size) {
+            self.painter.free_texture(&id);
+        }
+        let (view, _, id) = self.inset.get_or_insert_with(|| {
+            let texture = self.gpu.device.create_texture(&wgpu::TextureDescriptor {
+                label: Some("the scene beside the panels"),
+                size: wgpu::Extent3d { width: size[0], height: size[1], depth_or_array_layers: 1 },
+                mip_level_count: 1,
+                sample_count: 1,
+                dimension: wgpu::TextureDimension::D2,
+                format: self.configuration.format,
+                usage: wgpu::TextureUsages::RENDER_ATTACHMENT | wgpu::TextureUsages::TEXTURE_BINDING,
+                view_formats: &[],
+            });
+            let view = texture.create_view(&Default::default());
+            let id = self.painter.register_native_texture(&self.gpu.device, &view, wgpu::FilterMode::Nearest);
+            (view, size, id)
+        });
+        (view.clone(), *id)
+    }
+
+    fn paint(&mut self, target: &wgpu::TextureView, shapes: &[ClippedPrimitive], screen: &egui_wgpu::ScreenDescriptor) {
+        let Gpu { device, queue, .. } = &self.gpu;
+        let mut encoder = device.create_command_encoder(&Default::default());
+        let uploads = self.painter.update_buffers(device, queue, &mut encoder, shapes, screen);
+        let pass = encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
+            label: Some("panels"),
+            color_attachments: &[Some(wgpu::RenderPassColorAttachment {
+                view: target,
+                depth_slice: None,
+                resolve_target: None,
+                ops: wgpu::Operations { load: wgpu::LoadOp::Load, store: wgpu::StoreOp::Store },
+            })],
+            ..Default::default()
+        });
+        self.painter.render(&mut pass.forget_lifetime(), shapes, screen);
+        queue.submit(uploads.into_iter().chain([encoder.finish()]));
+    }
+}

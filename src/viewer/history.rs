@@ -1,0 +1,117 @@
+//! The recent past: copies of the world, within a bound on time and one on memory.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use crate::animator::{ActorId, Crossing, EventKind};
+use crate::host::{Host, Timings};
+use crate::script::StateRow;
+use crate::world::World;
+
+pub(super) const MOST_SECONDS: f64 = 60.0;
+const MOST_BYTES: usize = 192 << 20;
+/// What may be copied for each tick, on average. A larger world is copied every few ticks, to spare the frame rate.
+const BYTES_PER_TICK: usize = 512 << 10;
+const MOST_STATE_ROWS: usize = 200;
+const MOST_MARKS: usize = 256;
+
+/// The world at the end of one tick.
+pub(super) struct Moment {
+    pub world: World,
+    pub states: Arc<[StateRow]>,
+    pub timings: Timings,
+    /// What has happened since the moment before.
+    pub marks: Vec<Mark>,
+    bytes: usize,
+}
+
+pub(super) enum Mark {
+    Event { actor: ActorId, name: String, crossing: Crossing },
+    Reload,
+    Error,
+}
+
+pub(super) struct History {
+    moments: VecDeque<Moment>,
+    marks: Vec<Mark>,
+    bytes: usize,
+    most_bytes: usize,
+}
+
+impl Default for History {
+    fn default() -> Self {
+        Self::within(MOST_BYTES)
+    }
+}
+
+impl History {
+    pub fn within(most_bytes: usize) -> Self {
+        Self { moments: VecDeque::new(), marks: Vec::new(), bytes: 0, most_bytes }
+    }
+
+    /// Notes something for the next moment that is kept.
+    pub fn mark(&mut self, mark: Mark) {
+        if self.marks.len() < MOST_MARKS {
+            self.marks.push(mark);
+        }
+    }
+
+    /// Keeps the tick that `host` has just run. Where not everything fits, `focus` is the actor that matters.
+    pub fn keep(&mut self, host: &Host, focus: Option<ActorId>) {
+        let events = host.events();
+        for event in events.iter().filter(|event| events.len() < MOST_MARKS / 8 || Some(event.actor()) == focus) {
+            if let EventKind::Clip(fired) = &event.kind {
+                self.mark(Mark::Event {
+                    actor: event.actor(),
+                    name: fired.name().to_owned(),
+                    crossing: fired.crossing,
+                });
+            }
+        }
+        let (tick, time) = (host.world().tick(), host.world().time());
+        let wait = self.moments.back().map_or(0, |last| last.world.tick() + (last.bytes / BYTES_PER_TICK) as u64);
+        if tick <= wait {
+            return;
+        }
+        let mut bytes = size_of::<Moment>() + host.world().snapshot_bytes() + self.marks.len() * 64;
+        if bytes > self.most_bytes / 2 {
+            *self = Self::within(self.most_bytes);
+            return;
+        }
+        let rows = host.script.state_rows(focus, MOST_STATE_ROWS);
+        let same = self.moments.back().map(|last| last.states.clone()).filter(|last| **last == *rows);
+        let states = same.unwrap_or_else(|| {
+            bytes +=
+                rows.iter().map(|row| size_of::<StateRow>() + 32 + row.path.len() + row.value.len()).sum::<usize>();
+            rows.into()
+        });
+        let (world, marks) = (host.world_mut().snapshot(), std::mem::take(&mut self.marks));
+        self.moments.push_back(Moment { world, states, timings: host.timings.get(), marks, bytes });
+        self.bytes += bytes;
+        while let Some(old) =
+            self.moments.pop_front_if(|old| self.bytes > self.most_bytes || old.world.time() < time - MOST_SECONDS)
+        {
+            self.bytes -= old.bytes;
+        }
+    }
+
+    /// The first and the last tick that are kept.
+    pub fn span(&self) -> Option<(u64, u64)> {
+        Some((self.moments.front()?.world.tick(), self.moments.back()?.world.tick()))
+    }
+
+    /// The last moment that is not after `tick`.
+    pub fn at(&self, tick: u64) -> Option<&Moment> {
+        self.moments.get(self.place_after(tick).checked_sub(1)?)
+    }
+
+    /// The moments from one tick to another, both included.
+    pub fn between(&self, from: u64, to: u64) -> impl DoubleEndedIterator<Item = &Moment> + ExactSizeIterator + Clone {
+        let end = self.place_after(to);
+        self.moments.range(self.moments.partition_point(|moment| moment.world.tick() < from).min(end)..end)
+    }
+
+    fn place_after(&self, tick: u64) -> usize {
+        self.moments.partition_point(|moment| moment.world.tick() <= tick)
+    }
+}

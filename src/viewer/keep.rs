@@ -1,0 +1,198 @@
+//! Keeping a run as a test: a recording, snapshots taken while it is replayed afresh, and a spec that compares them.
+
+use std::collections::BTreeMap;
+use std::fmt::Write as _;
+use std::fs::{self, File};
+use std::io::Write as _;
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+
+use super::log::Log;
+use super::overlay::look_alike;
+use crate::animator::{ActorId, EventKind, PlaybackId};
+use crate::error::{Error, Result, ensure};
+use crate::host::output::cannot_write;
+use crate::host::{Launch, Session};
+use crate::scenario::snapshot::write_snapshot;
+use crate::text::{lua_string, short_path};
+use crate::world::{Actor, World};
+
+/// Besides the selected one, the first this many actors are in snapshots.
+const OTHER_ACTORS: usize = 3;
+/// A run has at most the one number of checks, and if it is long enough at least the other.
+const CHECKS: (u64, u64) = (24, 6);
+/// How long after something new is played its pose is checked, so that it has faded in.
+const SETTLING_SECONDS: f64 = 0.25;
+
+pub(super) struct Keeper {
+    launch: Launch,
+    /// The run on screen, at its last tick.
+    on_screen: World,
+    focus: Option<Arc<str>>,
+    ticks: u64,
+    playing: Vec<PlaybackId>,
+    /// The tick that is due for a check because something was played.
+    due: Option<u64>,
+    checks: Vec<(u64, World)>,
+    events: BTreeMap<String, usize>,
+}
+
+/// The files of one kept test.
+struct Files {
+    spec: PathBuf,
+    recording: PathBuf,
+    snapshots: PathBuf,
+}
+
+impl Keeper {
+    pub fn new(session: &Session, on_screen: &World, focus: Option<&Actor>, ticks: u64) -> Result<Self> {
+        let mut launch = session.launch.clone();
+        let is_a_file = launch.previewed.is_none() && launch.script.is_file();
+        ensure!(is_a_file, "only a script of your own can be kept as a test; `sinew new` makes one");
+        launch.options.watch = Some(false);
+        // A spec can name one slots file, and the script's own would take its place.
+        launch.options.slots_file.take_if(|_| session.host.script.slots_files().len() > 1);
+        let (on_screen, focus) = (on_screen.clone(), focus.map(|actor| actor.name.clone()));
+        let (playing, due, checks, events) = Default::default();
+        Ok(Self { launch, on_screen, focus, ticks, playing, due, checks, events })
+    }
+
+    pub fn launch(&self) -> Launch {
+        self.launch.clone()
+    }
+
+    fn subjects<'w>(&self, world: &'w World) -> impl Iterator<Item = &'w Actor> + use<'w> {
+        let focus: Option<ActorId> = self.focus.as_ref().and_then(|name| world.find(name));
+        let others = world.actors().filter(move |actor| Some(actor.id) != focus).take(OTHER_ACTORS);
+        focus.and_then(|id| world.actor(id).ok()).into_iter().chain(others)
+    }
+
+    /// Call it after each tick of the replay.
+    pub fn observe(&mut self, session: &Session) {
+        for event in session.host.events().iter() {
+            if let EventKind::Clip(fired) = &event.kind {
+                *self.events.entry(fired.name().to_owned()).or_default() += 1;
+            }
+        }
+        let (tick, settling, world) = (session.ticks(), session.ticks_in(SETTLING_SECONDS), session.host.world());
+        let layers = self.subjects(&world).flat_map(|actor| &actor.animator.layers);
+        let playing: Vec<PlaybackId> = layers.filter_map(|layer| Some(layer.playing()?.id.clone())).collect();
+        if playing.iter().any(|playback| !self.playing.contains(playback)) {
+            self.due.get_or_insert(tick + settling);
+        }
+        self.playing = playing;
+        drop(world);
+        let since = tick - self.checks.last().map_or(0, |check| check.0);
+        let is_due = self.due.is_some_and(|due| tick >= due) || since >= (self.ticks / CHECKS.1).max(2 * settling);
+        if tick == self.ticks || (is_due && since >= self.ticks.div_ceil(CHECKS.0)) {
+            self.checks.push((tick, session.host.world_mut().snapshot()));
+            self.due = None;
+        }
+    }
+
+    pub fn finish(&self, session: &Session, log: &mut Log) -> Result<()> {
+        session.error().cloned().map_or(Ok(()), Err)?;
+        ensure!(session.ticks() == self.ticks, "replayed, the script quits at tick {}", session.ticks());
+        let files = Files::claim(&self.launch.script)?;
+        self.write(session, &files).inspect_err(|_| files.remove())?;
+        log.tell(&format!("kept as {}", short_path(&files.spec).display()));
+
+        let (replayed, shown) = (&*session.host.world(), &self.on_screen);
+        let twin = |actor: &Actor| replayed.actor(replayed.find(&actor.name)?).ok();
+        let differs = |actor: &&Actor| !twin(actor).is_some_and(|twin| look_alike((shown, actor), (replayed, twin)));
+        let difference = match shown.actors().find(differs) {
+            Some(actor) => format!("\"{}\" ends differently", actor.name),
+            None if shown.actor_count() != replayed.actor_count() => "there are more actors".to_owned(),
+            None => return Ok(()),
+        };
+        log.warn(&format!("the test is not the run on screen: under the files as they are now, {difference}"));
+        Ok(())
+    }
+
+    fn write(&self, session: &Session, files: &Files) -> Result<()> {
+        let save = |path: &Path, bytes: &[u8]| {
+            let written = File::options().write(true).open(path).and_then(|mut file| file.write_all(bytes));
+            written.map_err(|error| cannot_write(path, error))
+        };
+        let mut recording = Vec::new();
+        session.recording.write(&mut recording).map_err(|error| cannot_write(&files.recording, error))?;
+        save(&files.recording, &recording)?;
+
+        let folder = files.spec.parent().unwrap_or(Path::new(""));
+        let mut spec = String::from(
+            "-- Kept from the window. After a change that is meant, `sinew test --update` renews its snapshots.\n",
+        );
+        let _ = writeln!(spec, "local recording = {}\n", lua_string(&relative(&files.recording, folder)?));
+        let _ = writeln!(
+            spec,
+            "it(\"does what it did in {:.1} s of recorded input\", function()",
+            self.ticks as f64 * session.host.dt
+        );
+        if let Some(slots) = &self.launch.options.slots_file {
+            let _ = writeln!(spec, "  sinew.slots_file({})", lua_string(&relative(slots, folder)?));
+        }
+        let _ = writeln!(spec, "  scenario.load({})", lua_string(&relative(&self.launch.script, folder)?));
+        let mut reached = 0;
+        for (tick, world) in &self.checks {
+            let _ = writeln!(
+                spec,
+                "\n  scenario.replay(recording, {tick}, {})",
+                std::mem::replace(&mut reached, *tick) + 1
+            );
+            for actor in self.subjects(world) {
+                let name = format!("{}-{tick}", actor.name);
+                write_snapshot(world, actor.id, &files.spec, &name)?;
+                let _ = writeln!(
+                    spec,
+                    "  scenario.snapshot({}, sinew.actor({}))",
+                    lua_string(&name),
+                    lua_string(&actor.name)
+                );
+            }
+        }
+        let _ = writeln!(spec, "\n  assert.equal({}, #sinew.actors())", session.host.world().actor_count());
+        for (name, count) in &self.events {
+            let _ = writeln!(spec, "  assert.equal({count}, #scenario.events({}))", lua_string(name));
+        }
+        save(&files.spec, (spec + "end)\n").as_bytes())
+    }
+}
+
+impl Files {
+    /// Makes them, empty, in `specs` beside the script, under the first number that nothing there has.
+    fn claim(script: &Path) -> Result<Self> {
+        let folder = script.with_file_name("specs");
+        fs::create_dir_all(&folder).map_err(|error| cannot_write(&folder, error))?;
+        let stem = script.file_stem().unwrap_or_default().to_string_lossy();
+        let numbered = |number: u32| {
+            let spec = folder.join(format!("{stem}_run{number}_spec.lua"));
+            let recording = folder.join(format!("{stem}_run{number}.recording"));
+            Self { snapshots: spec.with_extension("snapshots"), spec, recording }
+        };
+        let is_free = |files: &Self| {
+            [&files.spec, &files.recording, &files.snapshots].iter().all(|path| path.symlink_metadata().is_err())
+        };
+        let files = (1..=u32::MAX).map(numbered).find(is_free).ok_or_else(|| Error::new("every name is taken"))?;
+        fs::create_dir(&files.snapshots).map_err(|error| cannot_write(&files.snapshots, error))?;
+        for path in [&files.recording, &files.spec] {
+            File::create_new(path).map_err(|error| cannot_write(path, error))?;
+        }
+        Ok(files)
+    }
+
+    fn remove(&self) {
+        drop((fs::remove_file(&self.spec), fs::remove_file(&self.recording), fs::remove_dir_all(&self.snapshots)));
+    }
+}
+
+/// The way from `folder` to `path`, with forward slashes.
+fn relative(path: &Path, folder: &Path) -> Result<String> {
+    let absolute = |path: &Path| std::path::absolute(path).map_err(|error| Error::new(error.to_string()).in_file(path));
+    let (path, folder) = (absolute(path)?, absolute(folder)?);
+    let shared = path.components().zip(folder.components()).take_while(|(one, other)| one == other).count();
+    if shared == 0 || folder.components().skip(shared).any(|part| part == Component::ParentDir) {
+        return Ok(path.to_string_lossy().into_owned());
+    }
+    let steps = folder.components().skip(shared).map(|_| Component::ParentDir).chain(path.components().skip(shared));
+    Ok(steps.map(|step| step.as_os_str().to_string_lossy()).collect::<Vec<_>>().join("/"))
+}

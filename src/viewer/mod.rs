@@ -1,0 +1,150 @@
+//! The window and its panels.
+//!
+//! `window` and `canvas` are the only files that need a display and a GPU. They give a [`Viewer`] egui's input, and draw
+//! the scene and the shapes that it makes; so the tests drive all the rest with input events alone.
+//!
+//! In a frame, `controls` routes each event to the panels, the camera's `orbit` or the script. Keys and `panels` only
+//! issue [`Command`]s, which `command` carries out. `player` runs the ticks that are due and keeps their `history`;
+//! `rerun` plays the recorded input on a fresh session, for edit and replay and for `keep`. `overlay` adds ghosts, trails
+//! and the chosen joint to the scene. `stage` is a bare window for a host that someone else is ticking.
+
+mod canvas;
+mod command;
+mod controls;
+mod history;
+mod keep;
+mod log;
+mod orbit;
+mod overlay;
+mod panels;
+mod player;
+mod rerun;
+mod stage;
+mod theme;
+mod tuning;
+mod window;
+
+use std::path::Path;
+use std::process::ExitCode;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use command::Command;
+use controls::Controls;
+use log::Log;
+use panels::Panels;
+use player::Player;
+pub(crate) use stage::Stage;
+pub(crate) use window::Window;
+
+use crate::error::Error;
+use crate::host::Session;
+use crate::text::short_path;
+use crate::world::scene::Scene;
+
+/// All of the window but its pixels.
+struct Viewer<'a> {
+    player: Player<'a>,
+    controls: Controls,
+    panels: Panels,
+    scene: Scene,
+    /// The part of the window that the panels leave for the scene.
+    viewport: egui::Rect,
+    /// Why the shaders as saved are not in use, and why the last frame could not be drawn.
+    graphics_errors: [Option<Error>; 2],
+}
+
+impl<'a> Viewer<'a> {
+    fn new(session: &'a mut Session, note: fn(&str)) -> Self {
+        let panels = Panels::new(session.launch.previewed.is_some());
+        Self {
+            player: Player::new(session, Log::new(note)),
+            controls: Controls::default(),
+            panels,
+            scene: Scene::default(),
+            viewport: egui::Rect::NOTHING,
+            graphics_errors: [None, None],
+        }
+    }
+
+    /// Moves on by `elapsed`, and fills the scene.
+    fn frame(&mut self, context: &egui::Context, mut input: egui::RawInput, elapsed: Duration) -> egui::FullOutput {
+        if !self.viewport.is_positive() {
+            self.viewport = input.screen_rect.unwrap_or(self.viewport);
+        }
+        self.controls.wants_pointer = self.player.is_live() && self.player.session.host.world().input.lock_mouse;
+        self.controls.route(&mut input, context, self.viewport, elapsed.as_secs_f32());
+        self.controls.commands.extend(input.dropped_files.last().map(|file| Command::Open(file.path().to_owned())));
+        self.player.hear(self.controls.input.drain(..));
+        std::mem::take(&mut self.controls.commands).into_iter().for_each(|command| self.obey(command));
+        self.player.advance(elapsed, &mut self.controls.orbit);
+
+        let mut commands = Vec::new();
+        let error = self.player.session.error().or(self.graphics_errors.iter().flatten().next());
+        let output =
+            context.run_ui(input, |ui| self.viewport = self.panels.show(ui, &self.player, error, &mut commands));
+        // What they change shows in the next frame, which must come even if no event does.
+        self.controls.commands.append(&mut commands);
+        self.fill_scene();
+        output
+    }
+
+    /// Whether the next frame will differ from the last even if no event comes.
+    fn is_busy(&self) -> bool {
+        self.player.is_busy() || self.controls.is_busy() || !self.controls.commands.is_empty()
+    }
+
+    fn title(&self) -> String {
+        format!("{} - Sinew", short_path(self.player.session.launch.subject()).display())
+    }
+}
+
+/// Runs a session in a window until that is closed, the script quits or the time is up. Edit and replay, and dropping a
+/// file, put another session in its place. `note` takes each line that the terminal should have too.
+pub(crate) fn run(
+    mut window: Window,
+    session: &mut Session,
+    ticks: Option<u64>,
+    interrupted: &AtomicBool,
+    note: fn(&str),
+) -> ExitCode {
+    let mut viewer = Viewer::new(session, note);
+    viewer.player.last_tick = ticks;
+    let shaders = Path::new(env!("CARGO_MANIFEST_DIR")).join("shaders");
+    if shaders.is_dir() {
+        window.canvas.watch_shaders(&shaders);
+    }
+    let (mut last, mut repaint_at, mut title) = (Instant::now(), Some(Instant::now()), String::new());
+    while window.wait_until(last + window.frame_time) && !interrupted.load(Ordering::Relaxed) {
+        let now = Instant::now();
+        let elapsed = now - std::mem::replace(&mut last, now);
+        let mut changed = viewer.player.poll(elapsed);
+        if let Some(outcome) = window.canvas.poll_shaders(now) {
+            viewer.player.log.outcome(outcome.as_ref().map(|()| "reloaded the shaders"));
+            (viewer.graphics_errors[0], changed) = (outcome.err(), true);
+        }
+        if changed || viewer.is_busy() || window.is_stirred() || repaint_at.is_some_and(|at| at <= now) {
+            let input = window.take_input();
+            let output = viewer.frame(&window.context, input, elapsed);
+            window.hold_pointer(viewer.controls.holds_pointer());
+            let shown = window.show(&viewer.scene, viewer.viewport, output);
+            repaint_at = shown.as_ref().ok().and_then(|&delay| now.checked_add(delay));
+            if shown.as_ref().err() != viewer.graphics_errors[1].as_ref() {
+                shown.as_ref().err().into_iter().for_each(|error| viewer.player.log.error(error));
+                (viewer.graphics_errors[1], repaint_at) = (shown.err(), Some(now));
+            }
+            window.canvas.renderer.take_warnings().iter().for_each(|warning| viewer.player.log.warn(warning));
+            if viewer.player.take_newness() {
+                viewer.controls.forget_told();
+                if std::mem::replace(&mut title, viewer.title()) != title {
+                    window.set_title(&title);
+                }
+            }
+        }
+        if viewer.player.is_over() {
+            break;
+        }
+    }
+    let session = &viewer.player.session;
+    session.host.exit_code().unwrap_or(session.is_halted().into()).into()
+}

@@ -1,0 +1,94 @@
+//! The camera as the user moves it.
+
+use glam::{Quat, Vec2, Vec3};
+
+use crate::world::scene::Viewpoint;
+use crate::world::{InputEvent, World};
+
+/// How near the eye may come to straight above or below its target, in radians.
+const POLE: f32 = 0.02;
+const DISTANCES: (f32, f32) = (1e-3, 1e6);
+
+/// A view that no tick has been told of yet. While ticks run that is for one frame; while they don't, it lets the user
+/// look around without changing the run.
+#[derive(Default)]
+pub(super) struct Orbit {
+    /// The world's own view, in the last frame.
+    base: Viewpoint,
+    /// Relative to the base's target, so that it goes along with a followed actor.
+    moved: Option<Viewpoint>,
+    /// Whether the camera is to follow what the script says, if the user has changed that.
+    follows: Option<bool>,
+}
+
+fn shifted(view: Viewpoint, by: Vec3) -> Viewpoint {
+    Viewpoint { position: view.position + by, target: view.target + by, ..view }
+}
+
+/// `arm` turned right and up by these angles, but not over a pole.
+fn swung(arm: Vec3, angles: Vec2) -> Vec3 {
+    let from_top = arm.angle_between(Vec3::Y);
+    let tilt = (from_top - angles.y).clamp(POLE, std::f32::consts::PI - POLE) - from_top;
+    Quat::from_rotation_y(angles.x) * Quat::from_axis_angle(Vec3::Y.cross(arm).normalize_or(Vec3::X), tilt) * arm
+}
+
+impl Orbit {
+    /// What to show, given the world's own view.
+    pub fn view(&mut self, base: Viewpoint) -> Viewpoint {
+        self.base = base;
+        self.moved.map_or(base, |moved| shifted(moved, base.target))
+    }
+
+    fn change(&mut self, change: impl FnOnce(&mut Viewpoint)) {
+        let mut view = self.moved.unwrap_or(shifted(self.base, -self.base.target));
+        change(&mut view);
+        if view.position.is_finite() && view.target.is_finite() {
+            self.moved = Some(view);
+        }
+    }
+
+    /// Moves the eye round the target.
+    pub fn turn(&mut self, angles: Vec2) {
+        self.change(|view| view.position = view.target + swung(view.axes().z_axis * view.distance(), angles));
+    }
+
+    /// Moves the target round the eye.
+    pub fn look(&mut self, angles: Vec2) {
+        self.follows = Some(false);
+        self.change(|view| view.target = view.position - swung(view.axes().z_axis * view.distance(), angles));
+    }
+
+    pub fn zoom(&mut self, factor: f32) {
+        self.change(|view| {
+            let distance = (view.distance() * factor).clamp(DISTANCES.0, DISTANCES.1);
+            view.position = view.target + view.axes().z_axis * distance;
+        });
+    }
+
+    /// Moves eye and target right, up and backwards, in heights of the picture at the target.
+    pub fn slide(&mut self, by: Vec3) {
+        self.follows = Some(false);
+        self.change(|view| *view = shifted(*view, view.axes() * by * 2.0 * view.slope() * view.distance()));
+    }
+
+    /// Looks at `centre` from the same side, and follows again.
+    pub fn recentre(&mut self, centre: Vec3) {
+        self.follows = Some(true);
+        let centre = centre - self.base.target;
+        self.change(|view| *view = shifted(*view, centre - view.target));
+    }
+
+    /// Hands the view over to `world`, whose next tick is to get these events.
+    pub fn commit(&mut self, world: &World) -> impl Iterator<Item = InputEvent> + use<> {
+        // The picture lags the world's camera by a part of a tick, unless it frames the actors and ignores it.
+        let camera = &world.camera;
+        let anchor =
+            if camera.placed || camera.follows().is_some() { camera.target } else { self.base.target.as_dvec3() };
+        let placed = self.moved.take().map(|view| InputEvent::Camera {
+            position: (anchor + view.position.as_dvec3()).into(),
+            target: (anchor + view.target.as_dvec3()).into(),
+        });
+        let follows = self.follows.take().filter(|&follows| follows == camera.roams);
+        follows.map(InputEvent::Follow).into_iter().chain(placed)
+    }
+}

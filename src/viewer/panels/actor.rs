@@ -1,0 +1,119 @@
+//! One actor: its layers, playbacks and machines, and sliders for its slots.
+
+use egui::{Align2, Button, ComboBox, PopupCloseBehavior, ScrollArea, Sense, Ui, vec2};
+
+use super::widgets::{self, PAD, ROW};
+use super::{View, blend};
+use crate::animator::{Content, Layer};
+use crate::asset::{Motion, Slot};
+use crate::viewer::{Command, theme};
+use crate::world::Actor;
+
+/// With more actors than this, their list can be searched.
+const SHORT_LIST: usize = 12;
+
+pub(super) fn chooser(ui: &mut Ui, view: &mut View<'_>, filter: &mut String) {
+    let (Some(chosen), count) = (view.actor, view.world.actor_count()) else { return };
+    let list = |ui: &mut Ui| {
+        let fits = (count > SHORT_LIST).then(|| widgets::search(ui, filter, "Search actors"));
+        let actors: Vec<&Actor> =
+            view.world.actors().filter(|it| fits.as_ref().is_none_or(|fits| fits(&it.name))).collect();
+        widgets::list(ui, ScrollArea::vertical().max_height(ROW * SHORT_LIST as f32), actors.len(), |ui, index| {
+            let actor = actors[index];
+            let playing = actor.animator.layers.first().and_then(Layer::playing).map_or("", |playback| playback.name());
+            if widgets::item(ui, &actor.name, playing, 0.0, actor.id == chosen.id) {
+                view.commands.push(Command::SelectActor(actor.id));
+                ui.close();
+            }
+        });
+    };
+    let combo = ComboBox::from_id_salt("actors").selected_text(&*chosen.name).width(ui.available_width()).truncate();
+    combo.height(400.0).close_behavior(PopupCloseBehavior::CloseOnClickOutside).show_ui(ui, list);
+}
+
+pub(super) fn show(ui: &mut Ui, view: &mut View<'_>, actor: &Actor) {
+    let [x, y, z] = view.world.frame(actor).0.translation.to_array();
+    widgets::row(ui, "position", &format!("{x:.2}, {y:.2}, {z:.2}"));
+    // Slots come first, since playbacks come and go and would move the sliders from under the pointer.
+    if !actor.model.slots.is_empty() {
+        widgets::heading(ui, "Slots");
+        ui.add_enabled_ui(view.is_present(), |ui| slots(ui, view, actor));
+    }
+    widgets::heading(ui, "Layers");
+    actor.animator.layers.iter().for_each(|it| layer(ui, actor, it));
+}
+
+fn layer(ui: &mut Ui, actor: &Actor, layer: &Layer) {
+    let (slots, name) = (&actor.animator.slots, layer.id.name());
+    let machine = |key: &str| actor.var(&format!("machine.{name}.{key}"));
+    let (rect, _) = widgets::strip(ui, ROW, Sense::hover());
+    let weight = format!("weight {:.2}", layer.weight.now(slots));
+    let weight = widgets::text(ui, rect.right_center(), Align2::RIGHT_CENTER, rect.width(), &weight, widgets::faint());
+    let named = widgets::text(ui, rect.left_center(), Align2::LEFT_CENTER, rect.width() / 3.0, name, widgets::plain());
+    let (note, color) = match (machine("state").as_text(), machine("time").numbers()) {
+        (Some(state), Some(time)) => (format!("state {state}, for {:.1} s", time.x), theme::ACCENT),
+        _ if layer.playbacks().next().is_none() => ("nothing playing".to_owned(), theme::FAINT),
+        _ => (String::new(), theme::FAINT),
+    };
+    let (at, room) = (named.right_center() + vec2(PAD * 1.5, 0.5), weight.left() - named.right() - PAD * 2.5);
+    widgets::text(ui, at, Align2::LEFT_CENTER, room, &note, (theme::small(), color));
+
+    for (entry, share) in layer.shares() {
+        match &entry.content {
+            Content::Playback(playback) => {
+                let status = playback.status(slots, share);
+                let value = format!("{:.2}/{:.2} s {:>4}", status.time, status.duration, percent(share));
+                let color = if playback.voices.root().clip().is_some() {
+                    widgets::clip_color(&actor.model, &status.name)
+                } else {
+                    theme::SLATE
+                };
+                let (rect, response) = widgets::bar(ui, &status.name, &value, share, color);
+                let phase =
+                    rect.with_min_y(rect.bottom() - 2.0).with_max_x(rect.left() + rect.width() * status.phase as f32);
+                ui.painter().rect_filled(phase, 1.0, theme::TEXT.gamma_multiply(0.8));
+                response.on_hover_ui(|ui| {
+                    ui.label(format!("phase {:.2}, speed {:.2}, loops {}", status.phase, status.speed, status.loops));
+                    playback.source.iter().for_each(|source| drop(ui.weak(format!("played at {source}"))));
+                });
+                for voice in playback.voices.all.iter().filter(|voice| voice.weight > 0.0) {
+                    if let Motion::Blend(space) = &voice.motion {
+                        blend::show(ui, actor, space);
+                    }
+                }
+            }
+            Content::Frozen(_) => drop(widgets::bar(ui, "older playbacks", &percent(share), share, theme::SLATE)),
+            Content::Below(_) => {}
+        }
+    }
+    ui.add_space(2.0);
+}
+
+pub(super) fn percent(share: f64) -> String {
+    format!("{:.0}%", share * 100.0)
+}
+
+/// An end that the slot doesn't have lies at least 1 from its default. Any number can be typed.
+fn range(slot: &Slot) -> (f64, f64) {
+    let near = |end: f64, otherwise| if end.abs() < 1e9 { end } else { otherwise };
+    let (default, reach) = (slot.default.clamp(slot.min, slot.max), slot.default.abs().max(1.0));
+    (near(slot.min, default - reach), near(slot.max, default + reach))
+}
+
+fn slots(ui: &mut Ui, view: &mut View<'_>, actor: &Actor) {
+    let tuning = &view.player.tuning;
+    for state in actor.animator.slots.0.iter().take(actor.model.slots.len()) {
+        let (slot, is_tuned) = (&state.slot, tuning.has(&actor.name, &state.slot.name));
+        let (color, shown) = if is_tuned { (theme::WARNING, state.target()) } else { (theme::TEXT, state.value()) };
+        if let Some(value) = widgets::slider(ui, &slot.name, color, shown, range(slot)) {
+            let value = value.clamp(slot.min, slot.max);
+            view.commands.push(Command::Tune { actor: actor.id, slot: slot.name.to_string(), value });
+        }
+    }
+    ui.add_space(2.0);
+    ui.horizontal(|ui| {
+        for (label, command) in [("Save to slots file", Command::SaveTuning), ("Revert", Command::RevertTuning)] {
+            view.commands.extend(ui.add_enabled(!tuning.is_empty(), Button::new(label)).clicked().then_some(command));
+        }
+    });
+}

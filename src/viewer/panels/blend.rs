@@ -1,0 +1,73 @@
+//! A blend space as a picture: its clips in their places, each as large as its weight, and the present point.
+
+use egui::{Align2, Pos2, Rect, Sense, Stroke, Ui, pos2, vec2};
+use glam::DVec2;
+
+use super::actor::percent;
+use super::widgets::{self, ROUND};
+use crate::asset::{Blend, Layout};
+use crate::viewer::theme;
+use crate::world::Actor;
+
+pub(super) fn show(ui: &mut Ui, actor: &Actor, blend: &Blend) {
+    let slots = &actor.animator.slots;
+    let mut weights = vec![0.0; blend.children.len()];
+    blend.weigh(|slot| slots.value(slot), |child, weight| weights[child] += weight);
+    let (places, edges, point, height): (Vec<(usize, DVec2)>, Vec<[usize; 2]>, _, _) = match &blend.layout {
+        Layout::Line { slot, stops } => (
+            stops.iter().map(|&(x, child)| (child, DVec2::new(x, 0.0))).collect(),
+            vec![[0, stops.len().saturating_sub(1)]],
+            DVec2::new(slots.value(*slot), 0.0),
+            62.0,
+        ),
+        Layout::Plane { slots: [x, y], scatter } => (
+            scatter.points.iter().copied().enumerate().collect(),
+            scatter.triangles.iter().flat_map(|&[a, b, c]| [[a, b], [b, c], [c, a]]).collect(),
+            DVec2::new(slots.value(*x), slots.value(*y)),
+            200.0,
+        ),
+        Layout::Weights { .. } => {
+            for ((name, _), &weight) in blend.children.iter().zip(&weights) {
+                widgets::bar(
+                    ui,
+                    &format!("   {name}"),
+                    &percent(weight),
+                    weight,
+                    widgets::clip_color(&actor.model, name),
+                );
+            }
+            return;
+        }
+    };
+    let (rect, _) = widgets::strip(ui, height, Sense::hover());
+    ui.painter().rect_filled(rect, ROUND, theme::WELL);
+    let to_screen = mapping(places.iter().map(|place| place.1), rect.shrink2(vec2(40.0, 30.0)));
+    for ends in edges {
+        ui.painter().line_segment(ends.map(|end| to_screen(places[end].1)), Stroke::new(1.5, theme::RAISED));
+    }
+    for (child, place) in places.iter().map(|&(child, place)| (child, to_screen(place))) {
+        let (name, weight) = (&blend.children[child].0, weights[child]);
+        ui.painter().circle_filled(place, 3.5 + 6.5 * weight as f32, widgets::clip_color(&actor.model, name));
+        let room = 2.0 * (place.x - rect.left()).min(rect.right() - place.x).min(50.0) - 4.0;
+        let color = if weight > 0.0 { theme::TEXT } else { theme::FAINT };
+        widgets::text(ui, place - vec2(0.0, 11.0), Align2::CENTER_BOTTOM, room, name, (theme::small(), color));
+        if weight > 0.0 {
+            widgets::text(ui, place + vec2(0.0, 11.0), Align2::CENTER_TOP, room, &percent(weight), widgets::faint());
+        }
+    }
+    ui.painter().circle(
+        rect.shrink(6.0).clamp(to_screen(point)),
+        4.0,
+        egui::Color32::WHITE,
+        Stroke::new(1.5, theme::WELL),
+    );
+}
+
+/// Fits the places into `room`, with +y up. An axis on which they all agree is centred.
+fn mapping(places: impl Iterator<Item = DVec2> + Clone, room: Rect) -> impl Fn(DVec2) -> Pos2 {
+    let (low, high) = (places.clone().fold(DVec2::INFINITY, DVec2::min), places.fold(DVec2::NEG_INFINITY, DVec2::max));
+    move |place| {
+        let share = ((place - low) / (high - low)).map(|share| if share.is_finite() { share } else { 0.5 }).as_vec2();
+        pos2(room.left() + room.width() * share.x, room.bottom() - room.height() * share.y)
+    }
+}

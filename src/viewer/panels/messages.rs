@@ -1,0 +1,116 @@
+//! What shows over the scene: key hints, notices, the error, and a replay's progress.
+
+use egui::text::LayoutJob;
+use egui::{Align2, Area, Color32, Frame, Id, Margin, ProgressBar, Rect, RichText, ScrollArea, TextFormat, Ui, vec2};
+
+use crate::error::Error;
+use crate::viewer::log::Kind;
+use crate::viewer::player::Player;
+use crate::viewer::{Command, theme};
+
+const MARGIN: f32 = 10.0;
+const VEIL: Color32 = Color32::from_rgba_premultiplied(16, 17, 20, 215);
+const FEW_HINTS: [(&str, &str); 4] = [("F1", "panels"), ("F5", "restart"), ("F6", "pause"), ("drag", "orbit")];
+const MORE_HINTS: [(&str, &str); 7] = [
+    ("F1", "hide panels"),
+    ("F2", "skeleton"),
+    ("F3", "bind pose"),
+    ("F4", "recentre"),
+    ("F5", "restart"),
+    ("click", "a joint"),
+    ("right button + WASD", "fly"),
+];
+
+pub(super) fn color(kind: Kind) -> Color32 {
+    match kind {
+        Kind::Output => theme::TEXT,
+        Kind::Input => theme::FAINT,
+        Kind::News => theme::ACCENT,
+        Kind::Warning => theme::WARNING,
+        Kind::Error => theme::ERROR,
+    }
+}
+
+/// Text on a dark pill at a corner of `room`. Returns where it went.
+fn pill(ui: &Ui, room: Rect, corner: Align2, mut job: LayoutJob) -> Rect {
+    let padding = vec2(10.0, 5.0);
+    job.wrap.max_width = (room.width() - 2.0 * padding.x).max(1.0);
+    let galley = ui.painter().layout_job(job);
+    let rect = corner.align_size_within_rect(galley.size() + 2.0 * padding, room);
+    ui.painter().rect_filled(rect, 6.0, VEIL);
+    ui.painter().galley(rect.min + padding, galley, theme::TEXT);
+    rect
+}
+
+pub(in crate::viewer) fn hints(ui: &Ui, viewport: Rect, status: &str, hints: &[(&str, &str)]) {
+    let mut job = LayoutJob::default();
+    let format = |color| TextFormat::simple(theme::small(), color);
+    job.append(status, 0.0, format(theme::WARNING));
+    for (key, what) in hints {
+        job.append(key, if job.text.is_empty() { 0.0 } else { 14.0 }, format(theme::TEXT));
+        job.append(what, 4.0, format(theme::FAINT));
+    }
+    job.wrap.max_rows = 1;
+    pill(ui, viewport.shrink(MARGIN), Align2::LEFT_BOTTOM, job);
+}
+
+fn status(player: &Player<'_>) -> String {
+    let behind = player.cursor.map(|tick| player.present().saturating_sub(tick) as f64 * player.session.host.dt);
+    let parts = [
+        player.is_paused.then(|| "paused".to_owned()),
+        behind.map(|seconds| format!("{seconds:.2} s ago")),
+        (player.speed != 1.0).then(|| format!("{}× speed", player.speed)),
+        (player.session.is_replaying() && !player.is_paused).then(|| "recorded input".to_owned()),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+}
+
+pub(super) fn show(
+    ui: &Ui,
+    viewport: Rect,
+    player: &Player<'_>,
+    error: Option<&Error>,
+    panels_are_open: bool,
+    commands: &mut Vec<Command>,
+) {
+    hints(ui, viewport, &status(player), if panels_are_open { &MORE_HINTS } else { &FEW_HINTS });
+    let mut room = viewport.shrink(MARGIN);
+    if let Some(error) = error {
+        room.min.y = error_box(ui, room, error, player.session.is_halted()).bottom() + 6.0;
+    }
+    for (kind, line, _) in &player.log.notices {
+        let job = LayoutJob::simple(line.clone(), theme::small(), color(*kind), f32::INFINITY);
+        room.min.y = pill(ui, room, Align2::RIGHT_TOP, job).bottom() + 4.0;
+    }
+    if let Some(rerun) = &player.rerun {
+        let area = Area::new(Id::new("progress")).pivot(Align2::CENTER_CENTER).fixed_pos(viewport.center());
+        let row = |ui: &mut Ui| {
+            ui.label(rerun.label());
+            ui.add(ProgressBar::new(rerun.progress()).desired_width(200.0).desired_height(8.0).fill(theme::ACCENT));
+            commands.extend(ui.button("Cancel").clicked().then_some(Command::Cancel));
+        };
+        let frame = Frame::NONE.fill(theme::PANEL).corner_radius(6.0).inner_margin(12.0);
+        area.show(ui.ctx(), |ui| frame.show(ui, |ui| ui.horizontal(row)));
+    }
+}
+
+fn error_box(ui: &Ui, room: Rect, error: &Error, is_halted: bool) -> Rect {
+    let report = error.report();
+    let (headline, details) = report.split_once('\n').unwrap_or((&report, ""));
+    let margin = Margin::symmetric(14, 10);
+    let contents = |ui: &mut Ui| {
+        ui.set_width((room.width() - margin.sum().x).max(1.0));
+        ui.set_max_height(room.height() * 0.6);
+        ScrollArea::vertical().max_height(room.height() * 0.6).show(ui, |ui| {
+            ui.label(RichText::new(headline).monospace().size(13.0).color(theme::ERROR));
+            if !details.is_empty() {
+                ui.label(RichText::new(details).monospace());
+            }
+        });
+        let outlook = if is_halted { "Paused until the next save." } else { "The last good version runs on." };
+        ui.label(RichText::new(outlook).small().color(theme::TEXT.gamma_multiply(0.7)));
+    };
+    let frame = Frame::NONE.fill(theme::ERROR_FILL).corner_radius(6.0).inner_margin(margin);
+    let area = Area::new(Id::new("error")).fixed_pos(room.min).constrain(false).fade_in(false);
+    area.show(ui.ctx(), |ui| frame.show(ui, contents)).response.rect
+}

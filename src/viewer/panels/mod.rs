@@ -1,0 +1,129 @@
+//! What is drawn over and beside the scene. A panel reads the world on screen and issues commands; it changes nothing.
+
+mod actor;
+mod blend;
+mod console;
+mod data;
+mod joints;
+mod messages;
+mod model;
+mod timeline;
+mod widgets;
+
+use egui::{Frame, Margin, Panel, Rect, ScrollArea, Ui};
+pub(super) use messages::hints;
+
+use super::player::Player;
+use super::{Command, theme};
+use crate::error::Error;
+use crate::world::{Actor, World};
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Side {
+    #[default]
+    Actor,
+    Joints,
+    Model,
+    Data,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Bottom {
+    #[default]
+    Timeline,
+    Console,
+}
+
+#[derive(Default)]
+pub(super) struct Panels {
+    pub are_open: bool,
+    pub shows_skeletons: bool,
+    side: Side,
+    bottom: Bottom,
+    actor_filter: String,
+    joints: joints::Joints,
+    model: model::ModelPanel,
+    timeline: timeline::Timeline,
+    console: console::Console,
+}
+
+/// What a panel looks at, and where its commands go.
+struct View<'a> {
+    player: &'a Player<'a>,
+    world: &'a World,
+    actor: Option<&'a Actor>,
+    commands: &'a mut Vec<Command>,
+}
+
+impl View<'_> {
+    fn is_present(&self) -> bool {
+        self.player.cursor.is_none()
+    }
+}
+
+impl Panels {
+    /// A model's preview starts on its clips, and anything else with no panel.
+    pub fn new(is_preview: bool) -> Self {
+        Self { are_open: is_preview, side: if is_preview { Side::Model } else { Side::Actor }, ..Self::default() }
+    }
+
+    pub fn shows_joints(&self) -> bool {
+        self.are_open && self.side == Side::Joints
+    }
+
+    pub fn reveal_joint(&mut self) {
+        (self.side, self.joints.scrolls_to_chosen) = (Side::Joints, true);
+    }
+
+    /// Returns the room that is left for the scene.
+    pub fn show(
+        &mut self,
+        ui: &mut Ui,
+        player: &Player<'_>,
+        error: Option<&Error>,
+        commands: &mut Vec<Command>,
+    ) -> Rect {
+        if self.are_open {
+            player.shown(|world| {
+                let view = &mut View { player, world, actor: player.selection.actor(world), commands };
+                let (frame, room) =
+                    (Frame::NONE.fill(theme::PANEL).inner_margin(Margin::symmetric(12, 8)), ui.max_rect());
+                let side = Panel::right("side").frame(frame).resizable(true).default_size(340.0);
+                side.size_range(260.0..=(room.width() * 0.5).max(260.0)).show(ui, |ui| self.side(ui, view));
+                let bottom = Panel::bottom("bottom").frame(frame).resizable(true).default_size(190.0);
+                bottom.size_range(110.0..=(room.height() * 0.6).max(110.0)).show(ui, |ui| self.bottom(ui, view));
+            });
+        }
+        let viewport = ui.available_rect_before_wrap();
+        messages::show(ui, viewport, player, error, self.are_open, commands);
+        viewport
+    }
+
+    fn side(&mut self, ui: &mut Ui, view: &mut View<'_>) {
+        let tabs = [(Side::Actor, "Actor"), (Side::Joints, "Joints"), (Side::Model, "Model"), (Side::Data, "Data")];
+        ui.horizontal(|ui| widgets::tabs(ui, &mut self.side, &tabs));
+        ui.separator();
+        actor::chooser(ui, view, &mut self.actor_filter);
+        let scrolling = ScrollArea::vertical().id_salt(self.side as u8).auto_shrink(false);
+        match (self.side, view.actor) {
+            (Side::Data, _) => drop(scrolling.show(ui, |ui| data::show(ui, view))),
+            (_, None) => drop(scrolling.show(ui, |ui| ui.weak("There are no actors."))),
+            (Side::Actor, Some(actor)) => drop(scrolling.show(ui, |ui| actor::show(ui, view, actor))),
+            (Side::Joints, Some(actor)) => self.joints.show(ui, view, actor),
+            (Side::Model, Some(actor)) => self.model.show(ui, view, actor),
+        }
+    }
+
+    fn bottom(&mut self, ui: &mut Ui, view: &mut View<'_>) {
+        ui.horizontal_wrapped(|ui| {
+            widgets::tabs(ui, &mut self.bottom, &[(Bottom::Timeline, "Timeline"), (Bottom::Console, "Console")]);
+            ui.add_space(14.0);
+            timeline::transport(ui, view);
+        });
+        ui.add_space(2.0);
+        match self.bottom {
+            Bottom::Timeline => self.timeline.show(ui, view),
+            Bottom::Console => self.console.show(ui, view),
+        }
+    }
+}

@@ -1,0 +1,231 @@
+//! The transport, and the history as lanes that can be scrubbed.
+
+use egui::{Align2, Button, Color32, Mesh, Rect, Response, ScrollArea, Sense, Stroke, Ui, pos2, vec2};
+
+use super::View;
+use super::widgets::{self, PAD, ROUND};
+use crate::animator::Crossing;
+use crate::viewer::history::{History, MOST_SECONDS, Mark};
+use crate::viewer::{Command, theme};
+use crate::world::Actor;
+
+const LABELS: f32 = 64.0;
+const LANE: f32 = 22.0;
+/// The width of the strips that weights are drawn in.
+const COLUMN: f32 = 2.0;
+
+pub(super) struct Timeline {
+    /// How much of the history the lanes show, and the tick at their right.
+    seconds: f64,
+    end: f64,
+}
+
+impl Default for Timeline {
+    fn default() -> Self {
+        Self { seconds: 8.0, end: 0.0 }
+    }
+}
+
+/// From ticks to the screen and back.
+#[derive(Clone, Copy)]
+struct Scale {
+    ticks: (f64, f64),
+    across: egui::Rangef,
+}
+
+impl Scale {
+    fn x(self, tick: f64) -> f32 {
+        self.across.min + self.across.span() * ((tick - self.ticks.0) / (self.ticks.1 - self.ticks.0)) as f32
+    }
+
+    fn tick(self, x: f32) -> u64 {
+        let share = f64::from((x - self.across.min) / self.across.span());
+        (self.ticks.0 + (self.ticks.1 - self.ticks.0) * share).round() as u64
+    }
+
+    /// Makes pressing or dragging in `rect` show the tick under the pointer.
+    fn scrubs(self, ui: &Ui, name: &str, rect: Rect, view: &mut View<'_>) -> Response {
+        let response = ui.interact(rect, ui.id().with(name), Sense::click_and_drag());
+        view.commands.extend(response.interact_pointer_pos().map(|at| Command::Scrub(self.tick(at.x))));
+        response
+    }
+}
+
+pub(super) fn transport(ui: &mut Ui, view: &mut View<'_>) {
+    let player = view.player;
+    let mut button = |button: Button<'_>, hint: &str, command: Command| {
+        view.commands.extend(ui.add(button).on_hover_text(hint).clicked().then_some(command));
+    };
+    let wide = vec2(54.0, 0.0);
+    button(Button::new(if player.is_paused { "Play" } else { "Pause" }).min_size(wide), "F6", Command::TogglePause);
+    button(Button::new("Back"), "One tick back (Shift+F7)", Command::Step(-1));
+    button(Button::new("Step"), "One tick on (F7)", Command::Step(1));
+    button(Button::new(format!("{}×", player.speed)).min_size(wide), "Slow motion (F8)", Command::NextSpeed);
+    let replay = Button::new("Replay on save").selected(player.replays_on_save);
+    button(
+        replay,
+        "A save runs the input again under the new code, up to the tick on screen (F9)",
+        Command::ToggleReplay,
+    );
+    button(Button::new("Keep as test"), "Write the run so far as a recording and a spec (F10)", Command::Keep);
+    if player.ghost.is_some() {
+        button(Button::new("Drop ghost"), "Forget the run before the last replay", Command::DropGhost);
+    }
+    let (rect, _) =
+        ui.allocate_exact_size(vec2(ui.available_size_before_wrap().x.max(0.0), widgets::ROW), Sense::hover());
+    let clock = format!("{:.2} s  tick {}", view.world.time(), view.world.tick());
+    widgets::text(ui, rect.right_center(), Align2::RIGHT_CENTER, rect.width(), &clock, (theme::code(), theme::FAINT));
+}
+
+/// Lays out a lane, and returns the part of it that time runs along.
+fn lane(ui: &mut Ui, name: &str, height: f32) -> Rect {
+    let (rect, _) = widgets::strip(ui, height, Sense::hover());
+    widgets::text(ui, rect.left_center(), Align2::LEFT_CENTER, LABELS - PAD, name, widgets::faint());
+    let rect = rect.with_min_x(rect.left() + LABELS).with_max_x(rect.right().max(rect.left() + LABELS + 1.0));
+    ui.painter().rect_filled(rect, ROUND, theme::WELL);
+    rect
+}
+
+impl Timeline {
+    pub fn show(&mut self, ui: &mut Ui, view: &mut View<'_>) {
+        let (player, dt) = (view.player, view.player.session.host.dt);
+        let Some((first, _)) = player.history.span() else {
+            ui.weak(if player.present() == 0 { "No tick has run yet." } else { "The world is too large to keep." });
+            return ui.take_available_space();
+        };
+        let (first, present) = (first as f64, player.present() as f64);
+        let (shown, length) = (player.cursor.map_or(present, |tick| tick as f64), self.seconds / dt);
+        self.end = self.end.clamp(shown, shown + length).min(present).max(first + length);
+        ui.spacing_mut().item_spacing.y = 3.0;
+
+        let overview = lane(ui, "history", 12.0);
+        let whole = Scale { ticks: (first, present.max(self.end)), across: overview.x_range() };
+        if whole.scrubs(ui, "overview", overview, view).interact_pointer_pos().is_some() {
+            self.end = (shown + length / 2.0).min(present).max(first + length);
+        }
+        let in_sight =
+            Rect::from_x_y_ranges(whole.x(self.end - length)..=whole.x(self.end.min(present)), overview.y_range());
+        ui.painter().rect_filled(in_sight, ROUND, theme::RAISED);
+        ui.painter().vline(whole.x(shown), overview.y_range(), Stroke::new(1.5, Color32::WHITE));
+
+        let scale = Scale { ticks: (self.end - length, self.end), across: overview.x_range() };
+        let (ruler, _) = widgets::strip(ui, 14.0, Sense::hover());
+        self.ruler(ui, ruler, scale, dt);
+        let lanes = ScrollArea::vertical().auto_shrink(false).min_scrolled_height(0.0).show(ui, |ui| {
+            for (actor, layer) in
+                view.actor.iter().flat_map(|actor| actor.animator.layers.iter().map(move |it| (*actor, it)))
+            {
+                let rect = lane(ui, layer.id.name(), LANE);
+                playbacks(ui, rect, scale, &player.history, actor, layer.id.name());
+            }
+            marks(ui, scale, &player.history, view.actor);
+            let used = Rect::from_x_y_ranges(scale.across, ui.min_rect().y_range());
+            (used.bottom(), scale.scrubs(ui, "lanes", used, view).hovered())
+        });
+        let (bottom, hovered) = lanes.inner;
+        let on_ruler = scale.scrubs(ui, "ruler", ruler.with_min_x(scale.across.min), view);
+        let down = ruler.bottom()..=bottom.min(lanes.inner_rect.bottom());
+        ui.painter().vline(scale.across.clamp(scale.x(shown)), down, Stroke::new(1.5, Color32::WHITE));
+        // Over the lanes the wheel scrolls, if they are too many to fit.
+        if on_ruler.hovered() || (hovered && lanes.content_size.y <= lanes.inner_rect.height()) {
+            let turned = f64::from(ui.input(|input| input.smooth_scroll_delta.y));
+            self.seconds = (self.seconds * libm::exp2(-turned / 200.0)).clamp(0.5, MOST_SECONDS);
+        }
+    }
+
+    fn ruler(&self, ui: &Ui, rect: Rect, scale: Scale, dt: f64) {
+        let fit = f64::from(scale.across.span()) / 60.0;
+        let gap =
+            [0.1, 0.25, 0.5, 1.0, 2.0, 5.0, 10.0].into_iter().find(|gap| self.seconds / gap <= fit).unwrap_or(30.0);
+        for count in (scale.ticks.0 * dt / gap).ceil() as i64..=(scale.ticks.1 * dt / gap) as i64 {
+            let (seconds, x) = (count as f64 * gap, scale.x(count as f64 * gap / dt));
+            ui.painter().vline(x, rect.top() + 3.0..=rect.bottom(), Stroke::new(1.0, theme::FAINT.gamma_multiply(0.5)));
+            if x + 40.0 < rect.right() {
+                let (label, font) =
+                    (format!("{} s", (seconds * 100.0).round() / 100.0), egui::FontId::proportional(11.0));
+                widgets::text(
+                    ui,
+                    pos2(x + 4.0, rect.center().y),
+                    Align2::LEFT_CENTER,
+                    56.0,
+                    &label,
+                    (font, theme::FAINT),
+                );
+            }
+        }
+    }
+}
+
+/// Each clip as a band as high as its weight, so that a fade is a slope. A label says what was played, and in a blend
+/// space which clip is heaviest.
+fn playbacks(ui: &Ui, rect: Rect, scale: Scale, history: &History, actor: &Actor, layer: &str) {
+    let (mut bands, last) = (Mesh::default(), history.span().map_or(0, |(_, last)| last));
+    let (mut starts, mut end) = (Vec::new(), rect.left());
+    for x in (0..(rect.width() / COLUMN) as usize).map(|column| rect.left() + column as f32 * COLUMN) {
+        let Some(world) = history.at(scale.tick(x)).filter(|_| scale.tick(x) <= last).map(|it| &it.world) else {
+            continue;
+        };
+        let Ok(then) = world.actor(actor.id) else { continue };
+        let Some(layer) = then.animator.layers.iter().find(|it| it.id.name() == layer) else { continue };
+        let (height, mut bottom) =
+            (rect.height() * layer.weight.now(&then.animator.slots).clamp(0.0, 1.0) as f32, rect.bottom());
+        for (playback, share) in layer.playbacks() {
+            for (voice, clip) in playback.voices.audible() {
+                let top = bottom - height * (share * voice.weight) as f32;
+                let color = widgets::clip_color(&actor.model, clip.name()).gamma_multiply(0.8);
+                bands.add_colored_rect(
+                    Rect::from_x_y_ranges(x..=x + COLUMN, top..=std::mem::replace(&mut bottom, top)),
+                    color,
+                );
+            }
+        }
+        let playing = layer.playing().and_then(|playback| {
+            let (_, heaviest) = playback.voices.audible().max_by(|a, b| a.0.weight.total_cmp(&b.0.weight))?;
+            Some((&playback.id, &**playback.name(), heaviest.name()))
+        });
+        if starts.last().is_none_or(|(_, before)| *before != playing) {
+            starts.push((x, playing));
+        }
+        end = x;
+    }
+    ui.painter().add(bands);
+    for (index, &(x, playing)) in starts.iter().enumerate() {
+        let room = starts.get(index + 1).map_or(end, |next| next.0) - x - PAD;
+        if let Some((_, name, clip)) = playing.filter(|_| room > 24.0) {
+            let label = if name == clip { name.to_owned() } else { format!("{name}: {clip}") };
+            let font = (theme::small(), Color32::WHITE);
+            widgets::text(ui, pos2(x + 5.0, rect.center().y), Align2::LEFT_CENTER, room, &label, font);
+        }
+    }
+}
+
+fn marks(ui: &mut Ui, scale: Scale, history: &History, actor: Option<&Actor>) {
+    let lanes = ["events", "reloads"].map(|name| lane(ui, name, LANE - 4.0));
+    let mut found: [Vec<(f32, &str, Color32)>; 2] = Default::default();
+    for moment in history.between(scale.ticks.0.ceil() as u64, scale.ticks.1 as u64) {
+        for mark in &moment.marks {
+            let (lane, name, color) = match mark {
+                Mark::Event { actor: whose, .. } if actor.is_none_or(|actor| actor.id != *whose) => continue,
+                Mark::Event { name, crossing: Crossing::End, .. } => (0, name.as_str(), theme::FAINT),
+                Mark::Event { name, .. } => (0, name.as_str(), theme::WARNING),
+                Mark::Reload => (1, "saved", theme::ACCENT),
+                Mark::Error => (1, "error", theme::ERROR),
+            };
+            found[lane].push((scale.x(moment.world.tick() as f64), name, color));
+        }
+    }
+    for (rect, found) in lanes.into_iter().zip(found) {
+        for (index, &(x, name, color)) in found.iter().enumerate() {
+            ui.painter().vline(x, rect.y_range().shrink(3.0), Stroke::new(1.5, color));
+            let label = ui.painter().layout_no_wrap(name.to_owned(), egui::FontId::proportional(11.0), theme::FAINT);
+            if x + label.size().x + PAD < found.get(index + 1).map_or(rect.right(), |next| next.0) {
+                ui.painter().galley(pos2(x + 4.0, rect.center().y - label.size().y / 2.0), label, theme::FAINT);
+            }
+        }
+        if let Some(at) = ui.ctx().pointer_hover_pos().filter(|at| rect.contains(*at)) {
+            let near: Vec<&str> = found.iter().filter(|it| (it.0 - at.x).abs() < PAD).map(|it| it.1).take(8).collect();
+            let font = (theme::small(), Color32::WHITE);
+            widgets::text(ui, pos2(at.x, rect.top()), Align2::CENTER_BOTTOM, 300.0, &near.join(", "), font);
+        }
+    }
+}

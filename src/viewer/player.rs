@@ -1,0 +1,319 @@
+//! Time in the window: which ticks are due, which one is on screen, and what input each gets.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::history::{History, Mark};
+use super::log::{Kind, Log};
+use super::orbit::Orbit;
+use super::rerun::Rerun;
+use super::tuning::Tuning;
+use crate::animator::ActorId;
+use crate::asset::NodeKey;
+use crate::host::Session;
+use crate::world::{Actor, InputEvent, Key, World};
+
+/// The most that one frame catches up on, and the longest that it spends on that. Time beyond is dropped.
+const LONGEST_CATCH_UP: Duration = Duration::from_millis(250);
+const CATCH_UP_WORK: Duration = Duration::from_millis(50);
+const SPEEDS: [f64; 4] = [1.0, 0.5, 0.25, 0.1];
+
+/// By name, so that it holds in the past, in a ghost's world and after a restart.
+#[derive(Default)]
+pub(super) struct Selection {
+    actor: Option<Arc<str>>,
+    node: Option<NodeKey>,
+}
+
+impl Selection {
+    /// Until one is chosen: the one that the camera follows, or else the first.
+    pub fn actor<'w>(&self, world: &'w World) -> Option<&'w Actor> {
+        let chosen = self.actor.as_ref().and_then(|name| world.find(name)).or(world.camera.follows());
+        chosen.and_then(|id| world.actor(id).ok()).or_else(|| world.first_actor())
+    }
+
+    pub fn node(&self, actor: &Actor) -> Option<usize> {
+        self.node.as_ref().filter(|_| self.actor.as_ref() == Some(&actor.name))?.index(&actor.model.rig)
+    }
+}
+
+pub(super) struct Player<'a> {
+    pub session: &'a mut Session,
+    pub log: Log,
+    pub history: History,
+    /// The run before the last replay.
+    pub ghost: Option<History>,
+    pub selection: Selection,
+    pub tuning: Tuning,
+    pub is_paused: bool,
+    pub speed: f64,
+    /// The tick on screen, if that is in the past.
+    pub cursor: Option<u64>,
+    pub replays_on_save: bool,
+    pub rerun: Option<Rerun>,
+    /// Whether the input that the session has yet to replay is the window's own, which a key press cuts short.
+    pub owns_replay: bool,
+    /// After how many ticks' time the run is over.
+    pub last_tick: Option<u64>,
+    ticks_spent: f64,
+    /// How far time has gone past the tick before the one on screen, in ticks.
+    lag: f64,
+    /// What the next tick is to hear of, and the keys that are really down.
+    input: Vec<InputEvent>,
+    held: Vec<Key>,
+    /// Whether presses or releases have been kept from the script.
+    missed_keys: bool,
+    is_new: bool,
+}
+
+impl<'a> Player<'a> {
+    pub fn new(session: &'a mut Session, log: Log) -> Self {
+        let mut player = Self {
+            session,
+            log,
+            history: History::default(),
+            ghost: None,
+            selection: Selection::default(),
+            tuning: Tuning::default(),
+            is_paused: false,
+            speed: 1.0,
+            cursor: None,
+            replays_on_save: false,
+            rerun: None,
+            owns_replay: false,
+            last_tick: None,
+            ticks_spent: 0.0,
+            lag: 1.0,
+            input: Vec::new(),
+            held: Vec::new(),
+            missed_keys: false,
+            is_new: true,
+        };
+        player.take_up_session();
+        player
+    }
+
+    fn take_up_session(&mut self) {
+        self.session.host.world_mut().set_interpolation(true);
+        self.log.listen_to(&self.session.host);
+        (self.cursor, self.lag, self.missed_keys, self.is_new) = (None, 1.0, true, true);
+        self.report_halt();
+    }
+
+    /// Puts another session in place of the present one.
+    pub fn adopt(&mut self, mut session: Session) {
+        if self.session.writes_files() {
+            self.log.warn("--record and --trace end here, with the run that they began with");
+        }
+        session.stats = self.session.stats.take();
+        *self.session = session;
+        self.take_up_session();
+    }
+
+    /// Starts on another file.
+    pub fn open(&mut self, session: Session) {
+        (self.history, self.ghost, self.rerun, self.selection, self.tuning, self.is_paused) = Default::default();
+        self.adopt(session);
+    }
+
+    /// Whether the session has been replaced since this was last asked.
+    pub fn take_newness(&mut self) -> bool {
+        std::mem::take(&mut self.is_new)
+    }
+
+    /// Looks at the world as it is on screen.
+    pub fn shown<R>(&self, look: impl FnOnce(&World) -> R) -> R {
+        match self.cursor.and_then(|tick| self.history.at(tick)) {
+            Some(moment) => look(&moment.world),
+            None => look(&self.session.host.world()),
+        }
+    }
+
+    /// The latest tick that has run.
+    pub fn present(&self) -> u64 {
+        self.session.host.world().tick()
+    }
+
+    /// How far the picture is from the tick before the one on screen (0) to that one (1).
+    pub fn between(&self) -> f32 {
+        if self.is_moving() { self.lag.min(1.0) as f32 } else { 1.0 }
+    }
+
+    fn is_moving(&self) -> bool {
+        !self.is_paused && self.rerun.is_none() && (self.cursor.is_some() || !self.session.is_halted())
+    }
+
+    /// Whether ticks are running on the user's input.
+    pub fn is_live(&self) -> bool {
+        self.is_moving() && self.cursor.is_none() && !self.session.is_replaying()
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.is_moving() || self.rerun.is_some()
+    }
+
+    pub fn is_over(&self) -> bool {
+        self.session.host.exit_code().is_some() || self.last_tick.is_some_and(|last| self.ticks_spent >= last as f64)
+    }
+
+    pub fn select(&mut self, actor: ActorId, node: Option<usize>) {
+        self.selection = self.shown(|world| {
+            let actor = world.actor(actor).ok();
+            let node = actor.zip(node.filter(|&node| actor.is_some_and(|actor| node < actor.pose.len())));
+            Selection {
+                actor: actor.map(|actor| actor.name.clone()),
+                node: node.map(|(actor, node)| actor.model.rig.key(node)),
+            }
+        });
+    }
+
+    /// Takes in saved files. Returns whether the window has anything new to show.
+    pub fn poll(&mut self, elapsed: Duration) -> bool {
+        let aged = self.log.age(elapsed);
+        if !self.is_moving() {
+            self.ticks_spent += elapsed.as_secs_f64() / self.session.host.dt;
+        }
+        let Some(change) = self.session.poll() else { return aged };
+        self.log.take_printed();
+        match &change.outcome {
+            Err(_) if self.session.is_halted() => self.report_halt(),
+            outcome => {
+                self.log.outcome(outcome.as_ref().map(|_| change.to_string()).as_deref().map_err(|error| *error))
+            }
+        }
+        self.history.mark(if change.outcome.is_ok() { Mark::Reload } else { Mark::Error });
+        if change.outcome.is_ok() {
+            self.rerun_after_save();
+        }
+        true
+    }
+
+    fn report_halt(&mut self) {
+        if let Some(error) = self.session.error().filter(|_| self.session.is_halted()) {
+            self.log.report(Kind::Error, &format!("error: {}\npaused until the next save", error.report()));
+        }
+    }
+
+    /// Keeps the user's input for the next tick. While none is coming, only where things stand is kept.
+    pub fn hear(&mut self, events: impl Iterator<Item = InputEvent>) {
+        for event in events {
+            match event {
+                InputEvent::Press(key) => {
+                    self.held.push(key);
+                    if self.owns_replay && !key.is_mouse_button() && self.is_moving() && self.cursor.is_none() {
+                        self.session.replay = None;
+                    }
+                }
+                InputEvent::Release(key) => self.held.retain(|held| *held != key),
+                _ => {}
+            }
+            let is_live = self.is_live();
+            let earlier = self.input.iter_mut().find(|earlier| match (&**earlier, &event) {
+                (InputEvent::Nudge(one, _), InputEvent::Nudge(other, _)) => one == other,
+                (InputEvent::Mouse(_), InputEvent::Mouse(_)) | (InputEvent::Aspect(_), InputEvent::Aspect(_)) => true,
+                _ => false,
+            });
+            match (earlier, event) {
+                (_, InputEvent::Press(_) | InputEvent::Release(_)) if !is_live => self.missed_keys = true,
+                (_, InputEvent::Nudge(..)) if !is_live => {}
+                (Some(InputEvent::Nudge(_, sum)), InputEvent::Nudge(_, more)) => *sum += more,
+                (Some(earlier), _) => *earlier = event,
+                (None, _) => self.input.push(event),
+            }
+        }
+    }
+
+    /// Runs what is due after `elapsed`.
+    pub fn advance(&mut self, elapsed: Duration, orbit: &mut Orbit) {
+        self.go_on_rerunning();
+        if self.is_moving() {
+            let started = Instant::now();
+            self.lag += elapsed.min(LONGEST_CATCH_UP).as_secs_f64() * self.speed / self.session.host.dt;
+            while self.lag >= 1.0 && self.is_moving() && !self.is_over() {
+                self.lag = if started.elapsed() < CATCH_UP_WORK { self.lag - 1.0 } else { 0.0 };
+                self.ticks_spent += 1.0;
+                self.forward(orbit);
+            }
+        }
+        if !self.is_moving() {
+            // The picture is of a whole tick now, so the next one is due as soon as time goes on.
+            self.lag = 1.0;
+        }
+        self.log.take_printed();
+        self.session.take_warnings().iter().for_each(|warning| self.log.warn(warning));
+    }
+
+    /// One tick on: through the history, and at its end by running the script.
+    fn forward(&mut self, orbit: &mut Orbit) {
+        if let Some(tick) = self.cursor {
+            self.cursor = Some(tick + 1).filter(|&tick| tick < self.present());
+        } else if !self.session.is_halted() {
+            self.send_input(orbit);
+            if self.session.tick().is_err() {
+                self.history.mark(Mark::Error);
+                self.report_halt();
+            }
+            if self.history.span().is_some_and(|(_, last)| self.present() <= last) {
+                self.forget_run();
+            }
+            let focus = self.selection.actor(&self.session.host.world()).map(|actor| actor.id);
+            self.history.keep(&self.session.host, focus);
+        }
+    }
+
+    fn send_input(&mut self, orbit: &mut Orbit) {
+        if self.session.is_replaying() {
+            self.missed_keys = true;
+            return;
+        }
+        let world = self.session.host.world();
+        if std::mem::take(&mut self.missed_keys) {
+            self.input.extend(world.input.keys_down().filter(|key| !self.held.contains(key)).map(InputEvent::Release));
+            self.input.extend(self.held.iter().copied().map(InputEvent::Press));
+        }
+        self.input.extend(orbit.commit(&world));
+        drop(world);
+        self.input.drain(..).for_each(|event| self.session.send(event));
+    }
+
+    fn forget_run(&mut self) {
+        (self.history, self.ghost, self.cursor) = Default::default();
+        self.tuning.reapply(&mut self.session.host.world_mut());
+    }
+
+    pub fn restart(&mut self) {
+        self.session.replay.take_if(|_| self.owns_replay);
+        if self.session.is_replaying() {
+            return self.log.warn("the run can't restart while --replay has input left");
+        }
+        (self.rerun, self.is_paused) = (None, false);
+        if self.session.restart().is_err() {
+            self.report_halt();
+        }
+        self.forget_run();
+    }
+
+    /// Goes back to the present, and lets time run.
+    pub fn resume(&mut self) {
+        (self.cursor, self.is_paused) = (None, false);
+    }
+
+    pub fn step(&mut self, ticks: i64, orbit: &mut Orbit) {
+        self.is_paused = true;
+        if self.rerun.is_some() {
+        } else if ticks < 0 {
+            self.scrub(self.shown(World::tick).saturating_add_signed(ticks));
+        } else {
+            (0..ticks).for_each(|_| self.forward(orbit));
+        }
+    }
+
+    pub fn scrub(&mut self, tick: u64) {
+        let first = self.history.span().map_or(u64::MAX, |(first, _)| first);
+        (self.cursor, self.is_paused) = (Some(tick.max(first)).filter(|&tick| tick < self.present()), true);
+    }
+
+    pub fn next_speed(&mut self) {
+        self.speed = SPEEDS.into_iter().find(|&speed| speed < self.speed).unwrap_or(SPEEDS[0]);
+    }
+}

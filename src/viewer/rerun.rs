@@ -1,0 +1,169 @@
+//! The recorded input, run again from the start on a fresh session, a slice in each frame.
+
+use std::time::{Duration, Instant};
+
+use super::history::{History, MOST_SECONDS, Mark};
+use super::keep::Keeper;
+use super::player::Player;
+use crate::error::{Result, ensure};
+use crate::host::{Action, Launch, Recording, Session};
+use crate::world::{InputEvent, World};
+
+/// How long a frame works on it.
+const SLICE: Duration = Duration::from_millis(40);
+
+pub(super) struct Rerun {
+    session: Session,
+    /// The tick of its recording to stop at.
+    goal: u64,
+    purpose: Purpose,
+}
+
+enum Purpose {
+    /// To take the present run's place, with a history of its own.
+    Replace(History),
+    Keep(Box<Keeper>),
+}
+
+impl Rerun {
+    pub fn progress(&self) -> f32 {
+        self.session.ticks() as f32 / self.goal.max(1) as f32
+    }
+
+    pub fn label(&self) -> &'static str {
+        match self.purpose {
+            Purpose::Replace(_) => "Replaying",
+            Purpose::Keep(_) => "Keeping a test",
+        }
+    }
+}
+
+/// The run since its last restart, as a recording of its own, and how many ticks came before it.
+fn last_run(whole: &Recording, until: u64) -> (Recording, u64) {
+    let restart = whole.actions.iter().rposition(|&(tick, action)| action == Action::Restart && tick <= until + 1);
+    let Some(restart) = restart else { return (whole.clone(), 0) };
+    let skipped = whole.actions[restart].0 - 1;
+    // A restart leaves the keys, the mouse and the picture as they stand.
+    let mut standing: Vec<InputEvent> = Vec::new();
+    for (_, action) in &whole.actions[..restart] {
+        match *action {
+            Action::Input(InputEvent::Release(key)) => standing.retain(|event| *event != InputEvent::Press(key)),
+            Action::Input(event @ InputEvent::Press(_)) if !standing.contains(&event) => standing.push(event),
+            Action::Input(event @ (InputEvent::Mouse(_) | InputEvent::Aspect(_))) => {
+                standing.retain(|earlier| std::mem::discriminant(earlier) != std::mem::discriminant(&event));
+                standing.push(event);
+            }
+            _ => {}
+        }
+    }
+    let later = whole.actions[restart + 1..].iter().map(|&(tick, action)| (tick - skipped, action));
+    let actions = standing.into_iter().map(|event| (1, Action::Input(event))).chain(later).collect();
+    (Recording { ticks: whole.ticks - skipped, actions, ..Recording::new(whole.seed, whole.hz) }, skipped)
+}
+
+impl Player<'_> {
+    /// All the input there is for this run, and the tick of it that is on screen.
+    fn tape(&self) -> (Recording, u64) {
+        let session = &self.session;
+        let whole = session.replay.as_ref().filter(|_| session.is_replaying()).unwrap_or(&session.recording);
+        let on_screen = session.ticks().saturating_sub(self.present() - self.shown(World::tick));
+        let (recording, skipped) = last_run(whole, on_screen);
+        (recording, on_screen - skipped)
+    }
+
+    fn start_rerun(&mut self, launch: Launch, recording: Recording, goal: u64, purpose: Purpose) -> Result<()> {
+        let mut session = self.session.fresh(launch)?;
+        session.error().cloned().map_or(Ok(()), Err)?;
+        session.host.script.vm().set_print(Box::new(|_| {}));
+        session.replay = Some(recording);
+        if let Purpose::Replace(_) = purpose {
+            session.host.world_mut().set_interpolation(true);
+            self.tuning.reapply(&mut session.host.world_mut());
+        }
+        self.rerun = Some(Rerun { session, goal, purpose });
+        Ok(())
+    }
+
+    pub(super) fn toggle_replay(&mut self) {
+        self.replays_on_save ^= true;
+        if self.replays_on_save {
+            self.log.tell("replay is on: a save runs the input again, up to the tick on screen");
+        } else {
+            self.ghost = None;
+            self.log.tell("replay is off");
+        }
+    }
+
+    pub(super) fn rerun_after_save(&mut self) {
+        // One that is under way has the code from before this save.
+        self.cancel_keeping();
+        let (recording, goal) = self.tape();
+        if self.replays_on_save && goal > 0 {
+            let launch = self.session.launch.clone();
+            if let Err(error) = self.start_rerun(launch, recording, goal, Purpose::Replace(History::default())) {
+                self.log.error(&error.during("the replay could not start"));
+            }
+        }
+    }
+
+    fn cancel_keeping(&mut self) {
+        if self.rerun.take().is_some_and(|rerun| matches!(rerun.purpose, Purpose::Keep(_))) {
+            self.log.warn("no test was kept, since a file was saved meanwhile");
+        }
+    }
+
+    pub(super) fn start_keeping(&mut self) -> Result<()> {
+        ensure!(self.rerun.is_none(), "a replay is under way");
+        let (mut recording, goal) = self.tape();
+        ensure!(goal > 0, "there is no run to keep yet");
+        recording.truncate(goal);
+        let keeper = self.shown(|world| Keeper::new(self.session, world, self.selection.actor(world), goal))?;
+        self.start_rerun(keeper.launch(), recording, goal, Purpose::Keep(Box::new(keeper)))
+    }
+
+    pub(super) fn cancel(&mut self) {
+        if self.rerun.take().is_some() {
+            self.log.tell("cancelled");
+        }
+    }
+
+    pub(super) fn go_on_rerunning(&mut self) {
+        let Some(Rerun { session, goal, purpose }) = &mut self.rerun else { return };
+        let (started, remembered) = (Instant::now(), session.ticks_in(MOST_SECONDS));
+        while session.ticks() < *goal && !session.is_halted() && session.host.exit_code().is_none() {
+            if started.elapsed() > SLICE {
+                return;
+            }
+            let failed = session.tick().is_err();
+            match purpose {
+                Purpose::Replace(history) if failed || *goal - session.ticks() <= remembered => {
+                    if history.span().is_some_and(|(_, last)| session.host.world().tick() <= last) {
+                        *history = History::default();
+                    }
+                    failed.then(|| history.mark(Mark::Error));
+                    let focus = self.selection.actor(&session.host.world()).map(|actor| actor.id);
+                    history.keep(&session.host, focus);
+                }
+                Purpose::Replace(_) => {}
+                Purpose::Keep(keeper) => keeper.observe(session),
+            }
+        }
+        let Some(Rerun { session, purpose, .. }) = self.rerun.take() else { return };
+        match purpose {
+            Purpose::Replace(_) if session.host.exit_code().is_some() => {
+                self.log.warn(&format!("the replay quit at tick {}, so the earlier run stays", session.ticks()));
+            }
+            Purpose::Replace(history) => {
+                self.ghost = Some(std::mem::replace(&mut self.history, history));
+                (self.is_paused, self.owns_replay) = (true, true);
+                self.log.tell(&format!("replayed {} ticks; the ghost is the run before", session.ticks()));
+                self.adopt(session);
+            }
+            Purpose::Keep(keeper) => {
+                if let Err(error) = keeper.finish(&session, &mut self.log) {
+                    self.log.error(&error.during("no test was kept"));
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! Slot values set with the sliders, and saving them to the slots file.
+
+use std::collections::BTreeMap;
+use std::io::{ErrorKind, Write};
+use std::path::Path;
+use std::sync::Arc;
+
+use toml_edit::{DocumentMut, Item, TableLike};
+
+use super::log::Log;
+use crate::animator::ActorId;
+use crate::error::{Error, Result};
+use crate::host::Host;
+use crate::host::output::Replacement;
+use crate::text::{decode, short_path};
+use crate::world::{SlotSettings, World};
+
+struct Tuned {
+    value: f64,
+    /// What the script had written before.
+    written: Option<f64>,
+}
+
+/// By actor and slot.
+#[derive(Default)]
+pub(super) struct Tuning(BTreeMap<(Arc<str>, String), Tuned>);
+
+/// Writes a slot as a script would, and returns what was written there.
+fn write(world: &mut World, actor: &str, slot: &str, value: Option<f64>) -> Option<f64> {
+    let actor = world.actor_mut(world.find(actor)?).ok()?;
+    let index = actor.model.find_slot(slot)?;
+    std::mem::replace(&mut actor.animator.slots.0[index].written, value)
+}
+
+impl Tuning {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn has(&self, actor: &Arc<str>, slot: &str) -> bool {
+        !self.is_empty() && self.0.contains_key(&(actor.clone(), slot.to_owned()))
+    }
+
+    pub fn set(&mut self, world: &mut World, actor: ActorId, slot: &str, value: f64) -> Result<()> {
+        crate::error::ensure!((value as f32).is_finite(), "slot \"{slot}\": the value is not finite");
+        let name = world.actor(actor)?.name.clone();
+        let written = write(world, &name, slot, Some(value));
+        self.0.entry((name, slot.to_owned())).or_insert(Tuned { value, written }).value = value;
+        Ok(())
+    }
+
+    /// Sets them again, in a world that has just been set up.
+    pub fn reapply(&self, world: &mut World) {
+        self.0.iter().for_each(|((actor, slot), tuned)| _ = write(world, actor, slot, Some(tuned.value)));
+    }
+
+    /// Gives the slots back to the script and the file, but for those that the script has written since.
+    pub fn revert(&mut self, world: &mut World) {
+        for ((actor, slot), tuned) in std::mem::take(&mut self.0) {
+            let found = write(world, &actor, &slot, tuned.written);
+            if found != Some(tuned.value) {
+                write(world, &actor, &slot, found);
+            }
+        }
+    }
+
+    pub fn save(&mut self, host: &Host, log: &mut Log) -> Result<()> {
+        let none = || Error::new("there is no slots file; name one with sinew.slots_file or --slots");
+        let path = host.script.slots_files().pop().ok_or_else(none)?;
+        self.write_file(&path, &host.world()).map_err(|error| error.in_file(short_path(&path)))?;
+        log.tell(&format!("saved {}", short_path(&path).display()));
+        for ((actor, slot), _) in self.0.iter().filter(|(_, tuned)| tuned.written.is_some()) {
+            log.warn(&format!("the script writes {actor}'s slot \"{slot}\", and that beats the file"));
+        }
+        self.revert(&mut host.world_mut());
+        host.script.reload_slots_files()
+    }
+
+    fn write_file(&self, path: &Path, world: &World) -> Result<()> {
+        let failed = |error: std::io::Error| Error::new(format!("can't save the slots: {error}"));
+        let before = match std::fs::read(path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
+            read => read.map_err(failed)?,
+        };
+        SlotSettings::parse(&short_path(path), &before)?;
+        let mut document: DocumentMut = decode(&before)?.parse().map_err(|error| Error::new(format!("{error}")))?;
+        for ((actor, slot), tuned) in &self.0 {
+            let is_alone = world.actors().filter(|other| other.model.find_slot(slot).is_some()).count() <= 1;
+            set(table_for(&mut document, actor, slot, is_alone)?, slot, tuned.value);
+        }
+        let mut text = document.to_string();
+        if before.windows(2).any(|pair| pair == b"\r\n") {
+            text = text.replace('\n', "\r\n");
+        }
+        if before.starts_with("\u{feff}".as_bytes()) {
+            text.insert(0, '\u{feff}');
+        }
+        let (replacement, mut file) = Replacement::begin(path)?;
+        file.write_all(text.as_bytes()).map_err(failed)?;
+        replacement.commit(file)
+    }
+}
+
+/// The actor's own table, unless the file has the slot at its top and no other actor would be changed with it.
+fn table_for<'a>(file: &'a mut DocumentMut, actor: &str, slot: &str, is_alone: bool) -> Result<&'a mut dyn TableLike> {
+    let has_own = file.get(actor).and_then(|own| own.get(slot)).is_some();
+    if is_alone && !has_own && file.get(slot).is_some_and(|item| !item.is_table_like()) {
+        return Ok(file.as_table_mut());
+    }
+    let clash =
+        || Error::new(format!("\"{actor}\" is a slot's key here, so the actor of that name can't have a table"));
+    file.entry(actor).or_insert_with(toml_edit::table).as_table_like_mut().ok_or_else(clash)
+}
+
+/// Keeps the comment and the spacing round a value that is there.
+fn set(table: &mut dyn TableLike, key: &str, number: f64) {
+    let mut value = toml_edit::Value::from(number);
+    match table.get_mut(key).and_then(Item::as_value_mut) {
+        Some(old) => {
+            *value.decor_mut() = old.decor().clone();
+            *old = value;
+        }
+        None => drop(table.insert(key, Item::Value(value))),
+    }
+}
