@@ -41,7 +41,6 @@ pub(crate) struct Entry {
 }
 
 #[derive(Clone, Debug)]
-#[expect(clippy::large_enum_variant, reason = "nearly every entry is a playback, and a box would cost a cache miss")]
 pub(crate) enum Content {
     Playback(Playback),
     /// A pose that stands for playbacks which there was no room for.
@@ -55,9 +54,16 @@ pub(crate) enum Content {
 #[derive(Clone, Debug)]
 pub(crate) struct Inertia {
     pub progress: Progress,
-    /// Each node's translation, rotation (as a scaled axis) and scale, and how fast each was changing.
-    pub joints: Arc<[(usize, [glam::Vec3; 3], [glam::Vec3; 3])]>,
+    pub joints: Arc<[JointGap]>,
     pub properties: Arc<[(Property, glam::DVec4)]>,
+}
+
+/// A node's difference in translation, rotation (as a scaled axis) and scale, and how fast each was changing.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct JointGap {
+    pub node: usize,
+    pub gap: [glam::Vec3; 3],
+    pub speed: [glam::Vec3; 3],
 }
 
 impl Entry {

@@ -26,7 +26,7 @@ use advance::Stage;
 use event::Queue;
 pub use event::{Crossing, EndReason, Event, EventKind, FiredEvent};
 pub use ids::{ActorId, LayerId, PlaybackId};
-pub(crate) use layer::{Content, Entry, Inertia, Layer, Weight};
+pub(crate) use layer::{Content, Entry, Inertia, JointGap, Layer, Weight};
 pub use mask::Mask;
 pub use playback::PlaybackStatus;
 pub(crate) use playback::{Playback, Seek};

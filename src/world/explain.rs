@@ -74,7 +74,7 @@ impl Actor {
             }
         }
         if let Some(inertia) =
-            layer.inertia.as_ref().filter(|inertia| inertia.joints.iter().any(|joint| joint.0 == node))
+            layer.inertia.as_ref().filter(|inertia| inertia.joints.iter().any(|joint| joint.node == node))
         {
             let source = layer.playing().and_then(|playback| playback.source.as_ref());
             parts.push(part("decay", "inertia", Some(layer), weight * (1.0 - inertia.progress.amount()), source));

@@ -30,51 +30,54 @@ pub(super) fn list_animated(ops: &[Op<'_>], properties: &mut Vec<Property>) {
 pub(super) fn value(ops: &[Op<'_>], model: &Model, property: Property, base: Value) -> Value {
     let slerps = model.rig.mode == RotationMode::Slerp;
     let mut under = Mix(smallvec![(base, 1.0)]);
-    let mut stack: SmallVec<[Mix; 3]> = SmallVec::new();
-    let merge_top = |stack: &mut SmallVec<[Mix; 3]>, top: Mix, keep: f64, add: f64, slerps: bool| match stack.last_mut()
-    {
-        Some(below) => below.merge(keep, top, add, slerps),
-        None => stack.push(top),
-    };
+    let mut stack = Stack::default();
     for op in ops {
-        let (summand, weight, first) = match *op {
+        match *op {
+            Op::Under => stack.0.push(under.clone()),
+            Op::Sample { animation, time } => stack.0.push(under.sampled(animation, property, time)),
             Op::SampleAndSum { animation, time, weight, first } => {
-                (under.sampled(animation, property, time), weight, first)
+                stack.0.push(under.sampled(animation, property, time));
+                stack.sum(weight, first);
             }
-            Op::Sum { weight, first } => (stack.pop().unwrap_or_default(), weight, first),
-            _ => {
-                match *op {
-                    Op::Under => stack.push(under.clone()),
-                    Op::Sample { animation, time } => stack.push(under.sampled(animation, property, time)),
-                    Op::Normalize => stack.last_mut().into_iter().for_each(Mix::normalize),
-                    Op::Fade { amount } => {
-                        let top = stack.pop().unwrap_or_default();
-                        merge_top(&mut stack, top, 1.0 - f64::from(amount), f64::from(amount), slerps);
-                    }
-                    Op::Decay(inertia) => {
-                        let gap = inertia.properties.iter().find(|gap| gap.0 == property);
-                        if let (Some((_, gap)), Some(top)) = (gap, stack.last_mut()) {
-                            top.displace(*gap * (1.0 - inertia.progress.amount()));
-                        }
-                    }
-                    Op::Open(_) => under = stack.last().unwrap_or(&under).clone(),
-                    Op::Close { layer, weight } => {
-                        let weight = f64::from(weight * property.node().map_or(1.0, |node| layer.mask_weight(node)));
-                        let top = stack.pop().unwrap_or_default();
-                        merge_top(&mut stack, top, 1.0 - weight, weight, slerps);
-                    }
-                    _ => {}
+            Op::Sum { weight, first } => stack.sum(weight, first),
+            Op::Normalize => stack.0.last_mut().into_iter().for_each(Mix::normalize),
+            Op::Fade { amount } => stack.fade(amount, slerps),
+            Op::Decay(inertia) => {
+                let gap = inertia.properties.iter().find(|gap| gap.0 == property);
+                if let (Some((_, gap)), Some(top)) = (gap, stack.0.last_mut()) {
+                    top.displace(*gap * (1.0 - inertia.progress.amount()));
                 }
-                continue;
             }
-        };
-        stack.extend(first.then(Mix::default));
-        merge_top(&mut stack, summand, 1.0, f64::from(weight), false);
+            Op::Open(_) => under = stack.0.last().unwrap_or(&under).clone(),
+            Op::Close { layer, weight } => {
+                stack.fade(weight * property.node().map_or(1.0, |node| layer.mask_weight(node)), slerps)
+            }
+            Op::Unroot { .. } | Op::Offset { .. } => {}
+        }
     }
-    let mut result = stack.pop().unwrap_or(under);
+    let mut result = stack.0.pop().unwrap_or(under);
     result.normalize();
     // Of equals the last wins, which is the incoming one.
     result.0.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).map(|(value, _)| value).unwrap_or_default()
+}
+
+#[derive(Default)]
+struct Stack(SmallVec<[Mix; 4]>);
+
+impl Stack {
+    fn sum(&mut self, weight: f32, first: bool) {
+        let top = self.0.pop().unwrap_or_default();
+        let mut sum = if first { Mix::default() } else { self.0.pop().unwrap_or_default() };
+        sum.merge(1.0, top, f64::from(weight), false);
+        self.0.push(sum);
+    }
+
+    fn fade(&mut self, amount: f32, slerps: bool) {
+        let top = self.0.pop().unwrap_or_default();
+        if let Some(below) = self.0.last_mut() {
+            below.merge(1.0 - f64::from(amount), top, f64::from(amount), slerps);
+        }
+    }
 }
 
 impl Mix {
@@ -127,7 +130,7 @@ impl Mix {
     fn normalize(&mut self) {
         for (value, _) in &mut self.0 {
             if let Value::Quat(rotation) = value
-                && !((rotation.length_squared() - 1.0).abs() < 1e-14)
+                && (rotation.length_squared() - 1.0).abs() > 1e-14
             {
                 *rotation = DQuat::from_vec4(DVec4::from(*rotation).normalize_or(DVec4::W));
             }

@@ -134,7 +134,10 @@ impl World {
         // If the file has lost the node that a prop is cut from, the script's own `model` call reports it.
         match self.assets.rig(&old.path, old.part.as_deref(), &options) {
             Ok(rig) => self.replace_model(id, Model::new(rig, options)?),
-            Err(_) => Ok(self.models[id.0] = None),
+            Err(_) => {
+                self.models[id.0] = None;
+                Ok(())
+            }
         }
     }
 

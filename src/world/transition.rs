@@ -8,7 +8,7 @@ use glam::{DQuat, DVec4, Quat, Vec3};
 use super::evaluate::{Machine, with_scratch};
 use super::{Actor, mix, offset};
 use crate::animator::plan::{Op, Planner};
-use crate::animator::{Animator, Ease, Inertia, Progress};
+use crate::animator::{Animator, Ease, Inertia, JointGap, Progress};
 use crate::asset::{Animation, Binding, ClipData, Keys, Model, Property, PropertyTrack, Space, Value};
 use crate::pose::{Channel, Curve, JointTrack, Kernels, Pose, Transform};
 
@@ -77,7 +77,7 @@ pub(super) fn inertia(before: &Probe, after: &Probe, seconds: f64) -> Inertia {
         // Half a turn apart, the shorter way round can flip between the two moments.
         let soon = if now[1].distance(soon[1]) > std::f32::consts::PI { [soon[0], now[1], soon[2]] } else { soon };
         let speed = [0, 1, 2].map(|part| (soon[part] - now[part]) / PROBE_STEP as f32);
-        (old != new || old_speed != new_speed).then_some((node, now, speed))
+        (old != new || old_speed != new_speed).then_some(JointGap { node, gap: now, speed })
     };
     let find = |list: &[(Property, Value)], property| {
         list.binary_search_by_key(&property, |entry| entry.0).ok().map(|at| list[at].1.clone())
@@ -122,7 +122,7 @@ fn displaced(transform: Transform, [translation, turn, scale]: [Vec3; 3]) -> Tra
 pub(super) fn decay(pose: &mut Pose, inertia: &Inertia) {
     let (t, seconds) = (inertia.progress.done as f32, inertia.progress.seconds as f32);
     let (of_gap, of_speed) = (1.0 - inertia.progress.amount() as f32, t * (1.0 - t) * (1.0 - t) * seconds);
-    for &(node, gap, speed) in &*inertia.joints {
+    for &JointGap { node, gap, speed } in &*inertia.joints {
         pose.set(node, displaced(pose.get(node), [0, 1, 2].map(|part| gap[part] * of_gap + speed[part] * of_speed)));
     }
 }

@@ -31,4 +31,4 @@ pub(crate) use mirror::mirror;
 pub(crate) use names::mirror_name;
 pub(crate) use reduce::reduce;
 pub(crate) use retarget::retarget;
-pub(crate) use travel::{longest_moving, motion_joint};
+pub(crate) use travel::{headings, longest_moving, motion_joint};

@@ -1,6 +1,5 @@
 //! The joint that carries a model's root motion, and moving a clip's travel onto it.
 
-use std::f32::consts::{PI, TAU};
 use std::sync::Arc;
 
 use glam::{Quat, Vec3};
@@ -43,17 +42,22 @@ pub(crate) fn longest_moving(file: &ModelFile) -> Option<&Arc<ClipData>> {
     ranked.max_by(|a, b| a.0.cmp(&b.0).then(a.1.duration.total_cmp(&b.1.duration))).map(|(_, clip)| clip)
 }
 
-/// The angle about Y of each of a run of rotations, counted on past a full turn. It holds while a body is upside
-/// down, where it has no meaning.
-pub(super) fn headings(rotations: impl IntoIterator<Item = Quat>) -> Vec<f32> {
-    let mut heading = 0.0;
-    let next = |rotation: Quat| {
-        if rotation.y * rotation.y + rotation.w * rotation.w > 0.25 {
-            heading += (2.0 * libm::atan2f(rotation.y, rotation.w) - heading + PI).rem_euclid(TAU) - PI;
-        }
-        heading
-    };
-    rotations.into_iter().map(next).collect()
+/// The angle about Y of each of a run of rotations, counted on past a full turn. A body that is tipped right over, as
+/// in a roll, has no heading, so there the angle goes evenly from the last that it had to the next.
+pub(crate) fn headings(rotations: impl IntoIterator<Item = Quat, IntoIter: ExactSizeIterator>) -> Vec<f32> {
+    const MOST_TIPPED: f32 = -0.2;
+    let rotations = rotations.into_iter();
+    let count = rotations.len();
+    let mut turns: Vec<f64> = Vec::with_capacity(count);
+    for (index, rotation) in rotations.enumerate().filter(|(_, rotation)| (*rotation * Vec3::Y).y >= MOST_TIPPED) {
+        let last = turns.last().copied().unwrap_or(0.0);
+        let heading = 2.0 * libm::atan2(f64::from(rotation.y), f64::from(rotation.w));
+        let step = libm::remainder(heading - last, std::f64::consts::TAU);
+        let gap = index + 1 - turns.len();
+        turns.extend((1..=gap).map(|part| last + step * part as f64 / gap as f64));
+    }
+    turns.resize(count, turns.last().copied().unwrap_or(0.0));
+    turns.into_iter().map(|turn| turn as f32).collect()
 }
 
 /// Where on the ground a clip has got to at one moment, and how far it has turned.

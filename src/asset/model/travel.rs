@@ -1,8 +1,8 @@
 //! A clip's travel and turn over the ground.
 
-use glam::{DQuat, DVec3, Quat, Vec3};
+use glam::{DQuat, DVec3};
 
-use crate::asset::ClipData;
+use crate::asset::{ClipData, edit};
 use crate::pose::{Curve, Skeleton};
 
 /// A move and a turn about Y, in the space of whoever makes it.
@@ -95,7 +95,7 @@ pub(crate) struct MotionTrack {
 const SAMPLE_SPACING: f32 = 1.0 / 50.0;
 const MOST_SAMPLES_BETWEEN_KEYS: f32 = 32.0;
 /// Rounding noise in a node that doesn't turn.
-const LEAST_TURN: f64 = 1e-6;
+const LEAST_TURN: f32 = 1e-6;
 
 impl MotionTrack {
     /// `None` if the node never leaves its rest place and heading.
@@ -116,11 +116,14 @@ impl MotionTrack {
 
         let (matrices, rotations): (Vec<_>, Vec<_>) =
             times.iter().map(|&time| data.place(skeleton, node, time)).unzip();
-        let mut turns = headings(&rotations);
+        let mut turns = edit::headings(rotations.iter().map(|&rotation| rotation * rotations[0].inverse()));
         if turns.iter().all(|turn| turn.abs() < LEAST_TURN) {
             turns.fill(0.0);
         }
-        let place = |(matrix, turn): (&glam::Affine3A, f64)| Travel { position: matrix.translation.as_dvec3(), turn };
+        let place = |(matrix, turn): (&glam::Affine3A, f32)| Travel {
+            position: matrix.translation.as_dvec3(),
+            turn: turn.into(),
+        };
         let places: Vec<Travel> = matrices.iter().zip(turns).map(place).collect();
         let home = skeleton.rest_matrix(node).translation.as_dvec3().with_y(places[0].position.y);
         let moves = places.iter().any(|place| *place != Travel { position: home, turn: 0.0 });
@@ -153,24 +156,4 @@ impl MotionTrack {
         let turn = if turn { place.turn } else { 0.0 };
         Travel { position: DVec3::select(axes.into(), place.position - turned(self.home, turn), DVec3::ZERO), turn }
     }
-}
-
-/// The turn about Y from the first rotation to each. A node that is tipped right over, as in a roll, has no heading,
-/// so there the turn goes evenly from the last heading that it had to the next.
-fn headings(rotations: &[Quat]) -> Vec<f64> {
-    const MOST_TIPPED: f32 = -0.2;
-    let mut turns: Vec<f64> = Vec::with_capacity(rotations.len());
-    for (index, &rotation) in rotations.iter().enumerate() {
-        let change = rotation * rotations[0].inverse();
-        if (change * Vec3::Y).y < MOST_TIPPED {
-            continue;
-        }
-        let last = turns.last().copied().unwrap_or(0.0);
-        let heading = 2.0 * libm::atan2(f64::from(change.y), f64::from(change.w));
-        let step = libm::remainder(heading - last, std::f64::consts::TAU);
-        let gap = index + 1 - turns.len();
-        turns.extend((1..=gap).map(|part| last + step * part as f64 / gap as f64));
-    }
-    turns.resize(rotations.len(), turns.last().copied().unwrap_or(0.0));
-    turns
 }

@@ -29,19 +29,28 @@ pub(super) struct Actor {
 pub(super) const POSITION: Field<ActorId, DVec3> = Field {
     name: "position",
     get: |world, &id| Ok(world.actor(id)?.place.position),
-    set: |world, &id, position| Ok(world.actor_mut(id)?.place.position = position),
+    set: |world, &id, position| {
+        world.actor_mut(id)?.place.position = position;
+        Ok(())
+    },
     default: None,
 };
 pub(super) const ROTATION: Field<ActorId, DQuat> = Field {
     name: "rotation",
     get: |world, &id| Ok(world.actor(id)?.place.rotation),
-    set: |world, &id, rotation| Ok(world.actor_mut(id)?.place.rotation = rotation),
+    set: |world, &id, rotation| {
+        world.actor_mut(id)?.place.rotation = rotation;
+        Ok(())
+    },
     default: None,
 };
 pub(super) const SCALE: Field<ActorId, Scale> = Field {
     name: "scale",
     get: |world, &id| Ok(world.actor(id)?.place.scale),
-    set: |world, &id, scale| Ok(world.actor_mut(id)?.place.scale = scale),
+    set: |world, &id, scale| {
+        world.actor_mut(id)?.place.scale = scale;
+        Ok(())
+    },
     default: Some(|| Scale::Uniform(1.0)),
 };
 const TIME_SCALE: Field<ActorId, f64> = Field {
@@ -53,7 +62,10 @@ const TIME_SCALE: Field<ActorId, f64> = Field {
 const VISIBLE: Field<ActorId, bool> = Field {
     name: "visible",
     get: |world, &id| Ok(world.actor(id)?.visible),
-    set: |world, &id, visible| Ok(world.actor_mut(id)?.visible = visible),
+    set: |world, &id, visible| {
+        world.actor_mut(id)?.visible = visible;
+        Ok(())
+    },
     default: Some(|| true),
 };
 /// Going back to none keeps the actor where it is; what set-up wrote to its place is put back after that.
@@ -226,7 +238,10 @@ fn explain(cx: Cx<'_>, this: &Actor, [node, ..]: &Args) -> Result<Value> {
 
 /// An actor as it was, and the handlers that its playbacks had then.
 #[derive(Clone)]
-struct Saved(Rc<(SavedActor, Vec<(PlaybackId, Option<List>)>)>);
+struct Saved {
+    actor: Rc<SavedActor>,
+    handlers: Rc<[(PlaybackId, Option<List>)]>,
+}
 
 impl Class for Saved {
     const NAME: &'static str = "saved state";
@@ -242,15 +257,15 @@ fn save(cx: Cx<'_>, this: &Actor, _: &Args) -> Result<Value> {
     // Lua's collector and the heap limit know only of Lua's memory, so the object carries as much as it stands for.
     let ballast = cx.lua.create_table_with_capacity(saved.0.pose.len() * 3 + 64, 0)?;
     let handlers = playbacks(cx, this.id)?.into_iter().map(|id| (id.clone(), cx.list(&Topic::Playback(id))));
-    let object = cx.unique(Saved(Rc::new((saved, handlers.collect()))))?;
+    let object = cx.unique(Saved { actor: Rc::new(saved), handlers: handlers.collect() })?;
     object.as_userdata().map(|object| object.set_user_value(ballast)).transpose()?;
     Ok(object)
 }
 
 fn restore(cx: Cx<'_>, this: &Actor, [saved, ..]: &Args) -> Result<Value> {
-    let (Saved(saved), replaced) = (read(cx, saved, "restore")?, playbacks(cx, this.id)?);
-    cx.world().restore(this.id, &saved.0)?;
+    let (saved, replaced) = (read::<Saved>(cx, saved, "restore")?, playbacks(cx, this.id)?);
+    cx.world().restore(this.id, &saved.actor)?;
     replaced.iter().filter(|&id| cx.world().playback(id).is_none()).for_each(|id| cx.note_ended(id));
-    saved.1.iter().for_each(|(id, list)| cx.restore_list(id, list.clone()));
+    saved.handlers.iter().for_each(|(id, list)| cx.restore_list(id, list.clone()));
     Ok(Value::Nil)
 }

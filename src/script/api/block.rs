@@ -33,7 +33,10 @@ impl Subject for Block {
 const POSITION: Field<Block, DVec3> = Field {
     name: "position",
     get: |world, block| Ok(world.block_mut(block.id)?.centre),
-    set: |world, block, centre| Ok(world.block_mut(block.id)?.centre = centre),
+    set: |world, block, centre| {
+        world.block_mut(block.id)?.centre = centre;
+        Ok(())
+    },
     default: Some(|| DVec3::ZERO),
 };
 const SIZE: Field<Block, DVec3> = Field {
@@ -45,7 +48,10 @@ const SIZE: Field<Block, DVec3> = Field {
 const ROTATION: Field<Block, DQuat> = Field {
     name: "rotation",
     get: |world, block| Ok(world.block_mut(block.id)?.rotation),
-    set: |world, block, rotation| Ok(world.block_mut(block.id)?.rotation = rotation),
+    set: |world, block, rotation| {
+        world.block_mut(block.id)?.rotation = rotation;
+        Ok(())
+    },
     default: Some(|| DQuat::IDENTITY),
 };
 

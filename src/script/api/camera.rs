@@ -18,19 +18,28 @@ pub(super) struct Camera;
 const POSITION: Field<(), DVec3> = Field {
     name: "camera.position",
     get: |world, ()| Ok(world.camera.position),
-    set: |world, (), position| Ok((world.camera.position, world.camera.placed) = (position, true)),
+    set: |world, (), position| {
+        (world.camera.position, world.camera.placed) = (position, true);
+        Ok(())
+    },
     default: None,
 };
 const TARGET: Field<(), DVec3> = Field {
     name: "camera.target",
     get: |world, ()| Ok(world.camera.target),
-    set: |world, (), target| Ok((world.camera.target, world.camera.placed) = (target, true)),
+    set: |world, (), target| {
+        (world.camera.target, world.camera.placed) = (target, true);
+        Ok(())
+    },
     default: None,
 };
 const FOLLOW: Field<(), Option<ActorId>> = Field {
     name: "camera.follow",
     get: |world, ()| Ok(world.camera.follows()),
-    set: |world, (), actor| Ok(world.camera.follow(actor.filter(|&actor| world.actor(actor).is_ok()))),
+    set: |world, (), actor| {
+        world.camera.follow(actor.filter(|&actor| world.actor(actor).is_ok()));
+        Ok(())
+    },
     default: Some(|| None),
 };
 

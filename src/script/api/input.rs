@@ -12,7 +12,10 @@ use crate::world::{Axis, Input, Key};
 const LOCK_MOUSE: Field<(), bool> = Field {
     name: "lock_mouse",
     get: |world, ()| Ok(world.input.lock_mouse),
-    set: |world, (), lock| Ok(world.input.lock_mouse = lock),
+    set: |world, (), lock| {
+        world.input.lock_mouse = lock;
+        Ok(())
+    },
     default: Some(|| false),
 };
 

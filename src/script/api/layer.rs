@@ -21,7 +21,10 @@ pub(super) const EASES: [(&str, Ease); 4] =
 const WEIGHT: Field<LayerId, Weight> = Field {
     name: "weight",
     get: |world, layer| Ok(world.layer(layer)?.weight.clone()),
-    set: |world, layer, weight| Ok(world.layer_mut(layer)?.weight = weight),
+    set: |world, layer, weight| {
+        world.layer_mut(layer)?.weight = weight;
+        Ok(())
+    },
     default: Some(|| Amount::Number(1.0).into()),
 };
 const MASK: Field<LayerId, Option<Mask>> = Field {
@@ -64,13 +67,8 @@ impl Class for LayerId {
                 Ok(cx.loads.kept.borrow().machines.get(layer).map_or(Value::Nil, |(machine, _)| machine.clone()))
             },
             |cx, layer, machine| {
-                Ok(drop(
-                    cx.loads
-                        .kept
-                        .borrow_mut()
-                        .machines
-                        .insert(layer.clone(), (machine.clone(), cx.handlers.origin.get())),
-                ))
+                cx.loads.kept.borrow_mut().machines.insert(layer.clone(), (machine.clone(), cx.handlers.origin.get()));
+                Ok(())
             },
         ),
         Member::Method("play", play),

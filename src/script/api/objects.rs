@@ -60,7 +60,10 @@ impl Objects {
     /// Lets go of the actors that the world no longer has.
     pub fn release_dead(&self, cx: Cx<'_>) -> Result<()> {
         let mut ids = Vec::new();
-        self.anchors.for_each(|id: u64, _: Value| Ok(ids.push(ActorId(id))))?;
+        self.anchors.for_each(|id: u64, _: Value| {
+            ids.push(ActorId(id));
+            Ok(())
+        })?;
         ids.retain(|&id| cx.world().actor(id).is_err());
         ids.into_iter().try_for_each(|id| self.release_actor(id))
     }

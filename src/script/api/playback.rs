@@ -21,7 +21,10 @@ use crate::world::World;
 const CLOCKS: Field<PlaybackId, Seek> = Field {
     name: "time",
     get: |world, id| Ok(world.playback(id).map_or(Seek::Time(0.0), |(playback, _)| playback.clocks())),
-    set: |world, id, seek| Ok(world.playback_mut(id).into_iter().for_each(|playback| playback.seek(&seek))),
+    set: |world, id, seek| {
+        world.playback_mut(id).into_iter().for_each(|playback| playback.seek(&seek));
+        Ok(())
+    },
     default: None,
 };
 const SPEED: Field<PlaybackId, Amount> = Field {
