@@ -75,13 +75,16 @@ impl Recording {
     }
 
     fn from_header(line: &str) -> Result<Self> {
-        let header: Value = serde_json::from_str(line).map_err(|_| not_a_recording())?;
-        let version = header["version"].as_u64().filter(|_| header["sinew"] == KIND).ok_or_else(not_a_recording)?;
-        ensure!(
-            version <= VERSION,
-            "the recording has format version {version}, and this Sinew reads up to version {VERSION}; update Sinew"
-        );
-        let Header { seed, hz, .. } = serde_json::from_value(header).map_err(|error| Error::new(error.to_string()))?;
+        if !(line.contains(r#""sinew""#) && line.contains(KIND)) {
+            return Err(not_a_recording());
+        }
+        let damaged = |error| Error::new(format!("the recording's header is damaged: {error}"));
+        let header: Value = serde_json::from_str(line).map_err(damaged)?;
+        // Asked first, since a newer header may have other fields.
+        if let Some(version) = header["version"].as_u64().filter(|&version| version > VERSION) {
+            bail!("the recording has format version {version}, and this Sinew reads up to version {VERSION}; update Sinew");
+        }
+        let Header { seed, hz, .. } = serde_json::from_value(header).map_err(damaged)?;
         super::check_rate(hz)?;
         Ok(Self::new(seed, hz))
     }

@@ -136,6 +136,7 @@ fn bad_recordings_are_refused_with_their_line() {
         (RECORDING.replace(r#""press":"w""#, r#""press":"spcae""#), "keys:2: no key named \"spcae\""),
         (RECORDING.replace(r#""tick":6"#, r#""tick":4"#), "keys:5: tick 4 comes after tick 5"),
         (RECORDING.replace("true}", ""), "keys:6: "),
+        (RECORDING.replace(r#""seed":7,"#, ""), "keys:1: the recording's header is damaged: missing field `seed`"),
         ("print(1)".into(), "keys:1: it is not a recording"),
         (String::new(), "keys: the recording is empty"),
     ] {
