@@ -23,7 +23,7 @@
 ---@field name string Its name, which no other actor has.
 ---@field alive boolean False once it has been removed.
 ---@field model sinew.Model What it is an instance of.
----@field position vec3 In the world, or relative to the node that it is attached to. Writable.
+---@field position vec3|number[] In the world, or relative to the node that it is attached to. Writable.
 ---@field rotation quat In the world, or relative to the node that it is attached to. Writable.
 ---@field scale number|vec3 Its size. Writable.
 ---@field forward vec3 Its +Z axis in the world.

@@ -169,8 +169,8 @@ function Input.ground() end
 
 --- `sinew.camera`. Until a script or the user places it, the picture frames the actors.
 ---@class sinew.Camera
----@field position vec3 Where it is.
----@field target vec3 The point that it looks at and orbits.
+---@field position vec3|number[] Where it is.
+---@field target vec3|number[] The point that it looks at and orbits.
 ---@field follow sinew.Actor? The actor that it keeps at the centre of its orbit.
 
 --- A name, or sRGB as `{ r, g, b }` or `{ r, g, b, a }` from 0 to 1.
@@ -221,8 +221,8 @@ function Draw.skeleton(actor, options) end
 ---@class sinew.Box
 ---@field name string Its name.
 ---@field alive boolean False once it has been removed.
----@field position vec3 Its centre. Writable.
----@field size vec3 Its width, height and depth. Writable.
+---@field position vec3|number[] Its centre. Writable.
+---@field size vec3|number[] Its width, height and depth. Writable.
 ---@field rotation quat Its turn about its centre. Writable.
 local Box = {}
 

@@ -38,6 +38,7 @@ describe("objects", function()
     fails(function() hero:play("walk", { speed = 0 / 0 }) end, "finite")
     fails(function() hero.play("walk") end, "colon")
     fails(function() hero.name = "x" end, "can't be assigned")
+    fails(function() hero.health = 3 end, "actor.vars")
     fails(function() hero:node("hand").position = vec3.x end, "on_pose")
   end)
 

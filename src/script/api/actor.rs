@@ -100,6 +100,7 @@ impl Arg for Scale {
 
 impl Class for Actor {
     const NAME: &'static str = "actor";
+    const KEEP_DATA_IN: Option<&'static str> = Some("actor.vars or actor:state()");
     const MEMBERS: &'static [Member<Self>] = &[
         name(),
         alive(),

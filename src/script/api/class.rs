@@ -46,6 +46,9 @@ pub(super) trait Class: Clone + 'static {
     const NAME: &'static str;
     const MEMBERS: &'static [Member<Self>];
 
+    /// Where a script should keep what it tries to store in the object.
+    const KEEP_DATA_IN: Option<&'static str> = None;
+
     /// What tells it from others of its type, in messages.
     fn label(&self, _cx: Cx<'_>) -> Option<Arc<str>> {
         None
@@ -62,7 +65,12 @@ pub(super) trait Class: Clone + 'static {
 
     /// Writes a key that is no writable member.
     fn assign(&self, _cx: Cx<'_>, key: &Value, _value: &Value) -> Result<()> {
-        Err(no_such_member(Self::NAME, Self::MEMBERS, key))
+        let error = no_such_member(Self::NAME, Self::MEMBERS, key);
+        let is_member = key.as_string().is_some_and(|key| names(Self::MEMBERS).any(|name| *key == name));
+        match Self::KEEP_DATA_IN.filter(|_| !is_member) {
+            Some(place) => bail!("{} (keep data of your own in {place})", error.cause()),
+            None => Err(error),
+        }
     }
 
     /// What `pairs` walks.
