@@ -126,8 +126,7 @@ local function hold(vars, leg, body, is_down, dx, dz)
   return x * share, z * share, twist * share, lift
 end
 
----Sets one leg's target. Returns how far its ground is above the animation's, and the most that the hips may rise.
----@return number, number
+---Sets one leg's target, and notes in `leg` where that is and how far its ground is above the animation's.
 local function place(vars, leg, body)
   local dt, length = body.dt, leg.length * body.scale
   local ax, ay, az = leg.foot.world_position:unpack()
@@ -178,8 +177,41 @@ local function place(vars, leg, body)
   leg.ik.target, leg.ik.rotation = vec3(x, y, z), rotation
 
   local top_x, top_y, top_z = leg.top.world_position:unpack()
-  local reach, across = max(norm(top_x - ax, top_y - ay, top_z - az), STRETCH * length), norm(top_x - x, 0, top_z - z)
-  return level - (ay - height), max(y + sqrt(max(reach * reach - across * across, 0)) - top_y, -ABOVE * length)
+  leg.x, leg.y, leg.z, leg.rise = x, y, z, level - (ay - height)
+  leg.top_x, leg.top_y, leg.top_z = top_x, top_y, top_z
+  leg.reach = max(norm(top_x - ax, top_y - ay, top_z - az), STRETCH * length)
+end
+
+---Pitches a body that has feet fore and aft to the line that fits their ground best.
+---@param hips sinew.Node
+local function pitch(legs, body, hips, weight)
+  local centre, count = hips.world_position, #legs
+  local sum, sum_of_rises, squares, products = 0, 0, 0, 0
+  for _, leg in ipairs(legs) do
+    leg.along = (leg.x - centre.x) * body.forward_x + (leg.z - centre.z) * body.forward_z
+    sum, sum_of_rises = sum + leg.along, sum_of_rises + leg.rise
+    squares, products = squares + leg.along * leg.along, products + leg.along * leg.rise
+  end
+  -- Feet that come close together, as in a gallop, say little about the slope.
+  local least = 0.1 * legs[1].length * body.scale
+  local slope = (products - sum * sum_of_rises / count) / (squares - sum * sum / count + count * least * least)
+  local turn = quat.axis_angle(vec3(-body.forward_z, 0, body.forward_x), math.atan(slope) * weight)
+  hips.world_rotation = turn * hips.world_rotation
+  for _, leg in ipairs(legs) do
+    leg.rise, leg.top_x, leg.top_y, leg.top_z = leg.rise - slope * leg.along, leg.top.world_position:unpack()
+  end
+end
+
+---How far the hips are to rise: with the feet's ground, but never out of a leg's reach.
+---@return number
+local function hips_rise(legs, body)
+  local lowest, sum, most = math.huge, 0, math.huge
+  for _, leg in ipairs(legs) do
+    local across = norm(leg.top_x - leg.x, 0, leg.top_z - leg.z)
+    local room = leg.y + sqrt(max(leg.reach * leg.reach - across * across, 0)) - leg.top_y
+    lowest, sum, most = min(lowest, leg.rise), sum + leg.rise, min(most, max(room, -ABOVE * leg.length * body.scale))
+  end
+  return min((lowest + sum / #legs) / 2, most)
 end
 
 ---Notes in `body` where the actor is, and how it has moved since the last tick.
@@ -192,7 +224,7 @@ local function follow(actor, vars, body, dt, leg_length)
   body.dt, body.settle, body.x, body.y, body.z = dt, exp(-LEVEL_RATE * dt), x, y, z
   body.scale, body.up = abs(type(scale) == "number" and scale or scale.y), rotation * UP
   body.up_x, body.up_y, body.up_z = body.up:unpack()
-  body.continues, body.moves, body.turn = false, false, 0
+  body.forward_x, body.forward_z, body.continues, body.moves, body.turn = forward_x, forward_z, false, false, 0
   if before then
     local old_x, old_y, old_z, old_heading = before:unpack()
     -- An actor that has gone further than a leg's length in one tick has been put somewhere else.
@@ -239,12 +271,9 @@ return function(actor, options)
     if not body.continues then
       for _, leg in ipairs(legs) do vars[leg.hold], vars[leg.slope] = nil, nil end
     end
-    local lowest, sum, most = math.huge, 0, math.huge
-    for _, leg in ipairs(legs) do
-      local rise, room = place(vars, leg, body)
-      lowest, sum, most = min(lowest, rise), sum + rise, min(most, room)
-    end
-    local shift = min((lowest + sum / #legs) / 2, most) * weight
+    for _, leg in ipairs(legs) do place(vars, leg, body) end
+    if #legs > 2 then pitch(legs, body, hips, weight) end
+    local shift = hips_rise(legs, body) * weight
     if abs(shift) > 1e-6 then hips.world_position = hips.world_position + UP * shift end
   end
 

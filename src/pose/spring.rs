@@ -1,7 +1,7 @@
 //! Joints that swing: hair, tails and cloaks.
 //!
 //! The end of each bone is a particle in the world, kept at the bone's length and pulled towards the direction that the
-//! animation gives the bone. A tick is cut into short implicit steps, through which the animation and the colliders
+//! animation gives the bone. A tick is cut into short steps, through which the animation and the colliders
 //! move in straight lines, so the swing is the same at any tick rate and stable at any stiffness.
 
 use glam::{DAffine3, DQuat, DVec3};
@@ -12,6 +12,8 @@ use super::{Pose, Skeleton};
 const STEPS_A_SECOND: f64 = 240.0;
 /// A longer tick takes longer steps.
 const MOST_STEPS: f64 = 64.0;
+/// Damping for each unit of stiffness, in seconds. Each bone drives the next, so without it a stiff chain would ring.
+const FRICTION: f64 = 0.005;
 /// An actor has been teleported if it is further from where it was heading than this share of its size (at least a
 /// metre), or has turned further than this, and no plausible speed could account for that.
 const LEAP: (f64, f64) = (0.25, 1.0);
@@ -164,7 +166,9 @@ impl Springs {
 
     /// Moves on by `seconds`, to `share` of the way through the tick.
     fn step(&mut self, swing: &Swing<'_>, share: f64, seconds: f64) {
-        let resistance = 1.0 + seconds * (swing.damping + seconds * swing.stiffness);
+        // Only a stiffness that the step is too long for is softened much.
+        let stiffness = swing.stiffness / (1.0 + seconds * seconds * swing.stiffness);
+        let damping = swing.damping + stiffness * FRICTION;
         for index in 0..self.bones.len() {
             let [from, to] = self.bones[index].animated_at(share);
             let start = self.bones[index].parent.map_or(from, |parent| {
@@ -179,8 +183,9 @@ impl Springs {
             let mut end = bone.end;
             if seconds > 0.0 {
                 let pace = (bone.animated[1][1] - bone.animated[0][1]) / swing.dt;
-                let pull = (start + to - from - end) * swing.stiffness + pace * swing.damping + swing.gravity;
-                end += (bone.velocity + pull * seconds) * (seconds / resistance);
+                let wanted = start + to - from - pace * seconds;
+                let pull = (wanted - end) * stiffness + pace * damping + swing.gravity;
+                end += (bone.velocity + pull * seconds) * (seconds / (1.0 + seconds * damping));
             }
             let mut direction = (end - start).normalize_or((to - from).normalize_or_zero());
             for (before, (centre, radius)) in self.centres.iter().zip(swing.spheres) {

@@ -20,6 +20,8 @@ use crate::world::World;
 type Map<K, V> = IndexMap<K, V, FxBuildHasher>;
 type Change = Rc<dyn Fn(&mut World) -> Result<()>>;
 
+const PLACING: [(Part, &str); 2] = [(Part::Itself, "position"), (Part::Itself, "rotation")];
+
 /// An actor by its name, which outlasts the actor itself, or `None` for the world.
 type Owner = Option<Arc<str>>;
 
@@ -83,6 +85,8 @@ pub(super) struct Group {
 #[derive(Clone)]
 struct Write {
     value: Rc<dyn Any>,
+    /// What this load first wrote there, if it wrote again.
+    first: Option<Rc<dyn Any>>,
     equals: fn(&dyn Any, &dyn Any) -> bool,
     /// Puts back what was there before this load first wrote.
     revive: Option<Change>,
@@ -173,7 +177,9 @@ impl Cx<'_> {
                 .map_or_else(|| previous.map(|_| change(live)), |earlier| earlier.revive.clone());
             let equals = |a: &dyn Any, b: &dyn Any| a.downcast_ref::<A>() == b.downcast_ref::<A>();
             let reset = field.default.map(|default| change(default()));
-            group.writes.insert(place, Write { value: Rc::new(arguments), equals, revive, reset });
+            let first =
+                group.writes.get(&place).map(|earlier| earlier.first.as_ref().unwrap_or(&earlier.value).clone());
+            group.writes.insert(place, Write { value: Rc::new(arguments), first, equals, revive, reset });
         })
     }
 
@@ -305,6 +311,13 @@ impl Log {
         let nothing = Group::default();
         for (owner, old) in &previous.groups {
             let new = self.groups.get(owner).unwrap_or(&nothing);
+            // Deleting a line that moved an actor again, such as its `attach`, doesn't send it back to where it was made.
+            for (place, write) in new.writes.iter().filter(|(place, _)| PLACING.contains(place)) {
+                let first =
+                    old.writes.get(place).and_then(|old| old.first.as_deref()).filter(|_| write.first.is_none());
+                let uncovered = first.is_some_and(|first| (write.equals)(&*write.value, first));
+                write.revive.iter().filter(|_| uncovered).for_each(&mut attempt);
+            }
             let dropped = old.writes.iter().filter(|(place, _)| !new.writes.contains_key(*place));
             dropped.filter_map(|(_, write)| write.reset.as_ref()).for_each(&mut attempt);
             for (place, write) in new.writes.iter().rev().filter(|(place, _)| !new.made.contains(&place.0)) {

@@ -6,6 +6,7 @@ mod docs;
 mod embedding;
 mod gltf_builder;
 mod model_files;
+mod modifiers;
 mod new_project;
 mod recordings;
 mod run_command;

@@ -52,6 +52,9 @@ describe("sinew.feet", function()
       assert.near(0.15, clearance(foot), 1e-4)
       assert.near(tilt * beast.rotation * foot.rest_rotation, foot.world_rotation, 1e-4)
     end
+    local body = beast:node("body")
+    local ahead = body.world_rotation * (body.rest_rotation:inverse() * vec3.z)
+    assert.near(0, ahead:dot(tilt * vec3.y), 0.05)
   end)
 
   it("steps round when the actor turns on the spot, at any tick rate", function()

@@ -241,6 +241,16 @@ describe("spring", function()
     assert.near(at(beast, "tail_1") - vec3(0, 1.25, 0), at(beast, "tail_6"), 0.01)
   end)
 
+  it("doesn't ring on when it is very stiff", function()
+    for _, stiffness in ipairs { 3e3, 1e5, 1e9 } do
+      local beast = tailed("beast" .. stiffness, { stiffness = stiffness })
+      scenario.step()
+      beast.position = vec3(0.2, 0, 0)
+      scenario.run(3)
+      assert.near(0, stray(beast), 1e-3)
+    end
+  end)
+
   it("doesn't whip after a teleport, standing or moving", function()
     local beast = tailed("beast")
     scenario.step()
