@@ -112,8 +112,9 @@ function scenario.edit(path, old, new) end
 
 --- Runs the ticks of a recording with their input, at its seed and tick rate. Load its script first.
 ---@param path string
----@param ticks? integer Stops after this many.
-function scenario.replay(path, ticks) end
+---@param last? integer The recording's last tick to run.
+---@param first? integer Its first, to go on where an earlier call stopped.
+function scenario.replay(path, last, first) end
 
 --- Fails unless the actor's pose is within 0.1 mm and 0.001 rad of the one stored by `sinew test --update`.
 ---@param name string

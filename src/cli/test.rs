@@ -143,8 +143,20 @@ fn only_case<'a>(cases: &'a [Case], filter: Option<&str>) -> Result<&'a Case> {
 
 /// Draws each tick in real time. Once the window is closed, or if there can be none, the test runs on unseen.
 fn window(title: &str) -> Result<Onlooker> {
-    let why = why_no_window().unwrap_or("this build has no window");
-    note(format_args!("{why}, so \"{title}\" runs headless"));
+    match why_no_window() {
+        #[cfg(feature = "window")]
+        None => {
+            let window = std::cell::RefCell::new(Some(crate::viewer::Stage::open(title)?));
+            return Ok(Rc::new(move |host| {
+                let mut window = window.borrow_mut();
+                if window.as_mut().map(|window| window.frame(host)).transpose()? == Some(false) {
+                    *window = None;
+                }
+                Ok(())
+            }));
+        }
+        why => note(format_args!("{}, so \"{title}\" runs headless", why.unwrap_or_default())),
+    }
     Ok(Rc::new(|_| Ok(())))
 }
 
