@@ -68,7 +68,7 @@ mod script;
 #[cfg(feature = "lua")]
 mod host;
 
-#[cfg(feature = "cli")]
+#[cfg(any(feature = "cli", feature = "window"))]
 mod scenario;
 
 #[cfg(feature = "window")]
