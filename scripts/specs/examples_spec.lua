@@ -23,10 +23,11 @@ local function watch(between)
 end
 
 describe("an unchanged save", function()
-  -- Not `tasks`, whose task starts again from its top.
+  -- Not those with a task, which starts again from its top.
   for _, name in ipairs {
     "behaviors", "blend_spaces", "clips", "components", "crossfade", "events", "face", "handshake", "inertial",
-    "layers", "machine", "root_motion", "save_restore", "slots", "sync", "time",
+    "layers", "machine", "root_motion", "save_restore", "slots", "sync", "time", "aim", "feet", "ik", "on_pose",
+    "spring",
   } do
     it("changes nothing in " .. name, function()
       load(name)
@@ -82,5 +83,17 @@ describe("tasks", function()
     assert(scenario.reload())
     assert.equal(1, sinew.state().jumps)
     scenario.run_until(function() return sinew.state().jumps == 2 end)
+  end)
+end)
+
+describe("warp", function()
+  it("lands on each platform in turn", function()
+    load("warp")
+    local hero = sinew.actor("hero")
+    for index = 1, 3 do
+      scenario.run(1.5)
+      local platform = sinew.box("platform " .. index)
+      assert.near(platform.position:with_y(platform.size.y), hero.position, 0.02)
+    end
   end)
 end)

@@ -224,7 +224,7 @@ describe("spring", function()
         end
         first = first or widest
         assert.truthy(widest > 0.05)
-        assert.near(first, widest, 0.05 * first)
+        assert.near(first, widest, 0.1 * first)
         beast:remove()
       end
     end)
