@@ -242,6 +242,7 @@ return function(actor, options)
   if type(actor) ~= "userdata" or not tostring(actor):find("^actor") then
     error("feet: expected an actor, got " .. tostring(actor))
   end
+  ---@cast actor sinew.Actor
   if type(options) ~= "table" then error("feet: expected a table of options, got " .. type(options)) end
   for key in pairs(options) do sinew.expect(key, OPTIONS, "option", "feet") end
   if type(options.feet) ~= "table" or #options.feet == 0 then error('feet: the option "feet" must list the feet') end

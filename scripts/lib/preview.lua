@@ -51,7 +51,7 @@ return function(model, options)
     end
     if title ~= state.title then print(title) end
     state.title = title
-    local pace = not playing and "" or playing.paused and ", paused" or (" at %g×"):format(playing.speed)
+    local pace = playing and (playing.paused and ", paused" or (" at %g×"):format(playing.speed)) or ""
     sinew.draw.text(pace == " at 1×" and title or title .. pace)
     if clips[1] then sinew.draw.text("left, right: clip    up, down: speed    space: pause") end
   end)

@@ -130,7 +130,8 @@ function Subscription:cancel() end
 --- A key by its place on a US keyboard, or a mouse button.
 ---@alias sinew.Key "a"|"b"|"c"|"d"|"e"|"f"|"g"|"h"|"i"|"j"|"k"|"l"|"m"|"n"|"o"|"p"|"q"|"r"|"s"|"t"|"u"|"v"|"w"|"x"|"y"|"z"|"0"|"1"|"2"|"3"|"4"|"5"|"6"|"7"|"8"|"9"|"f1"|"f2"|"f3"|"f4"|"f5"|"f6"|"f7"|"f8"|"f9"|"f10"|"f11"|"f12"|"space"|"enter"|"escape"|"tab"|"backspace"|"delete"|"insert"|"home"|"end"|"page_up"|"page_down"|"shift"|"ctrl"|"alt"|"super"|"caps_lock"|"left"|"right"|"up"|"down"|"minus"|"equals"|"comma"|"period"|"slash"|"backslash"|"semicolon"|"quote"|"backquote"|"left_bracket"|"right_bracket"|"mouse_left"|"mouse_right"|"mouse_middle"|"mouse_back"|"mouse_forward"
 
---- `move_x` and `move_y` are WASD or the arrows, from -1 to 1, with D and W at +1. The others are this tick's movement.
+--- `move_x` and `move_y` are WASD or the arrows, from -1 to 1, with D and W at +1. The others are this tick's movement:
+--- `look_x` and `look_y` in radians, right and up positive, and `wheel` in notches.
 ---@alias sinew.Axis "move_x"|"move_y"|"look_x"|"look_y"|"wheel"
 
 --- `sinew.input`.

@@ -199,6 +199,11 @@ impl Host {
         outcome.and_then(|()| self.obey())
     }
 
+    /// The length of a tick, in seconds.
+    pub fn dt(&self) -> f64 {
+        self.dt
+    }
+
     /// The events that the last tick dispatched, in that order.
     pub fn events(&self) -> Ref<'_, [Event]> {
         Ref::map(self.events.borrow(), Vec::as_slice)

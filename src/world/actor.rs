@@ -158,6 +158,11 @@ impl Actor {
         self.place.scale = Scale::Axes(scale);
     }
 
+    /// How fast its time runs.
+    pub fn time_scale(&self) -> f64 {
+        self.time_scale
+    }
+
     /// Sets how fast its time runs: 0 freezes its playbacks, fades, tweens and slot smoothing.
     pub fn set_time_scale(&mut self, time_scale: f64) -> Result<()> {
         ensure!(
@@ -166,6 +171,11 @@ impl Actor {
         );
         self.time_scale = time_scale;
         Ok(())
+    }
+
+    /// Whether it is to be drawn.
+    pub fn is_visible(&self) -> bool {
+        self.visible
     }
 
     /// Shows or hides it. A hidden actor is still animated.

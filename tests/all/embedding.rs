@@ -56,6 +56,7 @@ fn a_script_from_an_archive_sees_the_keys_and_axes_that_it_is_given() {
     }
     assert_eq!((var(&host, "presses"), var(&host, "stick")), (2.0.into(), (-0.5).into()));
 
+    assert!((host.world().time() - 4.0 * host.dt()).abs() < 1e-12);
     assert!(host.set_key("spcae", true).unwrap_err().cause().contains("\"space\""));
     assert!(host.set_axis("move_z", 1.0).is_err());
     assert!(host.set_axis("move_x", f64::NAN).is_err());

@@ -47,13 +47,13 @@ fn function_row(definitions: &Definitions, function: &Member) -> [String; 3] {
     [call, linked(definitions, &function.kind), function.doc.clone()]
 }
 
-/// A type, with each of Sinew's names in it as a link.
+/// A type, with each dotted name in it as a link.
 fn linked(definitions: &Definitions, kind: &str) -> String {
     let ends_name = |letter: char| !letter.is_alphanumeric() && !"._".contains(letter);
     let piece = |piece: &str| {
         let name = piece.trim_end_matches(ends_name);
         let mark = piece[name.len()..].replace('<', "&lt;").replace('|', " | ");
-        if name.starts_with("sinew.") { link(definitions, name) + &mark } else { format!("{name}{mark}") }
+        if name.contains('.') { link(definitions, name) + &mark } else { format!("{name}{mark}") }
     };
     kind.split_inclusive(ends_name).map(piece).collect()
 }
