@@ -82,7 +82,9 @@ impl Recording {
         let header: Value = serde_json::from_str(line).map_err(damaged)?;
         // Asked first, since a newer header may have other fields.
         if let Some(version) = header["version"].as_u64().filter(|&version| version > VERSION) {
-            bail!("the recording has format version {version}, and this Sinew reads up to version {VERSION}; update Sinew");
+            bail!(
+                "the recording has format version {version}, and this Sinew reads up to version {VERSION}; update Sinew"
+            );
         }
         let Header { seed, hz, .. } = serde_json::from_value(header).map_err(damaged)?;
         super::check_rate(hz)?;

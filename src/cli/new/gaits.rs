@@ -60,7 +60,7 @@ impl Character {
             gaits.push(Gait { clip: clip.name.clone(), is_run, travels: own.is_some() });
         }
         let walk =
-            speeds[0].unwrap_or(speeds[1].map_or(USUAL_SPEEDS[0], |run| (run / 2.0).min(USUAL_SPEEDS[0]).max(0.01)));
+            speeds[0].unwrap_or(speeds[1].map_or(USUAL_SPEEDS[0], |run| (run / 2.0).clamp(0.01, USUAL_SPEEDS[0])));
         let run = speeds[1].filter(|&run| run > walk + 0.02).unwrap_or(walk * USUAL_SPEEDS[1] / USUAL_SPEEDS[0]);
         let is_free = |clip: &ClipData| gaits.iter().all(|gait| gait.clip != clip.name);
         Self {

@@ -92,6 +92,9 @@ fn read_character(path: &Path, files: &dyn Files) -> Result<(Character, Contents
 
 /// Writes all of the files or none.
 fn write_all(folder: &Path, contents: &Contents) -> Result<()> {
+    if folder.is_file() {
+        return Err(Error::new("it is a file, not a folder").in_file(folder));
+    }
     let is_taken = |path: &PathBuf| path.symlink_metadata().is_ok();
     let names = [Path::new("main.lua")].into_iter().chain(contents.keys().map(PathBuf::as_path));
     if let Some(taken) = names.map(|name| folder.join(name)).find(is_taken) {
