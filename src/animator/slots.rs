@@ -12,6 +12,8 @@ pub(crate) struct Slots(pub Vec<SlotState>);
 #[derive(Clone, Debug)]
 pub(crate) struct SlotState {
     pub slot: Arc<Slot>,
+    /// Where a slider in the window holds it, whatever the script writes.
+    pub held: Option<f64>,
     pub written: Option<f64>,
     pub from_file: Option<f64>,
     /// `None` until its first tick.
@@ -20,7 +22,7 @@ pub(crate) struct SlotState {
 
 impl SlotState {
     pub fn target(&self) -> f64 {
-        self.written.or(self.from_file).unwrap_or(self.slot.default).clamp(self.slot.min, self.slot.max)
+        self.held.or(self.written).or(self.from_file).unwrap_or(self.slot.default).clamp(self.slot.min, self.slot.max)
     }
 
     pub fn value(&self) -> f64 {
@@ -61,7 +63,13 @@ impl Slots {
         for (index, slot) in model.slots.iter().enumerate() {
             let found = self.0[index..].iter().position(|state| state.slot.name == slot.name).map(|at| index + at);
             let found = found.unwrap_or_else(|| {
-                self.0.push(SlotState { slot: slot.clone(), written: None, from_file: None, smoothed: None });
+                self.0.push(SlotState {
+                    slot: slot.clone(),
+                    held: None,
+                    written: None,
+                    from_file: None,
+                    smoothed: None,
+                });
                 self.0.len() - 1
             });
             self.0.swap(index, found);

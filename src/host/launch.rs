@@ -46,13 +46,18 @@ impl Launch {
     /// The demo of the checkout that the working directory is in, or else the built-in copy.
     pub fn demo(options: HostOptions) -> Self {
         let (script, _) = DEMO_FILES[0];
-        let here = std::env::current_dir().unwrap_or_default();
-        if let Some(top) = here.ancestors().find(|top| DEMO_FILES.iter().all(|(name, _)| top.join(name).is_file())) {
+        if let Some(top) = Self::checkout() {
             return Self::on_disk(short_path(&top.join(script)), options);
         }
         let top = Path::new("(built in)");
         let files = InMemory(DEMO_FILES.iter().map(|&(name, bytes)| (top.join(name), bytes.into())).collect());
         Self { script: top.join(script), previewed: None, options, files: Arc::new(files) }
+    }
+
+    /// The top of the checkout that the working directory is in.
+    pub fn checkout() -> Option<PathBuf> {
+        let here = std::env::current_dir().ok()?;
+        here.ancestors().find(|top| DEMO_FILES.iter().all(|(name, _)| top.join(name).is_file())).map(Path::to_owned)
     }
 
     fn on_disk(script: PathBuf, options: HostOptions) -> Self {

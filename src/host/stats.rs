@@ -13,6 +13,8 @@ pub(crate) struct Stats {
     tick: Histogram,
     script: Histogram,
     pose: Histogram,
+    /// What a window has timed, by the key that it is reported under.
+    parts: std::collections::BTreeMap<&'static str, Histogram>,
 }
 
 impl Stats {
@@ -22,8 +24,13 @@ impl Stats {
         self.pose.add(timings.pose);
     }
 
+    #[cfg(feature = "window")]
+    pub fn add_part(&mut self, key: &'static str, time: Duration) {
+        self.parts.entry(key).or_default().add(time);
+    }
+
     pub fn json(&self, world: &World) -> serde_json::Value {
-        serde_json::json!({
+        let mut json = serde_json::json!({
             "ticks": self.tick.total,
             "actors": world.actor_count(),
             "simd": world.kernels.name(),
@@ -31,7 +38,9 @@ impl Stats {
             "script_ns": self.script.quantile(0.5),
             "pose_ns": self.pose.quantile(0.5),
             "tick_p99_ns": self.tick.quantile(0.99),
-        })
+        });
+        self.parts.iter().for_each(|(key, times)| json[key] = times.quantile(0.5).into());
+        json
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use egui::epaint::{ClippedPrimitive, Primitive};
 use egui::{Color32, Pos2, Rect, TextureId, TexturesDelta};
@@ -15,6 +15,8 @@ use crate::world::scene::Scene;
 
 pub(super) struct Canvas {
     pub renderer: Renderer,
+    /// How long the panels took to paint in the last frame, not counting the GPU.
+    pub painting_time: Duration,
     painter: egui_wgpu::Renderer,
     /// What the scene is drawn to while panels take a part of the window.
     inset: Option<(wgpu::TextureView, [u32; 2], TextureId)>,
@@ -55,6 +57,7 @@ impl Canvas {
         Ok(Self {
             renderer: Renderer::new(&gpu.device, &gpu.queue, configuration.format)?,
             painter: egui_wgpu::Renderer::new(&gpu.device, configuration.format, options),
+            painting_time: Duration::ZERO,
             inset: None,
             shaders: None,
             surface,
@@ -117,7 +120,9 @@ impl Canvas {
             shapes.insert(0, ClippedPrimitive { clip_rect: viewport, primitive: Primitive::Mesh(picture) });
             self.renderer.render(scene, &view, inner)
         };
+        let started = Instant::now();
         self.paint(&target, &shapes, &egui_wgpu::ScreenDescriptor { size_in_pixels: size, pixels_per_point: scale });
+        self.painting_time += started.elapsed();
         self.window.pre_present_notify();
         self.gpu.queue.present(frame);
         match self.take_complaint() {

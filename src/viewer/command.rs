@@ -82,7 +82,7 @@ impl Viewer<'_> {
                 actor.into_iter().for_each(|actor| player.select(actor, Some(node)));
             }
             Command::Tune { actor, slot, value } => {
-                player.tuning.set(&mut player.session.host.world_mut(), actor, &slot, value)?;
+                player.tuning.set(&mut player.session.host.world_mut(), actor, slot, value)?;
             }
             Command::SaveTuning => player.tuning.save(&player.session.host, &mut player.log)?,
             Command::RevertTuning => player.tuning.revert(&mut player.session.host.world_mut()),

@@ -56,8 +56,16 @@ impl History {
         }
     }
 
+    /// Whether the script has restarted in the tick that `host` has just run.
+    pub fn is_of_another_run(&self, host: &Host) -> bool {
+        self.span().is_some_and(|(_, last)| host.world().tick() <= last)
+    }
+
     /// Keeps the tick that `host` has just run. Where not everything fits, `focus` is the actor that matters.
     pub fn keep(&mut self, host: &Host, focus: Option<ActorId>) {
+        if self.is_of_another_run(host) {
+            *self = Self::within(self.most_bytes);
+        }
         let events = host.events();
         for event in events.iter().filter(|event| events.len() < MOST_MARKS / 8 || Some(event.actor()) == focus) {
             if let EventKind::Clip(fired) = &event.kind {

@@ -20,11 +20,12 @@ mod panels;
 mod player;
 mod rerun;
 mod stage;
+#[cfg(test)]
+mod tests;
 mod theme;
 mod tuning;
 mod window;
 
-use std::path::Path;
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
@@ -38,7 +39,7 @@ pub(crate) use stage::Stage;
 pub(crate) use window::Window;
 
 use crate::error::Error;
-use crate::host::Session;
+use crate::host::{Launch, Session};
 use crate::text::short_path;
 use crate::world::scene::Scene;
 
@@ -52,6 +53,8 @@ struct Viewer<'a> {
     viewport: egui::Rect,
     /// Why the shaders as saved are not in use, and why the last frame could not be drawn.
     graphics_errors: [Option<Error>; 2],
+    /// How long the panels took to lay out in the last frame.
+    layout_time: Duration,
 }
 
 impl<'a> Viewer<'a> {
@@ -64,6 +67,7 @@ impl<'a> Viewer<'a> {
             scene: Scene::default(),
             viewport: egui::Rect::NOTHING,
             graphics_errors: [None, None],
+            layout_time: Duration::ZERO,
         }
     }
 
@@ -79,10 +83,11 @@ impl<'a> Viewer<'a> {
         std::mem::take(&mut self.controls.commands).into_iter().for_each(|command| self.obey(command));
         self.player.advance(elapsed, &mut self.controls.orbit);
 
-        let mut commands = Vec::new();
+        let (mut commands, started) = (Vec::new(), Instant::now());
         let error = self.player.session.error().or(self.graphics_errors.iter().flatten().next());
         let output =
             context.run_ui(input, |ui| self.viewport = self.panels.show(ui, &self.player, error, &mut commands));
+        self.layout_time = started.elapsed();
         // What they change shows in the next frame, which must come even if no event does.
         self.controls.commands.append(&mut commands);
         self.fill_scene();
@@ -110,9 +115,8 @@ pub(crate) fn run(
 ) -> ExitCode {
     let mut viewer = Viewer::new(session, note);
     viewer.player.last_tick = ticks;
-    let shaders = Path::new(env!("CARGO_MANIFEST_DIR")).join("shaders");
-    if shaders.is_dir() {
-        window.canvas.watch_shaders(&shaders);
+    if let Some(shaders) = Launch::checkout().map(|top| top.join("shaders")).filter(|shaders| shaders.is_dir()) {
+        window.canvas.watch_shaders(&short_path(&shaders));
     }
     let (mut last, mut repaint_at, mut title) = (Instant::now(), Some(Instant::now()), String::new());
     while window.wait_until(last + window.frame_time) && !interrupted.load(Ordering::Relaxed) {
@@ -128,6 +132,10 @@ pub(crate) fn run(
             let output = viewer.frame(&window.context, input, elapsed);
             window.hold_pointer(viewer.controls.holds_pointer());
             let shown = window.show(&viewer.scene, viewer.viewport, output);
+            if let Some(stats) = &mut viewer.player.session.stats {
+                stats.add_part("frame_ns", now.elapsed());
+                stats.add_part("panels_ns", viewer.layout_time + window.canvas.painting_time);
+            }
             repaint_at = shown.as_ref().ok().and_then(|&delay| now.checked_add(delay));
             if shown.as_ref().err() != viewer.graphics_errors[1].as_ref() {
                 shown.as_ref().err().into_iter().for_each(|error| viewer.player.log.error(error));

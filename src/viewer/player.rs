@@ -249,15 +249,18 @@ impl<'a> Player<'a> {
             self.cursor = Some(tick + 1).filter(|&tick| tick < self.present());
         } else if !self.session.is_halted() {
             self.send_input(orbit);
+            self.tuning.apply(&mut self.session.host.world_mut());
             if self.session.tick().is_err() {
                 self.history.mark(Mark::Error);
                 self.report_halt();
             }
-            if self.history.span().is_some_and(|(_, last)| self.present() <= last) {
-                self.forget_run();
+            if self.history.is_of_another_run(&self.session.host) {
+                self.ghost = None;
             }
+            let started = Instant::now();
             let focus = self.selection.actor(&self.session.host.world()).map(|actor| actor.id);
             self.history.keep(&self.session.host, focus);
+            self.session.stats.iter_mut().for_each(|stats| stats.add_part("history_ns", started.elapsed()));
         }
     }
 
@@ -268,17 +271,14 @@ impl<'a> Player<'a> {
         }
         let world = self.session.host.world();
         if std::mem::take(&mut self.missed_keys) {
-            self.input.extend(world.input.keys_down().filter(|key| !self.held.contains(key)).map(InputEvent::Release));
+            self.input.extend(
+                Key::all().filter(|key| world.input.is_down(*key) && !self.held.contains(key)).map(InputEvent::Release),
+            );
             self.input.extend(self.held.iter().copied().map(InputEvent::Press));
         }
         self.input.extend(orbit.commit(&world));
         drop(world);
         self.input.drain(..).for_each(|event| self.session.send(event));
-    }
-
-    fn forget_run(&mut self) {
-        (self.history, self.ghost, self.cursor) = Default::default();
-        self.tuning.reapply(&mut self.session.host.world_mut());
     }
 
     pub fn restart(&mut self) {
@@ -290,7 +290,7 @@ impl<'a> Player<'a> {
         if self.session.restart().is_err() {
             self.report_halt();
         }
-        self.forget_run();
+        (self.history, self.ghost, self.cursor) = Default::default();
     }
 
     /// Goes back to the present, and lets time run.
@@ -300,10 +300,9 @@ impl<'a> Player<'a> {
 
     pub fn step(&mut self, ticks: i64, orbit: &mut Orbit) {
         self.is_paused = true;
-        if self.rerun.is_some() {
-        } else if ticks < 0 {
+        if ticks < 0 {
             self.scrub(self.shown(World::tick).saturating_add_signed(ticks));
-        } else {
+        } else if self.rerun.is_none() {
             (0..ticks).for_each(|_| self.forward(orbit));
         }
     }

@@ -78,7 +78,6 @@ impl Player<'_> {
         session.replay = Some(recording);
         if let Purpose::Replace(_) = purpose {
             session.host.world_mut().set_interpolation(true);
-            self.tuning.reapply(&mut session.host.world_mut());
         }
         self.rerun = Some(Rerun { session, goal, purpose });
         Ok(())
@@ -134,13 +133,15 @@ impl Player<'_> {
             if started.elapsed() > SLICE {
                 return;
             }
+            if let Purpose::Replace(_) = purpose {
+                self.tuning.apply(&mut session.host.world_mut());
+            }
             let failed = session.tick().is_err();
             match purpose {
                 Purpose::Replace(history) if failed || *goal - session.ticks() <= remembered => {
-                    if history.span().is_some_and(|(_, last)| session.host.world().tick() <= last) {
-                        *history = History::default();
+                    if failed {
+                        history.mark(Mark::Error);
                     }
-                    failed.then(|| history.mark(Mark::Error));
                     let focus = self.selection.actor(&session.host.world()).map(|actor| actor.id);
                     history.keep(&session.host, focus);
                 }

@@ -9,59 +9,47 @@ use toml_edit::{DocumentMut, Item, TableLike};
 
 use super::log::Log;
 use crate::animator::ActorId;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, ensure};
 use crate::host::Host;
 use crate::host::output::Replacement;
 use crate::text::{decode, short_path};
 use crate::world::{SlotSettings, World};
 
-struct Tuned {
-    value: f64,
-    /// What the script had written before.
-    written: Option<f64>,
-}
-
-/// By actor and slot.
+/// By actor and slot. One that has been let go stays, with no value, since `actor:restore` may bring its hold back.
 #[derive(Default)]
-pub(super) struct Tuning(BTreeMap<(Arc<str>, String), Tuned>);
-
-/// Writes a slot as a script would, and returns what was written there.
-fn write(world: &mut World, actor: &str, slot: &str, value: Option<f64>) -> Option<f64> {
-    let actor = world.actor_mut(world.find(actor)?).ok()?;
-    let index = actor.model.find_slot(slot)?;
-    std::mem::replace(&mut actor.animator.slots.0[index].written, value)
-}
+pub(super) struct Tuning(BTreeMap<(Arc<str>, String), Option<f64>>);
 
 impl Tuning {
+    fn held(&self) -> impl Iterator<Item = (&str, &str, f64)> {
+        self.0.iter().filter_map(|((actor, slot), value)| Some((&**actor, slot.as_str(), (*value)?)))
+    }
+
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.held().next().is_none()
     }
 
-    pub fn has(&self, actor: &Arc<str>, slot: &str) -> bool {
-        !self.is_empty() && self.0.contains_key(&(actor.clone(), slot.to_owned()))
-    }
-
-    pub fn set(&mut self, world: &mut World, actor: ActorId, slot: &str, value: f64) -> Result<()> {
-        crate::error::ensure!((value as f32).is_finite(), "slot \"{slot}\": the value is not finite");
-        let name = world.actor(actor)?.name.clone();
-        let written = write(world, &name, slot, Some(value));
-        self.0.entry((name, slot.to_owned())).or_insert(Tuned { value, written }).value = value;
+    pub fn set(&mut self, world: &mut World, actor: ActorId, slot: String, value: f64) -> Result<()> {
+        ensure!((value as f32).is_finite(), "slot \"{slot}\": the value is not finite");
+        self.0.insert((world.actor(actor)?.name.clone(), slot), Some(value));
+        self.apply(world);
         Ok(())
     }
 
-    /// Sets them again, in a world that has just been set up.
-    pub fn reapply(&self, world: &mut World) {
-        self.0.iter().for_each(|((actor, slot), tuned)| _ = write(world, actor, slot, Some(tuned.value)));
-    }
-
-    /// Gives the slots back to the script and the file, but for those that the script has written since.
-    pub fn revert(&mut self, world: &mut World) {
-        for ((actor, slot), tuned) in std::mem::take(&mut self.0) {
-            let found = write(world, &actor, &slot, tuned.written);
-            if found != Some(tuned.value) {
-                write(world, &actor, &slot, found);
+    /// Call it before each tick, since actors come and go.
+    pub fn apply(&self, world: &mut World) {
+        for ((actor, slot), value) in &self.0 {
+            if let Some(Ok(actor)) = world.find(actor).map(|id| world.actor_mut(id))
+                && let Some(index) = actor.model.find_slot(slot)
+            {
+                actor.animator.slots.0[index].held = *value;
             }
         }
+    }
+
+    /// Gives the slots back to the script and the file.
+    pub fn revert(&mut self, world: &mut World) {
+        self.0.values_mut().for_each(|value| *value = None);
+        self.apply(world);
     }
 
     pub fn save(&mut self, host: &Host, log: &mut Log) -> Result<()> {
@@ -69,7 +57,7 @@ impl Tuning {
         let path = host.script.slots_files().pop().ok_or_else(none)?;
         self.write_file(&path, &host.world()).map_err(|error| error.in_file(short_path(&path)))?;
         log.tell(&format!("saved {}", short_path(&path).display()));
-        for ((actor, slot), _) in self.0.iter().filter(|(_, tuned)| tuned.written.is_some()) {
+        for (actor, slot, _) in self.held().filter(|(actor, slot, _)| is_written(&host.world(), actor, slot)) {
             log.warn(&format!("the script writes {actor}'s slot \"{slot}\", and that beats the file"));
         }
         self.revert(&mut host.world_mut());
@@ -84,9 +72,9 @@ impl Tuning {
         };
         SlotSettings::parse(&short_path(path), &before)?;
         let mut document: DocumentMut = decode(&before)?.parse().map_err(|error| Error::new(format!("{error}")))?;
-        for ((actor, slot), tuned) in &self.0 {
+        for (actor, slot, value) in self.held() {
             let is_alone = world.actors().filter(|other| other.model.find_slot(slot).is_some()).count() <= 1;
-            set(table_for(&mut document, actor, slot, is_alone)?, slot, tuned.value);
+            set(table_for(&mut document, actor, slot, is_alone)?, slot, value);
         }
         let mut text = document.to_string();
         if before.windows(2).any(|pair| pair == b"\r\n") {
@@ -99,6 +87,11 @@ impl Tuning {
         file.write_all(text.as_bytes()).map_err(failed)?;
         replacement.commit(file)
     }
+}
+
+fn is_written(world: &World, actor: &str, slot: &str) -> bool {
+    let slots = world.find(actor).and_then(|id| world.actor(id).ok()).map_or(&[][..], |actor| &actor.animator.slots.0);
+    slots.iter().any(|state| *state.slot.name == *slot && state.written.is_some())
 }
 
 /// The actor's own table, unless the file has the slot at its top and no other actor would be changed with it.

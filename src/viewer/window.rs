@@ -150,7 +150,9 @@ impl Window {
         let again = output.viewport_output.values().map(|viewport| viewport.repaint_delay).min();
         self.canvas.update_textures(&mut output.textures_delta);
         if !self.is_hidden() {
+            let started = Instant::now();
             let shapes = self.context.tessellate(output.shapes, output.pixels_per_point);
+            self.canvas.painting_time = started.elapsed();
             // A frame that the surface would not take is owed.
             self.listener.stirred |= !self.canvas.draw(scene, viewport, shapes, output.pixels_per_point)?;
         }

@@ -31,6 +31,11 @@ impl Key {
     }
 
     #[cfg(feature = "window")]
+    pub fn all() -> impl Iterator<Item = Self> {
+        (0..KEYS.len() as u8).map(Self)
+    }
+
+    #[cfg(feature = "window")]
     pub fn is_mouse_button(self) -> bool {
         <&str>::from(self).starts_with("mouse_")
     }
@@ -158,11 +163,6 @@ impl Input {
 
     pub fn is_down(&self, key: Key) -> bool {
         self.down & key.bit() != 0
-    }
-
-    #[cfg(feature = "window")]
-    pub fn keys_down(&self) -> impl Iterator<Item = Key> {
-        (0..KEYS.len() as u8).map(Key).filter(|&key| self.is_down(key))
     }
 
     pub fn was_pressed(&self, key: Key) -> bool {

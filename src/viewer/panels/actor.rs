@@ -90,7 +90,7 @@ fn layer(ui: &mut Ui, actor: &Actor, layer: &Layer) {
 }
 
 pub(super) fn percent(share: f64) -> String {
-    format!("{:.0}%", share * 100.0)
+    if share > 0.0 && share < 0.005 { "<1%".to_owned() } else { format!("{:.0}%", share * 100.0) }
 }
 
 /// An end that the slot doesn't have lies at least 1 from its default. Any number can be typed.
@@ -103,7 +103,7 @@ fn range(slot: &Slot) -> (f64, f64) {
 fn slots(ui: &mut Ui, view: &mut View<'_>, actor: &Actor) {
     let tuning = &view.player.tuning;
     for state in actor.animator.slots.0.iter().take(actor.model.slots.len()) {
-        let (slot, is_tuned) = (&state.slot, tuning.has(&actor.name, &state.slot.name));
+        let (slot, is_tuned) = (&state.slot, state.held.is_some());
         let (color, shown) = if is_tuned { (theme::WARNING, state.target()) } else { (theme::TEXT, state.value()) };
         if let Some(value) = widgets::slider(ui, &slot.name, color, shown, range(slot)) {
             let value = value.clamp(slot.min, slot.max);

@@ -1,0 +1,174 @@
+//! The timeline, edit and replay, and kept tests.
+
+use super::*;
+use crate::host::Host;
+use crate::scenario::{Settings, Suite, Tally};
+use crate::viewer::history::History;
+use crate::viewer::overlay::look_alike;
+
+impl User<'_> {
+    /// Clicks the timeline at a mark of its ruler.
+    fn scrub_to(&mut self, label: &str) {
+        let mark = self.find(label);
+        self.click_at(pos2(mark.left() - 4.0, mark.center().y));
+    }
+
+    fn keep(&mut self) {
+        self.viewer.player.log.lines.clear();
+        self.tap(Key::F10);
+        self.until(|user| user.viewer.player.rerun.is_none());
+        assert!(self.has_logged("kept as"), "{:?}", self.viewer.player.log.lines);
+    }
+
+    /// How many of a spec's tests pass and fail.
+    fn run_spec(&self, name: &str) -> (usize, usize) {
+        let settings =
+            Settings { host: HostOptions::default(), timeout: Duration::from_secs(600), update: false, jobs: 1 };
+        let suite = Suite::new(settings);
+        let cases = suite.list(&[self.folder.join("specs").join(name)]).unwrap();
+        let tally = Tally::of(&suite.run(cases, |_| Ok(())).unwrap());
+        (tally.passed, tally.failed)
+    }
+}
+
+#[test]
+fn scrubbing_shows_the_past_in_the_scene_and_the_panels() {
+    let mut project = Project::new();
+    let mut user = project.open();
+    user.wait(88);
+    user.hold(Key::W, 90);
+    user.tap(Key::F1);
+    user.click("Data");
+    assert!(user.sees("move: idle") && user.sees("move: walk") && user.sees("step"));
+    user.scrub_to("2 s");
+    assert!(user.tick().abs_diff(120) <= 1 && (user.place().z - 0.7).abs() < 0.03, "{}", user.tick());
+    assert!((f64::from(user.viewer.scene.instances[0].transform.translation.z) - user.place().z).abs() < 1e-5);
+    assert_eq!(user.beside("presses").0, "1");
+    user.scrub_to("1 s");
+    assert_eq!(user.beside("presses").0, "0");
+
+    let (tick, present) = (user.tick(), user.viewer.player.present());
+    user.click("Back");
+    assert_eq!(user.tick(), tick - 1);
+    user.click("Play");
+    user.wait(30);
+    assert!(user.tick() > tick && user.viewer.player.present() == present);
+    user.until(|user| user.tick() > present);
+}
+
+#[test]
+fn history_is_bounded_in_time_and_in_memory() {
+    let run = |actors: usize, mut history: History, ticks: u64| {
+        let script = format!("for _ = 1, {actors} do sinew.actor {{ model = 'mannequin.glb' }}:play('walk') end");
+        let project = Project::of(&script);
+        let host: &Host = &project.session.host;
+        for _ in 0..ticks {
+            host.tick().unwrap();
+            history.keep(host, None);
+        }
+        history.between(0, ticks).map(|moment| moment.world.tick()).collect::<Vec<_>>()
+    };
+    let alone = run(1, History::default(), 3700);
+    assert!((3600..=3601).contains(&alone.len()));
+    let crowd = run(300, History::within(4 << 20), 20);
+    assert!(crowd.len() <= 4 && crowd[0] > 1 && crowd[1] - crowd[0] > 1, "{crowd:?}");
+    assert!(run(300, History::within(1 << 20), 2).is_empty());
+}
+
+#[test]
+fn a_save_replays_to_the_tick_on_screen_and_leaves_a_ghost() {
+    let mut project = Project::new();
+    let mut user = project.open();
+    user.hold(Key::W, 120);
+    user.tap(Key::F1);
+    user.click("Replay on save");
+    user.scrub_to("1 s");
+    let (tick, place) = (user.tick(), user.place());
+
+    user.save("and 1.4 or", "and 4 or");
+    user.until(|user| user.has_logged("replayed"));
+    assert_eq!((user.tick(), user.viewer.player.present()), (tick, tick));
+    assert!((user.place().z / place.z - 4.0 / 1.4).abs() < 0.01);
+    let scene = &user.viewer.scene;
+    let ghosts: Vec<_> = scene.instances.iter().filter(|instance| instance.ghost.is_some()).collect();
+    assert!(ghosts.len() == 1 && (f64::from(ghosts[0].transform.translation.z) - place.z).abs() < 1e-5);
+    assert!(scene.lines.len() > 100);
+
+    // The rest of the input still plays, and then the keys are the user's again.
+    user.click("Play");
+    user.wait(120);
+    assert!((user.place().z - 8.0).abs() < 0.01, "{}", user.place());
+    user.hold(Key::W, 30);
+    assert!((user.place().z - 10.0).abs() < 0.01);
+    user.click("Drop ghost");
+    assert!(user.viewer.player.ghost.is_none());
+}
+
+#[test]
+fn a_replay_of_unchanged_code_is_the_same_run_also_after_a_restart_and_with_the_camera_moved() {
+    let mut project = Project::of(&format!(
+        "{SCRIPT}\nsinew.on_update(function() hero.rotation = quat.look(sinew.camera.position:with_y(0)) end)"
+    ));
+    let mut user = project.open();
+    user.hold(Key::W, 20);
+    user.tap(Key::F5);
+    user.drag(PointerButton::Primary, IN_THE_SCENE, IN_THE_SCENE + vec2(90.0, 30.0));
+    user.hold(Key::W, 20);
+    [Key::E, Key::F9, Key::F6].into_iter().for_each(|key| user.tap(key));
+    let before = user.viewer.player.shown(World::clone);
+    user.save("local upper", "local  upper");
+    user.until(|user| user.has_logged("replayed"));
+    assert_eq!(user.tick(), before.tick());
+    assert!(user.viewer.player.shown(|world| look_alike((&before, hero(&before)), (world, hero(world)))));
+    assert!(user.viewer.scene.instances.iter().all(|instance| instance.ghost.is_none()));
+}
+
+#[test]
+fn a_long_replay_can_be_cancelled_and_the_run_goes_on() {
+    let mut project = Project::new();
+    let mut user = project.open();
+    user.hold(Key::W, 2000);
+    user.tap(Key::F9);
+    user.save("sinew.watch(", "for _ = 1, 1e6 do end sinew.watch(");
+    let (tick, place) = (user.tick(), user.place());
+    user.wait(2);
+    assert!(user.sees("Replaying") && user.viewer.player.rerun.as_ref().unwrap().progress() > 0.0);
+    user.click("Cancel");
+    assert!(!user.sees("Replaying") && user.viewer.player.ghost.is_none());
+    assert!(user.tick() > tick && user.place().distance(place) < 1e-3);
+}
+
+#[test]
+fn a_kept_test_passes_and_fails_after_an_edit_that_changes_the_behaviour() {
+    let mut project = Project::new();
+    let mut user = project.open();
+    user.hold(Key::W, 60);
+    user.tap(Key::E);
+    user.wait(120);
+    user.keep();
+    assert!(!user.has_logged("not the run on screen"));
+    assert_eq!(user.run_spec("main_run1_spec.lua"), (1, 0));
+    // The wave is over long before the end of the run.
+    for (old, new, expected) in
+        [("local upper", "local  upper", (1, 0)), ("speed = 2", "speed = 2.2", (0, 1)), ("and 1.4", "and 1.5", (0, 1))]
+    {
+        user.rewrite(old, new);
+        assert_eq!(user.run_spec("main_run1_spec.lua"), expected, "{new}");
+        user.rewrite(new, old);
+    }
+}
+
+#[test]
+fn keeping_overwrites_nothing_and_says_when_the_run_on_screen_differs() {
+    let mut project = Project::new();
+    let mut user = project.open();
+    let mine = user.folder.join("specs/main_run1.recording");
+    std::fs::create_dir(mine.parent().unwrap()).unwrap();
+    std::fs::write(&mine, "mine").unwrap();
+    user.hold(Key::W, 30);
+    user.save("and 1.4", "and 4");
+    user.keep();
+    assert!(user.sees("the test is not the run on screen"));
+    assert_eq!(user.run_spec("main_run2_spec.lua"), (1, 0));
+    assert_eq!(std::fs::read_to_string(mine).unwrap(), "mine");
+}
