@@ -90,7 +90,7 @@ fn the_camera_moves_while_paused_and_the_script_hears_of_it_with_the_next_tick()
         unit: egui::MouseWheelUnit::Line,
         delta: vec2(0.0, 2.0),
         phase: egui::TouchPhase::Move,
-        source: Default::default(),
+        source: egui::MouseWheelSource::Wheel,
         modifiers: Modifiers::NONE,
     }]);
     let zoomed = user.viewer.scene.camera;
