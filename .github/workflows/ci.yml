@@ -31,8 +31,13 @@ jobs:
       # With CI set, a test that draws fails rather than skips when there is no adapter.
       - name: Install a software GPU and a virtual display
         if: runner.os == 'Linux'
-        run: sudo apt-get update && sudo apt-get install -y mesa-vulkan-drivers xvfb xdotool libxkbcommon-x11-0
+        run: |
+          sudo apt-get update
+          sudo apt-get install -y imagemagick libxkbcommon-x11-0 mesa-vulkan-drivers x11-apps xdotool xvfb
       - run: cargo test --locked
+      - name: Drive a real window
+        if: runner.os == 'Linux'
+        run: bash .ci/window target/debug/sinew
       - name: Run the Rust examples
         run: |
           cargo run --locked --example runtime
