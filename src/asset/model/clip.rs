@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use glam::{Quat, Vec3};
+use rustc_hash::FxHashMap;
 
 use super::animation::{Animation, END_TOLERANCE, Recipe, Same};
 use super::declarations::{ClipEvent, ClipOptions, ClipRootMotion, ClipSource, Looping, Mirror};
@@ -102,6 +103,19 @@ impl Clip {
     /// In seconds.
     pub fn duration(&self) -> f64 {
         self.animation.duration
+    }
+
+    /// The memory that playing it reads for the joints. A track that never changes adds nothing.
+    pub fn bytes(&self) -> usize {
+        self.animation.packed.bytes()
+    }
+
+    /// The memory of the joints' keys as they were given, which edits and keyframe slots read.
+    pub fn source_bytes(&self) -> usize {
+        let curves = self.animation.data.joints.iter().map(|track| &track.curve);
+        let arrays = curves.flat_map(|curve| [&curve.times, &curve.values]);
+        let distinct: FxHashMap<_, _> = arrays.map(|array| (array.as_ptr(), size_of_val(&**array))).collect();
+        size_of_val(&*self.animation.data.joints) + distinct.values().sum::<usize>()
     }
 
     /// A node's position and rotation in model space at `time`, which clamps. An additive clip adds to the rest pose.

@@ -187,8 +187,7 @@ impl Model {
 
     /// The file's clip, without what has been declared about it.
     fn file_clip(&self, name: &str) -> Option<Arc<Clip>> {
-        let animation = self.rig.file_animation(self.file_clip_index(name)?);
-        Some(Arc::new(Clip::plain(&animation.data.name, animation.clone(), &self.rig)))
+        Some(self.rig.file_clip(self.file_clip_index(name)?))
     }
 
     fn declare_clip(&mut self, assets: &Assets, name: &str, options: &ClipOptions) -> Result<()> {

@@ -1,8 +1,9 @@
 //! A model file made ready to animate, and shared by every world that loads it.
 
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
 
+use super::Clip;
 use super::animation::{Animation, Recipe};
 use crate::asset::{ModelFile, edit};
 use crate::error::Result;
@@ -23,6 +24,8 @@ pub(crate) struct Rig {
     pub middle_height: f32,
     id: u64,
     file_animations: Vec<OnceLock<Arc<Animation>>>,
+    /// Weak, since a clip holds its rig.
+    file_clips: Vec<Mutex<Weak<Clip>>>,
     built: Mutex<Vec<(Recipe, Arc<Animation>)>>,
 }
 
@@ -38,6 +41,7 @@ impl Rig {
             middle_height: heights.fold(0.0, f32::max) * 0.55,
             id: RIGS.fetch_add(1, Ordering::Relaxed),
             file_animations: file.clips.iter().map(|_| OnceLock::new()).collect(),
+            file_clips: file.clips.iter().map(|_| Mutex::default()).collect(),
             built: Mutex::default(),
             file,
         }
@@ -50,6 +54,17 @@ impl Rig {
     /// One of the file's own clips, packed when first asked for.
     pub fn file_animation(&self, index: usize) -> &Arc<Animation> {
         self.file_animations[index].get_or_init(|| Arc::new(Animation::new(self, self.file.clips[index].clone(), None)))
+    }
+
+    /// One of the file's own clips with nothing declared about it. All who play it share one.
+    pub(super) fn file_clip(self: &Arc<Self>, index: usize) -> Arc<Clip> {
+        let mut shared = self.file_clips[index].lock().unwrap_or_else(PoisonError::into_inner);
+        shared.upgrade().unwrap_or_else(|| {
+            let animation = self.file_animation(index);
+            let clip = Arc::new(Clip::plain(&animation.data.name, animation.clone(), self));
+            *shared = Arc::downgrade(&clip);
+            clip
+        })
     }
 
     /// Follows a recipe, or finds what it gave before.
