@@ -138,6 +138,7 @@ impl Queue {
     }
 
     /// Puts the events in time order, ahead of any still to come.
+    #[inline]
     pub fn seal(&mut self) {
         self.events.sort_unstable_by(|a, b| a.order.0.total_cmp(&b.order.0).then(a.order.1.cmp(&b.order.1)));
         (0..).zip(&mut self.events).for_each(|(place, event)| event.order = (0.0, place));

@@ -10,21 +10,21 @@ pub struct ActorId(pub(crate) u64);
 
 /// A layer of an actor.
 #[derive(Clone, Debug)]
-pub struct LayerId(Arc<(ActorId, String)>);
+pub struct LayerId(Arc<str>, ActorId);
 
 impl LayerId {
     pub(crate) fn new(actor: ActorId, name: &str) -> Self {
-        Self(Arc::new((actor, name.to_owned())))
+        Self(name.into(), actor)
     }
 
     /// The actor that it belongs to.
     pub fn actor(&self) -> ActorId {
-        self.0.0
+        self.1
     }
 
     /// Its name, also after it is gone.
     pub fn name(&self) -> &str {
-        &self.0.1
+        &self.0
     }
 }
 

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::event::{EndReason, Queue};
 use super::mask::Mask;
 use super::playback::Playback;
@@ -23,7 +25,7 @@ pub(crate) struct Layer {
     pub mask: Option<Arc<(Mask, JointWeights)>>,
     pub space: Space,
     /// Oldest first. Only the last one's fade runs; the others' stopped when they were replaced.
-    pub entries: Vec<Entry>,
+    pub entries: SmallVec<[Entry; 1]>,
     pub inertia: Option<Box<Inertia>>,
 }
 
@@ -77,6 +79,7 @@ impl Entry {
 }
 
 impl Weight {
+    #[inline]
     pub fn now(&self, slots: &Slots) -> f64 {
         let target = slots.amount(&self.target).clamp(0.0, 1.0);
         self.fade.map_or(target, |(from, progress)| from + (target - from) * progress.amount())
@@ -91,7 +94,7 @@ impl From<Amount> for Weight {
 
 impl Layer {
     pub fn new(id: LayerId) -> Self {
-        let entries = Vec::with_capacity(1);
+        let entries = SmallVec::new();
         Self { id, weight: Amount::Number(1.0).into(), mask: None, space: Space::Local, entries, inertia: None }
     }
 

@@ -21,6 +21,8 @@ mod warp;
 
 use std::sync::Arc;
 
+use smallvec::{SmallVec, smallvec};
+
 pub(crate) use advance::Pace;
 use advance::Stage;
 use event::Queue;
@@ -33,19 +35,21 @@ pub(crate) use playback::{Playback, Seek};
 pub(crate) use root_motion::Root;
 pub(crate) use settings::Progress;
 pub use settings::{Amount, Ease, PlayOptions, RootMotion};
-pub(crate) use slots::Slots;
+pub(crate) use slots::{SlotState, Slots};
 use warp::Warp;
 pub use warp::WarpOptions;
 
 use crate::asset::{Animation, Model, Motion, Travel};
 use crate::error::{Location, Result};
+use crate::pose::prefetch;
 
 pub(crate) const BASE_LAYER: &str = "base";
 
+/// The usual state (one layer, one playback, a few clips and slots) lies inside it, so that a crowd is read in one sweep.
 #[derive(Clone, Debug)]
 pub(crate) struct Animator {
     /// The base layer comes first.
-    pub layers: Vec<Layer>,
+    pub layers: SmallVec<[Layer; 1]>,
     pub slots: Slots,
     pub root: Option<Root>,
     /// Root motion that the actor has not been moved by yet.
@@ -63,8 +67,19 @@ pub(crate) enum Request {
 
 impl Animator {
     pub fn new(actor: ActorId) -> Self {
-        let layers = vec![Layer::new(LayerId::new(actor, BASE_LAYER))];
+        let layers = smallvec![Layer::new(LayerId::new(actor, BASE_LAYER))];
         Self { layers, slots: Slots::default(), root: None, travel: Travel::NONE, warp: None, queue: Queue::default() }
+    }
+
+    /// Starts to bring into the cache the layers and slots that don't fit inside it.
+    #[inline]
+    pub fn prefetch(&self) {
+        if self.layers.spilled() {
+            prefetch(&self.layers[..]);
+        }
+        if self.slots.0.spilled() {
+            prefetch(&self.slots.0[..]);
+        }
     }
 
     pub fn layer_index(&self, id: &LayerId) -> Option<usize> {
@@ -175,7 +190,7 @@ impl Animator {
         for layer in newer.layers.drain(..) {
             self.layers.push(match saved.iter().position(|saved| saved.id == layer.id) {
                 Some(index) => saved.swap_remove(index),
-                None => Layer { entries: Vec::new(), inertia: None, ..layer },
+                None => Layer { entries: SmallVec::new(), inertia: None, ..layer },
             });
         }
     }

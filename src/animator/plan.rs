@@ -50,6 +50,7 @@ pub(crate) struct PlanBuffer(Vec<Op<'static>>);
 
 impl PlanBuffer {
     /// Lends the room to `job`, for operations that borrow from one actor.
+    #[inline]
     pub fn with<'a, R>(&mut self, job: impl FnOnce(&mut Vec<Op<'a>>) -> R) -> R {
         // Collecting an emptied vector into one of the same layout keeps its allocation.
         fn relabel<'x, 'y>(mut ops: Vec<Op<'x>>) -> Vec<Op<'y>> {

@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::Amount;
 use crate::asset::{Model, Slot};
 
 /// In the model's order. Slots that the model has lost come last, until [`Slots::forget_lost`].
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Slots(pub Vec<SlotState>);
+pub(crate) struct Slots(pub SmallVec<[SlotState; 2]>);
 
 #[derive(Clone, Debug)]
 pub(crate) struct SlotState {
@@ -21,10 +23,12 @@ pub(crate) struct SlotState {
 }
 
 impl SlotState {
+    #[inline]
     pub fn target(&self) -> f64 {
         self.held.or(self.written).or(self.from_file).unwrap_or(self.slot.default).clamp(self.slot.min, self.slot.max)
     }
 
+    #[inline]
     pub fn value(&self) -> f64 {
         match self.smoothed {
             Some(value) if self.slot.smooth > 0.0 => value.clamp(self.slot.min, self.slot.max),
@@ -34,11 +38,13 @@ impl SlotState {
 }
 
 impl Slots {
+    #[inline]
     pub fn value(&self, index: usize) -> f64 {
         self.0[index].value()
     }
 
     /// A slot that is gone counts as 1, the default of every weight and speed.
+    #[inline]
     pub fn amount(&self, amount: &Amount) -> f64 {
         match amount {
             Amount::Number(number) => *number,
@@ -49,10 +55,15 @@ impl Slots {
     pub fn advance(&mut self, dt: f64) {
         // The last trace of a step is dropped, or a blend space would keep sampling a clip that no one can see.
         const SETTLED: f64 = 1e-7;
+        // Slots often share a half-life, and then the factor that it gives.
+        let (mut half_life, mut left) = (0.0, 0.0);
         for state in &mut self.0 {
             let (target, mut value) = (state.target(), state.value());
             if value != target {
-                value = target + (value - target) * libm::exp2(-dt / state.slot.smooth);
+                if half_life != state.slot.smooth {
+                    (half_life, left) = (state.slot.smooth, libm::exp2(-dt / state.slot.smooth));
+                }
+                value = target + (value - target) * left;
             }
             state.smoothed = Some(if (value - target).abs() < SETTLED { target } else { value });
         }

@@ -32,8 +32,13 @@ impl PhaseMap {
         self.knots.is_empty()
     }
 
+    #[inline]
     pub fn apply(&self, position: f64) -> f64 {
-        let Some(first) = self.knots.first() else { return position };
+        if self.is_identity() { position } else { self.between_knots(position) }
+    }
+
+    fn between_knots(&self, position: f64) -> f64 {
+        let first = self.knots[0];
         let cycles = (position - first.0).floor();
         let within = position - cycles;
         let next = self.knots.partition_point(|knot| knot.0 <= within).clamp(1, self.knots.len() - 1);

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::cursor::Cursor;
 use super::settings::INSTANT;
 use super::slots::Slots;
@@ -32,6 +34,8 @@ pub(crate) struct Voice {
     pub(super) cursor: Option<Box<Cursor>>,
     /// The index after its last descendant.
     end: usize,
+    /// Its clip's, or 0 for a blend space.
+    duration: f64,
 }
 
 impl Voice {
@@ -43,27 +47,22 @@ impl Voice {
         self.looping.phase(self.position)
     }
 
-    /// 0 for a blend space.
-    fn own_duration(&self) -> f64 {
-        self.clip().map_or(0.0, |clip| clip.duration())
-    }
-
     pub fn time(&self) -> f64 {
-        self.phase() * self.own_duration()
+        self.phase() * self.duration
     }
 }
 
 /// A tree of voices, each before its descendants. The first is what was asked to play.
 #[derive(Clone, Debug)]
 pub(crate) struct Voices {
-    pub all: Vec<Voice>,
+    pub all: SmallVec<[Voice; 3]>,
     /// Whether some voices keep step by markers.
     uneven: bool,
 }
 
 impl Voices {
     pub(super) fn new(model: &Model, motion: Motion, looping: Option<Looping>) -> Result<Self> {
-        let mut voices = Self { all: Vec::new(), uneven: false };
+        let mut voices = Self { all: SmallVec::new(), uneven: false };
         voices.add(model, motion, None, looping)?;
         voices.all.shrink_to_fit();
         for index in 0..voices.all.len() {
@@ -86,6 +85,7 @@ impl Voices {
         let clock = clock.unwrap_or(index);
         self.all.push(Voice {
             has_bindings: model.bindings.iter().any(|binding| binding.clip.as_ref() == Some(motion.name())),
+            duration: if let Motion::Clip(clip) = &motion { clip.duration() } else { 0.0 },
             motion: motion.clone(),
             weight: 0.0,
             position: 0.0,
@@ -152,33 +152,24 @@ impl Voices {
     /// the clips below it that run by themselves stand in.
     pub fn length(&self, clock: usize) -> f64 {
         let below = &self.all[clock..self.all[clock].end];
-        let mean = |counts: &dyn Fn(&Voice) -> f64| {
-            let lasting =
-                below.iter().map(|voice| (voice, voice.own_duration())).filter(|(_, duration)| *duration > 0.0);
-            let (sum, total) = lasting.fold((0.0, 0.0), |(sum, total), (voice, duration)| {
-                let weight = counts(voice);
-                (sum + weight * duration, total + weight)
-            });
-            (total > 0.0).then(|| sum / total)
-        };
         if let [only] = below {
-            return only.own_duration();
+            return only.duration;
         }
-        mean(&|voice| if voice.clock == clock { voice.weight } else { 0.0 })
-            .or_else(|| mean(&|voice| voice.weight))
-            .or_else(|| mean(&|_| 1.0))
+        mean_duration(below, |voice| if voice.clock == clock { voice.weight } else { 0.0 })
+            .or_else(|| mean_duration(below, |voice| voice.weight))
+            .or_else(|| mean_duration(below, |_| 1.0))
             .unwrap_or(0.0)
     }
 
     /// The seconds that a clock takes to move on by `cycles`.
     pub(super) fn time_for(&self, clock: usize, cycles: f64) -> f64 {
         let from = self.all[clock].position;
-        let lasting = self.on_clock(clock).filter(|voice| voice.own_duration() > 0.0);
+        let lasting = self.on_clock(clock).filter(|voice| voice.duration > 0.0);
         let total: f64 = lasting.clone().map(|voice| voice.weight).sum();
         if !self.uneven || total == 0.0 {
             return cycles * self.length(clock);
         }
-        let time = |voice: &Voice| (voice.map.apply(from + cycles) - voice.map.apply(from)) * voice.own_duration();
+        let time = |voice: &Voice| (voice.map.apply(from + cycles) - voice.map.apply(from)) * voice.duration;
         lasting.map(|voice| voice.weight * time(voice)).sum::<f64>() / total
     }
 
@@ -223,7 +214,7 @@ impl Voices {
 
     /// Puts every clock where it would be `seconds` after the start.
     pub(super) fn seek(&mut self, seconds: f64) {
-        for clock in self.clocks().collect::<smallvec::SmallVec<[usize; 4]>>() {
+        for clock in self.clocks().collect::<SmallVec<[usize; 4]>>() {
             let length = self.length(clock);
             let position = if length > 0.0 { seconds / length } else { 0.0 };
             self.place(clock, self.all[clock].looping.wrap(position));
@@ -248,6 +239,13 @@ impl Looping {
     pub(super) fn period(self) -> f64 {
         if self == Self::PingPong { 2.0 } else { 1.0 }
     }
+}
+
+/// The weighted mean of the clips that last, if any of those has weight.
+fn mean_duration(voices: &[Voice], weight_of: impl Fn(&Voice) -> f64) -> Option<f64> {
+    let lasting = voices.iter().filter(|voice| voice.duration > 0.0).map(|voice| (weight_of(voice), voice.duration));
+    let (sum, total) = lasting.fold((0.0, 0.0), |(sum, total), (weight, time)| (sum + weight * time, total + weight));
+    (total > 0.0).then(|| sum / total)
 }
 
 /// An instant, as a share of a cycle.

@@ -136,6 +136,12 @@ impl Pose {
         self.blocks.copy_from_slice(&other.blocks);
     }
 
+    /// Starts to bring it into the cache.
+    #[inline]
+    pub fn prefetch(&self) {
+        super::prefetch(&self.blocks[..]);
+    }
+
     /// Feeds the bits of every joint to `hasher`, in the same byte order on every machine.
     pub fn hash_into(&self, hasher: &mut impl Hasher) {
         for joint in 0..self.len {

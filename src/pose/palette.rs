@@ -11,7 +11,38 @@ use super::buffer::Block;
 use super::lanes::{LANES, Row, unroll};
 use super::matrix::{IDENTITY, Matrix, local_matrix, multiply, to_affine};
 use super::transpose::{transpose_blocks, transpose_halves};
-use super::{Kernels, PalettePlan, Pose};
+use super::{Kernels, PalettePlan, Pose, prefetch_after};
+
+/// How long before an entry is written its memory is asked for.
+const ENTRIES_AHEAD: usize = 12;
+
+/// Room for the palettes of many groups. It starts on a cache line, so that no vector is stored across two.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Palettes {
+    lines: Vec<WholeMatrix>,
+    len: usize,
+}
+
+impl Palettes {
+    pub fn resize(&mut self, len: usize) {
+        self.lines.resize(len.div_ceil(16), WholeMatrix([0.0; 16]));
+        self.len = len;
+    }
+}
+
+impl std::ops::Deref for Palettes {
+    type Target = [f32];
+
+    fn deref(&self) -> &[f32] {
+        &bytemuck::cast_slice(&self.lines)[..self.len]
+    }
+}
+
+impl std::ops::DerefMut for Palettes {
+    fn deref_mut(&mut self) -> &mut [f32] {
+        &mut bytemuck::cast_slice_mut(&mut self.lines)[..self.len]
+    }
+}
 
 /// The model-space matrices that [`Kernels::palettes`] works on.
 #[derive(Clone, Debug, Default)]
@@ -23,7 +54,7 @@ pub(crate) struct HierarchyScratch {
 }
 
 /// A row-major 4×4 matrix, whose last row nothing reads.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C, align(64))]
 struct WholeMatrix([f32; 16]);
 
@@ -80,6 +111,7 @@ fn group_palettes<S: Simd>(
             let inverse_bind =
                 unroll!(r in [0 1 2] => unroll!(c in [0 1 2 3] => f32x8::splat(simd, inverse_bind[r][c])));
             let (skinning, out) = (multiply(&model, &inverse_bind), &mut out[*index]);
+            prefetch_after(out, ENTRIES_AHEAD);
             let _ = unroll!(r in [0 1 2] => unroll!(c in [0 1 2 3] => skinning[r][c].store_array(&mut out[r][c])));
         }
     }

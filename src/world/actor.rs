@@ -10,7 +10,7 @@ use super::attach::Attachment;
 use super::modifiers::Modifiers;
 use super::properties::Properties;
 use super::scene::PaletteRef;
-use crate::animator::{ActorId, Animator, Root, RootMotion};
+use crate::animator::{ActorId, Animator, Root, RootMotion, SlotState};
 use crate::asset::{Model, Travel, Value};
 use crate::error::{Result, ensure};
 use crate::pose::{Pose, Transform};
@@ -222,6 +222,12 @@ impl Actor {
         ensure!(target.is_none_or(|target| (target as f32).is_finite()), "slot \"{name}\": the value is not finite");
         self.animator.slots.0[self.model.slot_index(name)?].written = target;
         Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn find_slot(&mut self, name: &[u8]) -> Option<&mut SlotState> {
+        let index = self.model.slots.iter().position(|slot| slot.name.as_bytes() == name)?;
+        self.animator.slots.0.get_mut(index)
     }
 
     /// One of its variables, which are saved and restored with it.

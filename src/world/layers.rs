@@ -102,6 +102,23 @@ impl World {
         Ok(id)
     }
 
+    /// Does what [`play`](Self::play) would if that is to return `playback` again, and tells whether it is.
+    #[inline]
+    pub(crate) fn play_on(
+        &mut self,
+        layer: &LayerId,
+        playback: &PlaybackId,
+        name: &[u8],
+        options: &PlayOptions,
+    ) -> bool {
+        let Ok((actor, index)) = self.locate(layer) else { return false };
+        let is_asked_for = |playing: &&mut Playback| playing.id == *playback && playing.name().as_bytes() == name;
+        let Some(playing) = actor.animator.layers[index].playing_mut().filter(is_asked_for) else { return false };
+        let plays_on = options.restart != Some(true) && options.check(&actor.model).is_ok();
+        options.speed.iter().filter(|_| plays_on).for_each(|speed| playing.speed.clone_from(speed));
+        plays_on
+    }
+
     /// Gives a running playback the options of a `play` that was edited.
     pub(crate) fn retune(&mut self, playback: &PlaybackId, options: &PlayOptions) -> Result<()> {
         let actor = self.actor_mut(playback.layer().actor())?;

@@ -17,7 +17,9 @@ struct Mix(SmallVec<[(Value, f64); 2]>);
 pub(super) fn list_animated(ops: &[Op<'_>], properties: &mut Vec<Property>) {
     properties.clear();
     for op in ops {
-        properties.extend(op.animation().into_iter().flat_map(Animation::properties).map(|track| track.property));
+        for track in op.animation().map_or(&[][..], Animation::properties) {
+            properties.push(track.property);
+        }
         if let Op::Decay(inertia) = op {
             properties.extend(inertia.properties.iter().map(|gap| gap.0));
         }

@@ -66,7 +66,7 @@ pub(crate) use slots_file::SlotSettings;
 use crate::animator::{ActorId, Event};
 use crate::asset::Assets;
 use crate::error::{Error, Result, ensure};
-use crate::pose::Kernels;
+use crate::pose::{Kernels, Palettes};
 
 /// Models, the actors made from them, and the ground that they stand on.
 #[derive(Clone, Debug)]
@@ -80,7 +80,7 @@ pub struct World {
     /// Whether every actor has its model's present declarations, and its place in a batch.
     tidy: bool,
     batches: Vec<tick::Batch>,
-    palettes: Vec<f32>,
+    palettes: Palettes,
     /// False from when the batches are rearranged until the end of the next tick.
     palettes_are_current: bool,
     /// Events of actors that are gone.
@@ -122,7 +122,7 @@ impl World {
             names: FxHashMap::default(),
             tidy: true,
             batches: Vec::new(),
-            palettes: Vec::new(),
+            palettes: Palettes::default(),
             palettes_are_current: true,
             last_words: Vec::new(),
             ids_given: 0,
@@ -190,11 +190,13 @@ impl World {
     }
 
     /// An actor, unless it has been removed.
+    #[inline]
     pub fn actor(&self, id: ActorId) -> Result<&Actor> {
         self.places.get(&id).map(|&place| &self.actors[place]).ok_or_else(gone)
     }
 
     /// An actor to change, unless it has been removed.
+    #[inline]
     pub fn actor_mut(&mut self, id: ActorId) -> Result<&mut Actor> {
         let place = *self.places.get(&id).ok_or_else(gone)?;
         if !self.tidy {

@@ -10,10 +10,12 @@ use super::scene::PaletteRef;
 use super::{Actor, World};
 use crate::animator::{ActorId, Event, PlaybackId};
 use crate::error::{Error, Result};
-use crate::pose::{Kernels, LANES, Pose, palette_matrix};
+use crate::pose::{Kernels, LANES, Pose, palette_matrix, prefetch_after};
 
 /// Fewer actors than this are not worth another thread.
 const ACTORS_TO_SHARE: usize = 128;
+/// How many actors before its turn an actor's memory is asked for.
+const ACTORS_AHEAD: usize = 4;
 const NUMBERS_IN_A_MATRIX: usize = 12;
 
 /// Up to eight neighbouring actors of one model, whose palettes are computed together.
@@ -84,8 +86,10 @@ impl World {
     pub fn advance(&mut self) {
         self.tidy_up();
         let dt = self.clock.dt;
-        let waiting = self.share_out(|_, actors, _| {
-            actors.iter_mut().fold(false, |waiting, actor| {
+        let waiting = self.share_out(|_, actors, later, _| {
+            let mut waiting = false;
+            one_by_one(actors, later, |actor, next| {
+                next.inspect(|next| next.animator.prefetch());
                 let dt = actor.own_time(dt);
                 actor.aim_warp();
                 actor.animator.advance(&actor.model, dt);
@@ -94,8 +98,9 @@ impl World {
                 if !follows {
                     actor.end_advance();
                 }
-                waiting | follows
-            })
+                waiting |= follows;
+            });
+            waiting
         });
         if waiting {
             self.advance_followers(dt);
@@ -128,13 +133,14 @@ impl World {
     pub fn evaluate(&mut self) {
         self.tidy_up();
         let kernels = self.kernels;
-        self.share_out(|batch, actors, palettes| {
+        self.share_out(|batch, actors, later, palettes| {
             with_scratch(|scratch| {
                 batch.late = false;
-                for actor in actors.iter_mut() {
+                one_by_one(actors, later, |actor, next| {
+                    next.inspect(|next| next.animator.prefetch()).inspect(|next| next.pose.prefetch());
                     batch.late |= std::mem::take(&mut actor.retouched);
                     actor.evaluate(kernels, scratch);
-                }
+                });
                 // The poses are still in the cache now, which they will not be at the end of the tick.
                 if !batch.late {
                     write_palettes(kernels, actors, scratch, palettes);
@@ -150,10 +156,13 @@ impl World {
         self.tidy_up();
         if moved || self.actors.iter().any(|actor| actor.retouched) || self.batches.iter().any(|batch| batch.late) {
             self.look_around();
-            self.share_out(|batch, actors, palettes| {
+            self.share_out(|batch, actors, later, palettes| {
                 if moved || batch.late || actors.iter().any(|actor| actor.retouched) {
                     with_scratch(|scratch| {
-                        actors.iter_mut().for_each(|actor| actor.solve(dt, &mut scratch.solving));
+                        one_by_one(actors, later, |actor, next| {
+                            next.inspect(|next| next.pose.prefetch());
+                            actor.solve(dt, &mut scratch.solving);
+                        });
                         write_palettes(kernels, actors, scratch, palettes);
                     });
                 }
@@ -215,11 +224,12 @@ impl World {
                 offset += numbers;
             }
         }
-        self.palettes.resize(offset, 0.0);
+        self.palettes.resize(offset);
     }
 
-    /// Runs `job` on every batch, with its actors and its part of the palettes. Returns whether any run returned true.
-    fn share_out(&mut self, job: impl Fn(&mut Batch, &mut [Actor], &mut [f32]) -> bool + Sync) -> bool {
+    /// Runs `job` on every batch, with its actors, those that its thread takes next, and its part of the palettes.
+    /// Returns whether any run returned true.
+    fn share_out(&mut self, job: impl Fn(&mut Batch, &mut [Actor], &[Actor], &mut [f32]) -> bool + Sync) -> bool {
         let (batches, actors, palettes) = (&mut self.batches[..], &mut self.actors[..], &mut self.palettes[..]);
         match self.threads.as_ref().filter(|_| actors.len() >= ACTORS_TO_SHARE) {
             Some(pool) => pool.install(|| in_halves(batches, actors, palettes, &job)),
@@ -230,7 +240,7 @@ impl World {
 
 fn in_halves<Job>(batches: &mut [Batch], actors: &mut [Actor], palettes: &mut [f32], job: &Job) -> bool
 where
-    Job: Fn(&mut Batch, &mut [Actor], &mut [f32]) -> bool + Sync,
+    Job: Fn(&mut Batch, &mut [Actor], &[Actor], &mut [f32]) -> bool + Sync,
 {
     if actors.len() < ACTORS_TO_SHARE {
         return in_turn(batches, actors, palettes, job);
@@ -247,14 +257,23 @@ where
 
 fn in_turn<Job>(batches: &mut [Batch], mut actors: &mut [Actor], mut palettes: &mut [f32], job: &Job) -> bool
 where
-    Job: Fn(&mut Batch, &mut [Actor], &mut [f32]) -> bool,
+    Job: Fn(&mut Batch, &mut [Actor], &[Actor], &mut [f32]) -> bool,
 {
     batches.iter_mut().fold(false, |any, batch| {
         let (own_actors, own_palettes);
         (own_actors, actors) = std::mem::take(&mut actors).split_at_mut(batch.actors);
         (own_palettes, palettes) = std::mem::take(&mut palettes).split_at_mut(batch.numbers);
-        any | job(batch, own_actors, own_palettes)
+        any | job(batch, own_actors, actors, own_palettes)
     })
+}
+
+/// Gives `job` each actor and the one after it, whose memory it may ask for.
+#[inline]
+fn one_by_one(mut actors: &mut [Actor], later: &[Actor], mut job: impl FnMut(&mut Actor, Option<&Actor>)) {
+    while let Some(actor) = actors.split_off_first_mut() {
+        prefetch_after(actor, ACTORS_AHEAD);
+        job(actor, actors.first().or(later.first()));
+    }
 }
 
 fn write_palettes(kernels: Kernels, actors: &[Actor], scratch: &mut Scratch, palettes: &mut [f32]) {
