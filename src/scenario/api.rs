@@ -4,9 +4,7 @@ use std::cell::RefCell;
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use mlua::{
-    BorrowedStr, Function, IntoLua, IntoLuaMulti, Lua, MetaMethod, MultiValue, Table, UserData, UserDataMethods, Value,
-};
+use mlua::{Function, IntoLua, IntoLuaMulti, Lua, MetaMethod, MultiValue, Table, UserData, UserDataMethods, Value};
 
 use super::measure::{DEFAULT_CONTACT, Measure, Worst};
 use super::stage::Stage;
@@ -42,7 +40,7 @@ const FUNCTIONS: [(&str, Binding); 16] = [
         Ok(MultiValue::new())
     }),
     ("events", |stage, lua, [name, ..]| {
-        results(lua, stage.events(arg::<Option<BorrowedStr>>(name, "scenario.events")?.as_deref())?)
+        results(lua, stage.events(arg::<Option<String>>(name, "scenario.events")?.as_deref())?)
     }),
     ("reload", |stage, lua, _| {
         stage.host.between_ticks("reload")?;
@@ -156,9 +154,9 @@ fn run_until(stage: &Stage, lua: &Lua, [condition, timeout, _]: &Args) -> Result
 }
 
 fn send_key(stage: &Stage, name: &Value, verb: &str, events: &[fn(Key) -> InputEvent]) -> Result<MultiValue> {
-    let read = |name: BorrowedStr| Ok((Key::named(&name)?, name));
+    let read = |name: String| Ok((Key::named(&name)?, name));
     let (key, name) =
-        BorrowedStr::read(name).and_then(read).map_err(|error| error.during(format_args!("scenario.{verb}")))?;
+        String::read(name).and_then(read).map_err(|error| error.during(format_args!("scenario.{verb}")))?;
     events.iter().for_each(|event| stage.send(event(key)));
     stage.note_action(format!("{verb} \"{name}\""));
     Ok(MultiValue::new())
@@ -226,7 +224,7 @@ impl UserData for MeasureObject {
             Ok(())
         });
         methods.add_meta_method(MetaMethod::Index, |lua, this, key: Value| {
-            Ok(this.field(lua, &arg::<BorrowedStr>(&key, "a measure's member")?)?)
+            Ok(this.field(lua, &arg::<String>(&key, "a measure's member")?)?)
         });
         methods.add_meta_method(MetaMethod::ToString, |_, this, ()| {
             let measure = this.0.borrow();

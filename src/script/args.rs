@@ -4,10 +4,11 @@
 use std::sync::Arc;
 
 use glam::{DQuat, DVec2, DVec3, DVec4, Quat, Vec2, Vec3, Vec4};
-use mlua::{BorrowedStr, Function, Table, Value};
+use mlua::{Function, Table, Value};
 use smallvec::SmallVec;
 
 use super::math::{Kind, Vector, to_value};
+use super::vm::native::{self, Key};
 use crate::asset;
 use crate::error::{Error, Result, bail, ensure};
 
@@ -22,15 +23,27 @@ pub(crate) fn arg<T: Arg>(value: &Value, what: &str) -> Result<T> {
     T::read(value).map_err(|error| error.during(what))
 }
 
+/// Reads a string without copying it; an error starts with `what`.
+#[inline]
+pub(crate) fn text<'a>(value: &'a Value, what: &str) -> Result<&'a str> {
+    read_text(value).map_err(|error| error.during(what))
+}
+
+#[inline]
+pub(crate) fn read_text(value: &Value) -> Result<&str> {
+    let bytes = native::bytes_of(value).ok_or_else(|| expected("a string", value))?;
+    std::str::from_utf8(bytes).map_err(|_| expected("UTF-8 text", value))
+}
+
 /// Reads one of a few names.
 pub(crate) fn choice<T: Clone>(value: &Value, what: &str, choices: &[(&str, T)]) -> Result<T> {
     let names = || choices.iter().map(|(name, _)| *name);
-    let Ok(name) = BorrowedStr::read(value) else {
+    let Ok(name) = read_text(value) else {
         let names: Vec<_> = names().map(|name| format!("\"{name}\"")).collect();
         return Err(expected(&format!("one of {}", names.join(", ")), value).during(what));
     };
-    let chosen = choices.iter().find(|(choice, _)| **choice == *name);
-    chosen.map(|(_, chosen)| chosen.clone()).ok_or_else(|| Error::unknown(what, &name, names()))
+    let chosen = choices.iter().find(|(choice, _)| *choice == name);
+    chosen.map(|(_, chosen)| chosen.clone()).ok_or_else(|| Error::unknown(what, name, names()))
 }
 
 /// "expected `wanted`, got a string ("x")".
@@ -93,12 +106,8 @@ args! {
         count.ok_or_else(|| expected("a whole number, 0 or more", value))
     },
     bool => |value| value.as_boolean().ok_or_else(|| expected("true or false", value)),
-    BorrowedStr => |value| match value {
-        Value::String(text) => text.to_str().map_err(|_| expected("UTF-8 text", value)),
-        _ => Err(expected("a string", value)),
-    },
-    String => |value| Ok((*BorrowedStr::read(value)?).into()),
-    Arc<str> => |value| Ok((*BorrowedStr::read(value)?).into()),
+    String => |value| Ok(read_text(value)?.into()),
+    Arc<str> => |value| Ok(read_text(value)?.into()),
     Function => |value| value.as_function().cloned().ok_or_else(|| expected("a function", value)),
     Table => |value| value.as_table().cloned().ok_or_else(|| expected("a table", value)),
     DVec2 => |value| Ok(vector(value, &[Kind::Vec2], "a vec2")?.lanes.truncate().truncate()),
@@ -196,19 +205,14 @@ impl<'a> Options<'a> {
         let mut items = Vec::new();
         // Of several faults the least is reported, since the order of traversal differs from run to run.
         let mut strays = Vec::new();
-        table.for_each(|key: Value, value: Value| {
-            match key {
-                Value::String(name) => match name.as_bytes() {
-                    name if let Some(key) = keys.iter().find(|key| key.as_bytes() == &*name) => {
-                        options.given.push((key, value))
-                    }
-                    name => strays.push(Stray::Name(String::from_utf8_lossy(&name).into_owned())),
-                },
-                Value::Integer(index @ 1..) if takes_items => items.push((index, value)),
-                Value::Integer(index @ 1..) => strays.push(Stray::Item(index, describe(&value))),
-                other => strays.push(Stray::Key(describe(&other))),
-            }
-            Ok(())
+        native::for_each_entry(table, |key, value| match key {
+            Key::Text(name) => match keys.iter().find(|key| key.as_bytes() == name) {
+                Some(key) => options.given.push((key, value)),
+                None => strays.push(Stray::Name(String::from_utf8_lossy(name).into_owned())),
+            },
+            Key::Other(Value::Integer(index @ 1..)) if takes_items => items.push((index, value)),
+            Key::Other(Value::Integer(index @ 1..)) => strays.push(Stray::Item(index, describe(&value))),
+            Key::Other(other) => strays.push(Stray::Key(describe(&other))),
         })?;
         match strays.into_iter().min() {
             Some(Stray::Name(name)) if keys.is_empty() && takes_items => {

@@ -1,6 +1,6 @@
 //! The functions that scripts register, who owns them, and calling them.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, LazyCell, RefCell};
 use std::collections::VecDeque;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -11,11 +11,15 @@ use rustc_hash::FxHashMap;
 use super::{Cx, api};
 use crate::animator::{ActorId, Event, EventKind, PlaybackId};
 use crate::error::{Result, ensure};
+use crate::pose::{prefetch, prefetch_bytes};
 
 /// How many handlers and tasks may exist at once.
 const MOST_REGISTERED: usize = 250_000;
 /// How often in one tick handlers may cause events whose handlers cause more.
 const MOST_ROUNDS: usize = 1_000;
+/// How many handlers before its turn a handler's memory is asked for.
+const AHEAD: usize = 2;
+const BYTES_AROUND: usize = 320;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Topic {
@@ -47,7 +51,8 @@ pub(super) struct Lifetime {
     pub origin: Origin,
     pub serial: u64,
     pub cancelled: Cell<bool>,
-    actor_lives: Option<Rc<Cell<bool>>>,
+    /// Its actor, and whether that lives.
+    actor: Option<(ActorId, Rc<Cell<bool>>)>,
     /// Its count is how many there are.
     _counted: Rc<()>,
 }
@@ -104,7 +109,7 @@ impl Cx<'_> {
             origin: handlers.origin.get(),
             serial: handlers.serials.replace(handlers.serials.get() + 1),
             cancelled: Cell::new(false),
-            actor_lives: actor.map(lives),
+            actor: actor.map(|actor| (actor, lives(actor))),
             _counted: handlers.count.clone(),
         })
     }
@@ -112,7 +117,7 @@ impl Cx<'_> {
     #[inline]
     pub(super) fn lives(&self, lifetime: &Lifetime) -> bool {
         !lifetime.cancelled.get()
-            && lifetime.actor_lives.as_ref().is_none_or(|lives| lives.get())
+            && lifetime.actor.as_ref().is_none_or(|(_, lives)| lives.get())
             && !(lifetime.origin.ends_with_load && self.is_outdated(lifetime.origin))
     }
 
@@ -188,24 +193,25 @@ impl Cx<'_> {
     }
 
     pub(super) fn run_handlers(&self, topic: &Topic, argument: &Value) -> Result<()> {
-        self.run_matching(topic, |_| true, &mut || Ok(argument.clone()))
+        self.run_matching(topic, |_| true, &|| Ok(argument))
     }
 
-    fn run_matching(
+    fn run_matching<'a>(
         &self,
         topic: &Topic,
         takes: impl Fn(&Filter) -> bool,
-        argument: &mut dyn FnMut() -> Result<Value>,
+        argument: &dyn Fn() -> Result<&'a Value>,
     ) -> Result<()> {
         let Some(list) = self.list(topic) else { return Ok(()) };
         let (vm, loading, mut any_ended) = (self.vm(), self.handlers.held.borrow().is_some(), false);
-        for handler in list.iter() {
+        for (index, handler) in list.iter().enumerate() {
+            self.prefetch_handlers(&list[index..]);
             if !self.lives(&handler.lifetime) {
                 any_ended = true;
             } else if takes(&handler.filter) && loading {
-                let (handler, argument) = (handler.clone(), argument()?);
+                let (handler, argument) = (handler.clone(), argument()?.clone());
                 self.when_safe(handler.lifetime.serial, move |cx| match cx.lives(&handler.lifetime) {
-                    true => cx.call_handler(&cx.vm(), &handler, argument),
+                    true => cx.call_handler(&cx.vm(), &handler, &argument),
                     false => Ok(()),
                 })?;
             } else if takes(&handler.filter) {
@@ -219,8 +225,21 @@ impl Cx<'_> {
         Ok(())
     }
 
+    /// Asks for the memory that the next handlers will need: first each one's own, and then what it refers to.
     #[inline]
-    fn call_handler(&self, vm: &super::Vm, handler: &Handler, argument: Value) -> Result<()> {
+    fn prefetch_handlers(&self, next: &[Rc<Handler>]) {
+        next.get(2 * AHEAD).inspect(|handler| prefetch::<Handler>(handler));
+        let Some(handler) = next.get(AHEAD) else { return };
+        // Lua's objects lie in the order made, so the function's variables and its actor's object are around it.
+        prefetch_bytes(handler.function.to_pointer().wrapping_byte_sub(BYTES_AROUND).cast(), 2 * BYTES_AROUND);
+        if let Some((actor, lives)) = &handler.lifetime.actor {
+            prefetch(&**lives);
+            self.world().actor(*actor).iter().for_each(|&actor| prefetch(actor));
+        }
+    }
+
+    #[inline]
+    fn call_handler(&self, vm: &super::Vm, handler: &Handler, argument: &Value) -> Result<()> {
         // A handler that set-up calls by `emit` is set-up too.
         let origin = if self.in_setup() {
             self.handlers.origin.get()
@@ -293,21 +312,15 @@ impl Cx<'_> {
             EventKind::AnyClip(fired) => (fired, true),
             EventKind::Ended(reason) => {
                 self.note_ended(&event.playback);
-                return self.run_matching(&own, |filter| matches!(filter, Filter::End), &mut || {
-                    Ok(reason.name().into_lua(self.lua)?)
-                });
+                let reason = reason.name().into_lua(self.lua)?;
+                return self.run_matching(&own, |filter| matches!(filter, Filter::End), &|| Ok(&reason));
             }
         };
         let takes = |filter: &Filter| matches!(filter, Filter::Event { name, all } if *all == from_all && **name == *fired.name());
-        let mut table = None;
-        let mut argument = || {
-            if table.is_none() {
-                table = api::event_table(*self, &event)?;
-            }
-            Ok(table.clone().map_or(Value::Nil, Value::Table))
-        };
-        self.run_matching(&own, takes, &mut argument)?;
-        self.run_matching(&Topic::Actor(event.actor()), takes, &mut argument)
+        let table = LazyCell::new(|| Ok(api::event_table(*self, &event)?.map_or(Value::Nil, Value::Table)));
+        let argument = || table.as_ref().map_err(crate::Error::clone);
+        self.run_matching(&own, takes, &argument)?;
+        self.run_matching(&Topic::Actor(event.actor()), takes, &argument)
     }
 
     pub(super) fn note_ended(&self, playback: &PlaybackId) {

@@ -42,8 +42,8 @@ pub(super) fn sleep_function(lua: &Lua) -> Result<Function> {
         task.due.set(cx.world().tick().saturating_add(((seconds / cx.step).round() as u64).max(1)));
         Ok(())
     };
-    Ok(lua.create_function(move |lua, (seconds, what): (Value, mlua::BorrowedStr)| {
-        Cx::enter(lua, |cx| sleep(cx, &seconds, &what))
+    Ok(lua.create_function(move |lua, (seconds, what): (Value, Value)| {
+        Cx::enter(lua, |cx| sleep(cx, &seconds, super::args::text(&what, "wait")?))
     })?)
 }
 

@@ -4,17 +4,17 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use glam::{DQuat, DVec3};
-use mlua::{BorrowedStr, Value};
+use mlua::Value;
 
 use super::class::{Args, Class, Member, alive, name, nil, read};
 use super::clip::travel_table;
 use super::objects::Tag;
 use super::subscription::{on_event, subscribe, task};
-use super::{layer, model, modifier, node, playback, spawn, values};
+use super::{layer, model, modifier, node, playback, shortcut, spawn, userdata, values};
 use crate::animator::{ActorId, LayerId, PlaybackId};
 use crate::error::Result;
 use crate::script::Cx;
-use crate::script::args::{Arg, Options, arg, expected};
+use crate::script::args::{Arg, Options, arg, expected, text};
 use crate::script::handlers::{Filter, List, Topic};
 use crate::script::setup::Field;
 use crate::world::{Attachment, SavedActor, Scale};
@@ -22,7 +22,7 @@ use crate::world::{Attachment, SavedActor, Scale};
 #[derive(Clone)]
 pub(super) struct Actor {
     pub id: ActorId,
-    base: LayerId,
+    pub base: LayerId,
     name: Arc<str>,
 }
 
@@ -101,6 +101,7 @@ impl Arg for Scale {
 impl Class for Actor {
     const NAME: &'static str = "actor";
     const KEEP_DATA_IN: Option<&'static str> = Some("actor.vars or actor:state()");
+    const SHORTCUTS: &'static [shortcut::Shortcut] = shortcut::FOR_ACTORS;
     const MEMBERS: &'static [Member<Self>] = &[
         name(),
         alive(),
@@ -139,9 +140,9 @@ impl Class for Actor {
             |cx, this| cx.pack(cx.read(&VISIBLE, &this.id)?),
             |cx, this, value| cx.write(&VISIBLE, &this.id, arg(value, "visible")?),
         ),
-        Member::ReadOnly("slots", |cx, this| values::slots(cx, this, false)),
-        Member::ReadOnly("slot_targets", |cx, this| values::slots(cx, this, true)),
-        Member::ReadOnly("vars", values::vars),
+        Member::Lasting("slots", |cx, this| values::slots(cx, this, false)),
+        Member::Lasting("slot_targets", |cx, this| values::slots(cx, this, true)),
+        Member::Lasting("vars", values::vars),
         Member::ReadOnly("playing", |cx, this| playback::optional(cx, cx.playing(&this.base)?)),
         Member::ReadOnly("root_delta", |cx, this| {
             let travel = cx.world().actor(this.id)?.root_delta();
@@ -150,7 +151,7 @@ impl Class for Actor {
         Member::Method("play", |cx, this, arguments| layer::play(cx, &this.base, arguments)),
         Member::Method("stop", |cx, this, arguments| layer::stop(cx, &this.base, arguments)),
         Member::Method("layer", |cx, this, arguments| layer::declare(cx, this.id, arguments)),
-        Member::Method("node", |cx, this, [path, ..]| node::find(cx, this.id, &arg::<BorrowedStr>(path, "node")?)),
+        Member::Method("node", |cx, this, [path, ..]| node::find(cx, this.id, text(path, "node")?)),
         Member::Method("state", |cx, this, [defaults, ..]| spawn::state(cx, this.id.0, defaults, "fill")),
         Member::Method("on", |cx, this, arguments| on_event(cx, Some(Topic::Actor(this.id)), this.id, arguments)),
         Member::Method("on_signal", |cx, this, [name, function, ..]| {
@@ -165,7 +166,7 @@ impl Class for Actor {
         }),
         Member::Method("task", |cx, this, [function, ..]| task(cx, Some(this.id), function)),
         Member::Method("active", |cx, this, [name, ..]| {
-            Ok(Value::Boolean(cx.world().actor(this.id)?.is_active(&arg::<BorrowedStr>(name, "active")?)))
+            Ok(Value::Boolean(cx.world().actor(this.id)?.is_active(text(name, "active")?)))
         }),
         Member::Method("get", values::get),
         Member::Method("set", values::set),
@@ -259,7 +260,7 @@ fn save(cx: Cx<'_>, this: &Actor, _: &Args) -> Result<Value> {
     let ballast = cx.lua.create_table_with_capacity(saved.0.pose.len() * 3 + 64, 0)?;
     let handlers = playbacks(cx, this.id)?.into_iter().map(|id| (id.clone(), cx.list(&Topic::Playback(id))));
     let object = cx.unique(Saved { actor: Rc::new(saved), handlers: handlers.collect() })?;
-    object.as_userdata().map(|object| object.set_user_value(ballast)).transpose()?;
+    userdata::keep(cx.lua, &object, ballast)?;
     Ok(object)
 }
 

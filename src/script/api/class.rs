@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use mlua::{
-    AnyUserData, IntoLua, MetaMethod, Table, UserData, UserDataFields, UserDataMethods, UserDataRegistry, Value,
-};
+use mlua::{IntoLua, Lua, Table, Value};
 
+use super::shortcut::{self, Shortcut};
+use super::userdata::{self, Keys, Receiver};
 use crate::error::{Error, Result, bail};
 use crate::script::Cx;
 use crate::script::args::{describe, expected};
@@ -17,6 +17,8 @@ pub(super) enum Member<T> {
     /// A field that can be read even after the object is removed.
     Always(&'static str, fn(Cx<'_>, &T) -> Result<Value>),
     ReadOnly(&'static str, fn(Cx<'_>, &T) -> Result<Value>),
+    /// A field that is the same object for as long as its owner lives, and so is fetched once.
+    Lasting(&'static str, fn(Cx<'_>, &T) -> Result<Value>),
     Writable(&'static str, fn(Cx<'_>, &T) -> Result<Value>, fn(Cx<'_>, &T, &Value) -> Result<()>),
     Method(&'static str, fn(Cx<'_>, &T, &Args) -> Result<Value>),
     /// A method with two results.
@@ -29,6 +31,7 @@ impl<T> Member<T> {
     fn name(&self) -> &'static str {
         let (Self::Always(name, _)
         | Self::ReadOnly(name, _)
+        | Self::Lasting(name, _)
         | Self::Writable(name, ..)
         | Self::Method(name, _)
         | Self::Pair(name, _)
@@ -45,6 +48,7 @@ pub(super) fn names<T>(members: &[Member<T>]) -> impl Iterator<Item = &'static s
 pub(super) trait Class: Clone + 'static {
     const NAME: &'static str;
     const MEMBERS: &'static [Member<Self>];
+    const SHORTCUTS: &'static [Shortcut] = &[];
 
     /// Where a script should keep what it tries to store in the object.
     const KEEP_DATA_IN: Option<&'static str> = None;
@@ -105,12 +109,10 @@ pub(super) fn living<'a, T: Class>(cx: Cx<'_>, this: &'a T) -> Result<&'a T> {
     if this.is_alive(cx) { Ok(this) } else { Err(Error::new(format!("the {} has been removed", title(cx, this)))) }
 }
 
-pub(super) struct Object<T>(pub T);
-
 /// The handle in a value, if it is an object of this type.
 #[inline]
 pub(super) fn handle<T: Class>(value: &Value) -> Option<T> {
-    value.as_userdata()?.borrow_scoped(|object: &Object<T>| object.0.clone()).ok()
+    userdata::handle_in(value).cloned()
 }
 
 /// An argument that must be a living object of this type.
@@ -121,59 +123,78 @@ pub(super) fn read<T: Class>(cx: Cx<'_>, value: &Value, what: &str) -> Result<T>
     Ok(this)
 }
 
+/// Runs a metamethod or a field's function, which Lua calls only on objects of this type.
 #[inline]
-fn receiver<T: Class>(cx: Cx<'_>, value: &Value, method: &str) -> Result<T> {
-    let this = handle(value)
-        .ok_or_else(|| Error::new(format!("{method} is a method: call it with a colon, as {}:{method}(…)", T::NAME)))?;
-    living(cx, &this)?;
-    Ok(this)
+fn enter<T: Class, R>(lua: &Lua, this: &Receiver<T>, job: impl FnOnce(Cx<'_>, &T) -> Result<R>) -> mlua::Result<R> {
+    Cx::enter(lua, |cx| job(cx, this.get().ok_or_else(|| Error::new(format!("the {} is gone", T::NAME)))?))
 }
 
-impl<T: Class> UserData for Object<T> {
-    fn register(registry: &mut UserDataRegistry<Self>) {
-        type Call = (Value, Value, Value, Value, Value);
-        for member in T::MEMBERS {
-            match *member {
-                Member::Always(name, get) => {
-                    registry.add_field_method_get(name, move |lua, this| Cx::enter(lua, |cx| get(cx, &this.0)))
-                }
-                Member::ReadOnly(name, get) | Member::Writable(name, get, _) => {
-                    registry.add_field_method_get(name, move |lua, this| {
-                        Cx::enter(lua, |cx| get(cx, living(cx, &this.0)?))
-                    });
-                }
-                Member::Method(name, call) => registry.add_function(name, move |lua, (this, a, b, c, d): Call| {
-                    Cx::enter(lua, |cx| call(cx, &receiver(cx, &this, name)?, &[a, b, c, d]))
-                }),
-                Member::Pair(name, call) => registry.add_function(name, move |lua, (this, a, b, c, d): Call| {
-                    Cx::enter(lua, |cx| call(cx, &receiver(cx, &this, name)?, &[a, b, c, d]))
-                }),
-                Member::Prelude(name, key) => {
-                    registry.add_field_function_get(name, move |lua, _| {
-                        Cx::enter(lua, |cx| Ok(cx.prelude.raw_get::<Value>(key)?))
-                    });
-                }
+#[inline]
+fn receiver<'a, T: Class>(cx: Cx<'_>, this: &'a Receiver<T>, method: &str) -> Result<&'a T> {
+    let misuse = || Error::new(format!("{method} is a method: call it with a colon, as {}:{method}(…)", T::NAME));
+    living(cx, this.get().ok_or_else(misuse)?)
+}
+
+/// The names of a type's lasting fields.
+pub(super) fn lasting<T: Class>() -> impl Iterator<Item = &'static str> {
+    T::MEMBERS.iter().filter(|member| matches!(member, Member::Lasting(..))).map(Member::name)
+}
+
+fn keys<T: Class>(cx: Cx<'_>) -> Result<Keys> {
+    type Call<T> = (Receiver<T>, Value, Value, Value, Value);
+    let lua = cx.lua;
+    let (ready, getters, setters) =
+        (lua.create_table_from(lasting::<T>().zip(1..))?, lua.create_table()?, lua.create_table()?);
+    for member in T::MEMBERS {
+        let (table, function) = match *member {
+            Member::Always(_, get) => (&getters, lua.create_function(move |lua, this| enter(lua, &this, get))?),
+            Member::ReadOnly(_, get) | Member::Lasting(_, get) | Member::Writable(_, get, _) => (
+                &getters,
+                lua.create_function(move |lua, this| enter(lua, &this, |cx, this| get(cx, living(cx, this)?)))?,
+            ),
+            Member::Method(name, call) => {
+                let method = move |lua: &Lua, (this, a, b, c, d): Call<T>| {
+                    Cx::enter(lua, |cx| call(cx, receiver(cx, &this, name)?, &[a, b, c, d]))
+                };
+                (&ready, shortcut::before(cx, T::SHORTCUTS, name, lua.create_function(method)?)?)
             }
-            if let Member::Writable(name, _, set) = *member {
-                registry.add_field_function_set(name, move |lua, this: AnyUserData, value: Value| {
-                    Cx::enter(lua, |cx| set(cx, &receiver(cx, &Value::UserData(this), name)?, &value))
-                });
+            Member::Pair(name, call) => {
+                let method = move |lua: &Lua, (this, a, b, c, d): Call<T>| {
+                    Cx::enter(lua, |cx| call(cx, receiver(cx, &this, name)?, &[a, b, c, d]))
+                };
+                (&ready, lua.create_function(method)?)
             }
+            Member::Prelude(_, key) => (&ready, cx.prelude.raw_get(key)?),
+        };
+        table.raw_set(member.name(), function)?;
+        if let Member::Writable(name, _, set) = *member {
+            let setter = move |lua: &Lua, (this, value): (Receiver<T>, Value)| {
+                enter(lua, &this, |cx, this| set(cx, living(cx, this)?, &value))
+            };
+            setters.raw_set(name, lua.create_function(setter)?)?;
         }
-        registry.add_meta_field(MetaMethod::Type, T::NAME);
-        registry.add_meta_method(MetaMethod::ToString, |lua, this, ()| Cx::enter(lua, |cx| Ok(title(cx, &this.0))));
-        registry
-            .add_meta_method(MetaMethod::Index, |lua, this, key: Value| Cx::enter(lua, |cx| this.0.index(cx, &key)));
-        registry.add_meta_method(MetaMethod::NewIndex, |lua, this, (key, value): (Value, Value)| {
-            Cx::enter(lua, |cx| this.0.assign(cx, &key, &value))
-        });
-        registry.add_meta_method(MetaMethod::Pairs, |lua, this, ()| {
-            let mut entries = Cx::enter(lua, |cx| this.0.entries(cx))?.into_iter();
-            lua.create_function_mut(move |_, ()| {
-                Ok(entries.next().map(|(key, value)| (key.to_string(), value)).unzip())
-            })
-        });
     }
+    let read = |lua: &Lua, (this, key): (Receiver<T>, Value)| enter(lua, &this, |cx, this| this.index(cx, &key));
+    let write = |lua: &Lua, (this, key, value): (Receiver<T>, Value, Value)| {
+        enter(lua, &this, |cx, this| this.assign(cx, &key, &value))
+    };
+    let otherwise = (
+        shortcut::before(cx, T::SHORTCUTS, "__index", lua.create_function(read)?)?,
+        shortcut::before(cx, T::SHORTCUTS, "__newindex", lua.create_function(write)?)?,
+    );
+    Ok(Keys { ready, getters, setters, otherwise })
+}
+
+pub(super) fn metatable<T: Class>(cx: Cx<'_>) -> Result<Table> {
+    let metatable = userdata::metatable::<T>(cx.lua, T::NAME, keys::<T>(cx)?)?;
+    let to_string = |lua: &Lua, this: Receiver<T>| enter(lua, &this, |cx, this| Ok(title(cx, this)));
+    let pairs = |lua: &Lua, this: Receiver<T>| {
+        let mut entries = enter(lua, &this, |cx, this| this.entries(cx))?.into_iter();
+        lua.create_function_mut(move |_, ()| Ok(entries.next().map(|(key, value)| (key.to_string(), value)).unzip()))
+    };
+    metatable.raw_set("__tostring", cx.lua.create_function(to_string)?)?;
+    metatable.raw_set("__pairs", cx.lua.create_function(pairs)?)?;
+    Ok(metatable)
 }
 
 /// A table of functions and fields that belong to no object, such as `sinew.input`.
@@ -189,7 +210,7 @@ pub(super) fn namespace(cx: Cx<'_>, owner: &'static str, members: &'static [Memb
                 lua.create_function(move |lua, (a, b, c, d): Call| Cx::enter(lua, |cx| call(cx, &(), &[a, b, c, d])))?
             }
             Member::Prelude(_, key) => cx.prelude.raw_get(key)?,
-            Member::Always(name, get) => {
+            Member::Always(name, get) | Member::Lasting(name, get) => {
                 table.raw_set(name, get(cx, &())?)?;
                 continue;
             }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use mlua::{BorrowedStr, Table, Value};
+use mlua::{Table, Value};
 
 use super::class::{Args, Class, Member, alive, name};
 use super::model;
@@ -195,7 +195,7 @@ pub(super) struct Axes(pub [bool; 3]);
 
 impl Arg for Axes {
     fn read(value: &Value) -> Result<Self> {
-        let letters = BorrowedStr::read(value)?.to_lowercase();
+        let letters = String::read(value)?.to_lowercase();
         ensure!(
             letters.chars().all(|letter| "xyz".contains(letter)),
             "expected some of the letters x, y and z, got \"{letters}\""

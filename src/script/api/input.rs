@@ -1,11 +1,11 @@
 //! `sinew.input`.
 
-use mlua::{BorrowedStr, Value};
+use mlua::Value;
 
 use super::class::Member;
 use crate::error::Result;
 use crate::script::Cx;
-use crate::script::args::{arg, choice};
+use crate::script::args::{arg, choice, text};
 use crate::script::setup::Field;
 use crate::world::{Axis, Input, Key};
 
@@ -38,6 +38,6 @@ pub(super) const MEMBERS: &[Member<()>] = &[
 ];
 
 fn ask(cx: Cx<'_>, key: &Value, question: fn(&Input, Key) -> bool) -> Result<Value> {
-    let key = Key::named(&arg::<BorrowedStr>(key, "key")?)?;
+    let key = Key::named(text(key, "key")?)?;
     Ok(Value::Boolean(question(&cx.world().input, key)))
 }

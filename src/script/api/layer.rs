@@ -2,17 +2,17 @@
 
 use std::sync::Arc;
 
-use mlua::{BorrowedStr, Value};
+use mlua::Value;
 
 use super::actor::actor_object;
 use super::class::{Args, Class, Member, alive, handle, name, nil, read};
 use super::clip::{self, SPACES, by_name};
-use super::{declared, node, playback};
+use super::{declared, node, playback, shortcut};
 use crate::animator::{ActorId, Amount, Ease, LayerId, Mask, PlayOptions, Weight};
 use crate::asset::Space;
 use crate::error::{Error, Result};
 use crate::script::Cx;
-use crate::script::args::{Arg, Options, arg, expected};
+use crate::script::args::{Arg, Options, arg, expected, text};
 use crate::script::setup::Field;
 
 pub(super) const EASES: [(&str, Ease); 4] =
@@ -46,6 +46,7 @@ pub(super) fn object(cx: Cx<'_>, layer: &LayerId) -> Result<Value> {
 
 impl Class for LayerId {
     const NAME: &'static str = "layer";
+    const SHORTCUTS: &'static [shortcut::Shortcut] = shortcut::FOR_LAYERS;
     const MEMBERS: &'static [Member<Self>] = &[
         name(),
         alive(),
@@ -127,13 +128,13 @@ fn mask_value(cx: Cx<'_>, layer: &LayerId) -> Result<Value> {
 }
 
 pub(super) fn declare(cx: Cx<'_>, actor: ActorId, [name, given, ..]: &Args) -> Result<Value> {
-    let name = arg::<BorrowedStr>(name, "layer: the name")?;
-    let known = cx.world().actor(actor)?.layer(&name);
+    let name = text(name, "layer: the name")?;
+    let known = cx.world().actor(actor)?.layer(name);
     if given.is_nil() {
         let layer = known.map_err(|error| {
             Error::new(format!("{} (to declare a layer, give it options, even {{}})", error.cause()))
         })?;
-        crate::error::ensure!(!cx.awaits_declaration(&layer), "no layer named \"{}\" has been declared yet", &*name);
+        crate::error::ensure!(!cx.awaits_declaration(&layer), "no layer named \"{}\" has been declared yet", name);
         return object(cx, &layer);
     }
     let options = Options::new(given, "layer", &["weight", "mask", "space"])?;
@@ -143,7 +144,7 @@ pub(super) fn declare(cx: Cx<'_>, actor: ActorId, [name, given, ..]: &Args) -> R
     weight.iter().try_for_each(|weight| weight.check(&model))?;
     mask.iter().try_for_each(|mask| mask.check(model.rig.skeleton())).map_err(|error| error.during("mask"))?;
 
-    let layer = cx.world().actor_mut(actor)?.add_layer(&name);
+    let layer = cx.world().actor_mut(actor)?.add_layer(name);
     cx.declare(&layer, known.is_err(), |world, layer| world.remove_layer(layer))?;
     weight.map_or(Ok(()), |weight| fade(cx, &layer, weight, 0.0))?;
     cx.write_given(&MASK, &layer, mask.map(Some))?;
@@ -162,9 +163,9 @@ pub(super) fn motion_name(value: &Value, what: &str) -> Result<String> {
 pub(super) fn play(cx: Cx<'_>, layer: &LayerId, [name, given, ..]: &Args) -> Result<Value> {
     cx.check_storm()?;
     let options = if given.is_nil() { PlayOptions::default() } else { read_options(cx, given)? };
-    let playback = match BorrowedStr::read(name) {
-        Ok(name) => cx.play(layer, Some(&name), &options)?,
-        Err(_) => cx.play(layer, Some(&motion_name(name, "play: the clip")?), &options)?,
+    let playback = match name {
+        Value::String(_) => cx.play(layer, Some(text(name, "play: the clip")?), &options)?,
+        _ => cx.play(layer, Some(&motion_name(name, "play: the clip")?), &options)?,
     };
     playback::optional(cx, playback)
 }

@@ -19,9 +19,11 @@ mod modifier;
 mod node;
 mod objects;
 mod playback;
+mod shortcut;
 mod sinew;
 mod spawn;
 mod subscription;
+mod userdata;
 mod values;
 
 use std::path::Path;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use glam::{DQuat, DVec3};
-use mlua::{BorrowedStr, Value};
+use mlua::Value;
 
 use super::actor::actor_object;
 use super::class::{Args, Class, Member, alive, handle, living, name, nil};
@@ -14,7 +14,7 @@ use crate::animator::{ActorId, Amount};
 use crate::asset::NodeKey;
 use crate::error::{Error, Result};
 use crate::script::Cx;
-use crate::script::args::{Arg, Options, arg, expected};
+use crate::script::args::{Arg, Options, arg, expected, read_text};
 use crate::script::setup::{Field, Part, Subject};
 use crate::script::vm::caller;
 use crate::world::{Anchor, ModifierId, ModifierKind, Settings, Sphere};
@@ -251,7 +251,7 @@ kind!(Spring, "spring", {
 
 pub(super) fn declare<K: Kind>(cx: Cx<'_>, actor: ActorId, [name, given, ..]: &Args) -> Result<Value> {
     let (kind, noun) = (K::KIND, K::NAME);
-    let name = BorrowedStr::read(name).map_err(|error| error.during(format_args!("{noun}: the name")))?;
+    let name = read_text(name).map_err(|error| error.during(format_args!("{noun}: the name")))?;
     let found = cx.world().actor(actor)?.modifier(kind, &name).map(|known| (known.id, known.name.clone()));
     let known = found.map(|(id, name)| Handle { id, kind, name });
     let is_declared = known.as_ref().is_some_and(|known| !cx.awaits_declaration(known));

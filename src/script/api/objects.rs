@@ -1,13 +1,15 @@
 //! Keeps one Lua object for each thing, so that objects compare with `==` and serve as table keys.
 
+use std::any::TypeId;
 use std::cell::RefCell;
 use std::sync::Arc;
 
 use mlua::{IntoLua, Lua, Table, Value};
 use rustc_hash::FxHashMap;
 
-use super::class::{Class, Object};
+use super::class::{self, Class};
 use super::node::Node;
+use super::userdata;
 use crate::animator::ActorId;
 use crate::error::Result;
 use crate::script::Cx;
@@ -36,6 +38,7 @@ pub(in crate::script) struct Objects {
     known: Table,
     /// Holds on to actors while they live, so that `pairs` sees them in the order made.
     anchors: Table,
+    metatables: RefCell<FxHashMap<TypeId, Table>>,
     pub(super) nodes: RefCell<FxHashMap<ActorId, Vec<Node>>>,
     /// The actor whose behavior is running.
     pub behaving: RefCell<Option<Arc<str>>>,
@@ -45,7 +48,8 @@ impl Objects {
     pub fn new(lua: &Lua) -> Result<Self> {
         let known = lua.create_table()?;
         known.set_metatable(Some(lua.create_table_from([("__mode", "v")])?))?;
-        Ok(Self { known, anchors: lua.create_table()?, nodes: RefCell::default(), behaving: RefCell::default() })
+        let (metatables, nodes, behaving) = Default::default();
+        Ok(Self { known, anchors: lua.create_table()?, metatables, nodes, behaving })
     }
 
     pub(super) fn anchor(&self, id: ActorId, object: &Value) -> Result<()> {
@@ -54,6 +58,7 @@ impl Objects {
 
     pub fn release_actor(&self, id: ActorId) -> Result<()> {
         self.nodes.borrow_mut().remove(&id);
+        userdata::empty(&self.anchors.raw_get(id.0)?);
         self.anchor(id, &Value::Nil)
     }
 
@@ -84,6 +89,11 @@ impl Cx<'_> {
 
     /// An object that nothing fetches again.
     pub(super) fn unique<T: Class>(&self, handle: T) -> Result<Value> {
-        Ok(Value::UserData(self.lua.create_userdata(Object(handle))?))
+        let (metatables, kind) = (&self.objects.metatables, TypeId::of::<T>());
+        if !metatables.borrow().contains_key(&kind) {
+            let metatable = class::metatable::<T>(*self)?;
+            metatables.borrow_mut().insert(kind, metatable);
+        }
+        Ok(userdata::create(self.lua, handle, &metatables.borrow()[&kind], class::lasting::<T>().count())?)
     }
 }

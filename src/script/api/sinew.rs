@@ -8,7 +8,7 @@ use super::class::{Args, Member, namespace, nil};
 use super::subscription::{subscribe, task};
 use super::{beside_caller, block, camera, draw, input, model, spawn};
 use crate::error::{Error, Result, ensure};
-use crate::script::args::arg;
+use crate::script::args::{arg, text};
 use crate::script::handlers::{Filter, Topic};
 use crate::script::{Cx, Request};
 use crate::world::Drawing;
@@ -28,7 +28,7 @@ pub(super) const MEMBERS: &[Member<()>] = &[
     Member::Method("model", |cx, (), [path, options, ..]| model::object(cx, model::load(cx, path, options)?)),
     Member::Method("actor", |cx, (), arguments| actor_object(cx, spawn::actor(cx, arguments)?)),
     Member::Method("find", |cx, (), [name, ..]| {
-        spawn::find(cx, &arg::<mlua::BorrowedStr>(name, "find")?).map_or(Ok(Value::Nil), |id| actor_object(cx, id))
+        spawn::find(cx, text(name, "find")?).map_or(Ok(Value::Nil), |id| actor_object(cx, id))
     }),
     Member::Method("actors", |cx, (), _| cx.sequence(spawn::all(cx).into_iter().map(|id| actor_object(cx, id)))),
     Member::Method("state", |cx, (), [defaults, ..]| spawn::state(cx, 0, defaults, "fill")),

@@ -2,17 +2,18 @@
 
 use std::sync::Arc;
 
-use mlua::{BorrowedStr, Value};
+use mlua::Value;
 
 use super::actor::Actor;
 use super::class::{Args, Class, Member, living, nil};
 use super::layer::EASES;
 use super::objects::Tag;
+use super::shortcut;
 use crate::animator::{ActorId, Ease};
 use crate::asset;
 use crate::error::Result;
 use crate::script::Cx;
-use crate::script::args::{Arg, arg, choice};
+use crate::script::args::{Arg, arg, choice, text};
 use crate::script::math::from_value;
 use crate::script::setup::Field;
 use crate::world::Override;
@@ -42,10 +43,10 @@ const PROPERTY: Field<Named, Option<Override>> = Field {
 };
 
 #[derive(Clone)]
-struct Slots {
-    actor: Actor,
+pub(super) struct Slots {
+    pub actor: Actor,
     /// Whether reading gives targets rather than smoothed values.
-    targets: bool,
+    pub targets: bool,
 }
 
 pub(super) fn slots(cx: Cx<'_>, actor: &Actor, targets: bool) -> Result<Value> {
@@ -57,23 +58,24 @@ pub(super) fn slots(cx: Cx<'_>, actor: &Actor, targets: bool) -> Result<Value> {
 
 impl Class for Slots {
     const NAME: &'static str = "slots";
+    const SHORTCUTS: &'static [shortcut::Shortcut] = shortcut::FOR_SLOTS;
     const MEMBERS: &'static [Member<Self>] = &[];
 
     fn index(&self, cx: Cx<'_>, name: &Value) -> Result<Value> {
-        let (id, name) = (living(cx, &self.actor)?.id, arg::<BorrowedStr>(name, "a slot's name")?);
+        let (id, name) = (living(cx, &self.actor)?.id, text(name, "a slot's name")?);
         cx.world()
             .actor_mut(id)
-            .and_then(|actor| if self.targets { actor.slot_target(&name) } else { actor.slot(&name) })
+            .and_then(|actor| if self.targets { actor.slot_target(name) } else { actor.slot(name) })
             .map(Value::Number)
     }
 
     fn assign(&self, cx: Cx<'_>, name: &Value, target: &Value) -> Result<()> {
-        let (id, name) = (living(cx, &self.actor)?.id, arg::<BorrowedStr>(name, "a slot's name")?);
-        let target = Option::<f64>::read(target).map_err(|error| error.during(format_args!("slot \"{}\"", &*name)))?;
+        let (id, name) = (living(cx, &self.actor)?.id, text(name, "a slot's name")?);
+        let target = Option::<f64>::read(target).map_err(|error| error.during(format_args!("slot \"{}\"", name)))?;
         if cx.in_setup() {
-            cx.write(&SLOT, &(id, (*name).into()), target)
+            cx.write(&SLOT, &(id, name.into()), target)
         } else {
-            cx.world().actor_mut(id)?.set_slot(&name, target)
+            cx.world().actor_mut(id)?.set_slot(name, target)
         }
     }
 
@@ -102,17 +104,17 @@ impl Class for Vars {
     const MEMBERS: &'static [Member<Self>] = &[];
 
     fn index(&self, cx: Cx<'_>, name: &Value) -> Result<Value> {
-        let (id, name) = (living(cx, &self.0)?.id, arg::<BorrowedStr>(name, "a variable's name")?);
-        Ok(from_value(cx.lua, cx.world().actor(id)?.var(&name))?)
+        let (id, name) = (living(cx, &self.0)?.id, text(name, "a variable's name")?);
+        Ok(from_value(cx.lua, cx.world().actor(id)?.var(name))?)
     }
 
     fn assign(&self, cx: Cx<'_>, name: &Value, value: &Value) -> Result<()> {
-        let (id, name) = (living(cx, &self.0)?.id, arg::<BorrowedStr>(name, "a variable's name")?);
-        let value = asset::Value::read(value).map_err(|error| error.during(format_args!("vars.{}", &*name)))?;
+        let (id, name) = (living(cx, &self.0)?.id, text(name, "a variable's name")?);
+        let value = asset::Value::read(value).map_err(|error| error.during(format_args!("vars.{}", name)))?;
         if cx.in_setup() {
-            return cx.write(&VAR, &(id, (*name).into()), value);
+            return cx.write(&VAR, &(id, name.into()), value);
         }
-        cx.world().actor_mut(id)?.set_var(&name, value)
+        cx.world().actor_mut(id)?.set_var(name, value)
     }
 
     fn entries(&self, cx: Cx<'_>) -> Result<Vec<(Arc<str>, Value)>> {
@@ -122,17 +124,12 @@ impl Class for Vars {
 }
 
 pub(super) fn get(cx: Cx<'_>, actor: &Actor, [path, ..]: &Args) -> Result<Value> {
-    let value = cx.world().actor_mut(actor.id)?.get(&arg::<BorrowedStr>(path, "get: the path")?)?;
+    let value = cx.world().actor_mut(actor.id)?.get(text(path, "get: the path")?)?;
     Ok(from_value(cx.lua, &value)?)
 }
 
 pub(super) fn set(cx: Cx<'_>, actor: &Actor, [path, value, ..]: &Args) -> Result<Value> {
-    change(
-        cx,
-        actor.id,
-        &arg::<BorrowedStr>(path, "set: the path")?,
-        (arg(value, "set: the value")?, 0.0, Ease::Linear),
-    )
+    change(cx, actor.id, text(path, "set: the path")?, (arg(value, "set: the value")?, 0.0, Ease::Linear))
 }
 
 pub(super) fn tween(cx: Cx<'_>, actor: &Actor, [path, to, seconds, ease]: &Args) -> Result<Value> {
@@ -140,7 +137,7 @@ pub(super) fn tween(cx: Cx<'_>, actor: &Actor, [path, to, seconds, ease]: &Args)
     change(
         cx,
         actor.id,
-        &arg::<BorrowedStr>(path, "tween: the path")?,
+        text(path, "tween: the path")?,
         (arg(to, "tween: the value")?, arg(seconds, "tween: seconds")?, ease),
     )
 }

@@ -74,14 +74,10 @@ pub(super) fn read(value: &Value) -> Option<Vector> {
     if !matches!(value, Value::UserData(_) | Value::Table(_)) {
         return None;
     }
-    // SAFETY: there is room on the stack, nothing raises, and what is pushed is popped.
-    value.weak_lua()?.try_upgrade()?.exec_raw_lua(|lua| unsafe {
-        let state = lua.state();
-        (ffi::lua_checkstack(state, 3) != 0).then(|| lua.push_value(value).ok())??;
-        let vector = userdata_at(state, -1).or_else(|| table_at(state, ffi::lua_gettop(state)));
-        ffi::lua_pop(state, 1);
-        vector
-    })
+    // SAFETY: the value is on top of the stack, with room to walk it.
+    native::on_stack(value, |state| unsafe {
+        userdata_at(state, -1).or_else(|| table_at(state, ffi::lua_gettop(state)))
+    })?
 }
 
 impl IntoLua for Vector {

@@ -8,7 +8,6 @@
 //! it at an odd multiple of 8, which is all the alignment Lua asks for, and tells it apart from every other block,
 //! including those that mlua allocated before this allocator took over.
 
-use std::alloc::{self, Layout};
 use std::cell::{Cell, RefCell};
 use std::ffi::{c_int, c_void};
 use std::ptr;
@@ -16,16 +15,13 @@ use std::rc::Rc;
 
 use mlua::{Lua, ffi, lua_State};
 
+use super::pool::{ALIGN, Pool};
 use super::{Core, failure, guard};
 use crate::error::Error;
 
-const ALIGN: usize = 16;
 const SERIAL: usize = size_of::<u64>();
 const _: () = assert!(ffi::SYS_MIN_ALIGN == ALIGN, "scripts need a 64-bit target");
 
-/// Freed objects are kept for reuse in this many lists, one for each multiple of `ALIGN`, up to `SPARE_BYTES` in all.
-const SPARE_LISTS: usize = 12;
-const SPARE_BYTES: usize = 1 << 20;
 /// No Lua stack is this large: it has at most a million slots of 16 bytes.
 const LARGER_THAN_A_STACK: usize = 17 << 20;
 
@@ -41,8 +37,7 @@ pub(super) struct Heap {
     /// Where the last huge allocation was refused.
     refusal: RefCell<Option<Error>>,
     serial: Cell<u64>,
-    spare: [Cell<*mut u8>; SPARE_LISTS],
-    spare_bytes: Cell<usize>,
+    pool: Pool,
     /// The main thread's block, which Lua frees last.
     last_block: *mut u8,
 }
@@ -59,8 +54,7 @@ impl Heap {
             never_refuse: Cell::new(false),
             refusal: RefCell::new(None),
             serial: Cell::new(0),
-            spare: [const { Cell::new(ptr::null_mut()) }; SPARE_LISTS],
-            spare_bytes: Cell::new(0),
+            pool: Pool::new(),
             // SAFETY: a thread's block starts with its extra space.
             last_block: unsafe { ffi::lua_getextraspace(lua.state()).cast() },
         }
@@ -129,15 +123,8 @@ impl Heap {
 
     #[inline]
     unsafe fn new_object(&self, size: usize) -> *mut u8 {
-        let outer = outer_size(size);
         unsafe {
-            let start = match self.spare.get(outer / ALIGN).filter(|list| !list.get().is_null()) {
-                Some(list) => {
-                    self.spare_bytes.set(self.spare_bytes.get() - outer);
-                    list.replace(list.get().cast::<*mut u8>().read())
-                }
-                None => alloc::alloc(layout(outer)),
-            };
+            let start = self.pool.allocate(size + 2 * SERIAL);
             if start.is_null() {
                 return start;
             }
@@ -148,43 +135,6 @@ impl Heap {
             start.add(SERIAL)
         }
     }
-
-    #[inline]
-    unsafe fn free_object(&self, block: *mut u8, size: usize) {
-        let outer = outer_size(size);
-        unsafe {
-            let start = block.sub(SERIAL);
-            match self.spare.get(outer / ALIGN).filter(|_| self.spare_bytes.get() < SPARE_BYTES) {
-                Some(list) => {
-                    self.spare_bytes.set(self.spare_bytes.get() + outer);
-                    start.cast::<*mut u8>().write(list.replace(start));
-                }
-                None => alloc::dealloc(start, layout(outer)),
-            }
-        }
-    }
-}
-
-impl Drop for Heap {
-    fn drop(&mut self) {
-        for (index, list) in self.spare.iter().enumerate() {
-            while !list.get().is_null() {
-                // SAFETY: each list links blocks of its own size through their first word.
-                unsafe { alloc::dealloc(list.replace(list.get().cast::<*mut u8>().read()), layout(index * ALIGN)) };
-            }
-        }
-    }
-}
-
-#[inline]
-fn outer_size(size: usize) -> usize {
-    (size + 2 * SERIAL).next_multiple_of(ALIGN)
-}
-
-#[inline]
-unsafe fn layout(size: usize) -> Layout {
-    // SAFETY: sizes that come near `isize::MAX` are refused before this.
-    unsafe { Layout::from_size_align_unchecked(size, ALIGN) }
 }
 
 /// Makes the state allocate through `core`, which it keeps until it is closed.
@@ -204,9 +154,9 @@ unsafe extern "C" fn allocate(core: *mut c_void, block: *mut c_void, old_size: u
         if size == 0 {
             heap.used.set(total);
             if !block.addr().is_multiple_of(ALIGN) {
-                heap.free_object(block, old_size);
+                heap.pool.free(block.sub(SERIAL), old_size + 2 * SERIAL);
             } else if !block.is_null() {
-                alloc::dealloc(block, layout(old_size));
+                heap.pool.free(block, old_size);
                 if block == heap.last_block {
                     drop(Rc::from_raw(core));
                 }
@@ -217,11 +167,11 @@ unsafe extern "C" fn allocate(core: *mut c_void, block: *mut c_void, old_size: u
             return ptr::null_mut();
         }
         let block = if !block.is_null() {
-            alloc::realloc(block, layout(old_size), size)
+            heap.pool.resize(block, old_size, size)
         } else if (ffi::LUA_TSTRING as usize..=ffi::LUA_TTHREAD as usize).contains(&old_size) {
             heap.new_object(size)
         } else {
-            alloc::alloc(layout(size))
+            heap.pool.allocate(size)
         };
         if !block.is_null() {
             heap.used.set(total);

@@ -16,6 +16,7 @@ mod heap;
 mod modules;
 pub(super) mod native;
 mod order;
+mod pool;
 mod protected;
 mod random;
 mod sandbox;

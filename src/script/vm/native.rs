@@ -4,7 +4,7 @@
 
 use std::ffi::c_int;
 
-use mlua::{Table, ffi, lua_CFunction, lua_State};
+use mlua::{Table, Value, ffi, lua_CFunction, lua_State};
 
 use super::{Core, sources};
 use crate::error::Error;
@@ -40,6 +40,64 @@ pub(in crate::script) unsafe fn text_at<'a>(state: *mut lua_State, index: c_int)
             std::slice::from_raw_parts(start.cast(), length)
         })
     }
+}
+
+/// Runs `look` with a string, table or object on top of the stack and room above it for two more values. It must
+/// raise nothing, and leave the stack as it was.
+#[inline]
+pub(in crate::script) fn on_stack<R>(value: &Value, look: impl FnOnce(*mut lua_State) -> R) -> Option<R> {
+    // SAFETY: there is room on the stack, and what is pushed is popped.
+    value.weak_lua()?.try_upgrade()?.exec_raw_lua(|lua| unsafe {
+        let state = lua.state();
+        (ffi::lua_checkstack(state, 3) != 0).then(|| lua.push_value(value).ok())??;
+        let result = look(state);
+        ffi::lua_pop(state, 1);
+        Some(result)
+    })
+}
+
+/// The bytes of a value that is a string. mlua's own accessors allocate.
+#[inline]
+pub(in crate::script) fn bytes_of(value: &Value) -> Option<&[u8]> {
+    // SAFETY: `value` keeps the string from the collector, and no value is used once its script has ended.
+    on_stack(value, |state| unsafe { text_at(state, -1) })?
+}
+
+/// A table's key, as [`for_each_entry`] gives it.
+pub(in crate::script) enum Key<'a> {
+    Text(&'a [u8]),
+    Other(Value),
+}
+
+/// Visits a table's entries in no particular order, allocating nothing. `visit` must not change the table.
+#[inline]
+pub(in crate::script) fn for_each_entry(table: &Table, mut visit: impl FnMut(Key<'_>, Value)) -> mlua::Result<()> {
+    // SAFETY: there is room on the stack, `lua_next` raises only for a key that is gone, and the top is put back.
+    table.weak_lua().upgrade().exec_raw_lua(|lua| unsafe {
+        let state = lua.state();
+        if ffi::lua_checkstack(state, 6) == 0 {
+            return Err(mlua::Error::StackError);
+        }
+        let top = ffi::lua_gettop(state);
+        let mut walk = || {
+            lua.push(table)?;
+            ffi::lua_pushnil(state);
+            while ffi::lua_next(state, -2) != 0 {
+                let value = lua.pop()?;
+                match text_at(state, -1) {
+                    Some(text) => visit(Key::Text(text), value),
+                    None => {
+                        ffi::lua_pushvalue(state, -1);
+                        visit(Key::Other(lua.pop()?), value);
+                    }
+                }
+            }
+            Ok(())
+        };
+        let outcome = walk();
+        ffi::lua_settop(state, top);
+        outcome
+    })
 }
 
 /// Named C functions, each of which must be safe to call with any arguments.
