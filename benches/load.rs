@@ -5,14 +5,17 @@
 
 #[path = "../examples/mannequin/glb.rs"]
 mod glb;
+#[path = "support/peak.rs"]
+mod peak;
 
 use std::fmt::Write;
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use glam::{Quat, Vec3, vec3};
 use glb::{Glb, Track};
+use peak::wait_for_peak;
 use serde_json::json;
 
 const FORMATS: [&str; 3] = ["glb", "fbx", "bvh"];
@@ -51,26 +54,6 @@ fn load(path: &Path) -> (Duration, Option<u64>) {
     let start = Instant::now();
     let peak = wait_for_peak(command.spawn().unwrap());
     (start.elapsed(), peak)
-}
-
-/// Waits for a child to succeed, and gives its peak resident memory in bytes.
-#[cfg(unix)]
-fn wait_for_peak(child: Child) -> Option<u64> {
-    let (pid, mut status) = (child.id() as libc::pid_t, 0);
-    // SAFETY: `rusage` is plain numbers, and both pointers outlive the call.
-    let usage = unsafe {
-        let mut usage: libc::rusage = std::mem::zeroed();
-        assert_eq!(libc::wait4(pid, &mut status, 0, &mut usage), pid);
-        usage
-    };
-    assert_eq!(status, 0, "sinew failed");
-    Some(usage.ru_maxrss as u64 * if cfg!(target_os = "macos") { 1 } else { 1024 })
-}
-
-#[cfg(not(unix))]
-fn wait_for_peak(mut child: Child) -> Option<u64> {
-    assert!(child.wait().unwrap().success(), "sinew failed");
-    None
 }
 
 fn write_files(folder: &Path) {
