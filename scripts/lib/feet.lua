@@ -28,8 +28,9 @@ local HELD = -1 -- in place of a step's progress
 
 local OPTIONS = { "feet", "hips", "joints", "weight", "lock" }
 
----@type table<sinew.Actor, sinew.Subscription>
-local handlers = setmetatable({}, { __mode = "k" })
+---How to take each actor's feet away again, for when it is given others.
+---@type table<sinew.Actor, function>
+local removers = setmetatable({}, { __mode = "k" })
 
 ---@return number
 local function norm(x, y, z) return sqrt(x * x + y * y + z * z) end
@@ -255,6 +256,7 @@ return function(actor, options)
   local legs, vars, body = {}, actor.vars, { locks = options.lock ~= false }
   for index, foot in ipairs(options.feet) do legs[index] = measure(find_node(actor, foot, "feet"), joints) end
   local hips = find_hips(legs, options.hips and find_node(actor, options.hips, "hips"))
+  if removers[actor] then removers[actor]() end
   for _, leg in ipairs(legs) do
     leg.ik = actor:ik(leg.name, { tip = leg.foot, joints = joints, weight = options.weight })
   end
@@ -278,15 +280,16 @@ return function(actor, options)
     if abs(shift) > 1e-6 then hips.world_position = hips.world_position + UP * shift end
   end
 
-  if handlers[actor] then handlers[actor]:cancel() end
   local handler = actor:on_pose(plant)
-  handlers[actor] = handler
 
   local function remove()
     handler:cancel()
     forget()
-    for _, leg in ipairs(legs) do leg.ik:remove() end
+    for _, leg in ipairs(legs) do
+      if leg.ik.alive then leg.ik:remove() end
+    end
   end
+  removers[actor] = remove
 
   return setmetatable({}, {
     __index = function(_, key)
