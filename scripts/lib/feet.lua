@@ -119,7 +119,7 @@ local function hold(vars, leg, body, is_down, dx, dz)
     share = 1 - progress * progress * (3 - 2 * progress)
     local strain = norm(x, 0, z) / (MOST_OFFSET * length) + abs(twist) / MOST_TWIST
     lift = STEP_HEIGHT * length * min(strain, 1) * 4 * progress * (1 - progress)
-    if is_down and progress > 0.5 and lift < CONTACT * length then
+    if is_down and (strain < 1 or progress > 0.5) and lift < CONTACT * length then
       x, z, twist, progress, share, lift = x * share, z * share, twist * share, HELD, 1, 0
     end
   end

@@ -56,6 +56,20 @@ describe("the demo", function()
     end)
   end)
 
+  it("keeps its footing whatever keys are pressed", function()
+    local keys, down = { "w", "a", "s", "d", "shift" }, {}
+    start_at(vec3(200, 0, 0), 1)
+    keeps_footing(0.02, function()
+      for _ = 1, 60 do
+        local key = keys[math.random(#keys)]
+        down[key] = not down[key]
+        scenario[down[key] and "press" or "release"](key)
+        if math.random() < 0.1 then scenario.tap("space") end
+        scenario.run(0.05 + 0.6 * math.random())
+      end
+    end)
+  end)
+
   it("goes where the keys point, as the camera sees it", function()
     start_at(vec3(20, 0, 0), 1)
     sinew.camera.position = sinew.camera.target + vec3(-4, 1, 0)
