@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use crate::text::{nearest, printable};
+use crate::text::{listed, nearest, printable};
 
 /// A result whose error is Sinew's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -36,10 +36,7 @@ impl Error {
         let hint = match (nearest(name, &valid), valid.len()) {
             (Some(close), _) => format!("did you mean \"{close}\"?"),
             (None, 0) => "there are none".to_owned(),
-            (None, count) if count <= NAMES_LISTED => format!("the choices are {}", valid.join(", ")),
-            (None, count) => {
-                format!("the choices are {} and {} more", valid[..NAMES_LISTED].join(", "), count - NAMES_LISTED)
-            }
+            (None, _) => format!("the choices are {}", listed(&valid, NAMES_LISTED)),
         };
         Self::new(format!("no {kind} named \"{name}\"; {hint}"))
     }
@@ -80,11 +77,6 @@ impl Error {
     /// The lines to show under the message.
     pub(crate) fn context(&self) -> Option<&str> {
         self.0.context.as_deref()
-    }
-
-    /// Whether it has lines to show under the message, as a script's error does.
-    pub(crate) fn has_context(&self) -> bool {
-        self.0.context.is_some()
     }
 
     /// What went wrong, without the place.

@@ -48,6 +48,7 @@
 #![warn(missing_docs)]
 
 mod error;
+mod lock;
 mod options;
 mod text;
 

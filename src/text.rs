@@ -1,6 +1,6 @@
 //! Text that people typed: decoding it, showing it and guessing what they meant.
 
-use std::borrow::Cow;
+use std::borrow::{Borrow, Cow};
 use std::path::{Component, Path, PathBuf};
 
 use crate::error::{Error, Result};
@@ -31,6 +31,19 @@ pub(crate) fn printable(text: &str) -> Cow<'_, str> {
         return Cow::Borrowed(text);
     }
     text.chars().map(|c| if acts(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+}
+
+/// The first `longest` characters, and an ellipsis if there are more.
+pub(crate) fn shortened(text: &str, longest: usize) -> Cow<'_, str> {
+    text.char_indices().nth(longest).map_or(text.into(), |(end, _)| format!("{}…", &text[..end]).into())
+}
+
+/// The first `shown` of some names, and how many more there are.
+pub(crate) fn listed(names: &[impl Borrow<str>], shown: usize) -> String {
+    match names.len().saturating_sub(shown) {
+        0 => names.join(", "),
+        more => format!("{} and {more} more", names[..shown].join(", ")),
+    }
 }
 
 /// A Lua string literal that holds exactly this text.
@@ -110,6 +123,12 @@ mod tests {
     #[test]
     fn escape_codes_are_spelled_out() {
         assert_eq!(printable("a\x1b[2J\n"), "a\\u{1b}[2J\n");
+    }
+
+    #[test]
+    fn long_texts_and_lists_are_cut() {
+        assert_eq!([shortened("héé", 3), shortened("hééé", 3)], ["héé", "héé…"]);
+        assert_eq!([listed(&["a", "b"], 2), listed(&["a", "b", "c"], 2)], ["a, b", "a, b and 1 more"]);
     }
 
     #[test]

@@ -1,8 +1,9 @@
 //! Handles to actors, layers and playbacks. They stay valid in a clone of the world.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use super::PlaybackStatus;
+use crate::lock::lock;
 
 /// An actor of a world. Ids rise in the order that actors are made, and are never used again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -56,11 +57,11 @@ impl PlaybackId {
     }
 
     pub(crate) fn last_status(&self) -> PlaybackStatus {
-        self.0.last.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        lock(&self.0.last).clone()
     }
 
     pub(super) fn keep_status(&self, status: PlaybackStatus) {
-        *self.0.last.lock().unwrap_or_else(PoisonError::into_inner) = status;
+        *lock(&self.0.last) = status;
     }
 }
 

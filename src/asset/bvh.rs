@@ -1,6 +1,5 @@
 //! Reads BVH motion capture: a hierarchy of joints, then a row of numbers for each frame.
 
-use std::borrow::Cow;
 use std::iter::Peekable;
 use std::sync::Arc;
 
@@ -10,9 +9,12 @@ use super::ClipData;
 use super::import::{Draft, DraftNode, Source, check_node_count};
 use crate::error::{Error, Result, bail, ensure};
 use crate::pose::{Channel, Curve, Interpolation, JointTrack, Transform};
+use crate::text::shortened;
 
 /// What a file with no usable `Frame Time` gets.
 const DEFAULT_FRAME_RATE: f64 = 30.0;
+/// A message shows this many characters of a word.
+const LONGEST_QUOTED: usize = 40;
 
 /// One column of the motion.
 struct Column {
@@ -106,7 +108,7 @@ fn column(node: usize, name: &str) -> Result<Column> {
     const NAMES: [&str; 9] =
         ["Xposition", "Yposition", "Zposition", "Xrotation", "Yrotation", "Zrotation", "Xscale", "Yscale", "Zscale"];
     let Some(index) = NAMES.iter().position(|known| known.eq_ignore_ascii_case(name)) else {
-        return Err(Error::unknown("channel", &shorten(name), NAMES));
+        return Err(Error::unknown("channel", &shortened(name, LONGEST_QUOTED), NAMES));
     };
     Ok(Column { node, channel: [Channel::Translation, Channel::Rotation, Channel::Scale][index / 3], axis: index % 3 })
 }
@@ -146,7 +148,6 @@ fn read_motion(
         Channel::Rotation => DQuat::IDENTITY.into(),
         Channel::Scale => DVec3::ONE.extend(0.0),
     };
-    let width = |channel| if channel == Channel::Rotation { 4 } else { 3 };
     let mut values = vec![Vec::new(); tracks.len()];
     let mut row = Vec::new();
     for frame in 0..frames {
@@ -171,13 +172,13 @@ fn read_motion(
             columns.len()
         );
         for ((values, value), &(_, channel)) in values.iter_mut().zip(&row).zip(&tracks) {
-            values.extend_from_slice(&value.as_vec4().to_array()[..width(channel)]);
+            values.extend_from_slice(&value.as_vec4().to_array()[..channel.width()]);
         }
     }
     let times: Arc<[f32]> = (0..frames).map(|frame| (frame as f64 * frame_time) as f32).collect();
     let joints = tracks.into_iter().zip(values).map(|((node, channel), values)| {
         let (times, interpolation) = (times.clone(), Interpolation::Linear);
-        let curve = Curve { times, values: values.into(), width: width(channel), interpolation };
+        let curve = Curve { times, values: values.into(), width: channel.width(), interpolation };
         JointTrack { node, channel, component: None, curve }
     });
     Ok(Some(ClipData { joints: joints.collect(), duration: times[frames - 1], ..ClipData::default() }))
@@ -276,15 +277,6 @@ impl<'a> Words<'a> {
     }
 }
 
-fn shorten(word: &str) -> Cow<'_, str> {
-    const LONGEST: usize = 40;
-    if word.len() <= LONGEST {
-        word.into()
-    } else {
-        format!("{}…", &word[..word.floor_char_boundary(LONGEST)]).into()
-    }
-}
-
 fn quote(word: &str) -> String {
-    format!("\"{}\"", shorten(word))
+    format!("\"{}\"", shortened(word, LONGEST_QUOTED))
 }

@@ -43,6 +43,10 @@ impl ModelFile {
     pub fn mesh_of(&self, node: usize) -> Option<&Mesh> {
         self.nodes[node].mesh.map(|mesh| &*self.meshes[mesh])
     }
+
+    pub fn primitive_count(&self, node: usize) -> usize {
+        self.mesh_of(node).map_or(0, |mesh| mesh.primitives.len())
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -85,6 +89,17 @@ pub(crate) enum LightKind {
     Spot { inner_angle: f32, outer_angle: f32 },
 }
 
+impl LightKind {
+    /// As glTF spells it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Directional => "directional",
+            Self::Point => "point",
+            Self::Spot { .. } => "spot",
+        }
+    }
+}
+
 /// A clip's keyframes, bound to one skeleton.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct ClipData {
@@ -100,6 +115,11 @@ impl ClipData {
     pub fn tracks_of(&self, node: usize) -> &[JointTrack] {
         let start = self.joints.partition_point(|track| track.node < node);
         &self.joints[start..][..self.joints[start..].partition_point(|track| track.node == node)]
+    }
+
+    /// For each node, whether the clip keys it or any node above it.
+    pub fn reached_nodes(&self, skeleton: &Skeleton) -> Vec<bool> {
+        skeleton.subtrees(|node| !self.tracks_of(node).is_empty())
     }
 
     /// Moves each track to the node that `new_index` gives, or drops it, and puts the tracks in order.

@@ -1,4 +1,12 @@
 //! Models: what files hold, the importers that read them, and the clips built from them.
+//!
+//! ```text
+//! bytes --import (gltf, fbx, bvh)--> ModelFile --declarations, through edit--> Model --> actors
+//! ```
+//!
+//! A [`ModelFile`] is plain data (`file`, `mesh`, `material`, `property`) that has been checked once and never changes.
+//! `model` adds what a script declares, and caches both. The rest serves the command line: `advice` for `inspect`,
+//! `skinning` for `pose`, and `glb`, the one writer, for `bake`.
 
 mod advice;
 mod bvh;

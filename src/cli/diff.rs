@@ -9,9 +9,9 @@ use serde_json::de::IoRead;
 use serde_json::{Deserializer, StreamDeserializer, Value};
 
 use crate::error::{Error, Result};
-use crate::text::printable;
+use crate::text::{printable, shortened};
 
-/// A value is shown up to this many bytes.
+/// A value is shown up to this many characters.
 const LONGEST_SHOWN: usize = 300;
 
 #[derive(clap::Args)]
@@ -149,6 +149,5 @@ fn compare<'a>(a: &'a Value, b: &'a Value) -> Option<Difference<'a>> {
 }
 
 fn show(value: Option<&Value>) -> String {
-    let text = value.map_or_else(|| "not there".to_owned(), Value::to_string);
-    if text.len() > LONGEST_SHOWN { format!("{}…", &text[..text.floor_char_boundary(LONGEST_SHOWN)]) } else { text }
+    value.map_or_else(|| "not there".to_owned(), |value| shortened(&value.to_string(), LONGEST_SHOWN).into_owned())
 }

@@ -36,7 +36,6 @@ impl EngineArgs {
     /// With the watchdog on.
     pub fn options(&self) -> HostOptions {
         let size = |count: u64| usize::try_from(count).unwrap_or(usize::MAX);
-        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
         HostOptions {
             hz: self.hz,
             seed: self.seed,
@@ -47,6 +46,10 @@ impl EngineArgs {
             ..HostOptions::default().watchdog(true)
         }
     }
+}
+
+pub(super) fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
 }
 
 fn parse_rate(text: &str) -> Result<f64, String> {

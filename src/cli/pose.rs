@@ -81,9 +81,9 @@ pub(super) fn run(args: &Args) -> Result<ExitCode> {
             write_list(out, &in_file_order, |out, &node| write_node(out, &file, &sample, node))?;
             if args.vertices {
                 write!(out, ",\"meshes\":")?;
-                let parts = in_file_order.iter().flat_map(|&node| {
-                    (0..file.mesh_of(node).map_or(0, |mesh| mesh.primitives.len())).map(move |part| (node, part))
-                });
+                let parts = in_file_order
+                    .iter()
+                    .flat_map(|&node| (0..file.primitive_count(node)).map(move |part| (node, part)));
                 write_list(out, parts, |out, (node, primitive)| {
                     let weights = &sample.morph_weights[node];
                     let positions = skin(&sample, node, primitive).map_err(io::Error::other)?;

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::engine::{EngineArgs, parse_time_limit};
+use super::engine::{EngineArgs, cores, parse_time_limit};
 use super::run::why_no_window;
 use super::{failure, note, print, wrong_usage};
 use crate::error::{Result, bail};
@@ -61,7 +61,7 @@ pub(super) fn run(args: &Args) -> Result<ExitCode> {
         host: args.engine.options().threads(args.engine.threads.unwrap_or(1)),
         timeout: args.timeout,
         update: args.update,
-        jobs: args.jobs.map_or_else(|| std::thread::available_parallelism().map_or(1, usize::from), usize::from),
+        jobs: args.jobs.map_or_else(cores, usize::from),
     };
     let mut files = match discover(&args.paths) {
         Ok(files) => files,

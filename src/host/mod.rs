@@ -1,6 +1,8 @@
 //! A world and its script, run together: the tick, and reloading when files are saved.
 //!
 //! A `Session` is a host as the command line and the window run it, with its recording, replay, trace and timings.
+//! `launch` says what it starts from, and `bake` turns its run into keyframes. `watch` notices saves, and `reload` acts
+//! on them.
 //!
 //! ```
 //! use sinew::{Host, HostOptions};

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread::JoinHandle;
 use std::time::Instant;
 
@@ -12,7 +12,10 @@ use super::Host;
 use super::watch::{Watcher, content_hash};
 use crate::asset::{Assets, Files};
 use crate::error::{Error, Result};
-use crate::text::short_path;
+use crate::lock::lock;
+use crate::text::{listed, short_path};
+
+const FILES_LISTED: usize = 3;
 
 /// What came of some files being saved.
 #[derive(Debug)]
@@ -30,11 +33,8 @@ impl std::fmt::Display for Change {
             Ok(count) => *count,
             Err(error) => return write!(f, "error: {}\nthe last good version runs on", error.report()),
         };
-        let names: Vec<String> = self.files.iter().take(3).map(|file| short_path(file).display().to_string()).collect();
-        write!(f, "reloaded {}", names.join(", "))?;
-        if self.files.len() > names.len() {
-            write!(f, " and {} more", self.files.len() - names.len())?;
-        }
+        let names: Vec<String> = self.files.iter().map(|file| short_path(file).display().to_string()).collect();
+        write!(f, "reloaded {}", listed(&names, FILES_LISTED))?;
         match on_old_code {
             0 => Ok(()),
             1 => write!(f, " (1 task or handler goes on with the code that it began with)"),
@@ -57,7 +57,7 @@ impl Tracked {
     }
 
     fn seen(&self) -> MutexGuard<'_, BTreeMap<PathBuf, (Option<u64>, bool)>> {
-        self.seen.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.seen)
     }
 
     /// Notes what is in these files now, in case the reload that they cause stops before it reads them.

@@ -8,13 +8,14 @@ use std::fs;
 use std::hash::BuildHasher;
 use std::path::{Component, Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant, SystemTime};
 
 use notify::event::{AccessKind, AccessMode, ModifyKind};
 use notify::{Config, Event, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
 
 use crate::asset::{Disk, Files};
+use crate::lock::lock;
 
 /// For how long files must lie still. Under one tick at 60 Hz, so that the tick after a save's first sees it settled.
 const SETTLE: Duration = Duration::from_millis(12);
@@ -204,10 +205,6 @@ struct Inbox {
     wanted: Mutex<HashSet<PathBuf>>,
     /// Files written to and not closed since. Only Linux tells of closing.
     open: Mutex<HashSet<PathBuf>>,
-}
-
-fn lock(paths: &Mutex<HashSet<PathBuf>>) -> MutexGuard<'_, HashSet<PathBuf>> {
-    paths.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Inbox {

@@ -99,6 +99,22 @@ pub(crate) enum Channel {
     Scale,
 }
 
+impl Channel {
+    /// As glTF and property paths spell it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Translation => "translation",
+            Self::Rotation => "rotation",
+            Self::Scale => "scale",
+        }
+    }
+
+    /// How many numbers make its value.
+    pub const fn width(self) -> usize {
+        if matches!(self, Self::Rotation) { 4 } else { 3 }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct JointTrack {
     pub node: usize,

@@ -13,7 +13,7 @@ use super::rotation::NARROW_CHORD_SQUARED;
 use super::timeline::{Span, Timeline};
 use super::{Channel, Curve, Interpolation, JointTrack, RotationMode, Skeleton};
 
-const CHANNELS: [(Channel, usize); 3] = [(Channel::Translation, 3), (Channel::Rotation, 4), (Channel::Scale, 3)];
+const CHANNELS: [Channel; 3] = [Channel::Translation, Channel::Rotation, Channel::Scale];
 
 /// The squared distance between two quaternions 5° of rotation apart, where nlerp and slerp differ by 3e-6 rad.
 const STRAIGHT_CHORD_SQUARED: f32 = 0.0019;
@@ -69,12 +69,13 @@ impl Packer {
         }
 
         let (mut frame_rows, mut wide) = ([None; 3], false);
-        for ((channel, width), tracks) in CHANNELS.into_iter().zip(on_frames) {
+        for (channel, tracks) in CHANNELS.into_iter().zip(on_frames) {
             // One dense track pays for the rows, and then its sparse neighbours ride in them for nothing.
             if !tracks.iter().any(|track| is_dense(&track.curve, self.times.len())) {
                 keyed.extend(tracks);
                 continue;
             }
+            let width = channel.width();
             let mut column = constants.rows_mut(channel).repeat(self.times.len());
             for track in &tracks {
                 let values = resample(track, &self.times);
@@ -88,7 +89,7 @@ impl Packer {
 
         let joints_here = (self.clip.joints - block * LANES).min(LANES) as u32;
         let is_full = |bits: &u8| bits.count_ones() == joints_here;
-        let complete = CHANNELS.iter().all(|&(channel, width)| lanes.0[channel as usize][..width].iter().all(is_full));
+        let complete = CHANNELS.iter().all(|&channel| lanes.0[channel as usize][..channel.width()].iter().all(is_full));
         let keyed = self.add_keyed(keyed);
         self.clip.blocks.push(BlockTracks { block, constants, frame_rows, wide, keyed, lanes, complete });
     }
@@ -145,7 +146,7 @@ fn lane_tracks(tracks: &[JointTrack]) -> Vec<LaneTrack> {
     let mut taken: FxHashMap<(usize, Channel), u8> = FxHashMap::default();
     let mut kept = Vec::with_capacity(tracks.len());
     for JointTrack { node, channel, component, curve } in tracks.iter().rev() {
-        let wanted = component.map_or((1 << CHANNELS[*channel as usize].1) - 1, |axis| 1 << axis);
+        let wanted = component.map_or((1 << channel.width()) - 1, |axis| 1 << axis);
         let taken = taken.entry((*node, *channel)).or_default();
         let components = wanted & !*taken;
         *taken |= wanted;

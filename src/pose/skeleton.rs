@@ -73,6 +73,20 @@ impl Skeleton {
         std::iter::successors(Some(node), |&node| self.parent(node))
     }
 
+    /// Whether `node` is `top` or lies below it.
+    pub fn hangs_from(&self, node: usize, top: usize) -> bool {
+        self.lineage(node).any(|above| above == top)
+    }
+
+    /// For each node, whether it or any node above it is picked.
+    pub fn subtrees(&self, is_picked: impl Fn(usize) -> bool) -> Vec<bool> {
+        let mut within = vec![false; self.len()];
+        for node in 0..self.len() {
+            within[node] = is_picked(node) || self.parent(node).is_some_and(|parent| within[parent]);
+        }
+        within
+    }
+
     /// Local transforms at rest.
     pub fn rest(&self) -> &[Transform] {
         &self.rest

@@ -5,10 +5,10 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use super::pool::lock;
 use crate::asset::{Disk, Files, identity};
 use crate::error::{Error, Result};
 use crate::host::watch::content_hash;
+use crate::lock::lock;
 use crate::text::{decode, short_path};
 
 /// Larger files are models, which `Assets` keeps in a better form.

@@ -4,18 +4,14 @@
 //! [`GiveUp`]; its thread is left behind, and another takes its place.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::{Sender, channel};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crate::error::{Error, Result};
 
 /// Enough for Lua's deepest nesting of calls into bindings, in a debug build too.
 const STACK_SIZE: usize = 64 << 20;
-
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// Gives a job's result in its stead. Any thread may call it.
 pub(super) type GiveUp<R> = Arc<dyn Fn(R) + Send + Sync>;

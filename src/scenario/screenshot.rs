@@ -15,7 +15,7 @@ pub(super) fn take(stage: &Stage, name: &str, size: [u32; 2]) -> Result<PathBuf>
 
     let path = super::snapshot::file_for(&stage.spec, name.strip_suffix(".png").unwrap_or(name), "png");
     let draw = || {
-        let mut offscreen = super::pool::lock(&OFFSCREEN);
+        let mut offscreen = crate::lock::lock(&OFFSCREEN);
         let offscreen = offscreen.get_or_insert_with(Offscreen::new).as_mut().map_err(|error| error.clone())?;
         let mut scene = crate::Scene::default();
         stage.host.world().fill_scene(&mut scene, 1.0, size[0] as f32 / size[1].max(1) as f32);

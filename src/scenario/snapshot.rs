@@ -8,12 +8,12 @@ use std::sync::Mutex;
 
 use glam::{DQuat, DVec3, DVec4};
 
-use super::pool::lock;
 use super::stage::Stage;
 use crate::animator::ActorId;
 use crate::asset::{Disk, Files};
 use crate::error::{Error, Result, bail, ensure};
 use crate::host::output::{cannot_write, create};
+use crate::lock::lock;
 use crate::pose::{model_matrices, model_rotation};
 use crate::text::{decode, short_path};
 use crate::world::World;

@@ -11,10 +11,11 @@ use mlua::{Function, Lua, LuaString, Table, Value};
 
 use super::api;
 use super::outcome::{Failure, Outcome, Output, Verdict};
-use super::pool::{GiveUp, lock};
+use super::pool::GiveUp;
 use super::stage::{Onlooker, Stage};
 use super::suite::Suite;
 use crate::error::{Error, Result, bail, ensure};
+use crate::lock::lock;
 use crate::script::args::{arg, expected};
 use crate::script::vm::{PAST_DEADLINE, caller};
 use crate::text::short_path;

@@ -1,7 +1,7 @@
 //! The window's surface: the scene and then the panels, drawn to it.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use egui::epaint::{ClippedPrimitive, Primitive};
@@ -10,6 +10,7 @@ use wgpu::CurrentSurfaceTexture;
 
 use crate::error::{Error, Result};
 use crate::host::watch::{Watcher, content_hash};
+use crate::lock::lock;
 use crate::render::{Gpu, Renderer, shader_files};
 use crate::world::scene::Scene;
 
@@ -51,7 +52,7 @@ impl Canvas {
         let complaint = Arc::new(Mutex::new(None));
         let noted = complaint.clone();
         gpu.device.on_uncaptured_error(Arc::new(move |error: wgpu::Error| {
-            noted.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert(error.to_string());
+            lock(&noted).get_or_insert(error.to_string());
         }));
         let options = egui_wgpu::RendererOptions { dithering: false, ..Default::default() };
         Ok(Self {
@@ -132,7 +133,7 @@ impl Canvas {
     }
 
     fn take_complaint(&self) -> Option<String> {
-        self.complaint.lock().unwrap_or_else(PoisonError::into_inner).take()
+        lock(&self.complaint).take()
     }
 
     fn next_frame(&mut self, size: [u32; 2]) -> Result<Option<wgpu::SurfaceTexture>> {

@@ -8,7 +8,7 @@ use std::time::Duration;
 use crate::error::Error;
 use crate::host::Host;
 use crate::script::vm::print_to_stdout;
-use crate::text::printable;
+use crate::text::{printable, shortened};
 
 const MOST_LINES: usize = 2000;
 const LONGEST_LINE: usize = 1000;
@@ -34,8 +34,7 @@ pub(super) struct Log {
 }
 
 fn clipped(line: &str) -> String {
-    let end = line.floor_char_boundary(LONGEST_LINE);
-    format!("{}{}", printable(&line[..end]), if end < line.len() { "…" } else { "" })
+    printable(&shortened(line, LONGEST_LINE)).into_owned()
 }
 
 impl Log {

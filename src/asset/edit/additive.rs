@@ -76,9 +76,7 @@ fn model_deltas(clip: &ClipData, skeleton: &Skeleton, base: &[Transform]) -> Vec
         rotations
     };
     let rotation_tracks = || clip.joints.iter().filter(|track| track.channel == Channel::Rotation);
-    let mut turns = vec![false; skeleton.len()];
-    rotation_tracks().for_each(|track| turns[track.node] = true);
-    (0..turns.len()).for_each(|node| turns[node] |= skeleton.parent(node).is_some_and(|parent| turns[parent]));
+    let turns = skeleton.subtrees(|node| clip.tracks_of(node).iter().any(|track| track.channel == Channel::Rotation));
 
     let moments = clip_moments(clip, 30.0);
     let turning = (0..turns.len()).filter(|&node| turns[node]);

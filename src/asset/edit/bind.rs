@@ -78,7 +78,7 @@ pub(super) fn bind_properties(
     nodes: &[Option<usize>],
 ) -> Vec<PropertyTrack> {
     fn morph_names(file: &ModelFile, node: usize) -> &[String] {
-        file.nodes[node].mesh.map_or(&[], |mesh| &file.meshes[mesh].morph_names)
+        file.mesh_of(node).map_or(&[], |mesh| &mesh.morph_names)
     }
     // FBX puts the deformer's name in front, as in `blendShape1.smile`.
     let spelling =
@@ -89,11 +89,8 @@ pub(super) fn bind_properties(
             morphs.entry(spelling(name)).or_default().push((node, index));
         }
     }
-    let with_primitive = |node: usize, primitive: usize| {
-        nodes[node].filter(|&node| {
-            target.nodes[node].mesh.is_some_and(|mesh| primitive < target.meshes[mesh].primitives.len())
-        })
-    };
+    let with_primitive =
+        |node: usize, primitive: usize| nodes[node].filter(|&node| primitive < target.primitive_count(node));
     // Each with whether it was found only by its morph's name.
     let mut found: Vec<(bool, PropertyTrack)> = Vec::new();
     for track in &clip.properties {
@@ -231,7 +228,7 @@ impl<'a> Binding<'a> {
         let (root, joint) = (motion_joint(self.source), motion_joint(self.target));
         let (rest, mut posed, mut placed) = (Posed::rest(from), Posed::rest(from), Posed::rest(to));
 
-        let in_trunk = |node: usize| self.nodes[node].filter(|&other| to.lineage(body).any(|above| above == other));
+        let in_trunk = |node: usize| self.nodes[node].filter(|&other| to.hangs_from(body, other));
         let top = keyed.iter().rev().find_map(|&node| Some((node, in_trunk(node)?))).unwrap_or((self.body, body));
         let armature_turn = armature_turn((&rest, top.0), (&placed, top.1), self.size);
         let turn = armature_turn.unwrap_or(Quat::IDENTITY);

@@ -84,9 +84,8 @@ fn fade(x: f32) -> f32 {
 
 /// The scale of the gait: the length of the bones from a foot up to where the legs meet, or the stride if that is more.
 fn leg_length(skeleton: &Skeleton, feet: &[usize], paths: &[Vec<Vec3>]) -> f32 {
-    let leg = skeleton
-        .lineage(feet[0])
-        .take_while(|&node| !feet[1..].iter().any(|&foot| skeleton.lineage(foot).any(|above| above == node)));
+    let leg =
+        skeleton.lineage(feet[0]).take_while(|&node| !feet[1..].iter().any(|&foot| skeleton.hangs_from(foot, node)));
     let joints: Vec<Vec3> = leg.take(4).map(|node| rest_position(skeleton, node)).collect();
     let bones: f32 = joints.windows(2).map(|pair| pair[0].distance(pair[1])).sum();
     let stride = paths.iter().flat_map(|path| path.iter().map(|at| at.distance(path[0]))).fold(0.0, f32::max);

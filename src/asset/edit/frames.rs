@@ -210,7 +210,7 @@ impl Recorder {
     /// The tracks, sorted. One that never changes has a single key.
     pub fn finish(self) -> Vec<JointTrack> {
         let track = |(node, channel, values): (usize, Channel, Vec<Vec4>)| {
-            let (first, width) = (values[0], if channel == Channel::Rotation { 4 } else { 3 });
+            let (first, width) = (values[0], channel.width());
             let still = values.iter().all(|&value| match channel {
                 Channel::Rotation => angle(unit(first), unit(value)) < 5e-6,
                 _ => value.abs_diff_eq(first, 1e-6 * (1.0 + first.length())),

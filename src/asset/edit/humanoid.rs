@@ -190,10 +190,7 @@ impl<'a> Search<'a> {
 
     /// The topmost node that one of `words` fits, trying them in order, below `top` or else anywhere.
     fn first(&self, words: &[Word], side: Option<usize>, top: Option<usize>) -> Option<usize> {
-        let mut below = vec![top.is_none(); self.labels.len()];
-        for node in top.map_or(0..0, |top| top + 1..below.len()) {
-            below[node] = self.skeleton.parent(node).is_some_and(|parent| below[parent] || Some(parent) == top);
-        }
+        let below = self.skeleton.subtrees(|node| self.skeleton.parent(node) == top);
         let fitting = (0..below.len()).filter(|&node| below[node] && self.labels[node].side == side);
         let ranked = fitting.filter_map(|node| {
             let order = words.iter().position(|&word| self.labels[node].word == Some(word))?;

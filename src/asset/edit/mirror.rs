@@ -30,13 +30,10 @@ pub(crate) fn mirror(clip: &ClipData, file: &ModelFile, sides: Option<(&str, &st
     }
     let symmetry = Symmetry::find(file, sides);
     let mut joints = Vec::with_capacity(clip.joints.len());
-    let mut animated = vec![false; skeleton.len()];
-    for node in 0..skeleton.len() {
-        let tracks = clip.tracks_of(node);
-        animated[node] = !tracks.is_empty() || skeleton.parent(node).is_some_and(|parent| animated[parent]);
+    for (node, animated) in clip.reached_nodes(skeleton).into_iter().enumerate() {
         match symmetry.twins[node] {
-            Some(twin) if animated[node] => mirror_node(clip, skeleton, &symmetry, (node, twin), &mut joints),
-            _ => joints.extend_from_slice(tracks),
+            Some(twin) if animated => mirror_node(clip, skeleton, &symmetry, (node, twin), &mut joints),
+            _ => joints.extend_from_slice(clip.tracks_of(node)),
         }
     }
     sort(&mut joints);
@@ -107,20 +104,18 @@ fn mirror_properties(
     symmetry: &Symmetry,
     sides: Option<(&str, &str)>,
 ) -> Vec<PropertyTrack> {
-    let mesh = |node: usize| file.nodes[node].mesh.map(|mesh| &file.meshes[mesh]);
     let twin = |node: usize| symmetry.twins[node].unwrap_or(node);
     let twin_with = |node: usize, primitive: usize| {
-        let has_it = mesh(twin(node)).is_some_and(|mesh| primitive < mesh.primitives.len());
-        if has_it { twin(node) } else { node }
+        if primitive < file.primitive_count(twin(node)) { twin(node) } else { node }
     };
     let mut morphs: FxHashMap<usize, FxHashMap<&str, usize>> = FxHashMap::default();
     let mut twin_morph = |node: usize, target: usize| {
-        let name = mesh(node)?.morph_names.get(target)?;
+        let name = file.mesh_of(node)?.morph_names.get(target)?;
         let other = mirror_name(name, sides).or_else(|| mirror_name(name, None));
         let places =
             [twin(node), node].into_iter().flat_map(|node| other.iter().chain([name]).map(move |name| (node, name)));
         places.into_iter().find_map(|(node, name)| {
-            let names = mesh(node)?.morph_names.iter().enumerate().map(|(index, name)| (name.as_str(), index));
+            let names = file.mesh_of(node)?.morph_names.iter().enumerate().map(|(index, name)| (name.as_str(), index));
             let target = *morphs.entry(node).or_insert_with(|| names.collect()).get(name.as_str())?;
             Some(Property::Morph { node, target })
         })

@@ -84,8 +84,5 @@ pub(super) fn folded(name: &str) -> String {
 /// A few of `names` for a message, and how many more there are.
 pub(super) fn listed(names: &[&str]) -> String {
     const SHOWN: usize = 6;
-    match names.len().checked_sub(SHOWN) {
-        None | Some(0) => names.join(", "),
-        Some(more) => format!("{} and {more} more", names[..SHOWN].join(", ")),
-    }
+    crate::text::listed(names, SHOWN)
 }

@@ -92,7 +92,7 @@ pub(super) fn carry(
     moments: &[Moment],
     progress: &[Progress],
 ) {
-    if !skeleton.lineage(body).any(|node| node == joint) {
+    if !skeleton.hangs_from(body, joint) {
         return;
     }
     let keyed = |node: usize| !clip.tracks_of(node).is_empty();

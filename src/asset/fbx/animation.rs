@@ -89,12 +89,12 @@ fn read_take(
     for tracks in &baked.nodes {
         let Some(node) = node_index(&scene.nodes[tracks.typed_id as usize]) else { continue };
         let rotations = tracks.rotation_keys.iter().map(|key| (key.time, quat(key.value).into())).collect();
-        for (channel, keys, width) in [
-            (Channel::Translation, vectors(&tracks.translation_keys), 3),
-            (Channel::Rotation, rotations, 4),
-            (Channel::Scale, vectors(&tracks.scale_keys), 3),
+        for (channel, keys) in [
+            (Channel::Translation, vectors(&tracks.translation_keys)),
+            (Channel::Rotation, rotations),
+            (Channel::Scale, vectors(&tracks.scale_keys)),
         ] {
-            clip.joints.extend(timing.curve(keys, width)?.map(|curve| JointTrack {
+            clip.joints.extend(timing.curve(keys, channel.width())?.map(|curve| JointTrack {
                 node,
                 channel,
                 component: None,

@@ -24,12 +24,7 @@ impl Writer {
         } else {
             self.document.accessor(&values.map(|value| value.truncate().to_array()).collect::<Vec<_>>(), Usage::Other)
         };
-        let path = match track.channel {
-            Channel::Translation => "translation",
-            Channel::Rotation => "rotation",
-            Channel::Scale => "scale",
-        };
-        self.channel(json!({ "node": node, "path": path }), &times, output, "LINEAR");
+        self.channel(json!({ "node": node, "path": track.channel.name() }), &times, output, "LINEAR");
     }
 
     /// glTF keys all of a node's morph weights together.

@@ -89,11 +89,10 @@ impl Writer {
         self.document.json["nodes"][indices[0]]["name"] = name.into();
 
         let visibility = figure.visibility();
-        let (mut never_seen, mut skins) = (vec![false; skeleton.len()], FxHashMap::default());
+        let never_seen = skeleton.subtrees(|node| matches!(visibility[node], [(_, Value::Bool(false))]));
+        let mut skins = FxHashMap::default();
         for node in 0..skeleton.len() {
             skeleton.parent(node).into_iter().for_each(|parent| self.adopt(indices[parent], indices[node]));
-            never_seen[node] = matches!(visibility[node], [(_, Value::Bool(false))])
-                || skeleton.parent(node).is_some_and(|parent| never_seen[parent]);
             // Few programs know of visibility, and all leave out a mesh that isn't there.
             if never_seen[node] {
                 continue;
@@ -139,16 +138,10 @@ impl Writer {
 
     fn light(&mut self, node: usize, light: &Light) {
         let color = light.color.clamp(Vec3::ZERO, Vec3::ONE).to_array();
-        let mut json = json!({ "type": "point", "color": color, "intensity": light.intensity.max(0.0) });
-        match light.kind {
-            LightKind::Directional => json["type"] = "directional".into(),
-            LightKind::Point => {}
-            LightKind::Spot { inner_angle, outer_angle } => {
-                let outer = outer_angle.clamp(2e-3, 1.57);
-                json["type"] = "spot".into();
-                json["spot"] =
-                    json!({ "innerConeAngle": inner_angle.clamp(0.0, outer - 1e-3), "outerConeAngle": outer });
-            }
+        let mut json = json!({ "type": light.kind.name(), "color": color, "intensity": light.intensity.max(0.0) });
+        if let LightKind::Spot { inner_angle, outer_angle } = light.kind {
+            let outer = outer_angle.clamp(2e-3, 1.57);
+            json["spot"] = json!({ "innerConeAngle": inner_angle.clamp(0.0, outer - 1e-3), "outerConeAngle": outer });
         }
         if let Some(range) = light.range.filter(|&range| range > 0.0 && !matches!(light.kind, LightKind::Directional)) {
             json["range"] = range.into();

@@ -39,7 +39,7 @@ impl Target {
     /// How many tracks it makes, and how many numbers are in a key of each.
     fn tracks(&self) -> (usize, usize) {
         match self {
-            Self::Joint { channel, .. } => (1, if *channel == Channel::Rotation { 4 } else { 3 }),
+            Self::Joint { channel, .. } => (1, channel.width()),
             Self::Morphs { nodes, targets } => (nodes.len() * targets.len(), 1),
             Self::Visible { .. } => (1, 1),
             Self::Factor { users, factor } => (users.len(), factor.width()),

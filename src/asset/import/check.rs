@@ -2,7 +2,7 @@
 
 use crate::asset::{ClipData, Keys, Mesh, ModelFile, Primitive, Property, PropertyTrack, Topology};
 use crate::error::{Result, bail, ensure};
-use crate::pose::{Channel, Curve, Interpolation};
+use crate::pose::{Curve, Interpolation};
 
 pub(crate) fn check(file: &ModelFile) -> Result<()> {
     let skeleton = &file.skeleton;
@@ -110,11 +110,7 @@ fn check_clip(file: &ModelFile, clip: &ClipData) -> Result<()> {
     ensure!(clip.joints.is_sorted_by_key(|track| (track.node, track.channel)), "its tracks are out of order");
     for track in &clip.joints {
         ensure!(track.node < file.nodes.len(), "a track's node is out of range");
-        let (name, width) = match track.channel {
-            Channel::Translation => ("translation", 3),
-            Channel::Rotation => ("rotation", 4),
-            Channel::Scale => ("scale", 3),
-        };
+        let (name, width) = (track.channel.name(), track.channel.width());
         check_curve(&track.curve, if track.component.is_some() { 1 } else { width })
             .map_err(|error| error.during(format!("{name} of \"{}\"", file.skeleton.name(track.node))))?;
     }
@@ -126,7 +122,7 @@ fn check_clip(file: &ModelFile, clip: &ClipData) -> Result<()> {
 fn check_property(file: &ModelFile, track: &PropertyTrack) -> Result<()> {
     let Some(index) = track.property.node() else { return Ok(()) };
     let Some(node) = file.nodes.get(index) else { bail!("a track's node is out of range") };
-    let primitives = node.mesh.map_or(0, |mesh| file.meshes[mesh].primitives.len());
+    let primitives = file.primitive_count(index);
     let (name, in_range, width) = match track.property {
         Property::Morph { target, .. } => ("morph weight", target < node.morph_weights.len(), 1),
         Property::Factor { primitive, factor, .. } => (factor.name(), primitive < primitives, factor.width()),

@@ -18,10 +18,7 @@ impl ModelFile {
     /// `root` and its descendants as a model of their own, at the origin and visible. It keeps the size that it had.
     pub fn subtree(&self, root: usize) -> ModelFile {
         let skeleton = &self.skeleton;
-        let mut keep = vec![false; skeleton.len()];
-        for node in root..skeleton.len() {
-            keep[node] = node == root || skeleton.parent(node).is_some_and(|parent| keep[parent]);
-        }
+        let keep = skeleton.subtrees(|node| node == root);
         let mut rest = skeleton.rest().to_vec();
         let scale = decompose(skeleton.rest_matrix(root)).scale;
         rest[root] = Transform { scale, ..Transform::IDENTITY };
@@ -159,15 +156,16 @@ fn fold(clip: &ClipData, skeleton: &Skeleton, chain: &[usize], source: &Source) 
     };
     let poses: Vec<Transform> = times.iter().map(|&time| decompose(place(time))).collect();
     let times: Arc<[f32]> = times.into();
-    let track = |channel, width: usize, value: fn(&Transform) -> Vec4| {
+    let track = |channel: Channel, value: fn(&Transform) -> Vec4| {
+        let width = channel.width();
         let values = poses.iter().flat_map(|pose| value(pose).to_array().into_iter().take(width)).collect();
         let curve = Curve { times: times.clone(), values, width, interpolation: Interpolation::Linear };
         JointTrack { node: chain[0], channel, component: None, curve }
     };
     Ok(vec![
-        track(Channel::Translation, 3, |pose| pose.translation.extend(0.0)),
-        track(Channel::Rotation, 4, |pose| pose.rotation.into()),
-        track(Channel::Scale, 3, |pose| pose.scale.extend(0.0)),
+        track(Channel::Translation, |pose| pose.translation.extend(0.0)),
+        track(Channel::Rotation, |pose| pose.rotation.into()),
+        track(Channel::Scale, |pose| pose.scale.extend(0.0)),
     ])
 }
 

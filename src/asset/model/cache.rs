@@ -2,12 +2,13 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use super::declarations::ModelOptions;
 use super::rig::Rig;
 use crate::asset::{Disk, Files, ImportOptions, ModelFile, import};
 use crate::error::{Error, Result, ensure};
+use crate::lock::lock;
 use crate::pose::RotationMode;
 
 /// Decoded model files. Clones share them, also across threads.
@@ -31,10 +32,6 @@ struct Loaded {
     /// Every path that the last attempt asked for.
     sources: Vec<PathBuf>,
     rigs: Vec<(Option<String>, RotationMode, Arc<Rig>)>,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// One name for a file, however a script spells the way to it.

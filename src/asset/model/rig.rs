@@ -1,12 +1,13 @@
 //! A model file made ready to animate, and shared by every world that loads it.
 
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use super::Clip;
 use super::animation::{Animation, Recipe};
 use crate::asset::{ModelFile, edit};
 use crate::error::Result;
+use crate::lock::lock;
 use crate::pose::{PalettePlan, Pose, RotationMode, Skeleton};
 
 /// How many built animations that nothing uses are kept, for a reload or the next scenario to find.
@@ -58,7 +59,7 @@ impl Rig {
 
     /// One of the file's own clips with nothing declared about it. All who play it share one.
     pub(super) fn file_clip(self: &Arc<Self>, index: usize) -> Arc<Clip> {
-        let mut shared = self.file_clips[index].lock().unwrap_or_else(PoisonError::into_inner);
+        let mut shared = lock(&self.file_clips[index]);
         shared.upgrade().unwrap_or_else(|| {
             let animation = self.file_animation(index);
             let clip = Arc::new(Clip::plain(&animation.data.name, animation.clone(), self));
@@ -69,7 +70,7 @@ impl Rig {
 
     /// Follows a recipe, or finds what it gave before.
     pub(super) fn build(&self, recipe: Recipe) -> Result<Arc<Animation>> {
-        let mut built = self.built.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut built = lock(&self.built);
         if let Some((_, animation)) = built.iter().rev().find(|(known, _)| *known == recipe) {
             return Ok(animation.clone());
         }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use crate::asset::{self, ClipData, LightKind, ModelFile, TextureSlot};
+use crate::asset::{self, ClipData, ModelFile, TextureSlot};
 use crate::pose::RotationMode;
 
 #[derive(Serialize)]
@@ -175,11 +175,7 @@ fn node(file: &ModelFile, index: usize) -> Node<'_> {
         scale: rest.scale.into(),
         mesh: node.mesh,
         skin: node.skin,
-        light: node.light.as_ref().map(|light| match light.kind {
-            LightKind::Directional => "directional",
-            LightKind::Point => "point",
-            LightKind::Spot { .. } => "spot",
-        }),
+        light: node.light.as_ref().map(|light| light.kind.name()),
         visible: node.visible,
     }
 }

@@ -14,6 +14,7 @@ use crate::asset::{Disk, Files, ImportOptions, import};
 use crate::error::{Error, Result};
 use crate::host::output::cannot_write;
 use crate::host::{InMemory, MANNEQUIN};
+use crate::lock::lock;
 use crate::text::{printable, without_detours};
 use gaits::Character;
 
@@ -63,7 +64,7 @@ struct Keeping<'a>(&'a dyn Files, Mutex<Vec<(PathBuf, Arc<[u8]>)>>);
 impl Files for Keeping<'_> {
     fn read(&self, path: &Path) -> io::Result<Arc<[u8]>> {
         let bytes = self.0.read(path)?;
-        self.1.lock().unwrap_or_else(PoisonError::into_inner).push((path.to_owned(), bytes.clone()));
+        lock(&self.1).push((path.to_owned(), bytes.clone()));
         Ok(bytes)
     }
 }

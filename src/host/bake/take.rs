@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use glam::{DMat3, DVec3, Quat, Vec3};
+use glam::{DMat3, DVec3, Quat};
 
 use super::series::Series;
 use crate::asset::{
@@ -70,10 +70,8 @@ fn switch_time(before: Option<f32>, time: f32) -> f32 {
 impl Take {
     pub fn new(actor: &Actor) -> Self {
         let file = actor.model.rig.file.clone();
-        let of_node = |node| {
-            let primitives = 0..file.mesh_of(node).map_or(0, |mesh| mesh.primitives.len());
-            primitives.map(|primitive| material(actor, node, primitive)).collect()
-        };
+        let of_node =
+            |node| (0..file.primitive_count(node)).map(|primitive| material(actor, node, primitive)).collect();
         let morphs = std::iter::once(0).chain(file.nodes.iter().map(|node| node.morph_weights.len()));
         Self {
             name: actor.name.clone(),
@@ -160,8 +158,7 @@ impl Take {
         let below = (0..own.len()).map(|node| {
             (own.name(node).to_owned(), Some(own.parent(node).map_or(0, |parent| parent + 1)), own.rest()[node])
         });
-        let place =
-            self.place.unwrap_or(Transform { translation: Vec3::ZERO, rotation: Quat::IDENTITY, scale: Vec3::ONE });
+        let place = self.place.unwrap_or(Transform::IDENTITY);
         let skeleton = Skeleton::new(std::iter::once((self.name.to_string(), None, place)).chain(below));
 
         let mut clip = ClipData { duration, ..ClipData::default() };

@@ -25,7 +25,7 @@ fn about(axis: Vec3, degrees: f32) -> Quat {
 }
 
 fn track(node: usize, channel: Channel, interpolation: Interpolation, times: &[f32], values: &[f32]) -> JointTrack {
-    let width = if channel == Channel::Rotation { 4 } else { 3 };
+    let width = channel.width();
     let curve = Curve { times: times.into(), values: values.into(), width, interpolation };
     JointTrack { node, channel, component: None, curve }
 }

@@ -9,7 +9,7 @@ use mlua::{Lua, ffi, lua_State};
 use super::sources::{Frame, Label, NOBODY, user_frames};
 use super::{Core, native, sandbox};
 use crate::error::Error;
-use crate::text::short_path;
+use crate::text::{short_path, shortened};
 
 /// What Lua raises when an allocation is refused.
 pub(super) const NO_MEMORY: &[u8] = b"not enough memory";
@@ -74,7 +74,9 @@ pub(super) unsafe fn describe(state: *mut lua_State, origin: *mut lua_State) -> 
             return stop;
         }
         let (carried, text) = (core.carried.take(), native::text_at(state, -1));
-        if let Some(error) = carried.filter(|error| error.has_context() && text == Some(error.to_string().as_bytes())) {
+        if let Some(error) =
+            carried.filter(|error| error.context().is_some() && text == Some(error.to_string().as_bytes()))
+        {
             return error;
         }
         if text == Some(NO_MEMORY) {
@@ -122,7 +124,7 @@ type Place = (Label, u32);
 
 unsafe fn of_binding(origin: *mut lua_State, error: Error, detail: Detail) -> Error {
     // One with a source line comes from a script that the binding loaded or called, and is complete.
-    if error.has_context() { error } else { unsafe { of_message(origin, &error.to_string(), detail) } }
+    if error.context().is_some() { error } else { unsafe { of_message(origin, &error.to_string(), detail) } }
 }
 
 unsafe fn of_message(origin: *mut lua_State, message: &str, detail: Detail) -> Error {
@@ -133,7 +135,7 @@ unsafe fn of_message(origin: *mut lua_State, message: &str, detail: Detail) -> E
         cause = format!("{cause}; {hint}");
     }
     if detail == Detail::Full && cause.len() > LONGEST_CAUSE {
-        cause = shortened(&cause, LONGEST_CAUSE);
+        cause = shortened(&cause, LONGEST_CAUSE).into_owned();
     }
     unsafe { blame(origin, place, cause, detail) }
 }
@@ -191,10 +193,6 @@ fn with_place(core: &Core, error: Error, (label, line): Place) -> Error {
 fn source_line(core: &Core, (label, line): Place) -> String {
     let text = core.sources.lines(label, line, line).unwrap_or_default();
     format!("{line:>5} | {}", shortened(text.trim(), LONGEST_LINE)).trim_end().to_owned()
-}
-
-fn shortened(text: &str, longest: usize) -> String {
-    text.char_indices().nth(longest).map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
 }
 
 unsafe fn traceback(origin: *mut lua_State) -> String {

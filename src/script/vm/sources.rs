@@ -8,7 +8,7 @@ use std::ffi::{CStr, c_int};
 use std::fmt;
 use std::hash::BuildHasher;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex};
 
 use mlua::chunk::ChunkMode;
 use mlua::{Function, Lua, Table, ffi, lua_State};
@@ -17,6 +17,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::{Core, Vm, failure};
 use crate::asset::Files;
 use crate::error::{Error, Location, Result};
+use crate::lock::lock;
 use crate::text::{self, short_path};
 
 /// The label of no chunk at all. An error that starts with it is blamed on the nearest user frame.
@@ -191,7 +192,7 @@ impl Vm {
     fn load(&self, path: &Path, text: &str, builtin: bool, globals: &Table) -> Result<Function> {
         let label =
             Label { path: FxBuildHasher.hash_one((path.as_os_str(), builtin)), text: FxBuildHasher.hash_one(text) };
-        let compiled = || COMPILED.lock().unwrap_or_else(PoisonError::into_inner);
+        let compiled = || lock(&COMPILED);
         let cached = compiled().exact(label).filter(|chunk| *chunk.text == *text && *chunk.path == *path).cloned();
         let load = |code: &[u8], mode| {
             let name = format!("={label}");

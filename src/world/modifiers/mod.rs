@@ -219,7 +219,7 @@ impl Actor {
             match modifier.kind {
                 ModifierKind::Ik => steps_up.is_some_and(|steps| steps <= joints && (steps > 0 || rotation.is_some())),
                 ModifierKind::Aim => steps_up.is_some_and(|steps| steps < joints),
-                ModifierKind::Spring => skeleton.lineage(node).any(|above| above == own),
+                ModifierKind::Spring => skeleton.hangs_from(node, own),
             }
         };
         let modifiers = self.modifiers().iter().filter(turns);

@@ -71,10 +71,7 @@ impl<'a> Legs<'a> {
     /// The feet that don't hang from their shins, and so need translation keys.
     pub fn loose_feet(&self) -> impl Iterator<Item = usize> {
         let skeleton = self.model.rest.skeleton;
-        self.joints
-            .iter()
-            .filter(|[_, shin, foot]| !skeleton.lineage(*foot).any(|node| node == *shin))
-            .map(|[.., foot]| *foot)
+        self.joints.iter().filter(|[_, shin, foot]| !skeleton.hangs_from(*foot, *shin)).map(|[.., foot]| *foot)
     }
 
     /// Moves the hips and bends the legs of a pose that has the frame's rotations already.

@@ -44,10 +44,7 @@ pub(crate) fn retarget(
     let turn = model.facing * performer.facing.conjugate();
 
     // What the clip doesn't reach stays unkeyed, so that it passes through a layer.
-    let mut animated = vec![false; from.len()];
-    for node in 0..from.len() {
-        animated[node] = !clip.tracks_of(node).is_empty() || from.parent(node).is_some_and(|parent| animated[parent]);
-    }
+    let animated = clip.reached_nodes(from);
     let drivers: Vec<_> =
         links.drivers.iter().map(|link| link.filter(|link| animated[link.from] || animated[link.to])).collect();
     let (hips, new_hips) = links.body;
@@ -56,7 +53,7 @@ pub(crate) fn retarget(
     let moved = legs.iter().flat_map(Legs::loose_feet).chain(animated[hips].then_some(new_hips));
     let mut recorder = Recorder::new(&moments, rotated.chain(moved.map(|node| (node, Channel::Translation))));
 
-    let root = Some(motion_joint(source)).filter(|&root| from.lineage(hips).any(|node| node == root)).unwrap_or(hips);
+    let root = Some(motion_joint(source)).filter(|&root| from.hangs_from(hips, root)).unwrap_or(hips);
     let is_hips = root == hips || performer.is_off_the_ground(root);
     let (rest, mut posed, mut placed) = (Posed::rest(from), Posed::rest(from), Posed::rest(to));
     let new_rest = placed.position(new_hips);

@@ -196,12 +196,9 @@ impl<'a> Stance<'a> {
                 skeleton.children(node).iter().filter_map(|&child| Some((child, links.drivers[child]?.to)));
             let (Some((child, their_child)), None) = (linked.next(), linked.next()) else { continue };
             let in_trunk = |stance: &Stance, child| {
-                stance
-                    .humanoid
-                    .get(Bone::Head)
-                    .is_some_and(|head| stance.rest.skeleton.lineage(head).any(|above| above == child))
+                stance.humanoid.get(Bone::Head).is_some_and(|head| stance.rest.skeleton.hangs_from(head, child))
             };
-            if !in_trunk(self, child) && performer.rest.skeleton.lineage(their_child).any(|above| above == link.to) {
+            if !in_trunk(self, child) && performer.rest.skeleton.hangs_from(their_child, link.to) {
                 let ours = self.corrections[node] * (self.rest.position(child) - self.rest.position(node));
                 let theirs = performer.corrections[link.to]
                     * (performer.rest.position(their_child) - performer.rest.position(link.to));
