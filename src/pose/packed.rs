@@ -69,6 +69,7 @@ impl PackedClip {
             + self.timelines.iter().chain([&self.frame_times]).map(Timeline::bytes).sum::<usize>()
     }
 
+    #[cfg(test)]
     pub fn keys_rotation(&self, joint: usize) -> bool {
         self.keyed_lanes(joint).has(joint, Channel::Rotation, 0)
     }

@@ -4,7 +4,7 @@ use crate::asset::{ClipData, Keys, Mesh, ModelFile, Primitive, Property, Propert
 use crate::error::{Result, bail, ensure};
 use crate::pose::{Curve, Interpolation};
 
-pub(crate) fn check(file: &ModelFile) -> Result<()> {
+pub(super) fn check(file: &ModelFile) -> Result<()> {
     let skeleton = &file.skeleton;
     ensure!(file.nodes.len() == skeleton.len(), "its nodes and its skeleton disagree");
     let mut joints_needed = Vec::with_capacity(file.meshes.len());

@@ -18,7 +18,7 @@ mod vertices;
 
 use std::path::Path;
 
-pub(crate) use check::check;
+use check::check;
 pub(super) use draft::{Draft, DraftNode, DraftSkin, decompose};
 pub(crate) use files::Disk;
 pub use files::Files;
