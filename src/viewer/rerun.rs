@@ -9,14 +9,16 @@ use crate::error::{Result, ensure};
 use crate::host::{Action, Launch, Recording, Session};
 use crate::world::{InputEvent, World};
 
-/// How long a frame works on it.
-const SLICE: Duration = Duration::from_millis(40);
+/// The least and the most time that a frame works on it. In between, it gets three times as long as drawing takes.
+const SLICE: (Duration, Duration) = (Duration::from_millis(40), Duration::from_millis(300));
 
 pub(super) struct Rerun {
     session: Session,
     /// The tick of its recording to stop at.
     goal: u64,
     purpose: Purpose,
+    /// When its last slice ended.
+    rested: Instant,
 }
 
 enum Purpose {
@@ -79,7 +81,7 @@ impl Player<'_> {
         if let Purpose::Replace(_) = purpose {
             session.host.world_mut().set_interpolation(true);
         }
-        self.rerun = Some(Rerun { session, goal, purpose });
+        self.rerun = Some(Rerun { session, goal, purpose, rested: Instant::now() });
         Ok(())
     }
 
@@ -127,10 +129,12 @@ impl Player<'_> {
     }
 
     pub(super) fn go_on_rerunning(&mut self) {
-        let Some(Rerun { session, goal, purpose }) = &mut self.rerun else { return };
+        let Some(Rerun { session, goal, purpose, rested }) = &mut self.rerun else { return };
+        let slice = (3 * rested.elapsed()).clamp(SLICE.0, SLICE.1);
         let (started, remembered) = (Instant::now(), session.ticks_in(MOST_SECONDS));
         while session.ticks() < *goal && !session.is_halted() && session.host.exit_code().is_none() {
-            if started.elapsed() > SLICE {
+            if started.elapsed() > slice {
+                *rested = Instant::now();
                 return;
             }
             if let Purpose::Replace(_) = purpose {

@@ -50,6 +50,8 @@ pub(super) fn context() -> egui::Context {
     fonts.families.insert(FontFamily::Proportional, vec!["text".into(), "code".into()]);
     fonts.families.insert(FontFamily::Monospace, vec!["code".into(), "text".into()]);
     context.set_fonts(fonts);
+    // A press and its release reach the panels in different frames, which on a slow machine lie far apart.
+    context.options_mut(|options| options.input_options.max_click_duration = f64::INFINITY);
     context.set_theme(egui::Theme::Dark);
     context.global_style_mut(|style| {
         let body = FontId::proportional(13.5);

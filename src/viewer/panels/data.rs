@@ -94,7 +94,7 @@ fn states(ui: &mut Ui, view: &View<'_>) {
         rows.peek().into_iter().for_each(|_| widgets::heading(ui, title));
         rows.for_each(|row| widgets::row(ui, &row.path, &row.value));
     }
-    let is_built_in = |var: &str| var.starts_with("machine.") || var.starts_with("feet.");
+    let is_built_in = |var: &str| var.starts_with("machine.") || var == "feet";
     let vars = view.actor.iter().flat_map(|actor| &actor.vars).filter(|(name, _)| !is_built_in(name));
     let mut vars = vars.take(MOST_ROWS).peekable();
     vars.peek().into_iter().for_each(|_| widgets::heading(ui, "The actor's vars"));
@@ -105,6 +105,7 @@ fn timings(ui: &mut Ui, view: &View<'_>, recent: &[Placed]) {
     widgets::heading(ui, "Ticks");
     let micros = |moment: &Moment| [moment.timings.script, moment.timings.pose].map(|time| time.as_secs_f64() * 1e6);
     let samples: Vec<_> = recent.iter().map(|(across, moment)| (*across, vec![micros(moment).iter().sum()])).collect();
+    widgets::row(ui, "this tick", &format!("{:.0} µs", samples.last().map_or(0.0, |last: &(f32, Vec<f64>)| last.1[0])));
     plot(ui, &samples, &[theme::WARNING]);
     for (part, name) in ["script, median", "poses, median"].into_iter().enumerate() {
         let mut times: Vec<f64> = recent.iter().map(|(_, moment)| micros(moment)[part]).collect();

@@ -83,7 +83,9 @@ pub(super) fn show(
         room.min.y = pill(ui, room, Align2::RIGHT_TOP, job).bottom() + 4.0;
     }
     if let Some(rerun) = &player.rerun {
-        let area = Area::new(Id::new("progress")).pivot(Align2::CENTER_CENTER).fixed_pos(viewport.center());
+        let area = Area::new(Id::new("progress"))
+            .pivot(Align2::CENTER_BOTTOM)
+            .fixed_pos(viewport.center_bottom() - vec2(0.0, 4.5 * MARGIN));
         let row = |ui: &mut Ui| {
             ui.label(rerun.label());
             ui.add(ProgressBar::new(rerun.progress()).desired_width(200.0).desired_height(8.0).fill(theme::ACCENT));

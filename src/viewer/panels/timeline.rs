@@ -192,7 +192,7 @@ fn playbacks(ui: &Ui, rect: Rect, scale: Scale, history: &History, actor: &Actor
     for (index, &(x, playing)) in starts.iter().enumerate() {
         let room = starts.get(index + 1).map_or(end, |next| next.0) - x - PAD;
         if let Some((_, name, clip)) = playing.filter(|_| room > 24.0) {
-            let label = if name == clip { name.to_owned() } else { format!("{name}: {clip}") };
+            let label = if name == clip || room < 90.0 { clip.to_owned() } else { format!("{name}: {clip}") };
             let font = (theme::small(), Color32::WHITE);
             widgets::text(ui, pos2(x + 5.0, rect.center().y), Align2::LEFT_CENTER, room, &label, font);
         }

@@ -132,6 +132,22 @@ fn tables_of_any_size_and_shape_are_shown_briefly() {
     assert!(user.lua("state").len() < 500);
 }
 
+#[test]
+fn a_click_counts_however_slow_the_frames_are() {
+    let mut project = Project::new();
+    let mut user = project.open();
+    user.tap(Key::F1);
+    let at = user.find("Console").center();
+    user.send([
+        Event::PointerMoved(at),
+        button(at, PointerButton::Primary, true),
+        button(at, PointerButton::Primary, false),
+    ]);
+    user.frame(RawInput { time: Some(10.0), ..RawInput::default() }, FRAME);
+    user.wait(1);
+    assert!(user.sees(PROMPT));
+}
+
 #[derive(Debug)]
 struct Dropped(PathBuf);
 
