@@ -94,7 +94,7 @@ fn states(ui: &mut Ui, view: &View<'_>) {
         rows.peek().into_iter().for_each(|_| widgets::heading(ui, title));
         rows.for_each(|row| widgets::row(ui, &row.path, &row.value));
     }
-    let is_built_in = |var: &str| var.starts_with("machine.") || var == "feet";
+    let is_built_in = |var: &str| var.starts_with("machine.") || var.starts_with("feet");
     let vars = view.actor.iter().flat_map(|actor| &actor.vars).filter(|(name, _)| !is_built_in(name));
     let mut vars = vars.take(MOST_ROWS).peekable();
     vars.peek().into_iter().for_each(|_| widgets::heading(ui, "The actor's vars"));
