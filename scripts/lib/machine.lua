@@ -210,6 +210,8 @@ return function(target, spec)
 
   local methods = {}
   local machine = setmetatable({}, {
+    layer = layer,
+    __eq = function(a, b) return (getmetatable(a) or {}).layer == (getmetatable(b) or {}).layer end,
     __index = function(_, key)
       if key == "current" then return vars[STATE] end
       if key == "time" then return vars[TIME] end
@@ -219,12 +221,16 @@ return function(target, spec)
   })
 
   function methods.go(self, name, options)
-    if self ~= machine then name, options = self, name end
+    if not rawequal(self, machine) then name, options = self, name end
+    -- One that was kept from before a reload stands for the machine that took its place.
+    local present = layer.machine or error(('go: the machine of the layer "%s" has been removed'):format(layer.name))
+    if not rawequal(present, machine) then return present:go(name, options) end
     check_keys(options or {}, PLAY_KEYS, "go")
     go(sinew.expect(name, states, "state", "go"), options)
   end
 
   function methods.remove()
+    if layer.machine and not rawequal(layer.machine, machine) then return layer.machine:remove() end
     for _, subscription in ipairs(subscriptions) do subscription:cancel() end
     forget_events()
     layer.machine = nil

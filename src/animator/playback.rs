@@ -109,6 +109,11 @@ impl PlayOptions {
         self.next.iter().try_for_each(|next| model.motion(next).map(drop).map_err(|error| error.during("next")))
     }
 
+    #[cfg(feature = "lua")]
+    pub(crate) fn ends_like(&self, other: &Self) -> bool {
+        (self.looping, self.fade_out, &self.next) == (other.looping, other.fade_out, &other.next)
+    }
+
     fn exit(&self) -> Option<Box<Exit>> {
         let next =
             |name: &String| Exit::Next(name.clone(), Self { fade: self.fade, ease: self.ease, ..Self::default() });

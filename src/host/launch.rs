@@ -25,8 +25,11 @@ pub(crate) struct Launch {
 }
 
 impl Launch {
-    /// Runs a script, or previews a file of any other kind as a model.
+    /// Runs a script or a folder's `main.lua`, or previews a file of any other kind as a model.
     pub fn file(path: &Path, options: HostOptions) -> Result<Self> {
+        if path.is_dir() {
+            return Ok(Self::on_disk(path.join("main.lua"), options));
+        }
         if path.extension().is_none_or(|extension| extension.eq_ignore_ascii_case("lua")) {
             return Ok(Self::on_disk(path.to_owned(), options));
         }

@@ -50,6 +50,8 @@ pub(super) struct Kept {
     /// Actors that the running set-up has made again although the run had removed them.
     pub revenants: Vec<ActorId>,
     pub names_made_up: u64,
+    /// What set-up gave `math.randomseed`.
+    seed: Option<u64>,
 }
 
 impl Loads {
@@ -150,7 +152,9 @@ impl Cx<'_> {
         self.setup.previous.replace(replacing.then(|| log_before.clone()));
 
         let load = self.loads.committed.get() + u32::from(replacing || self.loads.committed.get() == 0);
-        let outcome = self.as_setup(load, "setup", || self.run_setup(entries, mode));
+        let dispatched = self.handlers.dispatched.borrow().len();
+        let (outcome, stream) =
+            self.as_setup(load, "setup", || (self.run_setup(entries, mode), self.vm().swap_rng(Rng::new(0, ""))));
         let held = self.handlers.held.take().map(|(_, held)| held).unwrap_or_default();
         self.setup.previous.take();
         if let Err(error) = outcome {
@@ -158,6 +162,7 @@ impl Cx<'_> {
             self.loads.kept.replace(before.1);
             self.slots_files.replace(before.2);
             self.request.set(before.3);
+            self.handlers.dispatched.borrow_mut().truncate(dispatched);
             self.setup.log.replace(log_before);
             self.sweep_handlers(|lifetime| lifetime.serial < first_serial);
             self.close_tasks(|lifetime| lifetime.serial >= first_serial)?;
@@ -168,6 +173,7 @@ impl Cx<'_> {
 
         // From here on the load stands, and what old code does as it ends is only worth a warning.
         self.loads.committed.set(load);
+        self.carry_seed(stream);
         let mut trouble = vec![self.vm().unmetered(|| self.call_prelude("commit_states", ()))];
         if replacing {
             trouble.push(self.replace(&log_before, &before.1));
@@ -177,6 +183,14 @@ impl Cx<'_> {
         self.world().settle();
         self.world().warn_of_unknown_slots();
         Ok(Reloaded { on_old_code: self.promote_handlers() + self.promote_tasks() })
+    }
+
+    /// Handlers go on with set-up's random numbers if it chose a seed, unless the last load chose the same.
+    fn carry_seed(&self, stream: Rng) {
+        let before = std::mem::replace(&mut self.loads.kept.borrow_mut().seed, stream.reseeded);
+        if stream.reseeded.is_some() && stream.reseeded != before {
+            self.vm().swap_rng(stream);
+        }
     }
 
     fn run_setup(&self, entries: &[PathBuf], mode: Mode) -> Result<()> {

@@ -189,6 +189,7 @@ impl Script {
     /// Runs update handlers, and then the tasks that are due.
     pub fn update(&self, dt: f64) -> Result<()> {
         self.shared.dt.set(dt);
+        self.cx().advance_task_clock();
         self.cx().run_handlers(&handlers::Topic::Update, &Value::Number(dt))?;
         self.cx().run_tasks()
     }

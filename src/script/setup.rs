@@ -88,6 +88,8 @@ struct Write {
     /// What this load first wrote there, if it wrote again.
     first: Option<Rc<dyn Any>>,
     equals: fn(&dyn Any, &dyn Any) -> bool,
+    /// What was there before any load wrote.
+    original: Rc<dyn Any>,
     /// Puts back what was there before this load first wrote.
     revive: Option<Change>,
     reset: Option<Change>,
@@ -130,9 +132,26 @@ impl Cx<'_> {
         value.map_or(Ok(()), |value| self.write(field, subject, value))
     }
 
+    /// Reads a field. Until a reload writes what the last load wrote, it reads what that load read, so that a line such
+    /// as `a.scale = a.scale * 2` counts as unchanged.
     #[inline]
-    pub(super) fn read<S, V>(&self, field: &Field<S, V>, subject: &S) -> Result<V> {
-        (field.get)(&mut self.world(), subject)
+    pub(super) fn read<S: Subject, V: Clone + 'static>(&self, field: &Field<S, V>, subject: &S) -> Result<V> {
+        let live = (field.get)(&mut self.world(), subject)?;
+        if !self.in_setup() {
+            return Ok(live);
+        }
+        let place = (subject.part(), field.name);
+        self.with_groups(subject, |group, previous| {
+            let earlier =
+                previous.filter(|_| !group.writes.contains_key(&place)).and_then(|old| old.writes.get(&place));
+            earlier.and_then(|write| write.original.downcast_ref().cloned()).unwrap_or(live)
+        })
+    }
+
+    /// Whether this is set-up, and the running load has written this field.
+    pub(super) fn has_written<S: Subject, V>(&self, field: &Field<S, V>, subject: &S) -> bool {
+        let place = (subject.part(), field.name);
+        self.in_setup() && self.with_groups(subject, |group, _| group.writes.contains_key(&place)).unwrap_or(false)
     }
 
     /// Makes a call that can't be undone, unless this is set-up and the last load made the same one.
@@ -171,6 +190,8 @@ impl Cx<'_> {
         };
         let place = (subject.part(), field.name);
         self.with_groups(subject, |group, previous| {
+            let earlier = group.writes.get(&place).or_else(|| previous?.writes.get(&place));
+            let original = earlier.map_or_else(|| Rc::new(live.clone()) as Rc<dyn Any>, |write| write.original.clone());
             let revive = group
                 .writes
                 .get(&place)
@@ -179,7 +200,7 @@ impl Cx<'_> {
             let reset = field.default.map(|default| change(default()));
             let first =
                 group.writes.get(&place).map(|earlier| earlier.first.as_ref().unwrap_or(&earlier.value).clone());
-            group.writes.insert(place, Write { value: Rc::new(arguments), first, equals, revive, reset });
+            group.writes.insert(place, Write { value: Rc::new(arguments), first, equals, original, revive, reset });
         })
     }
 
@@ -251,9 +272,21 @@ impl Cx<'_> {
                 before.playback
             }
             Some(before) => {
-                let playback = act(options)?;
+                let mut options = options.clone();
+                if let Some(earlier) = before.playback.as_ref() {
+                    let live_speed = self.world().playback(earlier).map(|(playback, _)| playback.speed.clone());
+                    let goes_on = self.world().playing(layer)? == before.playback;
+                    if goes_on && options.speed == before.options.speed {
+                        options.speed = live_speed;
+                    }
+                    // One that has ended can't take on another way of ending.
+                    if self.world().status(earlier).ended.is_some() && !options.ends_like(&before.options) {
+                        options.restart = Some(true);
+                    }
+                }
+                let playback = act(&options)?;
                 if let Some(running) = playback.as_ref().filter(|_| playback == before.playback) {
-                    self.world().retune(running, options)?;
+                    self.world().retune(running, &options)?;
                     if let Some(time) = options.time.filter(|_| options.time != before.options.time) {
                         self.world().seek(running, time)?;
                     }

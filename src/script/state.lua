@@ -9,7 +9,7 @@ local states = {} ---@type table<integer, table> What scripts see.
 local declared = {} ---@type table<integer, table> The defaults that the present load has given.
 local pinned = {} ---@type table<integer, table> `state` options given at run time, which no reload gives again.
 local previous = {} ---@type table<integer, table> During a reload, the defaults that the last load gave.
-local undo ---@type { tables: table<table, table>, declared: table }?
+local undo ---@type { tables: table<table, table>, metatables: table<table, any>, declared: table }?
 
 ---@param value any
 ---@param open table<table, boolean>?
@@ -146,12 +146,12 @@ end
 ---Notes the content of every table that can be reached from a state.
 ---@param reloading boolean
 function exports.begin_states(reloading)
-  local tables, queue = {}, { states, pinned }
+  local tables, metatables, queue = {}, {}, { states, pinned }
   while #queue > 0 do
     local source = table.remove(queue)
     if not tables[source] then
       local content = {}
-      tables[source] = content
+      tables[source], metatables[source] = content, getmetatable(source)
       for key, item in next, source do
         content[key] = item
         if type(key) == "table" then queue[#queue + 1] = key end
@@ -159,7 +159,7 @@ function exports.begin_states(reloading)
       end
     end
   end
-  undo = { tables = tables, declared = declared }
+  undo = { tables = tables, metatables = metatables, declared = declared }
   previous, declared = reloading and declared or {}, copy(reloading and pinned or declared)
 end
 
@@ -177,6 +177,8 @@ function exports.roll_back_states()
       if content[key] == nil then rawset(target, key, nil) end
     end
     for key, item in next, content do rawset(target, key, item) end
+    local metatable = undo.metatables[target]
+    if not rawequal(metatable, getmetatable(target)) then pcall(setmetatable, target, metatable) end
   end
   declared, previous, undo = undo.declared, {}, nil
 end

@@ -15,14 +15,24 @@ use crate::error::{Error, Result, ensure};
 pub(super) struct Task {
     pub lifetime: Lifetime,
     thread: vm::Task,
-    /// The tick on which it next runs.
-    due: Cell<u64>,
+    sleep: Cell<Sleep>,
     /// For a task of set-up's: where its finishing is noted for the next load.
     finished: Option<Rc<Cell<bool>>>,
 }
 
+/// A wait, counted in fixed steps, so that it is exact unless a tick is given another length.
+#[derive(Clone, Copy)]
+struct Sleep {
+    /// The tick on which it began. It lasts at least until the next.
+    tick: u64,
+    from: f64,
+    steps: f64,
+}
+
 #[derive(Default)]
 pub(super) struct Tasks {
+    /// The fixed steps that have gone by.
+    clock: Cell<f64>,
     all: RefCell<Vec<Rc<Task>>>,
     running: RefCell<Option<Rc<Task>>>,
     /// Whether `all` is being walked, and must keep its order.
@@ -39,7 +49,7 @@ pub(super) fn sleep_function(lua: &Lua) -> Result<Function> {
         let task = task.ok_or_else(|| {
             Error::new(format!("{what} works only in a task; put this code in sinew.task(function() … end)"))
         })?;
-        task.due.set(cx.world().tick().saturating_add(((seconds / cx.step).round() as u64).max(1)));
+        task.sleep.set(cx.sleep(seconds));
         Ok(())
     };
     Ok(lua.create_function(move |lua, (seconds, what): (Value, Value)| {
@@ -48,6 +58,10 @@ pub(super) fn sleep_function(lua: &Lua) -> Result<Function> {
 }
 
 impl Cx<'_> {
+    fn sleep(&self, seconds: f64) -> Sleep {
+        Sleep { tick: self.world().tick(), from: self.tasks.clock.get(), steps: seconds / self.step }
+    }
+
     /// Starts a task on the next tick. There is none if set-up ran the same one to its end before.
     pub(super) fn start_task(&self, actor: Option<ActorId>, function: Function) -> Result<Option<Rc<Task>>> {
         let mut finished = None;
@@ -62,14 +76,24 @@ impl Cx<'_> {
             }
             finished = Some(flag);
         }
-        let due = Cell::new(self.world().tick() + 1);
-        let task = Rc::new(Task { lifetime: self.lifetime(actor)?, thread: self.vm().spawn(function)?, due, finished });
+        let sleep = Cell::new(self.sleep(0.0));
+        let task =
+            Rc::new(Task { lifetime: self.lifetime(actor)?, thread: self.vm().spawn(function)?, sleep, finished });
         self.tasks.all.borrow_mut().push(task.clone());
         Ok(Some(task))
     }
 
+    pub(super) fn advance_task_clock(&self) {
+        self.tasks.clock.set(self.tasks.clock.get() + self.dt.get() / self.step);
+    }
+
     pub(super) fn run_tasks(&self) -> Result<()> {
         let (tick, count) = (self.world().tick(), self.tasks.all.borrow().len());
+        let (now, length) = (self.tasks.clock.get(), self.dt.get() / self.step);
+        let is_over = |sleep: Sleep| {
+            let left = sleep.steps - (now - sleep.from);
+            sleep.tick < tick && (left <= 0.0 || left < length / 2.0)
+        };
         self.tasks.walking.set(true);
         let outcome = (0..count).try_for_each(|index| {
             let task = self
@@ -77,7 +101,7 @@ impl Cx<'_> {
                 .all
                 .borrow()
                 .get(index)
-                .filter(|task| task.due.get() <= tick && self.lives(&task.lifetime))
+                .filter(|task| is_over(task.sleep.get()) && self.lives(&task.lifetime))
                 .cloned();
             task.map_or(Ok(()), |task| self.resume(&task))
         });

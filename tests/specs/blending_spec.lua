@@ -302,3 +302,14 @@ for _, rotation in ipairs { "slerp", "nlerp" } do
     assert.near(turn("y", 20), arm.rotation, 1e-5)
   end)
 end
+
+describe("an additive clip", function()
+  it("can take its reference or its keys from another, and can be reduced", function()
+    local rig, path = support.rig(), "head@Transform.translation.x"
+    support.hold(rig, "centre", path, 2, { additive = true })
+    support.hold(rig, "up", path, 5, { additive = { clip = "centre" }, reduce = 0.001 })
+    rig:clip("down", { from = "centre", additive = { clip = "up" } })
+    assert.near(3, rig:clip("up"):sample(0, "head").x, 1e-6)
+    assert.near(-3, rig:clip("down"):sample(0, "head").x, 1e-6)
+  end)
+end)

@@ -64,6 +64,42 @@ describe("a value that set-up writes", function()
   end)
 end)
 
+describe("set-up", function()
+  it("reads back what it wrote to a smoothed slot", function()
+    script(HERO .. [[rig:slot("s", { smooth = 1 }) hero.slots.s = 2 sinew.state().seen = hero.slots.s]])
+    scenario.step()
+    hero().slots.s = 0
+    scenario.run(1)
+    reload()
+    assert.equal(2, sinew.state().seen)
+    assert.near(1, hero().slots.s, 1e-6)
+  end)
+
+  it("does not add to a value again on every save", function()
+    script(HERO .. [[hero.position, hero.scale = hero.position + vec3.y, hero.scale * 2]])
+    hero().position = vec3.x
+    reload()
+    reload()
+    assert.same({ vec3.x, 2 }, { hero().position, hero().scale })
+    edit("* 2", "* 3")
+    assert.equal(3, hero().scale)
+  end)
+
+  it("hands its seed on to handlers, once for each edit", function()
+    math.randomseed(4)
+    local expected = { math.random(), math.random() }
+    math.randomseed(5)
+    expected[3] = math.random()
+    script [[math.randomseed(4) sinew.on_update(function() table.insert(sinew.state(), math.random()) end)]]
+    scenario.step()
+    reload()
+    scenario.step()
+    edit("(4)", "(5)")
+    scenario.step()
+    assert.same(expected, sinew.state())
+  end)
+end)
+
 describe("a play in set-up", function()
   before_each(function()
     script(HERO .. [[sinew.state().playback = hero:play("A", { speed = 1 })]])
@@ -87,6 +123,21 @@ describe("a play in set-up", function()
     assert.near(0.4, hero().playing.time, 1e-9)
     scenario.run(0.3)
     assert.is_true(hero().playing.finished)
+  end)
+
+  it("leaves the live speed alone when another option is edited", function()
+    hero().playing.speed = 3
+    edit("speed = 1", "speed = 1, fade = 0.2")
+    assert.equal(3, hero().playing.speed)
+  end)
+
+  it("starts again when it has finished and is edited to loop", function()
+    edit("speed = 1", "loop = false")
+    scenario.run(1)
+    edit("loop = false", "loop = true")
+    scenario.run(1.25)
+    assert.is_false(hero().playing.finished)
+    assert.near(0.25, hero().playing.time, 1e-9)
   end)
 
   it("keeps its phase when its clip is cut", function()
@@ -154,6 +205,15 @@ describe("what set-up declares", function()
     math.random()
     reload()
     assert.same({ actors, vec3.y }, { sinew.actors(), actors[2].position })
+  end)
+
+  it("attaches again when the offset is edited", function()
+    script(HERO .. [[sinew.actor("prop", { model = rig }):attach(hero:node("hand"), { position = vec3.y })]])
+    local prop = sinew.actor("prop")
+    prop:detach()
+    edit("vec3.y", "vec3.z")
+    assert.equal(vec3.z, prop.position)
+    assert.near(vec3(2.25, 1.5, 1), prop:node("root").world_position, 1e-6)
   end)
 
   it("leaves an attachment alone, and detaches in place when its line goes", function()
@@ -242,6 +302,15 @@ describe("handlers and tasks", function()
     assert.equal(11, sinew.state().runs)
   end)
 
+  it("that finished stay so when something else on their line is edited", function()
+    script [[local state = sinew.state { runs = 0 } sinew.task(function() state.runs = state.runs + 1 end) -- one]]
+    scenario.step()
+    edit("runs = 0", "runs = 0, more = 0")
+    edit("-- one", "-- two")
+    scenario.step()
+    assert.equal(1, sinew.state().runs)
+  end)
+
   it("started from a handler end on their own code, after the new set-up's, or are cancelled if they fail", function()
     script [[
       local state = sinew.state { log = "" }
@@ -302,6 +371,15 @@ describe("a set-up that fails", function()
     assert.same({ 1, reloads, {} }, { heard, sinew.reloads, reasons })
   end)
 
+  it("leaves no metatable and no event behind", function()
+    script(HERO .. [[rig:clip("A", { events = { { 0, 1, "open" } } }) hero:play("A") sinew.state {} -- MORE]])
+    scenario.step()
+    assert.falsy(scenario.edit("fixtures/script.lua", "-- MORE", "setmetatable(sinew.state(), {}) hero:remove() error()"))
+    scenario.step()
+    assert.is_nil(getmetatable(sinew.state()))
+    assert.equal(1, #scenario.events("open"))
+  end)
+
   it("is compared, once mended, with the last good one", function()
     script [[sinew.actor("hero", { model = rig, position = vec3.x }) --]]
     hero().position = vec3.y
@@ -359,6 +437,14 @@ describe("a machine", function()
     reload()
     assert.same({ "b", "B", "+a+b" }, now())
     assert.near(0.5, hero():layer("base").machine.time, 1e-9)
+  end)
+
+  it("that was fetched before a reload drives the edited one", function()
+    local machine = hero():layer("base").machine
+    edit('a = { play = "A"', 'c = { play = "A" }, a = { play = "A"')
+    machine:go("c")
+    assert.same({ "c", "A", "+a+b-b" }, now())
+    assert.equal(machine, hero():layer("base").machine)
   end)
 
   it("takes its state's edited play", function()

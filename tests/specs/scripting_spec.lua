@@ -182,3 +182,40 @@ it("restart gives a fresh world", function()
   scenario.step()
   assert.same({ 0, 1, 0, false }, { sinew.tick, sinew.state().n, sinew.actor("own").playing.time, hero.alive })
 end)
+
+describe("a wait", function()
+  it("counts time when ticks are given another length", function()
+    local woken = {}
+    sinew.task(function()
+      for _ = 1, 2 do
+        sinew.wait(1)
+        woken[#woken + 1] = sinew.tick
+      end
+    end)
+    scenario.step()
+    scenario.step(4, 0.25)
+    scenario.step(300, 1 / 240)
+    assert.same({ 5, 245 }, woken)
+  end)
+end)
+
+describe("string.rep", function()
+  it("gives what joining the pieces gives", function()
+    for _, piece in ipairs { "", "a", "abc" } do
+      for _, separator in ipairs { "", ", " } do
+        for _, count in ipairs { -1, 0, 1, 2, 7, 3000 } do
+          local pieces = {}
+          for index = 1, count do
+            pieces[index] = piece
+          end
+          assert.equal(table.concat(pieces, separator), piece:rep(count, separator))
+        end
+      end
+    end
+  end)
+
+  it("answers at once however large the count", function()
+    assert.equal("", (""):rep(math.maxinteger))
+    support.fails(function() return ("ab"):rep(math.maxinteger) end, "too large")
+  end)
+end)

@@ -22,6 +22,8 @@ pub(crate) struct Animation {
     pub duration: f64,
     /// The space that it adds in, if its keys are deltas.
     pub additive: Option<Space>,
+    /// The keys before any were made deltas. A clip cut from an additive one has none.
+    pub poses: Option<Arc<ClipData>>,
     pub warnings: Vec<String>,
     /// The property tracks, sorted by property and then component.
     properties: Vec<PropertyTrack>,
@@ -36,6 +38,7 @@ impl Animation {
             packed: PackedClip::new(rig.skeleton(), &data.joints, data.duration, rig.mode),
             duration: widen(data.duration),
             additive,
+            poses: additive.is_none().then(|| data.clone()),
             warnings: Vec::new(),
             properties,
             motions: OnceLock::new(),
@@ -165,24 +168,18 @@ impl Recipe {
         if self.mirror != Mirror::No {
             data = edit::mirror(&data, file, self.mirror.sides())?;
         }
-        let mut additive = self.source_additive;
-        if let Some((reference, time, space)) = &self.additive {
-            ensure!(additive.is_none(), "additive: the clip that it comes from is additive already");
-            data = edit::additive(
-                &data,
-                skeleton,
-                reference.as_deref().unwrap_or(&data),
-                *time as f32,
-                *space == Space::Model,
-            );
-            additive = Some(*space);
-        }
         if let Some(metres) = self.reduce {
             ensure!(metres >= 0.0, "reduce: the error can't be negative, and is {metres}");
-            ensure!(additive.is_none(), "reduce: reduce the clip first, then make an additive clip from it");
+            ensure!(self.source_additive.is_none(), "reduce: the clip that it comes from is additive; reduce that one");
             data = edit::reduce(&data, skeleton, metres);
         }
-        Ok(Animation { warnings, ..Animation::new(rig, Arc::new(data), additive) })
+        let data = Arc::new(data);
+        let Some((reference, time, space)) = &self.additive else {
+            return Ok(Animation { warnings, ..Animation::new(rig, data, self.source_additive) });
+        };
+        let reference = reference.as_deref().unwrap_or(&data);
+        let deltas = edit::additive(&data, skeleton, reference, *time as f32, *space == Space::Model);
+        Ok(Animation { warnings, poses: Some(data), ..Animation::new(rig, Arc::new(deltas), Some(*space)) })
     }
 }
 

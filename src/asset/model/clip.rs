@@ -319,11 +319,14 @@ fn recipe(model: &Model, assets: &Assets, name: &str, options: &ClipOptions) -> 
     ensure!(recipe.retarget.is_none() || recipe.foreign.is_some(), "retarget: it needs a clip from another file");
     if let Some(Some(additive)) = &options.additive {
         let other = additive.clip.as_ref().filter(|other| *other != name).map(|other| model.clip(other)).transpose()?;
-        ensure!(
-            other.as_ref().is_none_or(|other| other.animation.additive.is_none()),
-            "additive: its reference clip is additive"
-        );
-        let reference = other.map(|other| Same(other.animation.data.clone()));
+        let poses = |clip: &Clip| {
+            let only_deltas = || Error::new(format!("additive: \"{}\" was made from an additive clip", clip.name));
+            clip.animation.poses.clone().map(Same).ok_or_else(only_deltas)
+        };
+        if let Some(parent) = &parent {
+            (recipe.source, recipe.source_additive) = (Some(poses(parent)?), None);
+        }
+        let reference = other.as_deref().map(poses).transpose()?;
         recipe.additive = Some((reference, additive.time.unwrap_or(0.0), additive.space.unwrap_or_default()));
     }
     recipe.range = options.range;

@@ -209,14 +209,13 @@ fn attach(cx: Cx<'_>, this: &Actor, [node, options, ..]: &Args) -> Result<Value>
     // The place is logged as it was before the attachment, which is the order that a reload undoes them in.
     cx.write(&POSITION, &this.id, before.position)?;
     cx.write(&ROTATION, &this.id, before.rotation)?;
-    cx.write_by(&ATTACHMENT, &this.id, (attachment.clone(), keep_world), |world| {
-        world.attach(this.id, parent, node, keep_world)
-    })?;
-    let call = (attachment, keep_world);
-    cx.write_by(&POSITION, &this.id, (call.clone(), position), |world| {
+    // An offset means nothing without its node, so an edit to any part applies the whole call.
+    let call = (attachment, keep_world, position, rotation);
+    cx.write_by(&ATTACHMENT, &this.id, call.clone(), |world| world.attach(this.id, parent, node, keep_world))?;
+    cx.write_by(&POSITION, &this.id, call.clone(), |world| {
         position.map_or(Ok(()), |position| (POSITION.set)(world, &this.id, position))
     })?;
-    cx.write_by(&ROTATION, &this.id, (call, rotation), |world| {
+    cx.write_by(&ROTATION, &this.id, call, |world| {
         rotation.map_or(Ok(()), |rotation| (ROTATION.set)(world, &this.id, rotation))
     })?;
     Ok(Value::Nil)

@@ -63,9 +63,11 @@ impl Class for Slots {
 
     fn index(&self, cx: Cx<'_>, name: &Value) -> Result<Value> {
         let (id, name) = (living(cx, &self.actor)?.id, text(name, "a slot's name")?);
+        // Set-up reads back what it wrote, wherever smoothing has got to.
+        let targets = self.targets || cx.in_setup() && cx.has_written(&SLOT, &(id, name.into()));
         cx.world()
             .actor_mut(id)
-            .and_then(|actor| if self.targets { actor.slot_target(name) } else { actor.slot(name) })
+            .and_then(|actor| if targets { actor.slot_target(name) } else { actor.slot(name) })
             .map(Value::Number)
     }
 

@@ -19,6 +19,7 @@ mod order;
 mod pool;
 mod protected;
 mod random;
+mod repeat;
 mod sandbox;
 mod sources;
 #[cfg(test)]

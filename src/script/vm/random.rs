@@ -12,17 +12,21 @@ pub(super) const MATH: &Functions = &[("random", random), ("randomseed", randoms
 
 /// A stream of random numbers (SplitMix64). Recordings and snapshots depend on its exact output.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Rng(u64);
+pub(crate) struct Rng {
+    state: u64,
+    /// What `math.randomseed` started it from, if it did.
+    pub(crate) reseeded: Option<u64>,
+}
 
 impl Rng {
     /// Streams with different names are unrelated, whatever the seed.
     pub(crate) fn new(seed: u64, stream_name: &str) -> Self {
-        Self(hash(seed, stream_name.as_bytes()))
+        Self { state: hash(seed, stream_name.as_bytes()), reseeded: None }
     }
 
     fn next(&mut self) -> u64 {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mixed = (self.0 ^ (self.0 >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        self.state = self.state.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let mixed = (self.state ^ (self.state >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
         let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
         mixed ^ (mixed >> 31)
     }
@@ -41,7 +45,8 @@ impl Rng {
 
 /// A hash that is the same on every machine.
 pub(super) fn hash(seed: u64, bytes: &[u8]) -> u64 {
-    bytes.iter().fold(Rng(seed).next(), |hash, &byte| Rng(hash ^ u64::from(byte)).next())
+    let mix = |state| Rng { state, reseeded: None }.next();
+    bytes.iter().fold(mix(seed), |hash, &byte| mix(hash ^ u64::from(byte)))
 }
 
 unsafe extern "C-unwind" fn random(state: *mut lua_State) -> c_int {
@@ -80,7 +85,8 @@ unsafe extern "C-unwind" fn randomseed(state: *mut lua_State) -> c_int {
             _ => ffi::lua_tonumber(state, 1).to_bits(),
         };
         let second = ffi::luaL_optinteger(state, 2, 0);
-        core.rng.replace(Rng(hash(seed, &second.to_le_bytes())));
+        let start = hash(seed, &second.to_le_bytes());
+        core.rng.replace(Rng { state: start, reseeded: Some(start) });
         ffi::lua_pushinteger(state, seed as i64);
         ffi::lua_pushinteger(state, second);
     }

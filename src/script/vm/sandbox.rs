@@ -7,7 +7,7 @@ use std::path::Path;
 use mlua::{Function, LuaString, StdLib, Table, ffi, lua_State};
 
 use super::native::{self, Slot, set_functions};
-use super::{Vm, order, protected, random};
+use super::{Vm, order, protected, random, repeat};
 use crate::error::{Error, Result};
 use crate::script::math;
 use crate::text::printable;
@@ -53,6 +53,7 @@ impl Vm {
         set_functions(&own, &[("setmetatable", setmetatable)])?;
         set_functions(&standard.get("coroutine")?, protected::COROUTINE)?;
         set_functions(&standard.get("math")?, random::MATH)?;
+        set_functions(&standard.get("string")?, repeat::STRING)?;
         math::install(lua, &own, &standard.get("math")?)?;
 
         let host = lua.create_table()?;

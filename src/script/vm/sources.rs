@@ -186,7 +186,8 @@ impl Vm {
         let info = function.info();
         let label = Label::parse(info.short_src?.as_bytes())?;
         let last = info.last_line_defined.filter(|&line| line > 0).map_or(u32::MAX, |line| line as u32);
-        self.core.sources.lines(label, info.line_defined? as u32, last)
+        let lines = self.core.sources.lines(label, info.line_defined? as u32, last)?;
+        Some(if last == u32::MAX { lines } else { without_neighbours(&lines).to_owned() })
     }
 
     fn load(&self, path: &Path, text: &str, builtin: bool, globals: &Table) -> Result<Function> {
@@ -215,6 +216,18 @@ impl Vm {
         self.core.sources.loaded.borrow_mut().add(chunk);
         function.map_err(|error| failure::of_compiling(&self.core, error).in_file(short_path(path)))
     }
+}
+
+/// Cuts the lines that a function is on down to what lies from their first `function` to their last `end`.
+fn without_neighbours(lines: &str) -> &str {
+    let is_word = |at: usize, word: &str| {
+        let in_name = |letter: char| letter.is_alphanumeric() || letter == '_';
+        !lines[..at].ends_with(in_name) && !lines[at + word.len()..].starts_with(in_name)
+    };
+    let first_line = lines.lines().next().unwrap_or_default();
+    let start = first_line.match_indices("function").find(|&(at, word)| is_word(at, word)).map_or(0, |(at, _)| at);
+    let end = lines.rmatch_indices("end").find(|&(at, word)| at >= start && is_word(at, word));
+    &lines[start..end.map_or(lines.len(), |(at, word)| at + word.len())]
 }
 
 /// Lua's parser names no line when it runs out of stack, so this finds the shortest start of the text that does that.

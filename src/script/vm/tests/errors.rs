@@ -132,7 +132,7 @@ fn old_code_keeps_its_own_text() {
     let lua = Fixture::new();
     let old: Function = lua.run("local a\nreturn function()\n  error('old')\nend").unwrap();
     let new: Function = lua.run("local a\nreturn function()\n  error('new')\nend").unwrap();
-    assert_eq!(lua.vm.function_text(&old).unwrap(), "return function()\n  error('old')\nend");
+    assert_eq!(lua.vm.function_text(&old).unwrap(), "function()\n  error('old')\nend");
     assert_ne!(lua.vm.function_text(&old), lua.vm.function_text(&new));
     assert!(lua.vm.call::<()>(&old, ()).unwrap_err().report().contains("3 | error('old')"));
 }
