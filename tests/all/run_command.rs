@@ -35,6 +35,11 @@ fn only_prints_go_to_stdout_and_stats_end_stderr() {
 }
 
 #[test]
+fn a_folder_stands_for_its_main_script() {
+    assert_eq!(project_with("print('main')").run(&["run", ".", "--headless"]).exits(0).stdout, "main\n");
+}
+
+#[test]
 fn a_warning_is_given_once_and_quit_sets_the_code() {
     let script =
         "sinew.on_update(function() sinew.slots_file('none.toml') if sinew.tick == 9 then sinew.quit(7) end end)";

@@ -305,7 +305,8 @@ end
 
 describe("an additive clip", function()
   it("can take its reference or its keys from another, and can be reduced", function()
-    local rig, path = support.rig(), "head@Transform.translation.x"
+    local path = "head@Transform.translation.x"
+    rig = support.rig()
     support.hold(rig, "centre", path, 2, { additive = true })
     support.hold(rig, "up", path, 5, { additive = { clip = "centre" }, reduce = 0.001 })
     rig:clip("down", { from = "centre", additive = { clip = "up" } })

@@ -195,3 +195,10 @@ describe("from a glTF file", function()
     support.fails(function() sign:set(path, "nihgt") end, '"night"')
   end)
 end)
+
+describe("a path", function()
+  it("that says position is pointed to translation", function()
+    local actor = sinew.actor { model = support.rig() }
+    support.fails(function() actor:get("head@Transform.position.x") end, 'did you mean "translation"')
+  end)
+end)

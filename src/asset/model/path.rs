@@ -165,6 +165,10 @@ impl Model {
             "translation" => (Channel::Translation, Kind::Vec3),
             "rotation" => (Channel::Rotation, Kind::Quat),
             "scale" => (Channel::Scale, Kind::Scale),
+            // Nodes call it that, and by its spelling it is nearest to "rotation".
+            "position" => {
+                return Err(Error::new(r#"no field of Transform named "position"; did you mean "translation"?"#));
+            }
             _ => return Err(Error::unknown("field of Transform", field, ["translation", "rotation", "scale"])),
         };
         PropertyPath { target: Target::Joint { node, channel }, component: None, kind }.part(part)
