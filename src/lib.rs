@@ -46,6 +46,8 @@
 //! | `deterministic` | the same bits on every machine; it turns on `scalar-math` and `libm` in your own glam too |
 
 #![warn(missing_docs)]
+// The lower folders hold things that only a feature above them calls. A build with every feature finds what is dead.
+#![cfg_attr(not(all(feature = "cli", feature = "window", feature = "fbx")), allow(dead_code, unused_imports))]
 
 mod error;
 mod lock;
