@@ -119,10 +119,6 @@ impl Script {
         self.shared.loads.committed.get() > 0
     }
 
-    pub fn reloads(&self) -> u32 {
-        self.shared.loads.reloads.get()
-    }
-
     /// The globals of the last good load.
     pub fn loaded_globals(&self) -> Result<Table> {
         self.cx().loaded_globals()

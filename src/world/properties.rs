@@ -71,11 +71,6 @@ impl Properties {
         self.base.as_ref()?.pose.as_ref()
     }
 
-    /// Whether every property is as the model has it.
-    pub fn are_untouched(&self) -> bool {
-        self.animated.is_empty() && self.overrides().all(|(_, target)| matches!(target, Target::Joint { .. }))
-    }
-
     /// Every property that may differ from the model's; some may come twice.
     pub fn touched(&self) -> impl Iterator<Item = Property> {
         let set = self

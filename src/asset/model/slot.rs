@@ -52,11 +52,6 @@ impl Slot {
         ensure!(smooth >= 0.0, "smooth is a half-life in seconds and can't be {smooth}");
         Ok(Self { name: name.into(), default, min, max, smooth, source })
     }
-
-    /// Whether both ends of its range were given.
-    pub fn is_bounded(&self) -> bool {
-        self.max - self.min < f64::from(f32::MAX)
-    }
 }
 
 impl Binding {
