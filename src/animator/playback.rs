@@ -289,7 +289,8 @@ impl Playback {
         }
         let fresh = self.fresh && (!self.paused || direction != 0.0);
         self.fresh &= !fresh;
-        if self.has_events && !self.fresh {
+        // One with no events may still have taken over the open intervals of the playback that it joined.
+        if (self.has_events || self.lead.is_some()) && !self.fresh {
             self.fire_own(fresh, weight.filter(|&weight| weight > 0.0), queue);
             self.fire_lead(fresh, weight.filter(|_| leads), queue);
         }
