@@ -357,11 +357,14 @@ impl Cx<'_> {
         self.world().silence(id, &mut events)?;
         let heard = events.into_iter().try_for_each(|event| self.deliver(event));
         // One of those handlers may have removed it already.
-        if self.world().remove(id).is_err() {
-            return heard;
-        }
-        self.loads.kept.borrow_mut().behaviors.remove(&id);
-        self.loads.kept.borrow_mut().machines.retain(|layer, _| layer.actor() != id);
+        let layers =
+            self.world().actor(id).map(|actor| actor.animator.layers.iter().map(|layer| layer.id.clone()).collect());
+        let Ok::<Vec<LayerId>, _>(layers) = layers else { return heard };
+        self.world().remove(id)?;
+        let mut kept = self.loads.kept.borrow_mut();
+        kept.behaviors.remove(&id);
+        layers.iter().for_each(|layer| drop(kept.machines.remove(layer)));
+        drop(kept);
         // That set-up declared it is remembered, so that a reload doesn't bring back what the run removed.
         let mut log = self.setup.log.borrow_mut();
         if self.in_setup() || !log.groups.get(&Some(name.clone())).is_some_and(|group| group.declared) {
@@ -372,7 +375,7 @@ impl Cx<'_> {
             cx.end_handlers_of(id);
             cx.objects.release_actor(id)?;
             cx.call_prelude::<()>("forget_state", id.0)?;
-            cx.close_tasks(|_| false)
+            cx.close_tasks_of(id)
         };
         if let Some((_, held)) = self.handlers.held.borrow_mut().as_mut() {
             held.push(Box::new(forget));

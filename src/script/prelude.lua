@@ -32,9 +32,10 @@ function exports.playback_wait(playback, event)
   ---@cast playback sinew.Playback
   local heard = false
   local listener = event ~= nil and playback:on(event, function() heard = true end)
+  -- The task may be cancelled while it waits, and a looping playback would keep the listener for ever.
+  local _ <close> = listener and setmetatable({}, { __close = function() listener:cancel() end })
   if not playback.ended then sleep(0, "playback:wait") end
   while not heard and not playback.ended do yield() end
-  if listener then listener:cancel() end
   if heard or (event == nil and playback.ended == "finished") then return true end
   return false, playback.ended
 end

@@ -329,7 +329,11 @@ impl Cx<'_> {
         subject: &impl Subject,
         job: impl FnOnce(&mut Group, Option<&Group>) -> R,
     ) -> Result<R> {
-        let owner = subject.actor().map(|id| self.world().actor(id).map(|actor| actor.name.clone())).transpose()?;
+        let owner = match subject.actor().map(|id| self.world().actor(id).map(|actor| actor.name.clone())) {
+            // Set-up may hold a playback whose actor is gone, and then it is logged with the world.
+            Some(Err(_)) if matches!(subject.part(), Part::Playback(_)) => None,
+            owner => owner.transpose()?,
+        };
         let previous = self.setup.previous.borrow();
         let previous = previous.as_ref().and_then(|log| log.groups.get(&owner));
         Ok(job(self.setup.log.borrow_mut().groups.entry(owner).or_default(), previous))
@@ -406,10 +410,9 @@ impl Subject for LayerId {
     }
 }
 
-/// Logged with the world, as set-up may hold one whose actor is gone.
 impl Subject for PlaybackId {
     fn actor(&self) -> Option<ActorId> {
-        None
+        Some(self.layer().actor())
     }
 
     fn part(&self) -> Part {

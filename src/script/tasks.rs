@@ -1,9 +1,10 @@
 //! Coroutines that wait for ticks.
 
 use std::cell::{Cell, RefCell};
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 
 use mlua::{Function, Lua, Value};
+use rustc_hash::FxHashMap;
 
 use super::Cx;
 use super::args::arg;
@@ -34,6 +35,8 @@ pub(super) struct Tasks {
     /// The fixed steps that have gone by.
     clock: Cell<f64>,
     all: RefCell<Vec<Rc<Task>>>,
+    /// So that removing an actor need not look through all of them.
+    by_actor: RefCell<FxHashMap<ActorId, Vec<Weak<Task>>>>,
     running: RefCell<Option<Rc<Task>>>,
     /// Whether `all` is being walked, and must keep its order.
     walking: Cell<bool>,
@@ -80,6 +83,15 @@ impl Cx<'_> {
         let task =
             Rc::new(Task { lifetime: self.lifetime(actor)?, thread: self.vm().spawn(function)?, sleep, finished });
         self.tasks.all.borrow_mut().push(task.clone());
+        if let Some(actor) = actor {
+            let mut by_actor = self.tasks.by_actor.borrow_mut();
+            let own = by_actor.entry(actor).or_default();
+            if own.len() == own.capacity() {
+                own.retain(|task| task.strong_count() > 0);
+                own.reserve(own.len());
+            }
+            own.push(Rc::downgrade(&task));
+        }
         Ok(Some(task))
     }
 
@@ -139,6 +151,15 @@ impl Cx<'_> {
         outcome.or_else(|error| self.forgive(&task.lifetime, "task", error))
     }
 
+    pub(super) fn close_tasks_of(&self, actor: ActorId) -> Result<()> {
+        let own = self.tasks.by_actor.borrow_mut().remove(&actor).unwrap_or_default();
+        let mut outcome = Ok(());
+        for task in own.iter().filter_map(Weak::upgrade).filter(|task| !task.lifetime.cancelled.get()) {
+            outcome = outcome.and(self.cancel_task(&task));
+        }
+        outcome
+    }
+
     /// Closes the tasks that have ended, and those that `also` picks.
     pub(super) fn close_tasks(&self, also: impl Fn(&Lifetime) -> bool) -> Result<()> {
         let (mut outcome, mut index) = (Ok(()), 0);
@@ -161,7 +182,8 @@ impl Cx<'_> {
     pub(super) fn promote_tasks(&self) -> usize {
         let mut tasks = self.tasks.all.borrow_mut();
         tasks.sort_by_key(|task| !task.lifetime.origin.ends_with_load);
-        tasks.iter().filter(|task| self.is_outdated(task.lifetime.origin)).count()
+        self.tasks.by_actor.borrow_mut().retain(|_, own| own.iter().any(|task| task.strong_count() > 0));
+        tasks.iter().filter(|task| self.lives(&task.lifetime) && self.is_outdated(task.lifetime.origin)).count()
     }
 }
 

@@ -10,6 +10,9 @@ use crate::animator::{
 use crate::asset::Space;
 use crate::error::{Error, Location, Result, ensure};
 
+/// A playback is not advanced by hand while its actor has this many events queued.
+const MOST_WAITING_EVENTS: usize = 250_000;
+
 impl Actor {
     /// The layer that every actor has, under all others.
     pub fn base_layer(&self) -> LayerId {
@@ -226,6 +229,8 @@ impl World {
     pub fn advance_playback(&mut self, id: &PlaybackId, seconds: f64) -> Result<()> {
         ensure!(seconds.is_finite(), "the time is not finite");
         let Ok(actor) = self.actor_mut(id.layer().actor()) else { return Ok(()) };
+        let waiting = actor.animator.queue.events.len();
+        ensure!(waiting < MOST_WAITING_EVENTS, "{waiting} of the actor's events are waiting to be delivered");
         actor.aim_warp();
         actor.animator.nudge(&actor.model, id, seconds);
         actor.animator.queue.seal();

@@ -174,6 +174,7 @@ impl World {
     }
 
     /// Moves the queued events to the end of `events`: actor by actor in the order made, and each actor's in time order.
+    /// Events are kept until then, so call it regularly even if you have no use for them.
     pub fn drain_events(&mut self, events: &mut Vec<Event>) {
         let start = events.len();
         events.append(&mut self.last_words);

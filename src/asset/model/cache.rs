@@ -11,6 +11,9 @@ use crate::error::{Error, Result, ensure};
 use crate::lock::lock;
 use crate::pose::RotationMode;
 
+/// How many versions of one file, at other scales or with other nodes skipped, are kept.
+const MOST_VARIANTS: usize = 8;
+
 /// Decoded model files. Clones share them, also across threads.
 #[derive(Clone)]
 pub struct Assets {
@@ -137,6 +140,10 @@ impl Assets {
         let mut entries = lock(&self.entries);
         if let Some(entry) = entries.iter().find(|entry| entry.identity == identity && entry.options == options) {
             return Ok(entry.clone());
+        }
+        let variants: Vec<usize> = (0..entries.len()).filter(|&index| entries[index].identity == identity).collect();
+        if variants.len() >= MOST_VARIANTS {
+            entries.remove(variants[0]);
         }
         let entry = Arc::new(Entry { identity, path: path.to_owned(), options, loaded: Mutex::default() });
         entries.push(entry.clone());

@@ -50,6 +50,8 @@ impl Slot {
         ensure!(min <= max, "min ({min}) is above max ({max})");
         ensure!(default.is_finite(), "default is not finite");
         ensure!(smooth >= 0.0, "smooth is a half-life in seconds and can't be {smooth}");
+        // Poses are in 32 bits, where a larger value would be infinite.
+        let [min, max] = [min, max].map(|limit| limit.clamp(-largest, largest));
         Ok(Self { name: name.into(), default, min, max, smooth, source })
     }
 }

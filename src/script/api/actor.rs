@@ -264,6 +264,8 @@ fn save(cx: Cx<'_>, this: &Actor, _: &Args) -> Result<Value> {
 }
 
 fn restore(cx: Cx<'_>, this: &Actor, [saved, ..]: &Args) -> Result<Value> {
+    // It brings back playbacks that can end again.
+    cx.check_storm()?;
     let (saved, replaced) = (read::<Saved>(cx, saved, "restore")?, playbacks(cx, this.id)?);
     cx.world().restore(this.id, &saved.actor)?;
     replaced.iter().filter(|&id| cx.world().playback(id).is_none()).for_each(|id| cx.note_ended(id));

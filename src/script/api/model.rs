@@ -66,7 +66,9 @@ pub(super) fn load(cx: Cx<'_>, path: &Value, options: &Value) -> Result<ModelId>
     let mut options =
         known.and_then(|id| kept.models.get(&id)).filter(|_| first).map(|live| live.0.clone()).unwrap_or_default();
     options.merge(&given);
-    let id = cx.vm().unmetered(|| cx.world().load(&path, part.as_deref(), &options, !first))?;
+    // Loading is not the script's time, but a loop that keeps changing a model's options is.
+    let load = || cx.world().load(&path, part.as_deref(), &options, !first);
+    let id = if first || known.is_none() { cx.vm().unmetered(load) } else { load() }?;
     if first {
         kept.setup_models.push(id);
     } else if !cx.in_setup() && (known.is_none() || given != ModelOptions::default()) {
