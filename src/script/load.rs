@@ -13,7 +13,7 @@ use super::setup::Log;
 use super::vm::Rng;
 use super::{Cx, Script, api};
 use crate::animator::{ActorId, LayerId};
-use crate::asset::{Declarations, ModelOptions};
+use crate::asset::{Declaration, Declarations, ModelOptions};
 use crate::error::{Error, Result, ensure};
 use crate::world::ModelId;
 
@@ -215,9 +215,7 @@ impl Cx<'_> {
             vm.call::<()>(&vm.load_file(entry, &globals)?, ())?;
         }
         if mode == Mode::Replace {
-            self.repeat_live_declarations()
-                .into_iter()
-                .for_each(|error| self.warn(format!("{error}, so it is dropped")));
+            self.repeat_live_declarations();
             if had_slots_file && !self.slots_files.borrow().named_in_setup {
                 self.slots_files.borrow_mut().named = None;
                 self.apply_slots_files();
@@ -229,17 +227,27 @@ impl Cx<'_> {
                 self.run_behavior(actor, &module)?;
             }
         }
+        if mode == Mode::Replace {
+            for (model, noun, name, error) in self.repeat_live_declarations() {
+                self.loads.kept.borrow_mut().models.entry(model).or_default().1.remove(noun, name);
+                self.warn(format!("{error}, so it is dropped"));
+            }
+        }
         Ok(())
     }
 
-    /// Declares again what was declared at run time, and returns why some of it no longer holds.
-    fn repeat_live_declarations(&self) -> Vec<Error> {
+    /// Declares again what was declared at run time, and returns what doesn't hold: model, noun, name and reason. It
+    /// is tried before, between and after the scripts and the behaviors, as either side may build on the other.
+    fn repeat_live_declarations(&self) -> Vec<(ModelId, &'static str, String, Error)> {
         let kept = self.loads.kept.borrow();
         let declarations = kept
             .models
             .iter()
             .flat_map(|(model, (_, declared))| declared.iter().map(move |declaration| (*model, declaration)));
-        let declare = |(model, (name, declaration))| self.world().declare(model, name, declaration).err();
+        let declare = |(model, (name, declaration)): (ModelId, (&str, &Declaration))| {
+            let error = self.world().declare(model, name, declaration).err()?;
+            Some((model, declaration.noun(), name.to_owned(), error))
+        };
         self.vm().unmetered(|| declarations.filter_map(declare).collect())
     }
 
@@ -322,11 +330,16 @@ impl Cx<'_> {
     pub(super) fn give_behavior(&self, actor: ActorId, module: String) -> Result<()> {
         let given = (module.clone(), self.in_setup());
         let old = self.loads.kept.borrow_mut().behaviors.insert(actor, given.clone());
-        if old.is_some_and(|old| old == given || old.0 == module && !self.in_setup()) {
-            Ok(())
-        } else {
-            self.run_behavior(actor, &module)
+        if old.as_ref().is_some_and(|old| *old == given || old.0 == module && !self.in_setup()) {
+            return Ok(());
         }
+        // One that failed is not remembered, or it would fail every later reload.
+        self.run_behavior(actor, &module).inspect_err(|_| {
+            let behaviors = &mut self.loads.kept.borrow_mut().behaviors;
+            if behaviors.remove(&actor).is_some() {
+                behaviors.extend(old.map(|old| (actor, old)));
+            }
+        })
     }
 
     fn run_behavior(&self, actor: ActorId, module: &str) -> Result<()> {

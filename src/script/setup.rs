@@ -78,6 +78,8 @@ pub(super) struct Group {
     made: FxHashSet<Part>,
     /// The calls of `play` and `stop` on each layer, in order.
     plays: FxHashMap<Part, Vec<Played>>,
+    /// The arguments of the calls that can't be undone, in order.
+    calls: FxHashMap<(Part, &'static str), Vec<Rc<dyn Any>>>,
     /// Whether each task has finished, by its function's text.
     tasks: FxHashMap<String, Vec<Rc<Cell<bool>>>>,
 }
@@ -162,13 +164,17 @@ impl Cx<'_> {
         arguments: A,
         call: impl FnOnce(&mut World) -> Result<()>,
     ) -> Result<()> {
-        let made_before = |_: &mut Group, previous: Option<&Group>| {
-            let earlier = previous.and_then(|previous| previous.writes.get(&(subject.part(), name)));
-            earlier.is_some_and(|earlier| earlier.value.downcast_ref() == Some(&arguments))
-        };
-        let repeated = self.in_setup() && self.with_groups(subject, made_before)?;
-        let nothing = Field { name, get: |_, _| Ok(()), set: |_, _, ()| Ok(()), default: None };
-        self.write_by(&nothing, subject, arguments, |world| if repeated { Ok(()) } else { call(world) })
+        if !self.in_setup() {
+            return call(&mut self.world());
+        }
+        let place = (subject.part(), name);
+        let earlier = self.with_groups(subject, |group, previous| {
+            previous?.calls.get(&place)?.get(group.calls.get(&place).map_or(0, Vec::len)).cloned()
+        })?;
+        if earlier.is_none_or(|earlier| earlier.downcast_ref() != Some(&arguments)) {
+            call(&mut self.world())?;
+        }
+        self.with_groups(subject, |group, _| group.calls.entry(place).or_default().push(Rc::new(arguments)))
     }
 
     /// Changes a field by a call, such as a fade. `arguments` is what the next load's call is compared with.

@@ -309,7 +309,7 @@ impl Actor {
     pub(super) fn bind(&mut self, model: Arc<Model>) {
         let old = std::mem::replace(&mut self.model, model);
         self.animator.slots.follow(&self.model);
-        self.properties.follow(&self.model);
+        self.properties.follow(&old, &self.model);
         if !Arc::ptr_eq(&old.rig, &self.model.rig) {
             self.pose = self.base_pose().clone();
             (self.palette, self.previous) = (None, None);
@@ -325,7 +325,7 @@ impl Actor {
     pub(super) fn settle(&mut self) {
         if std::mem::take(&mut self.stale) {
             self.animator.rebind(&self.model);
-            self.properties.forget_lost();
+            self.properties.forget_lost(&self.model);
         }
     }
 

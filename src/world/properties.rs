@@ -26,6 +26,8 @@ struct Base {
     writes: u64,
     /// The rest pose with the overrides, if any is of a transform.
     pose: Option<Pose>,
+    /// While the model is being declared anew: the version whose component fields `animated` counts in.
+    evaluated_with: Option<Arc<Model>>,
 }
 
 /// A base value that was set.
@@ -141,7 +143,10 @@ impl Properties {
     }
 
     /// Finds what was set again in another version of the model.
-    pub(super) fn follow(&mut self, model: &Model) {
+    pub(super) fn follow(&mut self, old: &Arc<Model>, model: &Model) {
+        if self.animated.iter().any(|entry| matches!(entry.0, Property::Field(_))) {
+            self.base.get_or_insert_default().evaluated_with.get_or_insert_with(|| old.clone());
+        }
         for written in self.base.iter_mut().flat_map(|base| &mut base.overrides) {
             let fits =
                 |path: &PropertyPath| written.value == Value::Absent || path.kind.accept(model, &written.value).is_ok();
@@ -150,8 +155,22 @@ impl Properties {
         self.rebuild_pose(model);
     }
 
-    pub(super) fn forget_lost(&mut self) {
-        self.base.iter_mut().for_each(|base| base.overrides.retain(|written| written.path.is_some()));
+    pub(super) fn forget_lost(&mut self, model: &Model) {
+        let Some(base) = &mut self.base else { return };
+        base.overrides.retain(|written| written.path.is_some());
+        let Some(old) = base.evaluated_with.take() else { return };
+        let renumbered = |index: usize| {
+            let was = old.fields.get(index)?;
+            model
+                .fields
+                .iter()
+                .position(|field| (&field.component, &field.name, field.kind) == (&was.component, &was.name, was.kind))
+        };
+        self.animated.retain_mut(|(property, _)| match property {
+            Property::Field(index) => renumbered(*index).map(|new| *index = new).is_some(),
+            _ => true,
+        });
+        self.animated.sort_by_key(|entry| entry.0);
     }
 
     fn rebuild_pose(&mut self, model: &Model) {

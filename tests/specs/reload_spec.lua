@@ -458,3 +458,33 @@ describe("a machine", function()
     assert.same({ "a", "A", "+a+b+a" }, now())
   end)
 end)
+
+describe("a reload", function()
+  it("is not held up by a behavior that failed at run time", function()
+    script(HERO)
+    support.fails(function() sinew.actor("hero", { behavior = "missing" }) end, "no module named")
+    reload()
+  end)
+
+  it("repeats none of several calls that can't be undone", function()
+    script(HERO .. [[local playback = hero:play("A") playback:advance(0.1) playback:advance(0.2)]])
+    reload()
+    assert.near(0.3, hero().playing.time, 1e-6)
+  end)
+
+  it("drops for good a run-time clip that has lost its source", function()
+    script [[rig:clip("C", { from = "A" })]]
+    support.rig():clip("D", { from = "C" })
+    edit('"C"', '"E"')
+    edit('"E"', '"C"')
+    assert.same({ "A", "B", "C" }, support.rig().clips)
+  end)
+
+  it("keeps each animated field's value with its name", function()
+    script([[rig:component("Glow", { b = 1 }) rig:clip("C", { tracks = { ["@Glow.b"] = { { 0, 5 } } } })]]
+      .. HERO .. [[hero:play("C")]])
+    scenario.step()
+    edit("{ b = 1 }", '{ a = "text", b = 1 }')
+    assert.same({ "text", 5 }, { hero():get("@Glow.a"), hero():get("@Glow.b") })
+  end)
+end)

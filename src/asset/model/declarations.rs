@@ -345,6 +345,11 @@ impl Declarations {
         self.0.insert((declaration.noun(), name.to_owned()), Arc::new(declaration));
     }
 
+    #[cfg(feature = "lua")]
+    pub fn remove(&mut self, noun: &'static str, name: String) {
+        self.0.shift_remove(&(noun, name));
+    }
+
     pub fn len(&self) -> usize {
         self.0.len()
     }
