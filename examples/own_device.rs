@@ -34,7 +34,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let model = world.load_model(path, &ModelOptions::default())?;
     for (clip, x) in [("wave", -1.2), ("jump", 0.0), ("aim", 1.2)] {
         let actor = world.spawn(clip, model)?;
-        world.actor_mut(actor)?.set_position(DVec3::X * x);
+        world.actor_mut(actor)?.set_position(DVec3::X * x)?;
         let base = world.actor(actor)?.base_layer();
         world.play(&base, clip, &PlayOptions::default())?;
     }

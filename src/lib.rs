@@ -97,6 +97,8 @@ pub use host::{Change, Host, HostOptions};
 pub use pose::{RotationMode, Transform};
 #[cfg(feature = "gpu")]
 pub use render::Renderer;
+#[cfg(feature = "lua")]
+pub use script::Reloaded;
 #[cfg(feature = "gpu")]
 pub use wgpu;
 pub use world::scene::{Scene, Viewpoint};

@@ -47,7 +47,7 @@ use crate::asset::{Assets, Disk, Files, Value};
 use crate::error::{Result, ensure};
 use crate::options::options;
 use crate::script::vm::VmOptions;
-use crate::script::{Request, Script};
+use crate::script::{Reloaded, Request, Script};
 use crate::world::World;
 
 options! {
@@ -156,12 +156,11 @@ impl Host {
         self.obey()
     }
 
-    /// Runs set-up again, changing only what was edited. If that fails, nothing has changed. Returns how many tasks and
-    /// handlers go on with the code that they began with.
-    pub fn reload(&self) -> Result<usize> {
+    /// Runs set-up again, changing only what was edited. If that fails, nothing has changed.
+    pub fn reload(&self) -> Result<Reloaded> {
         self.between_ticks("reload")?;
         let reloaded = self.script.reload()?;
-        self.obey().map(|()| reloaded.on_old_code)
+        self.obey().map(|()| reloaded)
     }
 
     /// Starts the script again in a fresh world.
@@ -206,7 +205,7 @@ impl Host {
         self.dt
     }
 
-    /// The events that the last tick dispatched, in that order.
+    /// The events that the last tick dispatched, in that order. Let go of them before the next tick.
     pub fn events(&self) -> Ref<'_, [Event]> {
         Ref::map(self.events.borrow(), Vec::as_slice)
     }

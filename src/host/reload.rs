@@ -13,6 +13,7 @@ use super::watch::{Watcher, content_hash};
 use crate::asset::{Assets, Files};
 use crate::error::{Error, Result};
 use crate::lock::lock;
+use crate::script::Reloaded;
 use crate::text::{listed, short_path};
 
 const FILES_LISTED: usize = 3;
@@ -23,14 +24,14 @@ const FILES_LISTED: usize = 3;
 pub struct Change {
     /// The files whose content changed.
     pub files: Vec<PathBuf>,
-    /// How many tasks and handlers go on with the code that they began with; or why the last good version runs on.
-    pub outcome: Result<usize>,
+    /// What the reload has to tell, or why the last good version runs on.
+    pub outcome: Result<Reloaded>,
 }
 
 impl std::fmt::Display for Change {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let on_old_code = match &self.outcome {
-            Ok(count) => *count,
+            Ok(reloaded) => reloaded.on_old_code,
             Err(error) => return write!(f, "error: {}\nthe last good version runs on", error.report()),
         };
         let names: Vec<String> = self.files.iter().map(|file| short_path(file).display().to_string()).collect();
@@ -131,9 +132,9 @@ impl Host {
         let (files, broken_models) = reloader.borrow_mut().poll(now)?;
         let (tracked, assets) = (reloader.borrow().tracked.clone(), reloader.borrow().assets.clone());
         let slots_files = self.script.slots_files();
-        let mut outcome = Ok(0);
+        let mut outcome = Ok(Reloaded::default());
         if files.iter().any(|file| slots_files.contains(file)) {
-            outcome = self.script.reload_slots_files().map(|()| 0);
+            outcome = self.script.reload_slots_files().map(|()| Reloaded::default());
         }
         // Neither a slots file nor one model that stays as it was is a reason to run set-up again.
         let models = files.iter().filter(|file| assets.uses(file)).count();
@@ -147,7 +148,7 @@ impl Host {
                 seen.retain(|path, (_, asked)| *asked || slots_files.contains(path) || assets.uses(path));
                 tracked.unwatched.fetch_or(seen.len() < known, Ordering::Relaxed);
             }
-            outcome = reloaded.and_then(|count| outcome.map(|_| count));
+            outcome = reloaded.and_then(|reloaded| outcome.map(|_| reloaded));
         }
         Some(Change { files, outcome: broken_models.into_iter().next().map_or(outcome, Err) })
     }

@@ -61,6 +61,7 @@ pub use transform::Transform;
 
 /// How rotations are interpolated between keys, in crossfades and in layers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum RotationMode {
     /// At constant angular speed, within 1e-5 rad of the exact result.
     #[default]

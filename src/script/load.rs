@@ -19,7 +19,8 @@ use crate::world::ModelId;
 
 /// What a reload has to tell.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Reloaded {
+#[non_exhaustive]
+pub struct Reloaded {
     /// How many tasks and handlers go on with the code that they began with.
     pub on_old_code: usize,
 }

@@ -23,7 +23,7 @@ use std::sync::Arc;
 
 use mlua::{Function, Lua, Table, Value};
 
-pub(crate) use load::Reloaded;
+pub use load::Reloaded;
 #[cfg(feature = "window")]
 pub(crate) use peek::StateRow;
 use vm::{Vm, VmOptions};

@@ -70,6 +70,19 @@ pub(crate) enum Scale {
 #[derive(Clone, Debug)]
 pub struct SavedActor(pub(crate) Box<Actor>);
 
+/// `vector`, if it is finite even in the 32 bits that pictures are drawn with.
+pub(super) fn finite(vector: DVec3, what: &str) -> Result<DVec3> {
+    ensure!(vector.as_vec3().is_finite(), "the {what} is not finite");
+    Ok(vector)
+}
+
+/// One that is of unit length already keeps its bits.
+pub(super) fn unit(rotation: DQuat) -> Result<DQuat> {
+    let unit = if (rotation.length_squared() - 1.0).abs() < 1e-14 { rotation } else { rotation / rotation.length() };
+    ensure!(unit.is_finite() && unit.length_squared() > 0.5, "{rotation} is not a rotation");
+    Ok(unit)
+}
+
 impl Scale {
     pub fn axes(self) -> DVec3 {
         match self {
@@ -134,8 +147,9 @@ impl Actor {
     }
 
     /// Moves it.
-    pub fn set_position(&mut self, position: DVec3) {
-        self.place.position = position;
+    pub fn set_position(&mut self, position: DVec3) -> Result<()> {
+        self.place.position = finite(position, "position")?;
+        Ok(())
     }
 
     /// In the world, or while it is attached, relative to that node.
@@ -143,9 +157,10 @@ impl Actor {
         self.place.rotation
     }
 
-    /// Turns it.
-    pub fn set_rotation(&mut self, rotation: DQuat) {
-        self.place.rotation = rotation;
+    /// Turns it. A quaternion that is not of unit length is normalised.
+    pub fn set_rotation(&mut self, rotation: DQuat) -> Result<()> {
+        self.place.rotation = unit(rotation)?;
+        Ok(())
     }
 
     /// Along its own axes.
@@ -154,8 +169,9 @@ impl Actor {
     }
 
     /// Resizes it, and its root motion with it.
-    pub fn set_scale(&mut self, scale: DVec3) {
-        self.place.scale = Scale::Axes(scale);
+    pub fn set_scale(&mut self, scale: DVec3) -> Result<()> {
+        self.place.scale = Scale::Axes(finite(scale, "scale")?);
+        Ok(())
     }
 
     /// How fast its time runs.
@@ -266,6 +282,8 @@ impl Actor {
     /// [`World::finish`](super::World::finish).
     pub fn set_local(&mut self, node: usize, transform: Transform) -> Result<()> {
         self.check_node(node)?;
+        let Transform { translation, rotation, scale } = transform;
+        ensure!(translation.is_finite() && rotation.is_finite() && scale.is_finite(), "the transform is not finite");
         self.pose.set(node, transform);
         self.retouched = true;
         Ok(())

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use glam::{DQuat, DVec3};
 
 use super::World;
+use super::actor::{finite, unit};
 use crate::error::{Error, Result, ensure};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -69,6 +70,7 @@ impl World {
     /// Adds a box to the ground, or changes the one of that name.
     pub fn set_box(&mut self, name: &str, centre: DVec3, size: DVec3, rotation: DQuat) -> Result<()> {
         Block::check_size(size)?;
+        let (centre, rotation) = (finite(centre, "centre")?, unit(rotation)?);
         let id = self.add_block(name);
         let block = self.block_mut(id)?;
         (block.centre, block.rotation) = (centre, rotation);

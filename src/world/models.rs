@@ -24,12 +24,12 @@ pub(super) struct Loaded {
 impl World {
     /// Loads a model file, or gives the one loaded from that file these options.
     pub fn load_model(&mut self, path: impl AsRef<Path>, options: &ModelOptions) -> Result<ModelId> {
-        self.load(path.as_ref(), None, options, true)
+        self.load(path.as_ref(), None, options, true).inspect(|_| self.bind_all())
     }
 
     /// The same for one node of the file and all below it, moved to the origin.
     pub fn load_prop(&mut self, path: impl AsRef<Path>, node: &str, options: &ModelOptions) -> Result<ModelId> {
-        self.load(path.as_ref(), Some(node), options, true)
+        self.load(path.as_ref(), Some(node), options, true).inspect(|_| self.bind_all())
     }
 
     pub(crate) fn find_model(&self, path: &Path, part: Option<&str>) -> Option<ModelId> {
@@ -110,12 +110,13 @@ impl World {
 
     /// Declares a slot. Options given before stay.
     pub fn declare_slot(&mut self, model: ModelId, name: &str, options: SlotOptions) -> Result<()> {
-        self.declare(model, name, &Declaration::Slot(options, None))
+        self.declare(model, name, &Declaration::Slot(options, None)).map(|()| self.bind_all())
     }
 
     /// Declares a component with the fields of `defaults`, which clips then animate as `@name.field`.
     pub fn declare_component(&mut self, model: ModelId, name: &str, defaults: &impl Animatable) -> Result<()> {
         self.declare(model, name, &Declaration::Component(super::component::fields_of(defaults)))
+            .map(|()| self.bind_all())
     }
 
     pub(crate) fn declare(&mut self, id: ModelId, name: &str, declaration: &Declaration) -> Result<()> {
@@ -157,6 +158,7 @@ impl World {
             self.joints -= taken.saturating_sub(freed);
             self.actor_mut(actor)?.model_id = model;
             self.tidy = false;
+            self.bind(self.places[&actor]);
         }
         Ok(())
     }
@@ -183,6 +185,13 @@ impl World {
     fn note_file_warnings(&mut self, model: &Model) {
         let file = &model.rig.file;
         self.warnings.extend(file.warnings.iter().map(|warning| format!("{}: {warning}", file.path.display())));
+    }
+
+    /// [`actor`](Self::actor) can't do this on the way, so public calls that change what it would show end with it.
+    fn bind_all(&mut self) {
+        if !self.tidy {
+            (0..self.actors.len()).for_each(|place| self.bind(place));
+        }
     }
 
     /// Brings one actor up to its model's present declarations, losing nothing: more of them may be on the way.

@@ -69,3 +69,34 @@ fn a_signal_from_the_host_runs_its_handlers_at_once() {
     assert_eq!(var(&host, "health"), 7.0.into());
     assert_eq!(host.emit("hit", true).unwrap_err().line(), Some(7));
 }
+
+fn lone_actor() -> (sinew::World, sinew::ModelId, sinew::ActorId) {
+    let mut world = sinew::World::default();
+    let model = world.load_model(checkout().join("assets/mannequin.glb"), &Default::default()).unwrap();
+    let hero = world.spawn("hero", model).unwrap();
+    (world, model, hero)
+}
+
+#[test]
+fn an_actor_shows_a_change_of_its_model_at_once() {
+    let (mut world, model, hero) = lone_actor();
+    world.declare_slot(model, "lean", sinew::SlotOptions::default().default_value(0.5)).unwrap();
+    assert_eq!(world.actor(hero).unwrap().slot("lean").unwrap(), 0.5);
+
+    let arm = world.load_prop(checkout().join("assets/mannequin.glb"), "hand_l", &Default::default()).unwrap();
+    world.set_model(hero, arm).unwrap();
+    assert!(world.actor(hero).unwrap().node("head").is_err());
+}
+
+#[test]
+fn places_that_are_not_finite_are_refused() {
+    use sinew::glam::{DQuat, DVec3};
+    let (mut world, _, hero) = lone_actor();
+    assert!(world.set_box("step", DVec3::NAN, DVec3::ONE, DQuat::IDENTITY).is_err());
+    let actor = world.actor_mut(hero).unwrap();
+    assert!(actor.set_position(DVec3::NAN).is_err());
+    assert!(actor.set_scale(DVec3::INFINITY).is_err());
+    assert!(actor.set_rotation(DQuat::IDENTITY * 0.0).is_err());
+    actor.set_rotation(DQuat::IDENTITY * 2.0).unwrap();
+    assert_eq!((actor.position(), actor.rotation()), (DVec3::ZERO, DQuat::IDENTITY));
+}

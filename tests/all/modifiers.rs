@@ -16,7 +16,7 @@ fn crowd(count: usize) -> (World, Vec<ActorId>) {
     let spawn = |index: usize| {
         let id = world.spawn(&index.to_string(), model).unwrap();
         let actor = world.actor_mut(id).unwrap();
-        actor.set_position(DVec3::X * index as f64);
+        actor.set_position(DVec3::X * index as f64).unwrap();
         actor.set_root_motion(Some(RootMotion::default())).unwrap();
         let base = actor.base_layer();
         world.play(&base, "walk", &PlayOptions::default().time(index as f64 * 0.37)).unwrap();
@@ -96,7 +96,7 @@ fn a_warp_is_part_of_the_root_delta_of_an_actor_that_moves_itself() {
     for _ in 0..30 {
         world.step(DT);
         let actor = world.actor_mut(hero).unwrap();
-        actor.set_position(actor.position() + actor.root_delta().position);
+        actor.set_position(actor.position() + actor.root_delta().position).unwrap();
     }
     assert!(world.actor(hero).unwrap().position().distance(goal) < 1e-9);
 }

@@ -64,7 +64,7 @@ impl Desk {
     #[track_caller]
     fn save(&self, name: &str, text: &str) -> crate::Result<usize> {
         self.write(name, text);
-        self.change().outcome
+        self.change().outcome.map(|reloaded| reloaded.on_old_code)
     }
 
     fn run(&self, ticks: u32) {

@@ -66,7 +66,7 @@ fn between_ticks_rotations_turn_rather_than_shrink_and_attachments_keep_up() {
     world.advance();
     world.evaluate();
     let carrier = world.actor_mut(actors[0]).unwrap();
-    carrier.set_position(DVec3::X * 4.0);
+    carrier.set_position(DVec3::X * 4.0).unwrap();
     carrier
         .set_local(root, Transform { rotation: DQuat::from_rotation_y(3.0).as_quat(), ..Transform::IDENTITY })
         .unwrap();
@@ -104,8 +104,8 @@ fn properties_drawings_and_ghosts_reach_the_scene() {
 fn the_camera_frames_actors_of_any_size_until_it_is_placed() {
     for (scale, follow) in [(0.01, false), (100.0, false), (0.01, true), (100.0, true)] {
         let (mut world, actors) = mannequins(1);
-        world.actor_mut(actors[0]).unwrap().set_scale(DVec3::splat(scale));
-        world.actor_mut(actors[0]).unwrap().set_position(DVec3::X * 30.0 * scale);
+        world.actor_mut(actors[0]).unwrap().set_scale(DVec3::splat(scale)).unwrap();
+        world.actor_mut(actors[0]).unwrap().set_position(DVec3::X * 30.0 * scale).unwrap();
         world.camera.follow(follow.then_some(actors[0]));
         world.step(DT);
         let scene = filled(&world, 1.0);

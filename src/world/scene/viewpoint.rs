@@ -6,6 +6,7 @@ use super::Bounds;
 
 /// A perspective camera that keeps +Y up.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Viewpoint {
     /// Where the eye is.
     pub position: Vec3,
