@@ -125,7 +125,11 @@ return function(target, spec)
     vars[PLAY], vars[SPEED], vars[LOOPS] = signature(state), state.speed, playback and playback.loops
   end
 
-  local exiting = false
+  local exiting, removed = false, false
+
+  ---Any callback may remove the machine, or its actor.
+  ---@return boolean
+  local function is_over() return removed or not actor.alive end
 
   ---@param name string
   ---@param transition table?
@@ -136,7 +140,7 @@ return function(target, spec)
       local _ <close> = setmetatable({}, { __close = function() exiting = false end })
       exiting = true
       from.exit(actor, sinew.dt)
-      if not actor.alive then return end
+      if is_over() then return end
     end
     local options, playing = play_options(to, transition), layer.playing
     options.finish = transition and transition.at_end
@@ -185,12 +189,16 @@ return function(target, spec)
   ---@param dt number
   local function update(dt)
     -- A restore may bring back a state that has since been edited away.
-    if not states[vars[STATE]] then go(spec.start) end
+    if not states[vars[STATE]] then
+      go(spec.start)
+      if is_over() then return end
+    end
     local name = vars[STATE]
     local transition = first_open(any, name, dt) or first_open(states[name], name, dt)
+    if removed then return end
     if transition then
       go(transition.to, transition)
-      if not actor.alive then return end
+      if is_over() then return end
     else
       forget_events()
       local playing = watches_loops[states[name]] and layer.playing
@@ -231,6 +239,7 @@ return function(target, spec)
 
   function methods.remove()
     if layer.machine and not rawequal(layer.machine, machine) then return layer.machine:remove() end
+    removed = true
     for _, subscription in ipairs(subscriptions) do subscription:cancel() end
     forget_events()
     layer.machine = nil

@@ -95,3 +95,19 @@ it("reports mistakes where it is declared", function()
     support.fails(declare, "machine_spec.lua:", ('did you mean "%s"'):format(hint))
   end
 end)
+
+for _, callback in ipairs { "enter", "exit", "when" } do
+  it("can be removed by its own " .. callback, function()
+    local actor = sinew.actor("quitter", { model = support.rig() })
+    local function on(name)
+      return function()
+        if name == callback then actor:layer("base").machine:remove() end
+        return true
+      end
+    end
+    local states = { first = { exit = on("exit"), { to = "last", when = on("when") } }, last = { enter = on("enter") } }
+    require("sinew.machine")(actor, { start = "first", states = states })
+    scenario.step(2)
+    assert.is_nil(actor.vars["machine.base.state"])
+  end)
+end
