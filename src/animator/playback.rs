@@ -97,7 +97,7 @@ impl PlayOptions {
     pub(crate) fn check(&self, model: &Model) -> Result<()> {
         for (name, seconds) in [("fade", self.fade), ("fade_out", self.fade_out)] {
             ensure!(seconds.is_none_or(|seconds| seconds >= 0.0), "{name} can't be negative");
-            ensure!(seconds.is_none_or(|seconds| (seconds as f32).is_finite()), "{name} is too long");
+            ensure!(seconds.is_none_or(f64::is_finite), "{name} is not finite");
         }
         ensure!(self.time.is_none_or(f64::is_finite), "time is not finite");
         ensure!(self.fade_out.is_none() || self.next.is_none(), "give either fade_out or next, not both");

@@ -120,8 +120,8 @@ fn displaced(transform: Transform, [translation, turn, scale]: [Vec3; 3]) -> Tra
 
 /// Follows the cubic that starts with the gap and its velocity, and comes to rest at nothing.
 pub(super) fn decay(pose: &mut Pose, inertia: &Inertia) {
-    let (t, seconds) = (inertia.progress.done as f32, inertia.progress.seconds as f32);
-    let (of_gap, of_speed) = (1.0 - inertia.progress.amount() as f32, t * (1.0 - t) * (1.0 - t) * seconds);
+    let Progress { done: t, seconds, .. } = inertia.progress;
+    let (of_gap, of_speed) = (1.0 - inertia.progress.amount() as f32, (t * (1.0 - t) * (1.0 - t) * seconds) as f32);
     for &JointGap { node, gap, speed } in &*inertia.joints {
         pose.set(node, displaced(pose.get(node), [0, 1, 2].map(|part| gap[part] * of_gap + speed[part] * of_speed)));
     }
