@@ -107,14 +107,18 @@ pub(super) fn fields_of(value: &impl Animatable) -> Vec<(String, Value)> {
 }
 
 impl Actor {
-    /// Copies the present values of a component into a struct of the type that it was declared with.
+    /// Copies the present values of a component into a struct, field by field by name. The component must have every
+    /// field that the struct has.
     pub fn read_component(&self, name: &str, into: &mut impl Animatable) -> Result<()> {
         let fields = &self.model.fields;
-        let mut own = (0..fields.len()).filter(|&index| fields[index].component == name).peekable();
-        own.peek().ok_or_else(|| Error::unknown("component", name, fields.iter().map(|field| &field.component)))?;
-        into.update(&mut || {
-            own.next().map(|index| self.properties.value(&self.model, Property::Field(index))).unwrap_or_default()
-        });
+        let own = || fields.iter().enumerate().filter(|(_, field)| field.component == name);
+        own().next().ok_or_else(|| Error::unknown("component", name, fields.iter().map(|field| &field.component)))?;
+        let read = |(path, _): (String, Value)| match own().find(|(_, field)| field.name == path) {
+            Some((index, _)) => Ok(self.properties.value(&self.model, Property::Field(index))),
+            None => Err(Error::unknown(&format!("field of {name}"), &path, own().map(|(_, field)| &field.name))),
+        };
+        let mut values = fields_of(into).into_iter().map(read).collect::<Result<Vec<_>>>()?.into_iter();
+        into.update(&mut || values.next().unwrap_or_default());
         Ok(())
     }
 }

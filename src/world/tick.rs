@@ -138,7 +138,7 @@ impl World {
                 batch.late = false;
                 one_by_one(actors, later, |actor, next| {
                     next.inspect(|next| next.animator.prefetch()).inspect(|next| next.pose.prefetch());
-                    batch.late |= std::mem::take(&mut actor.retouched);
+                    batch.late |= std::mem::take(&mut actor.retouched) || actor.modifiers.is_some();
                     actor.evaluate(kernels, scratch);
                 });
                 // The poses are still in the cache now, which they will not be at the end of the tick.

@@ -100,3 +100,34 @@ fn places_that_are_not_finite_are_refused() {
     actor.set_rotation(DQuat::IDENTITY * 2.0).unwrap();
     assert_eq!((actor.position(), actor.rotation()), (DVec3::ZERO, DQuat::IDENTITY));
 }
+
+#[test]
+fn a_component_is_read_by_its_fields_names() {
+    struct Declared {
+        glow: f32,
+        rate: f32,
+    }
+    struct Read {
+        rate: f32,
+        glow: f32,
+    }
+    sinew::animatable!(Declared { glow, rate });
+    sinew::animatable!(Read { rate, glow });
+
+    let (mut world, model, hero) = lone_actor();
+    world.declare_component(model, "Lamp", &Declared { glow: 1.0, rate: 2.0 }).unwrap();
+    let mut read = Read { rate: 0.0, glow: 0.0 };
+    world.actor(hero).unwrap().read_component("Lamp", &mut read).unwrap();
+    assert_eq!((read.glow, read.rate), (1.0, 2.0));
+}
+
+#[test]
+fn modifiers_run_however_often_a_tick_is_evaluated() {
+    let (mut world, _, hero) = lone_actor();
+    let handle = sinew::glam::DVec3::new(0.3, 1.3, 0.3);
+    world.ik(hero, "reach", &sinew::IkOptions::default().tip("hand_l").target(handle)).unwrap();
+    world.evaluate();
+    world.step(1.0 / 60.0);
+    let hand = world.actor(hero).unwrap().node("hand_l").unwrap();
+    assert!(world.node_matrix(hero, hand).unwrap().translation.distance(handle) < 1e-4);
+}
