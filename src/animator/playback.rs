@@ -1,16 +1,20 @@
 //! One playing of a clip or blend space, from its start to its end.
 
+mod firing;
+
 use std::sync::Arc;
 
+use firing::reporter;
+
 use super::cursor::Cursor;
-use super::event::{EndReason, EventKind, FiredEvent, Queue};
+use super::event::{EndReason, EventKind, Queue};
 use super::settings::{Amount, INSTANT, PlayOptions};
 use super::slots::Slots;
 use super::sync::PhaseMap;
 use super::voices::Voices;
 use super::{LayerId, PlaybackId};
 use crate::asset::{Clip, Looping, Model, Motion};
-use crate::error::{Location, Result, ensure};
+use crate::error::{Location, Result};
 
 /// A playback as it is now, or as it was when it left its layer.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -94,27 +98,6 @@ pub(crate) enum Seek {
 }
 
 impl PlayOptions {
-    pub(crate) fn check(&self, model: &Model) -> Result<()> {
-        for (name, seconds) in [("fade", self.fade), ("fade_out", self.fade_out)] {
-            ensure!(seconds.is_none_or(|seconds| seconds >= 0.0), "{name} can't be negative");
-            ensure!(seconds.is_none_or(f64::is_finite), "{name} is not finite");
-        }
-        ensure!(self.time.is_none_or(f64::is_finite), "time is not finite");
-        ensure!(self.fade_out.is_none() || self.next.is_none(), "give either fade_out or next, not both");
-        let leaves = self.fade_out.is_some() || self.next.is_some();
-        ensure!(
-            !leaves || matches!(self.looping, None | Some(Looping::Once)),
-            "a clip that loops never gets to fade_out or next"
-        );
-        self.speed.iter().try_for_each(|speed| speed.check(model))?;
-        self.next.iter().try_for_each(|next| model.motion(next).map(drop).map_err(|error| error.during("next")))
-    }
-
-    #[cfg(feature = "lua")]
-    pub(crate) fn ends_like(&self, other: &Self) -> bool {
-        (self.looping, self.fade_out, &self.next) == (other.looping, other.fade_out, &other.next)
-    }
-
     fn exit(&self) -> Option<Box<Exit>> {
         let next =
             |name: &String| Exit::Next(name.clone(), Self { fade: self.fade, ease: self.ease, ..Self::default() });
@@ -123,16 +106,6 @@ impl PlayOptions {
 
     fn asked_looping(&self) -> Option<Looping> {
         self.looping.or((self.fade_out.is_some() || self.next.is_some()).then_some(Looping::Once))
-    }
-}
-
-impl Amount {
-    pub(crate) fn check(&self, model: &Model) -> Result<()> {
-        match self {
-            Self::Number(number) => ensure!((*number as f32).is_finite(), "{number} is not a finite number"),
-            Self::Slot(name) => drop(model.slot_index(name)?),
-        }
-        Ok(())
     }
 }
 
@@ -302,52 +275,6 @@ impl Playback {
         queue.window = window;
     }
 
-    fn fire_own(&mut self, fresh: bool, weight: Option<f64>, queue: &mut Queue) {
-        for voice in &mut self.voices.all {
-            let mut cursor = voice.cursor.take();
-            let own_weight = weight.unwrap_or(0.0) * voice.weight;
-            let sink = &mut reporter(queue, &self.id, EventKind::AnyClip, own_weight);
-            match voice.clip().filter(|clip| !clip.events.is_empty()) {
-                Some(clip) if own_weight > 0.0 => {
-                    cursor.get_or_insert_with(|| Box::new(Cursor::new(voice, clip))).follow_step(voice, fresh, sink);
-                }
-                _ => cursor.iter_mut().for_each(|cursor| {
-                    cursor.close(sink);
-                    cursor.jumped = true;
-                }),
-            }
-            voice.cursor = cursor;
-        }
-    }
-
-    fn fire_lead(&mut self, fresh: bool, weight: Option<f64>, queue: &mut Queue) {
-        let index = self.voices.heaviest();
-        let voice = &self.voices.all[index];
-        let (Some(weight), Some(clip)) = (weight, voice.clip()) else { return self.drop_lead(queue) };
-        let sink = &mut reporter(queue, &self.id, EventKind::Clip, weight * voice.weight);
-        let lead = self.lead.get_or_insert_with(|| {
-            Box::new(Lead { cursor: Cursor::new(voice, clip), voice: Some(index), by_markers: false })
-        });
-        if lead.voice != Some(index) {
-            let old = lead.voice.map(|old| &self.voices.all[old]);
-            if old.map_or(0, |old| old.clock) == voice.clock {
-                let by_markers = old.map_or(lead.by_markers, |old| !old.map.is_identity()) || !voice.map.is_identity();
-                lead.cursor.pass_to(voice, clip, by_markers, sink);
-            } else {
-                lead.cursor.close(sink);
-                lead.cursor = Cursor::new(voice, clip);
-            }
-            lead.voice = Some(index);
-        }
-        lead.cursor.follow_step(voice, fresh, sink);
-    }
-
-    fn drop_lead(&mut self, queue: &mut Queue) {
-        if let Some(mut lead) = self.lead.take() {
-            lead.cursor.close(&mut reporter(queue, &self.id, EventKind::Clip, 0.0));
-        }
-    }
-
     /// Ends it, unless it has ended. Its open intervals end first.
     pub(super) fn end(&mut self, reason: EndReason, queue: &mut Queue) {
         self.drop_lead(queue);
@@ -426,13 +353,4 @@ impl Playback {
         }
         Ok(())
     }
-}
-
-fn reporter(
-    queue: &mut Queue,
-    id: &PlaybackId,
-    kind: fn(FiredEvent) -> EventKind,
-    weight: f64,
-) -> impl FnMut(f64, FiredEvent) {
-    move |share, event| queue.push(id, share, kind(FiredEvent { weight, ..event }))
 }

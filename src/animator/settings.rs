@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::PlaybackId;
-use crate::asset::Looping;
+use crate::asset::{Looping, Model};
+use crate::error::{Result, ensure};
 use crate::options::options;
 
 options! {
@@ -36,6 +37,29 @@ options! {
     }
 }
 
+impl PlayOptions {
+    pub(crate) fn check(&self, model: &Model) -> Result<()> {
+        for (name, seconds) in [("fade", self.fade), ("fade_out", self.fade_out)] {
+            ensure!(seconds.is_none_or(|seconds| seconds >= 0.0), "{name} can't be negative");
+            ensure!(seconds.is_none_or(f64::is_finite), "{name} is not finite");
+        }
+        ensure!(self.time.is_none_or(f64::is_finite), "time is not finite");
+        ensure!(self.fade_out.is_none() || self.next.is_none(), "give either fade_out or next, not both");
+        let leaves = self.fade_out.is_some() || self.next.is_some();
+        ensure!(
+            !leaves || matches!(self.looping, None | Some(Looping::Once)),
+            "a clip that loops never gets to fade_out or next"
+        );
+        self.speed.iter().try_for_each(|speed| speed.check(model))?;
+        self.next.iter().try_for_each(|next| model.motion(next).map(drop).map_err(|error| error.during("next")))
+    }
+
+    #[cfg(feature = "lua")]
+    pub(crate) fn ends_like(&self, other: &Self) -> bool {
+        (self.looping, self.fade_out, &self.next) == (other.looping, other.fade_out, &other.next)
+    }
+}
+
 options! {
     /// What root motion takes out of an actor's pose.
     pub struct RootMotion {
@@ -58,6 +82,16 @@ pub enum Amount {
     Number(f64),
     /// The present value of the slot with this name.
     Slot(Arc<str>),
+}
+
+impl Amount {
+    pub(crate) fn check(&self, model: &Model) -> Result<()> {
+        match self {
+            Self::Number(number) => ensure!((*number as f32).is_finite(), "{number} is not a finite number"),
+            Self::Slot(name) => drop(model.slot_index(name)?),
+        }
+        Ok(())
+    }
 }
 
 impl From<f64> for Amount {
