@@ -2,8 +2,10 @@
 //!
 //! `vm` is the guarded Lua state, and `api` has one file for each type that scripts see; its bindings only convert and
 //! call. `handlers` and `tasks` keep what scripts register, and who owns it. `setup` logs what set-up code writes, and
-//! `load` uses that log to make a reload a transaction which changes only what was edited.
+//! `load` uses that log to make a reload a transaction which changes only what was edited. `actors` runs
+//! behaviors, which are set-up too, and clears up after an actor that is removed.
 
+mod actors;
 mod api;
 pub(crate) mod args;
 mod handlers;

@@ -3,17 +3,19 @@
 //! A write applies at once, so that set-up reads it back. When a reload commits, each place whose value is what the
 //! previous load wrote gets its live value back, and each place that is no longer written goes back to its default.
 
+mod plays;
+
 use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
+use plays::Played;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::Cx;
-use super::vm::caller;
-use crate::animator::{ActorId, LayerId, PlayOptions, PlaybackId};
+use crate::animator::{ActorId, LayerId, PlaybackId};
 use crate::error::Result;
 use crate::world::World;
 
@@ -95,14 +97,6 @@ struct Write {
     /// Puts back what was there before this load first wrote.
     revive: Option<Change>,
     reset: Option<Change>,
-}
-
-#[derive(Clone)]
-struct Played {
-    /// With no name it is a `stop`.
-    name: Option<String>,
-    options: PlayOptions,
-    playback: Option<PlaybackId>,
 }
 
 impl Cx<'_> {
@@ -250,72 +244,6 @@ impl Cx<'_> {
         let name =
             |part: &Part| if let Part::Named(kind, name) = part { (*kind == noun).then(|| name.clone()) } else { None };
         group.parts.keys().filter_map(name).collect()
-    }
-
-    /// Plays, or with no name stops. In set-up, a call that the last load made in the same place does nothing again.
-    pub(super) fn play(
-        &self,
-        layer: &LayerId,
-        name: Option<&str>,
-        options: &PlayOptions,
-    ) -> Result<Option<PlaybackId>> {
-        let act = |options: &PlayOptions| match name {
-            Some(name) => self.world().play_from(layer, name, options, || caller(self.lua)).map(Some),
-            None => self.world().stop(layer, options.fade.unwrap_or(0.0)).map(|()| None),
-        };
-        if !self.in_setup() {
-            return act(options);
-        }
-        let part = layer.part();
-        let before = self.with_groups(layer, |group, previous| {
-            let nth = group.plays.get(&part).map_or(0, Vec::len);
-            previous.filter(|_| !group.made.contains(&part))?.plays.get(&part)?.get(nth).cloned()
-        })?;
-        let playback = match before.filter(|before| before.name.as_deref() == name) {
-            Some(before) if before.options == *options => {
-                let model = self.world().actor_mut(layer.actor())?.model.clone();
-                name.map(|name| model.motion(name).and_then(|_| options.check(&model))).transpose()?;
-                before.playback
-            }
-            Some(before) => {
-                let mut options = options.clone();
-                if let Some(earlier) = before.playback.as_ref() {
-                    let live_speed = self.world().playback(earlier).map(|(playback, _)| playback.speed.clone());
-                    let goes_on = self.world().playing(layer)? == before.playback;
-                    if goes_on && options.speed == before.options.speed {
-                        options.speed = live_speed;
-                    }
-                    // One that has ended can't take on another way of ending.
-                    if self.world().status(earlier).ended.is_some() && !options.ends_like(&before.options) {
-                        options.restart = Some(true);
-                    }
-                }
-                let playback = act(&options)?;
-                if let Some(running) = playback.as_ref().filter(|_| playback == before.playback) {
-                    self.world().retune(running, &options)?;
-                    if let Some(time) = options.time.filter(|_| options.time != before.options.time) {
-                        self.world().seek(running, time)?;
-                    }
-                }
-                playback
-            }
-            None => act(options)?,
-        };
-        let played = Played { name: name.map(str::to_owned), options: options.clone(), playback: playback.clone() };
-        self.with_groups(layer, |group, _| group.plays.entry(part).or_default().push(played))?;
-        Ok(playback)
-    }
-
-    /// What a layer plays. Set-up reads back what it played itself.
-    pub(super) fn playing(&self, layer: &LayerId) -> Result<Option<PlaybackId>> {
-        let live = self.world().playing(layer)?;
-        if !self.in_setup() {
-            return Ok(live);
-        }
-        self.with_groups(layer, |group, _| match group.plays.get(&layer.part()).and_then(|plays| plays.last()) {
-            Some(last) => last.playback.clone(),
-            None => live,
-        })
     }
 
     /// The flag that says whether a set-up task has finished. It is the last load's, if that had the same task.
