@@ -104,7 +104,8 @@ impl Call {
 unsafe extern "C-unwind" fn read_slot(state: *mut lua_State) -> c_int {
     let call = Call(state);
     let plain = || {
-        let (slots, mut world) = (call.object::<Slots>(1)?, call.shared().world.try_borrow_mut().ok()?);
+        let (slots, shared) = (call.object::<Slots>(1)?, Some(call.shared()).filter(|it| !it.setup.active.get())?);
+        let mut world = shared.world.try_borrow_mut().ok()?;
         let slot = world.actor_mut(slots.actor.id).ok()?.find_slot(call.text(2)?)?;
         Some(if slots.targets { slot.target() } else { slot.value() })
     };
