@@ -121,9 +121,7 @@ impl Canvas {
             shapes.insert(0, ClippedPrimitive { clip_rect: viewport, primitive: Primitive::Mesh(picture) });
             self.renderer.render(scene, &view, inner)
         };
-        let started = Instant::now();
         self.paint(&target, &shapes, &egui_wgpu::ScreenDescriptor { size_in_pixels: size, pixels_per_point: scale });
-        self.painting_time += started.elapsed();
         self.window.pre_present_notify();
         self.gpu.queue.present(frame);
         match self.take_complaint() {
@@ -186,6 +184,7 @@ impl Canvas {
 
     fn paint(&mut self, target: &wgpu::TextureView, shapes: &[ClippedPrimitive], screen: &egui_wgpu::ScreenDescriptor) {
         let Gpu { device, queue, .. } = &self.gpu;
+        let started = Instant::now();
         let mut encoder = device.create_command_encoder(&Default::default());
         let uploads = self.painter.update_buffers(device, queue, &mut encoder, shapes, screen);
         let pass = encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
@@ -199,6 +198,9 @@ impl Canvas {
             ..Default::default()
         });
         self.painter.render(&mut pass.forget_lifetime(), shapes, screen);
-        queue.submit(uploads.into_iter().chain([encoder.finish()]));
+        let commands = uploads.into_iter().chain([encoder.finish()]);
+        // Submitting may wait for the scene to be drawn.
+        self.painting_time += started.elapsed();
+        queue.submit(commands);
     }
 }

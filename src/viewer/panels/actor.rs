@@ -5,7 +5,7 @@ use egui::{Align2, Button, ComboBox, PopupCloseBehavior, ScrollArea, Sense, Ui, 
 use super::widgets::{self, PAD, ROW};
 use super::{View, blend};
 use crate::animator::{Content, Layer};
-use crate::asset::{Motion, Slot};
+use crate::asset::{Layout, Model, Motion};
 use crate::viewer::{Command, theme};
 use crate::world::Actor;
 
@@ -93,19 +93,35 @@ pub(super) fn percent(share: f64) -> String {
     if share > 0.0 && share < 0.005 { "<1%".to_owned() } else { format!("{:.0}%", share * 100.0) }
 }
 
-/// An end that the slot doesn't have lies at least 1 from its default. Any number can be typed.
-fn range(slot: &Slot) -> (f64, f64) {
-    let near = |end: f64, otherwise| if end.abs() < 1e9 { end } else { otherwise };
+/// The values of a slot at which blend spaces have their clips.
+fn places(model: &Model, index: usize) -> impl Iterator<Item = f64> {
+    model.blends().flat_map(move |blend| match &blend.layout {
+        Layout::Line { slot, stops } if *slot == index => stops.iter().map(|stop| stop.0).collect(),
+        Layout::Plane { slots, scatter } => {
+            let axes = (0..2).filter(|&axis| slots[axis] == index);
+            axes.flat_map(|axis| scatter.points.iter().map(move |point| point[axis])).collect()
+        }
+        Layout::Weights { slots } if slots.contains(&index) => vec![0.0, 1.0],
+        _ => Vec::new(),
+    })
+}
+
+/// An end that the slot doesn't have is that of its blend spaces, or else at least 1 from its default.
+fn range(model: &Model, index: usize) -> (f64, f64) {
+    let slot = &model.slots[index];
     let (default, reach) = (slot.default.clamp(slot.min, slot.max), slot.default.abs().max(1.0));
-    (near(slot.min, default - reach), near(slot.max, default + reach))
+    let used = places(model, index).fold((default, default), |(low, high), place| (low.min(place), high.max(place)));
+    let (low, high) = if used.0 < used.1 { used } else { (default - reach, default + reach) };
+    let given = |end: f64, otherwise| if end.abs() < 1e9 { end } else { otherwise };
+    (given(slot.min, low), given(slot.max, high))
 }
 
 fn slots(ui: &mut Ui, view: &mut View<'_>, actor: &Actor) {
     let tuning = &view.player.tuning;
-    for state in actor.animator.slots.0.iter().take(actor.model.slots.len()) {
+    for (index, state) in actor.animator.slots.0.iter().enumerate().take(actor.model.slots.len()) {
         let (slot, is_tuned) = (&state.slot, state.held.is_some());
         let (color, shown) = if is_tuned { (theme::WARNING, state.target()) } else { (theme::TEXT, state.value()) };
-        if let Some(value) = widgets::slider(ui, &slot.name, color, shown, range(slot)) {
+        if let Some(value) = widgets::slider(ui, &slot.name, color, shown, range(&actor.model, index)) {
             let value = value.clamp(slot.min, slot.max);
             view.commands.push(Command::Tune { actor: actor.id, slot: slot.name.to_string(), value });
         }

@@ -115,6 +115,8 @@ impl Panels {
     }
 
     fn bottom(&mut self, ui: &mut Ui, view: &mut View<'_>) {
+        // A panel is otherwise as large as what it holds, and rounding would shrink it frame by frame.
+        ui.set_min_size(ui.available_size());
         ui.horizontal_wrapped(|ui| {
             widgets::tabs(ui, &mut self.bottom, &[(Bottom::Timeline, "Timeline"), (Bottom::Console, "Console")]);
             ui.add_space(14.0);

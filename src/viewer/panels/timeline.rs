@@ -91,7 +91,7 @@ impl Timeline {
         let (player, dt) = (view.player, view.player.session.host.dt);
         let Some((first, _)) = player.history.span() else {
             ui.weak(if player.present() == 0 { "No tick has run yet." } else { "The world is too large to keep." });
-            return ui.take_available_space();
+            return;
         };
         let (first, present) = (first as f64, player.present() as f64);
         let (shown, length) = (player.cursor.map_or(present, |tick| tick as f64), self.seconds / dt);

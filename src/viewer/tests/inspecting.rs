@@ -148,6 +148,20 @@ fn a_click_counts_however_slow_the_frames_are() {
     assert!(user.sees(PROMPT));
 }
 
+#[test]
+fn panels_keep_their_size_whatever_they_show() {
+    let mut project = Project::of(&format!("{SCRIPT}\nstate[('long'):rep(40)] = ('text '):rep(99)"));
+    let mut user = project.open();
+    user.tap(Key::F1);
+    user.viewer.player.log.tell(&"x".repeat(999));
+    let viewport = user.viewer.viewport;
+    for tab in ["Joints", "Model", "Data", "Console", "Actor", "Timeline"] {
+        user.click(tab);
+        user.wait(10);
+        assert_eq!(user.viewer.viewport, viewport, "{tab}");
+    }
+}
+
 #[derive(Debug)]
 struct Dropped(PathBuf);
 

@@ -21,7 +21,7 @@ const IN_THE_SCENE: Pos2 = pos2(200.0, 200.0);
 const SCRIPT: &str = r#"
 local man = sinew.model("mannequin.glb")
 man:clip("walk", { events = { { 0.1, "step" }, { 0.6, "step" } } })
-man:slot("speed", { min = 0, max = 4 })
+man:slot("speed", { min = 0 })
 man:slot("lean", { min = -1, max = 1, { node = "spine", rotate = quat.axis_angle(vec3.z, 0.3) } })
 man:blend("move", { by = "speed", { 0, "idle", sync = false }, { 1.4, "walk" }, { 4, "run" } })
 sinew.slots_file("slots.toml")
