@@ -35,7 +35,7 @@ impl Console {
             });
         });
 
-        let id = Id::new("console");
+        let id = Id::unique("console");
         if ui.memory(|memory| memory.has_focus(id)) {
             let count = |key| ui.input_mut(|input| input.count_and_consume_key(Modifiers::NONE, key)) as isize;
             if self.recall(count(Key::ArrowUp) - count(Key::ArrowDown))

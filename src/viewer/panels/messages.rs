@@ -83,7 +83,7 @@ pub(super) fn show(
         room.min.y = pill(ui, room, Align2::RIGHT_TOP, job).bottom() + 4.0;
     }
     if let Some(rerun) = &player.rerun {
-        let area = Area::new(Id::new("progress"))
+        let area = Area::new(Id::unique("progress"))
             .pivot(Align2::CENTER_BOTTOM)
             .fixed_pos(viewport.center_bottom() - vec2(0.0, 4.5 * MARGIN));
         let row = |ui: &mut Ui| {
@@ -113,6 +113,6 @@ fn error_box(ui: &Ui, room: Rect, error: &Error, is_halted: bool) -> Rect {
         ui.label(RichText::new(outlook).small().color(theme::TEXT.gamma_multiply(0.7)));
     };
     let frame = Frame::NONE.fill(theme::ERROR_FILL).corner_radius(6.0).inner_margin(margin);
-    let area = Area::new(Id::new("error")).fixed_pos(room.min).constrain(false).fade_in(false);
+    let area = Area::new(Id::unique("error")).fixed_pos(room.min).constrain(false).fade_in(false);
     area.show(ui.ctx(), |ui| frame.show(ui, contents)).response.rect
 }

@@ -45,7 +45,7 @@ impl Scale {
 
     /// Makes pressing or dragging in `rect` show the tick under the pointer.
     fn scrubs(self, ui: &Ui, name: &str, rect: Rect, view: &mut View<'_>) -> Response {
-        let response = ui.interact(rect, ui.id().with(name), Sense::click_and_drag());
+        let response = ui.interact(rect, ui.scope_id().with(name), Sense::click_and_drag());
         view.commands.extend(response.interact_pointer_pos().map(|at| Command::Scrub(self.tick(at.x))));
         response
     }
