@@ -50,7 +50,8 @@ end"#,
     let host = Host::new(HostOptions::default()).unwrap();
     host.load(&path).unwrap();
     let run = |ticks| (0..ticks).for_each(|_| host.tick().unwrap());
-    run(240);
+    // Long enough for every buffer to have been needed once.
+    run(480);
     let before = ALLOCATIONS.get();
     run(120);
     ALLOCATIONS.get() - before

@@ -124,7 +124,7 @@ pub fn sinew_run(script: &Path) -> Command {
 
 pub fn headless(script: &Path, ticks: usize) -> Command {
     let mut command = sinew_run(script);
-    command.args(["--seconds", &(ticks as f64 / 60.0).to_string()]).stdout(Stdio::null());
+    command.args(["--seconds", &(ticks as f64 / 60.0).to_string(), "--max-script-time", "60"]).stdout(Stdio::null());
     command
 }
 

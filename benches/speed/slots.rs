@@ -32,13 +32,13 @@ end
 /// `tracks(model, value)` keys the eight nodes with the offsets of that slot value baked in.
 const BAKING: &str = r#"
 local function tracks(model, value)
-  local all, offset = {}, quat.axis_angle(vec3.z, 0.2 * value)
+  local all, nodes, offset = {}, model.nodes, quat.axis_angle(vec3.z, 0.2 * value)
   for index = 1, 8 do
     local values = {}
     for frame = 0, math.floor(model:clip("walk").duration * 30 + 0.5) do
       values[frame + 1] = quat.axis_angle(vec3.x, 0.2 * math.sin(frame / 6 + index)) * offset
     end
-    all[model.nodes[index + 2] .. "@Transform.rotation"] = { fps = 30, values = values }
+    all[nodes[index + 2] .. "@Transform.rotation"] = { fps = 30, values = values }
   end
   return all
 end

@@ -215,6 +215,7 @@ impl Layer {
     }
 
     /// How many of the oldest entries must be folded into one frozen pose, if any.
+    #[inline]
     pub fn overflow(&self) -> Option<usize> {
         if self.entries.len() <= MOST_PLAYBACKS {
             return None;

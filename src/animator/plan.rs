@@ -154,6 +154,7 @@ impl<'a> Planner<'a, '_> {
         }));
     }
 
+    #[inline]
     fn offset(&mut self, binding: &'a Binding, clip: Option<(&'a Animation, f32)>) {
         let value = self.animator.slots.value(binding.slot) as f32;
         if value != 0.0 {

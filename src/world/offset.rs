@@ -22,6 +22,7 @@ pub(super) fn unroot(skeleton: &Skeleton, pose: &mut Pose, node: usize, travel: 
 }
 
 /// Applies a slot's binding. A binding to a clip comes with that clip and the time that it was sampled at.
+#[inline]
 pub(super) fn apply(pose: &mut Pose, binding: &Binding, value: f32, clip: Option<(&Animation, f32)>) {
     let share = match (binding.reach, clip) {
         (Reach::Key { near }, Some((animation, time))) => return move_key(pose, binding, value, animation, near, time),
@@ -49,6 +50,7 @@ pub(super) fn reaches(binding: &Binding, animation: &Animation, time: f32) -> bo
 }
 
 /// Gives the pose that the clip would have if its key nearest `near` had been moved.
+#[inline(never)]
 fn move_key(pose: &mut Pose, binding: &Binding, value: f32, animation: &Animation, near: f32, time: f32) {
     let node = binding.node;
     let own = |channel| {
@@ -100,6 +102,7 @@ fn key_share(curve: &Curve, key: usize, time: f32) -> f32 {
 }
 
 /// A turn by twice `half_angle`. Slots take this path on every tick, so the usual angles skip `libm`.
+#[inline]
 pub(super) fn about(axis: Vec3, half_angle: f32) -> Quat {
     let (x, xx) = (half_angle, half_angle * half_angle);
     let (sin, cos) = if xx <= 0.64 {

@@ -14,8 +14,9 @@ use crate::pose::{Kernels, LANES, Pose, palette_matrix, prefetch_after};
 
 /// Fewer actors than this are not worth another thread.
 const ACTORS_TO_SHARE: usize = 128;
-/// How many actors before its turn an actor's memory is asked for.
-const ACTORS_AHEAD: usize = 4;
+/// How many actors before its turn an actor's own memory is asked for, and then what it refers to.
+const ACTORS_AHEAD: usize = 6;
+const ANIMATORS_AHEAD: usize = 3;
 const NUMBERS_IN_A_MATRIX: usize = 12;
 
 /// Up to eight neighbouring actors of one model, whose palettes are computed together.
@@ -88,8 +89,7 @@ impl World {
         let dt = self.clock.dt;
         let waiting = self.share_out(|_, actors, later, _| {
             let mut waiting = false;
-            one_by_one(actors, later, |actor, next| {
-                next.inspect(|next| next.animator.prefetch());
+            one_by_one(actors, later, |actor, _| {
                 let dt = actor.own_time(dt);
                 actor.aim_warp();
                 actor.animator.advance(&actor.model, dt);
@@ -137,7 +137,7 @@ impl World {
             with_scratch(|scratch| {
                 batch.late = false;
                 one_by_one(actors, later, |actor, next| {
-                    next.inspect(|next| next.animator.prefetch()).inspect(|next| next.pose.prefetch());
+                    next.inspect(|next| next.pose.prefetch());
                     batch.late |= std::mem::take(&mut actor.retouched) || actor.modifiers.is_some();
                     actor.evaluate(kernels, scratch);
                 });
@@ -268,12 +268,14 @@ where
     })
 }
 
-/// Gives `job` each actor and the one after it, whose memory it may ask for.
+/// Gives `job` each actor and the one after it, whose pose it may ask for.
 #[inline]
 fn one_by_one(mut actors: &mut [Actor], later: &[Actor], mut job: impl FnMut(&mut Actor, Option<&Actor>)) {
     while let Some(actor) = actors.split_off_first_mut() {
         prefetch_after(actor, ACTORS_AHEAD);
-        job(actor, actors.first().or(later.first()));
+        let after = |count: usize| actors.get(count - 1).or_else(|| later.get(count - 1 - actors.len()));
+        after(ANIMATORS_AHEAD).inspect(|coming| coming.animator.prefetch());
+        job(actor, after(1));
     }
 }
 

@@ -134,6 +134,7 @@ pub(super) fn fold_overflow(actor: &mut Actor, kernels: Kernels) {
     }
 }
 
+#[inline]
 pub(super) fn fold_overflow_with(actor: &mut Actor, kernels: Kernels, machine: &mut Machine) {
     for layer in 0..actor.animator.layers.len() {
         while let Some(count) = actor.animator.layers[layer].overflow() {

@@ -9,6 +9,7 @@ use super::userdata::{self, Keys, Receiver};
 use crate::error::{Error, Result, bail};
 use crate::script::Cx;
 use crate::script::args::{describe, expected};
+use crate::script::vm::native::bytes_of;
 
 /// A call's arguments, without the object. Those not given are nil.
 pub(super) type Args = [Value; 4];
@@ -218,7 +219,8 @@ pub(super) fn namespace(cx: Cx<'_>, owner: &'static str, members: &'static [Memb
         };
         table.raw_set(member.name(), function)?;
     }
-    let find = move |key: &Value| key.as_string().and_then(|key| members.iter().find(|member| *key == member.name()));
+    let find =
+        move |key: &Value| bytes_of(key).and_then(|key| members.iter().find(|member| member.name().as_bytes() == key));
     let index = move |lua: &mlua::Lua, (_, key): (Value, Value)| {
         Cx::enter(lua, |cx| match find(&key) {
             Some(Member::ReadOnly(_, get) | Member::Writable(_, get, _)) => get(cx, &()),
