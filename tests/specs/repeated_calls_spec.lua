@@ -27,7 +27,9 @@ describe("calls made on every tick", function()
   end)
 
   it("refuse wrong options", function()
-    local wrong = { { fade = -1, speed = 3 }, { fade = 0 / 0 }, { speed = 1e39 }, { sync = 1 }, { ease = "up" }, { 1 }, 2 }
+    local wrong = {
+      { fade = -1, speed = 3 }, { fade = 0 / 0 }, { speed = 1e39 }, { sync = 1 }, { ease = "up" }, { 1 }, 2,
+    }
     for _, options in ipairs(wrong) do
       assert.has_error(function() actor:play("walk", options) end)
     end

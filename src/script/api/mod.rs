@@ -1,7 +1,8 @@
 //! The bindings: one file for each type that scripts see. They convert arguments, make one call and convert back.
 //!
 //! A type is a list of [`Member`](class::Member)s. A write that set-up may make goes through a
-//! [`Field`](super::setup::Field), so that reloading knows of it.
+//! [`Field`](super::setup::Field), so that reloading knows of it. `userdata` is how an object lies in Lua, and
+//! `shortcut` has quick ways through the few calls that crowds make on every tick.
 
 mod actor;
 mod block;

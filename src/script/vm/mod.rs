@@ -2,7 +2,8 @@
 //!
 //! A [`Vm`] makes sandboxed globals (`sandbox`, `modules`), loads files into them (`sources`) and runs functions and
 //! tasks (`call`). Whatever goes wrong comes back as an [`Error`] that names the scripter's line (`failure`,
-//! `protected`). `heap`, `guard` and `watchdog` bound memory and time; `order` and `random` make runs repeatable.
+//! `protected`). `heap` (over `pool`), `guard` and `watchdog` bound memory and time; `order` and `random` make runs
+//! repeatable.
 //!
 //! Two rules for callers. Enter Lua through [`Vm::call`] or a [`Task`], since mlua's own `call` is not guarded. And in
 //! a binding use [`Vm::of`] rather than capture a `Vm` or a `Lua`, which would keep the state alive for ever.
