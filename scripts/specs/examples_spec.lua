@@ -97,3 +97,24 @@ describe("warp", function()
     end
   end)
 end)
+
+describe("crowd", function()
+  it("moves a thousand actors, and an unchanged save changes nothing", function()
+    local function heads(midway)
+      scenario.run(0.1)
+      midway()
+      scenario.run(0.1)
+      local places = {}
+      for index, actor in ipairs(sinew.actors()) do places[index] = actor:node("head").world_position end
+      return places
+    end
+    load("crowd")
+    local start = sinew.actors()[1].position
+    local undisturbed = heads(function() end)
+    assert.equal(1000, #undisturbed)
+    assert.truthy(sinew.actors()[1].position:distance(start) > 0.3)
+    sinew.restart()
+    scenario.step()
+    assert.same(undisturbed, heads(function() assert(scenario.reload()) end))
+  end)
+end)
