@@ -43,8 +43,8 @@ end)
 
 it("removes actors at a cost that doesn't grow with other actors' tasks", function()
   local function nothing() end
-  for _ = 1, 20000 do hero:task(nothing) end
-  for _ = 1, 2000 do sinew.actor({ model = rig }):remove() end
+  for _ = 1, 40000 do hero:task(nothing) end
+  for _ = 1, 8000 do sinew.actor({ model = rig }):remove() end
   assert.same({ hero }, sinew.actors())
 end)
 
