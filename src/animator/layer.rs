@@ -43,6 +43,7 @@ pub(crate) struct Entry {
 }
 
 #[derive(Clone, Debug)]
+#[expect(clippy::large_enum_variant, reason = "nearly every entry is a playback, and a box would cost a cache miss")]
 pub(crate) enum Content {
     Playback(Playback),
     /// A pose that stands for playbacks which there was no room for.

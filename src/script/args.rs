@@ -260,11 +260,6 @@ impl<'a> Options<'a> {
     pub(crate) fn items(&self) -> &[Value] {
         &self.items
     }
-
-    /// Whether the table was nil or had nothing in it.
-    pub(crate) fn is_empty(&self) -> bool {
-        self.given.is_empty() && self.items.is_empty()
-    }
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]

@@ -128,8 +128,8 @@ impl Cx<'_> {
         self.tasks.running.replace(outer.0);
         self.handlers.origin.set(outer.1);
         match outcome {
-            Ok(Resumed::Yielded(_)) if self.lives(&task.lifetime) => Ok(()),
-            Ok(Resumed::Yielded(_)) => self.cancel_task(task),
+            Ok(Resumed::Yielded) if self.lives(&task.lifetime) => Ok(()),
+            Ok(Resumed::Yielded) => self.cancel_task(task),
             Ok(Resumed::Finished) => {
                 task.finished.iter().for_each(|finished| finished.set(true));
                 task.lifetime.cancelled.set(true);

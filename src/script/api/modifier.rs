@@ -252,14 +252,14 @@ kind!(Spring, "spring", {
 pub(super) fn declare<K: Kind>(cx: Cx<'_>, actor: ActorId, [name, given, ..]: &Args) -> Result<Value> {
     let (kind, noun) = (K::KIND, K::NAME);
     let name = read_text(name).map_err(|error| error.during(format_args!("{noun}: the name")))?;
-    let found = cx.world().actor(actor)?.modifier(kind, &name).map(|known| (known.id, known.name.clone()));
+    let found = cx.world().actor(actor)?.modifier(kind, name).map(|known| (known.id, known.name.clone()));
     let known = found.map(|(id, name)| Handle { id, kind, name });
     let is_declared = known.as_ref().is_some_and(|known| !cx.awaits_declaration(known));
     if given.is_nil() {
         let Some(Handle { id, name, .. }) = known.filter(|_| is_declared) else {
             let world = cx.world();
             let others = world.actor(actor)?.modifiers().iter().filter(|other| other.kind == kind);
-            return Err(Error::unknown(noun, &name, others.map(|other| &other.name).filter(|other| ***other != *name)));
+            return Err(Error::unknown(noun, name, others.map(|other| &other.name).filter(|other| ***other != *name)));
         };
         return K::object(cx, id, name);
     }
@@ -272,7 +272,7 @@ pub(super) fn declare<K: Kind>(cx: Cx<'_>, actor: ActorId, [name, given, ..]: &A
         Some(known) => known,
         None => {
             let node = own_node(cx, actor, &node, kind.node_option()).map_err(|error| error.during(noun))?;
-            Handle { id: cx.world().add_modifier(actor, kind, &name, node)?, kind, name: (*name).into() }
+            Handle { id: cx.world().add_modifier(actor, kind, name, node)?, kind, name: (*name).into() }
         }
     };
     let write_all = || {

@@ -2,7 +2,7 @@
 
 use std::ffi::c_int;
 
-use mlua::{FromLuaMulti, Function, IntoLuaMulti, MultiValue, Thread, ffi, lua_State};
+use mlua::{FromLuaMulti, Function, IntoLuaMulti, Thread, ffi, lua_State};
 
 use super::guard::Entry;
 use super::{Core, Vm, failure, native, protected};
@@ -78,7 +78,7 @@ pub(crate) struct Task(pub Thread);
 /// How far a task got.
 #[derive(Debug)]
 pub(crate) enum Resumed {
-    Yielded(MultiValue),
+    Yielded,
     Finished,
 }
 
@@ -100,7 +100,7 @@ impl Task {
             match protected::resume(state, task, count) {
                 Ok(_) if let Some(stop) = core.guard.stop() => Err(stop),
                 Ok(_) if ffi::lua_status(task) == ffi::LUA_OK => Ok(Resumed::Finished),
-                Ok(count) => Ok(Resumed::Yielded(MultiValue::from_stack_multi(count, lua)?)),
+                Ok(_) => Ok(Resumed::Yielded),
                 Err(()) => Err(protected::bury(state, task)),
             }
         })

@@ -35,7 +35,7 @@ use std::time::Duration;
 use mlua::{Lua, LuaOptions, StdLib, ffi, lua_State};
 
 pub(crate) use call::{Resumed, Task};
-pub(crate) use guard::{Budget, PAST_DEADLINE};
+pub(crate) use guard::PAST_DEADLINE;
 pub(crate) use random::Rng;
 pub(crate) use sandbox::print_to_stdout;
 pub(crate) use sources::{beside_caller, caller};
@@ -49,7 +49,7 @@ use crate::error::{Error, Result};
 pub(crate) struct VmOptions {
     /// The most bytes that scripts may keep alive.
     pub heap_limit: usize,
-    /// The most time that scripts may run under one [`Budget`].
+    /// The most time that scripts may run under one [`Vm::budget`].
     pub time_limit: Duration,
     /// Whether the time limit and deadlines are enforced. It takes a thread and, on Unix, the SIGURG handler.
     pub watchdog: bool,

@@ -146,13 +146,13 @@ fn tasks_yield_fail_and_close() {
              local function inner() play() end
              return function(first)
                local _ <close> = setmetatable({}, { __close = function() closed = closed + 1 end })
-               if coroutine.yield(first + 1) then inner() end
+               if coroutine.yield(assert(first == 1)) then inner() end
              end",
         )
         .unwrap();
     let [finishing, failing, cancelled] = [(); 3].map(|()| lua.vm.spawn(body.clone()).unwrap());
     for task in [&finishing, &failing, &cancelled] {
-        assert!(matches!(task.resume(1), Ok(Resumed::Yielded(values)) if values[0] == Value::Integer(2)));
+        assert!(matches!(task.resume(1), Ok(Resumed::Yielded)));
     }
     assert!(matches!(finishing.resume(false), Ok(Resumed::Finished)));
     let report = failing.resume(true).unwrap_err().report();

@@ -150,7 +150,7 @@ fn a_task_that_loops_while_closing_is_stopped() {
         coroutine.yield() end";
     let task = lua.vm.spawn(lua.run(source).unwrap()).unwrap();
     let _budget = lua.vm.budget();
-    assert!(matches!(task.resume(()), Ok(Resumed::Yielded(_))));
+    assert!(matches!(task.resume(()), Ok(Resumed::Yielded)));
     assert_eq!(task.close().unwrap_err().line(), Some(2));
 }
 
