@@ -5,10 +5,11 @@
 -- it and the animation is its `offset`, which it makes up in the air.
 --
 -- All that changes is kept in `actor.vars`, so that reloads, `save` and the timeline carry it. The sums are done on
--- plain numbers, which cost far less than vectors.
+-- plain numbers, which cost far less than vectors, and what runs on every tick makes as few calls as it can.
 
 local abs, exp, max, min, sqrt = math.abs, math.exp, math.max, math.min, math.sqrt
-local DOWN, UP = -vec3.y, vec3.y
+local vec3, vec4, unpack3, unpack4, raycast = vec3, vec4, vec3.unpack, vec4.unpack, sinew.raycast
+local DOWN, UP, AHEAD = -vec3.y, vec3.y, vec3.z
 
 -- In lengths of the leg.
 local CONTACT = 0.01 -- a foot this near the ground is down
@@ -92,9 +93,9 @@ end
 ---The ground's height at a place, and how it rises along X and Z. With no ground in reach, it is the actor's.
 ---@return number, number, number
 local function ground_at(x, z, actor_y, length)
-  local point, normal = sinew.raycast(vec3(x, actor_y + ABOVE * length, z), DOWN, (ABOVE + BELOW) * length)
+  local point, normal = raycast(vec3(x, actor_y + ABOVE * length, z), DOWN, (ABOVE + BELOW) * length)
   if not point or not normal then return actor_y, 0, 0 end
-  local nx, ny, nz = normal:unpack()
+  local nx, ny, nz = unpack3(normal)
   if ny < LEAST_UPRIGHT then return point.y, 0, 0 end
   return point.y, -nx / ny, -nz / ny
 end
@@ -105,7 +106,7 @@ end
 local function hold(vars, leg, body, is_down, dx, dz)
   local x, z, twist, progress = 0, 0, 0, 1
   local state = body.continues and vars[leg.hold]
-  if state then x, z, twist, progress = state:unpack() end
+  if state then x, z, twist, progress = unpack4(state) end
   if progress == 1 and not is_down then return 0, 0, 0, 0 end
 
   local length, share, lift = leg.length * body.scale, 1, 0
@@ -130,37 +131,41 @@ end
 ---Sets one leg's target, and notes in `leg` where that is and how far its ground is above the animation's.
 local function place(vars, leg, body)
   local dt, length = body.dt, leg.length * body.scale
-  local ax, ay, az = leg.foot.world_position:unpack()
+  local ax, ay, az = unpack3(leg.foot.world_position)
   local rotation = leg.foot.world_rotation
   local height = (ax - body.x) * body.up_x + (ay - body.y) * body.up_y + (az - body.z) * body.up_z
-  local lift = max(height - leg.height * body.scale, 0)
+  local lift = height - leg.height * body.scale
+  if lift < 0 then lift = 0 end
 
   local dx, dz, level, rise = 0, 0, nil, 0
   local state = body.continues and vars[leg.swing]
   if state then
-    dx, dz, level, rise = state:unpack()
+    dx, dz, level, rise = unpack4(state)
     dx, dz = ax - dx, az - dz
   end
-  local moved = norm(dx, 0, dz)
+  local moved = sqrt(dx * dx + dz * dz)
   local is_down = body.locks and lift < CONTACT * length and (body.moves or moved <= CREEP * length * dt)
   local offset_x, offset_z, twist, step = hold(vars, leg, body, is_down, dx, dz)
   local x, z = ax + offset_x, az + offset_z
 
   -- The foot rests on the higher of the ground under its ankle and that under where its toes are about to be.
   local ground, slope_x, slope_z = ground_at(x, z, body.y, length)
-  local toes_x, _, toes_z = (rotation * leg.toes):unpack()
+  local toes_x, _, toes_z = unpack3(rotation * leg.toes)
   if is_down and step == 0 then dx, dz = 0, 0 end
-  local ahead = moved > 0 and min(LOOK_AHEAD / dt, min(GLIDE * (lift + step), 0.5 * length) / moved) or 0
+  local ahead = moved > 0 and min(LOOK_AHEAD / dt, GLIDE * (lift + step) / moved, 0.5 * length / moved) or 0
   toes_x, toes_z = toes_x * body.scale + dx * ahead, toes_z * body.scale + dz * ahead
   local toes, toes_slope_x, toes_slope_z = ground_at(x + toes_x, z + toes_z, body.y, length)
-  local goal = max(ground, toes - max(toes_slope_x * toes_x + toes_slope_z * toes_z, 0))
+  local uphill = toes_slope_x * toes_x + toes_slope_z * toes_z
+  if uphill > 0 then toes = toes - uphill end
+  local goal = toes > ground and toes or ground
 
   -- The level keeps up with a slope exactly, and takes steps as a critically damped spring. A foot that is
   -- high in its swing may dip into its clearance, so as not to be jerked over an edge.
   local gap = (level and level + slope_x * dx + slope_z * dz or goal) - goal
   local push = (rise + LEVEL_RATE * gap) * dt
   level, rise = goal + (gap + push) * body.settle, (rise - LEVEL_RATE * push) * body.settle
-  local lowest = ground - max(lift / 2 - CONTACT * length, 0)
+  local clearance = lift / 2 - CONTACT * length
+  local lowest = clearance > 0 and ground - clearance or ground
   if level < lowest then level, rise = lowest, max(rise, 0) end
   vars[leg.swing] = vec4(ax, az, level, rise)
 
@@ -177,7 +182,7 @@ local function place(vars, leg, body)
   local y = level + leg.height * body.scale + lift + step
   leg.ik.target, leg.ik.rotation = vec3(x, y, z), rotation
 
-  local top_x, top_y, top_z = leg.top.world_position:unpack()
+  local top_x, top_y, top_z = unpack3(leg.top.world_position)
   leg.x, leg.y, leg.z, leg.rise = x, y, z, level - (ay - height)
   leg.top_x, leg.top_y, leg.top_z = top_x, top_y, top_z
   leg.reach = max(norm(top_x - ax, top_y - ay, top_z - az), STRETCH * length)
@@ -208,9 +213,14 @@ end
 local function hips_rise(legs, body)
   local lowest, sum, most = math.huge, 0, math.huge
   for _, leg in ipairs(legs) do
-    local across = norm(leg.top_x - leg.x, 0, leg.top_z - leg.z)
-    local room = leg.y + sqrt(max(leg.reach * leg.reach - across * across, 0)) - leg.top_y
-    lowest, sum, most = min(lowest, leg.rise), sum + leg.rise, min(most, max(room, -ABOVE * leg.length * body.scale))
+    local dx, dz = leg.top_x - leg.x, leg.top_z - leg.z
+    local upright_squared = leg.reach * leg.reach - dx * dx - dz * dz
+    local room = leg.y + (upright_squared > 0 and sqrt(upright_squared) or 0) - leg.top_y
+    local deepest = -ABOVE * leg.length * body.scale
+    if room < deepest then room = deepest end
+    if room < most then most = room end
+    if leg.rise < lowest then lowest = leg.rise end
+    sum = sum + leg.rise
   end
   return min((lowest + sum / #legs) / 2, most)
 end
@@ -219,15 +229,15 @@ end
 ---@param actor sinew.Actor
 local function follow(actor, vars, body, dt, leg_length)
   local rotation, scale = actor.world_rotation, actor.scale
-  local x, y, z = actor.world_position:unpack()
-  local forward_x, _, forward_z = (rotation * vec3.z):unpack()
+  local x, y, z = unpack3(actor.world_position)
+  local forward_x, _, forward_z = unpack3(rotation * AHEAD)
   local heading, before = math.atan(forward_x, forward_z), vars.feet
   body.dt, body.settle, body.x, body.y, body.z = dt, exp(-LEVEL_RATE * dt), x, y, z
   body.scale, body.up = abs(type(scale) == "number" and scale or scale.y), rotation * UP
-  body.up_x, body.up_y, body.up_z = body.up:unpack()
+  body.up_x, body.up_y, body.up_z = unpack3(body.up)
   body.forward_x, body.forward_z, body.continues, body.moves, body.turn = forward_x, forward_z, false, false, 0
   if before then
-    local old_x, old_y, old_z, old_heading = before:unpack()
+    local old_x, old_y, old_z, old_heading = unpack4(before)
     -- An actor that has gone further than a leg's length in one tick has been put somewhere else.
     body.continues = norm(x - old_x, y - old_y, z - old_z) < leg_length * body.scale
     body.turn = (heading - old_heading + math.pi) % (2 * math.pi) - math.pi
