@@ -81,13 +81,18 @@ fn character(size: usize) -> Vec<u8> {
     let names = Vec::from_iter((0..JOINTS).map(|joint| format!("joint{joint}")));
     let joint = |index: usize| (&*names[index], index.checked_sub(1).map(|before| before / 2), Vec3::Y * index as f32);
     let skin = glb.skeleton(&Vec::from_iter((0..JOINTS).map(joint)));
-    let (points, quads) = sheet();
-    let indices = Vec::from_iter(quads.iter().flat_map(|&[a, b, c, d]| [a, b, c, a, c, d].map(|at| at as u16)));
-    let joints = Vec::from_iter((0..points.len()).map(|at| [0, 1, 2, 3].map(|next| ((at + next) % JOINTS) as u8)));
-    for _ in 0..3 * size {
-        let mut primitive = glb.primitive(&points, &vec![Vec3::Z; points.len()], &indices);
-        glb.bind(&mut primitive, &joints, &vec![[120, 80, 40, 15]; points.len()]);
-        let mesh = glb.push("meshes", json!({ "primitives": [primitive] }));
+    let (points, mut quads) = sheet();
+    for number in 0..3 * size {
+        // Each mesh's arrays differ from the others', since equal ones are stored once.
+        quads.rotate_left(1);
+        let points = Vec::from_iter(points.iter().map(|point| point + Vec3::Z * (number + 1) as f32));
+        let normals = Vec::from_iter(points.iter().map(|point| point.normalize()));
+        let indices = Vec::from_iter(quads.iter().flat_map(|&[a, b, c, d]| [a, b, c, a, c, d].map(|at| at as u16)));
+        let joints = (number..number + points.len()).map(|at| [0, 1, 2, 3].map(|next| ((at + next) % JOINTS) as u8));
+        let weights = vec![[120 + number as u8, 80 - number as u8, 40, 15]; points.len()];
+        let mut primitive = glb.primitive(&points, &normals, &indices);
+        glb.bind(&mut primitive, &Vec::from_iter(joints), &weights);
+        let mesh = glb.document.push("meshes", json!({ "primitives": [primitive] }));
         glb.node(None, json!({ "mesh": mesh, "skin": skin }));
     }
     for clip in 0..57 * size {

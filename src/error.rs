@@ -31,12 +31,23 @@ impl Error {
 
     /// "no `kind` named `name`", with the nearest valid name or, failing that, a list of them.
     pub(crate) fn unknown<S: AsRef<str>>(kind: &str, name: &str, valid: impl IntoIterator<Item = S>) -> Self {
+        Self::unknown_with(kind, name, valid, "")
+    }
+
+    /// The same, with `rest` after a list that is cut short, to say where all of it is.
+    pub(crate) fn unknown_with<S: AsRef<str>>(
+        kind: &str,
+        name: &str,
+        valid: impl IntoIterator<Item = S>,
+        rest: &str,
+    ) -> Self {
         let valid: Vec<S> = valid.into_iter().collect();
         let valid: Vec<&str> = valid.iter().map(S::as_ref).collect();
         let hint = match (nearest(name, &valid), valid.len()) {
             (Some(close), _) => format!("did you mean \"{close}\"?"),
             (None, 0) => "there are none".to_owned(),
-            (None, _) => format!("the choices are {}", listed(&valid, NAMES_LISTED)),
+            (None, ..=NAMES_LISTED) => format!("the choices are {}", valid.join(", ")),
+            (None, _) => format!("the choices are {}{rest}", listed(&valid, NAMES_LISTED)),
         };
         Self::new(format!("no {kind} named \"{name}\"; {hint}"))
     }

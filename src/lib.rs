@@ -103,6 +103,6 @@ pub use script::Reloaded;
 pub use wgpu;
 pub use world::scene::{Scene, Viewpoint};
 pub use world::{
-    Actor, AimOptions, Animatable, Collider, Contribution, Field, Hit, IkOptions, ModelId, ModifierId, SavedActor,
-    SpringOptions, Target, World,
+    Actor, AimOptions, Animatable, AnimatableField, Collider, Contribution, Hit, IkOptions, ModelId, ModifierId,
+    SavedActor, SpringOptions, Target, World,
 };

@@ -66,15 +66,16 @@ end)"#
 
 pub fn ticks(bench: &Bench) {
     let large = |threads| Workload::Script { path: bench.script(&plain(10_000)), ticks: TICKS / 4, threads };
-    let [slerp, peer, nlerp, handlers, with_options, mixed, large, threaded, lone, lone_peer] = bench.in_turn([
+    // Those that are compared run next to each other.
+    let [threaded, large, slerp, peer, nlerp, handlers, with_options, mixed, lone, lone_peer] = bench.in_turn([
+        large(2),
+        large(1),
         bench.workload(&plain(1000), TICKS),
         Workload::Peer { actors: 1000, ticks: TICKS / 2 },
         bench.workload(r#"crowd(gaits("crowd.glb", { rotation = "nlerp" }), 1000)"#, TICKS),
         bench.workload(&scripted(1000, r#""move""#), TICKS),
         bench.workload(&scripted(1000, r#""move", { fade = 0.2 }"#), TICKS),
         bench.workload(MIXED, TICKS),
-        large(1),
-        large(2),
         bench.workload(&plain(1), 100 * TICKS),
         Workload::Peer { actors: 1, ticks: 100 * TICKS },
     ]);

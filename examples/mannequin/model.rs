@@ -1,6 +1,7 @@
 //! Puts the skeleton, meshes and clips together as one glTF file.
 
 use crate::body::Body;
+use crate::glb::document::Usage;
 use crate::glb::{Glb, Track};
 use crate::mesh::{Mesh, Vertex};
 use crate::pose::Pose;
@@ -11,8 +12,7 @@ use serde_json::{Value, json};
 
 pub fn mannequin() -> Vec<u8> {
     let mut glb = Glb::new("Sinew's mannequin example");
-    glb.json["extensionsUsed"] = json!(["KHR_node_visibility"]);
-    glb.json["materials"] = materials::materials().into();
+    glb.document.json["materials"] = materials::materials().into();
     let joints = skeleton::joints();
     let rig = glb.skeleton(&Vec::from_iter(joints.iter().map(|joint| (&*joint.name, joint.parent, joint.position))));
     for side in Side::BOTH {
@@ -32,10 +32,8 @@ pub fn mannequin() -> Vec<u8> {
         glb.node(None, json!({ "name": name, "mesh": mesh, "skin": rig }));
     }
     let torch = write_mesh(&mut glb, "Torch", &torch::torch(), &[], None);
-    glb.node(
-        None,
-        json!({ "name": "Torch", "mesh": torch, "extensions": { "KHR_node_visibility": { "visible": false } } }),
-    );
+    let visibility = glb.document.uses("KHR_node_visibility");
+    glb.node(None, json!({ "name": "Torch", "mesh": torch, "extensions": { visibility: { "visible": false } } }));
 
     for clip in clips::clips() {
         glb.animation(clip.name, &tracks(&clip));
@@ -59,7 +57,8 @@ fn write_mesh(glb: &mut Glb, name: &str, mesh: &Mesh, morphs: &[(&str, Vec<Verte
         if !morphs.is_empty() {
             primitive["targets"] = Value::from_iter(morphs.iter().map(|(_, vertices)| {
                 let (moved, turned) = columns(vertices);
-                json!({ "POSITION": write_deltas(glb, &positions, &moved), "NORMAL": write_deltas(glb, &normals, &turned) })
+                let position = write_deltas(glb, &positions, &moved, Usage::Positions);
+                json!({ "POSITION": position, "NORMAL": write_deltas(glb, &normals, &turned, Usage::Attribute) })
             }));
         }
         primitives.push(primitive);
@@ -69,24 +68,14 @@ fn write_mesh(glb: &mut Glb, name: &str, mesh: &Mesh, morphs: &[(&str, Vec<Verte
         mesh["weights"] = json!(vec![0; morphs.len()]);
         mesh["extras"] = json!({ "targetNames": Vec::from_iter(morphs.iter().map(|morph| morph.0)) });
     }
-    glb.push("meshes", mesh)
+    glb.document.push("meshes", mesh)
 }
 
 /// A sparse accessor of the differences between two lists.
-fn write_deltas(glb: &mut Glb, from: &[Vec3], to: &[Vec3]) -> usize {
-    let deltas: Vec<Vec3> = from.iter().zip(to).map(|(from, to)| *to - *from).collect();
-    // The first is always listed: glTF allows no empty list, and some importers want data in every accessor.
-    let listed = (0u16..).zip(deltas.iter().copied()).filter(|&(index, delta)| index == 0 || delta != Vec3::ZERO);
-    let (indices, values): (Vec<u16>, Vec<Vec3>) = listed.unzip();
-    let sparse = json!({
-        "count": indices.len(),
-        "indices": { "bufferView": glb.view(bytemuck::cast_slice(&indices), None), "componentType": 5123 },
-        "values": { "bufferView": glb.view(bytemuck::cast_slice(&values), None) },
-    });
-    let accessor = glb
-        .push("accessors", json!({ "componentType": 5126, "type": "VEC3", "count": deltas.len(), "sparse": sparse }));
-    glb.bound(accessor, &deltas);
-    accessor
+fn write_deltas(glb: &mut Glb, from: &[Vec3], to: &[Vec3], usage: Usage) -> usize {
+    let deltas = from.iter().zip(to).map(|(from, to)| (*to - *from).to_array());
+    let (indices, deltas): (Vec<u32>, Vec<_>) = (0..).zip(deltas).filter(|(_, delta)| *delta != [0.0; 3]).unzip();
+    glb.document.sparse_accessor(from.len(), &indices, &deltas, usage)
 }
 
 /// Every joint is keyed, so that clips blend alike in any player; the root only where it travels or turns.

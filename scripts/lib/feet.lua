@@ -27,6 +27,9 @@ local LEVEL_RATE, TILT_RATE = 34, 25 -- a second
 local LEAST_UPRIGHT = 0.6 -- a sole doesn't follow ground whose normal has less Y
 local HELD = -1 -- in place of a step's progress
 
+-- The first is set-up's variable, so when its line is deleted it goes, with all whose names begin with its own.
+local FEET, BODY = "feet.", "feet.body"
+
 local OPTIONS = { "feet", "hips", "joints", "weight", "lock" }
 
 ---How to take each actor's feet away again, for when it is given others.
@@ -68,7 +71,7 @@ local function measure(foot, joints)
   -- The toes reach some way past the foot's first child. A foot with none points the way that the model faces.
   local ball = foot.children[1]
   local toes = ball and (ball.rest_position - foot.rest_position) * 1.1 or vec3.z * (0.15 * length)
-  local name = "feet." .. (pcall(foot.actor.node, foot.actor, foot.name) and foot.name or foot.path)
+  local name = FEET .. (pcall(foot.actor.node, foot.actor, foot.name) and foot.name or foot.path)
   return {
     foot = foot, top = top, length = length, height = foot.rest_position.y, toes = foot.rest_rotation:inverse() * toes,
     name = name, swing = name .. ".swing", hold = name .. ".hold", slope = name .. ".slope",
@@ -231,7 +234,7 @@ local function follow(actor, vars, body, dt, leg_length)
   local rotation, scale = actor.world_rotation, actor.scale
   local x, y, z = unpack3(actor.world_position)
   local forward_x, _, forward_z = unpack3(rotation * AHEAD)
-  local heading, before = math.atan(forward_x, forward_z), vars.feet
+  local heading, before = math.atan(forward_x, forward_z), vars[BODY]
   body.dt, body.settle, body.x, body.y, body.z = dt, exp(-LEVEL_RATE * dt), x, y, z
   body.scale, body.up = abs(type(scale) == "number" and scale or scale.y), rotation * UP
   body.up_x, body.up_y, body.up_z = unpack3(body.up)
@@ -243,7 +246,7 @@ local function follow(actor, vars, body, dt, leg_length)
     body.turn = (heading - old_heading + math.pi) % (2 * math.pi) - math.pi
     body.moves = x ~= old_x or z ~= old_z or heading ~= old_heading
   end
-  vars.feet = vec4(x, y, z, heading)
+  vars[BODY] = vec4(x, y, z, heading)
 end
 
 ---@param actor sinew.Actor
@@ -272,14 +275,14 @@ return function(actor, options)
   end
 
   local function forget()
-    vars.feet = nil
+    vars[BODY] = nil
     for _, leg in ipairs(legs) do vars[leg.swing], vars[leg.hold], vars[leg.slope] = nil, nil, nil end
   end
 
   ---@param dt number
   local function plant(dt)
     local weight = legs[1].ik.weight
-    if weight == 0 then return vars.feet and forget() end
+    if weight == 0 then return vars[BODY] and forget() end
     follow(actor, vars, body, dt, legs[1].length)
     if not body.continues then
       for _, leg in ipairs(legs) do vars[leg.hold], vars[leg.slope] = nil, nil end
@@ -291,9 +294,11 @@ return function(actor, options)
   end
 
   local handler = actor:on_pose(plant)
+  vars[FEET] = true
 
   local function remove()
     handler:cancel()
+    vars[FEET] = nil
     forget()
     for _, leg in ipairs(legs) do
       if leg.ik.alive then leg.ik:remove() end

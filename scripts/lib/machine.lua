@@ -5,16 +5,27 @@ local INSTANT = 1e-6
 local EASES = { "linear", "in", "out", "in_out" }
 
 -- The types that each key takes.
+local MOTION = "string, clip or blend"
 local PLAY_KEYS = {
-  fade = "number", ease = "string", inertial = "boolean", sync = "boolean", follow = "userdata", time = "number",
-  speed = "number or string", loop = "boolean or string", restart = "boolean", fade_out = "number", next = "string",
+  fade = "number", ease = "string", inertial = "boolean", sync = "boolean", follow = "playback", time = "number",
+  speed = "number, string or slot", loop = "boolean or string", restart = "boolean", fade_out = "number", next = MOTION,
 }
-local STATE_KEYS = { play = "string", enter = "function", update = "function", exit = "function" }
+local STATE_KEYS = { play = MOTION, enter = "function", update = "function", exit = "function" }
 local TRANSITION_KEYS = { to = "string", when = "function", on = "string", at_end = "boolean" }
 local PLAY_NAMES = {}
 for key, types in pairs(PLAY_KEYS) do
   STATE_KEYS[key], TRANSITION_KEYS[key], PLAY_NAMES[#PLAY_NAMES + 1] = types, types, key
 end
+
+---As `type`, but an object has a type of its own, such as "clip".
+---@param value any
+---@return string
+local function type_of(value) return type(value) == "userdata" and tostring(value):match("^%w+") or type(value) end
+
+---A clip's, blend space's or slot's name, given that or its object. Anything else is left as it is.
+---@param value any
+---@return any
+local function name_of(value) return type(value) == "userdata" and value.name or value end
 
 ---@param options any
 ---@param keys table<string, string>
@@ -25,8 +36,8 @@ local function check_keys(options, keys, what, has_list)
   for key, value in pairs(options) do
     if not (has_list and math.type(key) == "integer") then
       sinew.expect(key, keys, "option", what)
-      if not keys[key]:find(type(value), 1, true) then
-        error(("%s: %s: expected a %s, got a %s"):format(what, key, keys[key], type(value)))
+      if not keys[key]:find(type_of(value), 1, true) then
+        error(("%s: %s: expected a %s, got a %s"):format(what, key, keys[key], type_of(value)))
       end
     end
   end
@@ -36,14 +47,15 @@ end
 ---@param options sinew.State|sinew.Transition
 ---@param what string
 local function check_play(model, options, what)
-  for _, name in pairs { options.play, options.next } do
+  for _, name in pairs { name_of(options.play), name_of(options.next) } do
     if not pcall(model.blend, model, name) and not pcall(model.clip, model, name) then
       local names = model.clips
       sinew.expect(name, table.move(model.blends, 1, #model.blends, #names + 1, names), "clip", what)
     end
   end
   if options.ease then sinew.expect(options.ease, EASES, "ease", what) end
-  if type(options.speed) == "string" then model:slot(options.speed --[[@as string]]) end
+  local speed = name_of(options.speed)
+  if type(speed) == "string" then model:slot(speed) end
   if (options.fade or 0) < 0 then error(what .. ": fade can't be negative") end
 end
 
@@ -82,7 +94,7 @@ end
 ---@param state sinew.State
 ---@return string
 local function signature(state)
-  return ("%s %s %s %s"):format(state.play, state.loop, state.fade_out, state.next)
+  return ("%s %s %s %s"):format(name_of(state.play), state.loop, state.fade_out, name_of(state.next))
 end
 
 ---@param state sinew.State
@@ -102,17 +114,18 @@ end
 ---@param spec sinew.MachineSpec
 ---@return sinew.Machine
 return function(target, spec)
-  if type(target) ~= "userdata" then error("machine: expected a layer or an actor, got " .. type(target)) end
+  local kind = type_of(target)
+  if kind ~= "actor" and kind ~= "layer" then error("machine: expected a layer or an actor, got " .. kind) end
   ---@cast target sinew.Actor
-  local layer = (sinew.find(target.name) == target and target:layer("base") or target) --[[@as sinew.Layer]]
+  local layer = (kind == "actor" and target:layer("base") or target) --[[@as sinew.Layer]]
   if layer.machine then error(('machine: the layer "%s" has one already'):format(layer.name)) end
   local actor = layer.actor
   local events, states, any, vars = check(actor.model, spec), spec.states, spec.any or {}, actor.vars
 
-  local MACHINE = "machine." .. layer.name
-  local STATE, TIME, LOOPS = MACHINE .. ".state", MACHINE .. ".time", MACHINE .. ".loops"
-  local PLAY, SPEED, HEARD = MACHINE .. ".play", MACHINE .. ".speed", {}
-  for _, event in ipairs(events) do HEARD[event] = MACHINE .. ".heard." .. event end
+  local MACHINE = "machine." .. layer.name .. "."
+  local STATE, TIME, LOOPS = MACHINE .. "state", MACHINE .. "time", MACHINE .. "loops"
+  local PLAY, SPEED, HEARD = MACHINE .. "play", MACHINE .. "speed", {}
+  for _, event in ipairs(events) do HEARD[event] = MACHINE .. "heard." .. event end
 
   local function forget_events()
     for _, event in ipairs(events) do vars[HEARD[event]] = nil end
@@ -122,14 +135,14 @@ return function(target, spec)
   ---@param options sinew.PlayOptions
   local function play(state, options)
     local playback = state.play and layer:play(state.play, options) or layer.playing
-    vars[PLAY], vars[SPEED], vars[LOOPS] = signature(state), state.speed, playback and playback.loops
+    vars[PLAY], vars[SPEED], vars[LOOPS] = signature(state), name_of(state.speed), playback and playback.loops
   end
 
-  local exiting, removed = false, false
+  local exiting, subscriptions = false, {}
 
-  ---Any callback may remove the machine, or its actor.
+  ---Any callback may remove the machine or its actor, or give that another behavior.
   ---@return boolean
-  local function is_over() return removed or not actor.alive end
+  local function is_over() return not subscriptions[1].alive or not actor.alive end
 
   ---@param name string
   ---@param transition table?
@@ -143,10 +156,11 @@ return function(target, spec)
       if is_over() then return end
     end
     local options, playing = play_options(to, transition), layer.playing
-    options.finish = transition and transition.at_end
+    local at_end = transition and transition.at_end
+    options.finish_outgoing = at_end
     -- States that share a cycle carry it on; any other clip starts again.
-    if options.restart == nil and playing and playing.name == to.play then
-      options.restart = playing.finished or vars[PLAY] ~= signature(to) or to.loop == false or options.finish
+    if options.restart == nil and playing and playing.name == name_of(to.play) then
+      options.restart = playing.finished or vars[PLAY] ~= signature(to) or to.loop == false or at_end
     end
     vars[STATE], vars[TIME] = name, 0
     forget_events()
@@ -159,7 +173,7 @@ return function(target, spec)
   ---@return boolean
   local function is_at_end(state, transition)
     local playing = layer.playing
-    if not playing or playing.finished or state.next and playing.name ~= state.play then return true end
+    if not playing or playing.finished or state.next and playing.name ~= name_of(state.play) then return true end
     local fade = transition.fade or states[transition.to].fade or 0
     return playing.loops > (vars[LOOPS] or 0) or playing.remaining <= fade + INSTANT
   end
@@ -195,7 +209,7 @@ return function(target, spec)
     end
     local name = vars[STATE]
     local transition = first_open(any, name, dt) or first_open(states[name], name, dt)
-    if removed then return end
+    if not subscriptions[1].alive then return end
     if transition then
       go(transition.to, transition)
       if is_over() then return end
@@ -209,7 +223,7 @@ return function(target, spec)
     if state.update then state.update(actor, dt) end
   end
 
-  local subscriptions = { actor:on_update(update) }
+  subscriptions[1] = actor:on_update(update)
   for _, event in ipairs(events) do
     local function hear() vars[HEARD[event]] = true end
     subscriptions[#subscriptions + 1] = actor:on(event, hear)
@@ -239,14 +253,13 @@ return function(target, spec)
 
   function methods.remove()
     if layer.machine and not rawequal(layer.machine, machine) then return layer.machine:remove() end
-    removed = true
     for _, subscription in ipairs(subscriptions) do subscription:cancel() end
     forget_events()
     layer.machine = nil
     for _, key in ipairs { MACHINE, STATE, TIME, LOOPS, PLAY, SPEED } do vars[key] = nil end
   end
 
-  -- This variable is set-up's, so it goes when the machine's line is deleted, and a machine added later starts afresh.
+  -- This variable is set-up's, so when the machine's line is deleted it goes, with all whose names begin with its own.
   local survivor = vars[MACHINE] and states[vars[STATE]]
   vars[MACHINE], layer.machine = true, machine
   sinew.live(function()
@@ -255,10 +268,10 @@ return function(target, spec)
       go(spec.start)
     elseif vars[PLAY] ~= signature(survivor) then
       local options, playing = play_options(survivor), layer.playing
-      if playing and playing.name == survivor.play then options.restart, options.time = true, playing.time end
+      if playing and playing.name == name_of(survivor.play) then options.restart, options.time = true, playing.time end
       play(survivor, options)
-    elseif vars[SPEED] ~= survivor.speed then
-      vars[SPEED] = survivor.speed
+    elseif vars[SPEED] ~= name_of(survivor.speed) then
+      vars[SPEED] = name_of(survivor.speed)
       if layer.playing then layer.playing.speed = survivor.speed or 1 end
     end
   end)

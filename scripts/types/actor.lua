@@ -8,12 +8,12 @@
 ---@field rotation? quat_like Which way it faces.
 ---@field scale? number|vec3_like Its size, which scales its root motion too.
 ---@field root_motion? boolean|sinew.RootMotion Takes travel and turn out of the pose and moves the actor by them.
----@field behavior? string A module that returns `function(actor)`, run now and after every reload.
+---@field behavior? string A module that returns `function(actor)`, run now and after every reload, in place of any other.
 ---@field state? table Values for its `state` table, over the defaults given to `actor:state`.
 
 --- What root motion takes out of an actor's pose.
 ---@class sinew.RootMotion
----@field node? string The node whose motion it is; by default the topmost joint that one of the file's clips moves.
+---@field node? string|sinew.Node The node whose motion it is; by default the topmost joint that one of the file's clips moves.
 ---@field axes? string The axes that are taken; `"xz"` by default.
 ---@field turn? boolean Whether turning about Y is taken, as it is by default.
 ---@field apply? boolean `false` only fills `root_delta`, and leaves the actor where it is.

@@ -11,12 +11,12 @@ local function feet(actor, options) end
 ---@field feet (string|sinew.Node)[] The ankles, which must rest as they do on flat ground.
 ---@field hips? string|sinew.Node The node that is raised and lowered. By default, the lowest that all legs hang from.
 ---@field joints? integer How many joints a leg has above its foot: 2 by default.
----@field weight? number|string From 0 to 1, or a slot to follow.
+---@field weight? sinew.Amount From 0 to 1, or a slot to follow.
 ---@field lock? boolean `false` lets a foot that is down slide as the animation has it.
 
 --- An actor's planted feet. Their state is kept in `actor.vars`.
 ---@class sinew.Feet
----@field weight number|string From 0 to 1, or a slot to follow. It reads as the present number.
+---@field weight sinew.Amount From 0 to 1, or a slot to follow. It reads as the present number.
 local Feet = {}
 
 --- Gives the feet back to the animation.

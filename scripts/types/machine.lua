@@ -13,9 +13,9 @@ local function machine(target, spec) end
 ---@field states table<string, sinew.State> The states by name.
 ---@field any? sinew.Transition[] Transitions from every state, tried first. One to the current state is skipped.
 
---- A state. It takes the options of `play` too, but for `finish`.
+--- A state. It takes the options of `play` too, but for `finish_outgoing`.
 ---@class sinew.State: sinew.PlayOptions
----@field play? string The clip or blend space that entering it plays.
+---@field play? sinew.Motion The clip or blend space that entering it plays.
 ---@field enter? fun(actor: sinew.Actor, dt: number) Called on the way in, after its clip has started.
 ---@field update? fun(actor: sinew.Actor, dt: number) Called on every tick in it, after transitions are tried.
 ---@field exit? fun(actor: sinew.Actor, dt: number) Called on the way out.

@@ -37,6 +37,7 @@ function Model:component(name, fields) end
 --- Options of `sinew.model`.
 ---@class sinew.ModelOptions
 ---@field scale? number Multiplies every length: 0.01 for a rig in centimetres.
+---@field forward? vec3_like The way that it faces in its file, which is turned to +Z: `-vec3.z` for a VRM 0 avatar.
 ---@field skip? string[] Names of helper nodes to leave out, where `*` matches anything.
 ---@field rotation? "slerp"|"nlerp" How rotations are interpolated between keys, in fades and in layers.
 
@@ -48,7 +49,7 @@ function Model:component(name, fields) end
 
 --- Options of `model:clip`.
 ---@class sinew.ClipOptions
----@field from? string Another clip: `"walk"`, `"pack.glb#Sprint"`, or `"run.fbx"` for that file's longest that moves.
+---@field from? string|sinew.Clip Another clip: `"walk"`, `"pack.glb#Sprint"`, or `"run.fbx"` for that file's longest that moves.
 ---@field range? number[] Keeps the part `{ from, to }`, in seconds.
 ---@field trim? boolean Starts at the clip's first key.
 ---@field close_loop? boolean Adds the closing frame that a cycle lacks.
@@ -68,11 +69,11 @@ function Model:component(name, fields) end
 ---@field turn? boolean Whether turning about Y is taken too.
 ---@field scale? number Multiplies the distance that it moves the actor.
 ---@field velocity? vec3_like Gives an in-place clip this travel, in metres a second.
----@field feet? string[] Works an in-place clip's travel out from these nodes while they are planted.
+---@field feet? (string|sinew.Node)[] Works an in-place clip's travel out from these nodes while they are planted.
 
 --- The pose that an additive clip is a delta from.
 ---@class sinew.Additive
----@field clip? string The clip that has the pose; by default this one.
+---@field clip? string|sinew.Clip The clip that has the pose; by default this one.
 ---@field time? number The time of the pose; 0 by default.
 ---@field space? sinew.Space Where rotations are compared and added; `"local"` by default.
 
@@ -110,13 +111,13 @@ function Clip:travel(from, to) end
 
 --- Options of `model:blend`.
 ---@class sinew.BlendOptions
----@field by? string|string[] A slot for a line, two for a plane, or `"weights"` for a slot to each child.
+---@field by? string|sinew.Slot|(string|sinew.Slot)[] A slot for a line, two for a plane, or `"weights"` for a slot to each child.
 ---@field sync? boolean `false` lets every child run at its own rate.
 ---@field [integer] sinew.BlendChild A child.
 
 --- A child of a blend space: `{ 1.4, "walk" }`, `{ { 0, 1 }, "forward" }` or `{ "slot", "clip" }`.
 ---@class sinew.BlendChild
----@field [1] number|vec2_like|string Its place, or the slot that is its weight.
+---@field [1] number|vec2_like|string|sinew.Slot Its place, or the slot that is its weight.
 ---@field [2] sinew.Motion What it plays.
 ---@field sync? boolean `false` lets it run at its own rate, as an idle should.
 
@@ -138,11 +139,11 @@ function Clip:travel(from, to) end
 
 --- How a slot moves a node: to `T + value · translate` and `R · rotate ^ value`.
 ---@class sinew.Binding
----@field node string The node's name or path.
+---@field node string|sinew.Node The node that it moves.
 ---@field translate? vec3_like The offset at value 1.
 ---@field rotate? quat_like The turn at value 1.
 ---@field space? sinew.Space `"model"` gives both in the rest pose's model axes, and in metres.
----@field clip? string Applies it to this clip only, by that clip's weight.
+---@field clip? string|sinew.Clip Applies it to this clip only, by that clip's weight.
 ---@field time? number|number[] Moves only the keyframe nearest this time, or applies only from `{ from, to }`.
 ---@field ramp? number The seconds either side of that window over which it falls to 0.
 

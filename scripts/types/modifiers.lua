@@ -41,7 +41,7 @@ function Playback:warp(options) end
 ---@field target? vec3_like|sinew.Node A place in the world, or any actor's node. With none it does nothing.
 ---@field pole? vec3_like|sinew.Node What the chain bends towards. With none it keeps the animated bend.
 ---@field rotation? quat_like The tip's rotation in the world. With none it keeps its local rotation.
----@field weight? number|string From 0 to 1, or a slot to follow.
+---@field weight? sinew.Amount From 0 to 1, or a slot to follow.
 
 --- The options of `actor:aim`.
 ---@class sinew.AimOptions
@@ -50,7 +50,7 @@ function Playback:warp(options) end
 ---@field forward? vec3_like The way that the node faces, in the rest pose's model axes: `vec3.z` by default.
 ---@field target? vec3_like|sinew.Node A place in the world, or any actor's node. With none it does nothing.
 ---@field limit? number The most that it turns from the animated pose, in radians.
----@field weight? number|string From 0 to 1, or a slot to follow.
+---@field weight? sinew.Amount From 0 to 1, or a slot to follow.
 
 --- The options of `actor:spring`.
 ---@class sinew.SpringOptions
@@ -59,7 +59,7 @@ function Playback:warp(options) end
 ---@field damping? number How fast a swing dies, in 1/s: 10 by default.
 ---@field gravity? vec3_like|number An acceleration in the world; a number pulls down. None by default.
 ---@field colliders? sinew.Collider[] The spheres that its joints stay out of.
----@field weight? number|string From 0 to 1, or a slot to follow.
+---@field weight? sinew.Amount From 0 to 1, or a slot to follow.
 
 --- A sphere that moves with a node and is scaled with its actor.
 ---@class sinew.Collider

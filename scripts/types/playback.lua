@@ -1,14 +1,14 @@
 ---@meta
 -- Layers, playbacks and their events.
 
---- A number, or the name of a slot to follow. Read back, it is the present number.
----@alias sinew.Amount number|string
+--- A number, or a slot to follow or its name. Read back, it is the present number.
+---@alias sinew.Amount number|string|sinew.Slot
 
 --- The shape of a fade or a tween: even, starting slowly, ending slowly, or both.
 ---@alias sinew.Ease "linear"|"in"|"out"|"in_out"
 
 --- A node for all below it, a list of such nodes, or weights by node, where the nearest named ancestor decides.
----@alias sinew.Mask string|sinew.Node|(string|sinew.Node)[]|table<string, number>
+---@alias sinew.Mask string|sinew.Node|(string|sinew.Node)[]|table<string|sinew.Node, number>
 
 --- Options of `actor:layer`.
 ---@class sinew.LayerOptions
@@ -56,7 +56,7 @@ function Layer:fade(weight, seconds) end
 ---@field restart? boolean Starts anew even if the layer is playing it already.
 ---@field fade_out? number Plays once, and fades out over these seconds so as to be gone at its end.
 ---@field next? sinew.Motion Plays once, then hands over to this with the leftover time and the same `fade`.
----@field finish? boolean The outgoing clip ends as `"finished"`. If the fade covers the rest of it, its events still fire.
+---@field finish_outgoing? boolean The outgoing clip ends as `"finished"`, and fires its events if the fade covers them all.
 
 --- It played to its end; it was stopped, or its clip, layer or actor went; or another took its place.
 ---@alias sinew.EndReason "finished"|"stopped"|"interrupted"
@@ -99,6 +99,7 @@ function Playback:on(event, handler, options) end
 function Playback:on_end(handler) end
 
 --- In a task, waits until it finishes, or meets `event`. If it ends otherwise, returns false and the reason.
+--- A clip that loops never finishes.
 ---@param event? string
 ---@return boolean happened
 ---@return sinew.EndReason? reason

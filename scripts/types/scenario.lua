@@ -110,11 +110,15 @@ function scenario.reload() end
 ---@return string? message Why it failed; the last good version then runs on, and the file stays broken.
 function scenario.edit(path, old, new) end
 
+--- The part of a recording to run. Its ticks count from 1.
+---@class scenario.ReplayOptions
+---@field from? integer The first tick, to go on where an earlier call stopped; 1 by default.
+---@field to? integer The last tick; the recording's end by default.
+
 --- Runs the ticks of a recording with their input, at its seed and tick rate. Load its script first.
 ---@param path string
----@param last? integer The recording's last tick to run.
----@param first? integer Its first, to go on where an earlier call stopped.
-function scenario.replay(path, last, first) end
+---@param options? scenario.ReplayOptions
+function scenario.replay(path, options) end
 
 --- Fails unless the actor's pose is within 0.1 mm and 0.001 rad of the one stored by `sinew test --update`.
 ---@param name string
@@ -176,45 +180,45 @@ assert = {}
 --- The values are equal by `==`.
 ---@param expected any
 ---@param actual any
----@param message? string
+---@param message? any
 function assert.equal(expected, actual, message) end
 
 --- The values are equal, tables by their contents at every depth.
 ---@param expected any
 ---@param actual any
----@param message? string
+---@param message? any
 function assert.same(expected, actual, message) end
 
 --- Numbers or vectors are within a distance of each other, or rotations within an angle in radians.
 ---@param expected number|vec2_like|vec3_like|vec4_like|quat_like
 ---@param actual number|vec2_like|vec3_like|vec4_like|quat_like
 ---@param tolerance? number 1e-6 by default.
----@param message? string
+---@param message? any
 function assert.near(expected, actual, tolerance, message) end
 
 --- The value is neither nil nor false.
 ---@param value any
----@param message? string
+---@param message? any
 function assert.truthy(value, message) end
 
 --- The value is nil or false.
 ---@param value any
----@param message? string
+---@param message? any
 function assert.falsy(value, message) end
 
 --- The value is `true` itself.
 ---@param value any
----@param message? string
+---@param message? any
 function assert.is_true(value, message) end
 
 --- The value is `false` itself.
 ---@param value any
----@param message? string
+---@param message? any
 function assert.is_false(value, message) end
 
 --- The value is nil.
 ---@param value any
----@param message? string
+---@param message? any
 function assert.is_nil(value, message) end
 
 --- The text matches a Lua pattern; `start` and `plain` are as for `string.find`.
@@ -222,19 +226,19 @@ function assert.is_nil(value, message) end
 ---@param text any
 ---@param start? integer|string Or the message.
 ---@param plain? boolean
----@param message? string
+---@param message? any
 function assert.matches(pattern, text, start, plain, message) end
 
 --- The function raises an error, which is returned.
 ---@param action function
 ---@param expected? any Plain text that the error's message holds, or a value that it is the same as.
----@param message? string
+---@param message? any
 ---@return any
 function assert.has_error(action, expected, message) end
 
 --- The function raises an error whose message matches a Lua pattern.
 ---@param action function
 ---@param pattern string
----@param message? string
+---@param message? any
 ---@return any
 function assert.error_matches(action, pattern, message) end

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::event::{EndReason, Queue};
 use super::layer::{Content, Entry, Layer};
-use super::playback::{Exit, Playback, Seek};
+use super::playback::{Exit, Playback, Seek, Step};
 use super::root_motion::Root;
 use super::settings::{Ease, INSTANT, Progress};
 use super::slots::Slots;
@@ -65,6 +65,7 @@ impl Playback {
 }
 
 impl Layer {
+    #[inline]
     pub(super) fn advance(&mut self, stage: &mut Stage<'_>, dt: f64) {
         if let Some((_, progress)) = &mut self.weight.fade {
             progress.advance(dt);
@@ -76,20 +77,30 @@ impl Layer {
         }
         for playback in self.entries.iter_mut().filter_map(Entry::playback_mut) {
             playback.moved = 0.0;
-            playback.voices.weigh(stage.slots);
+            playback.voices.reweigh(stage.slots);
         }
-        // The tick is cut at the moment of a one-shot's exit, so that what follows gets exactly the time left.
-        let exit = self.time_to_exit(stage.slots).filter(|&time| time <= dt + INSTANT);
-        let first = exit.map_or(dt, |time| time.min(dt));
+        match self.time_to_exit(stage.slots).filter(|&time| time <= dt + INSTANT) {
+            Some(time) => self.step_through_exit(stage, dt, time.min(dt)),
+            None => {
+                stage.queue.window = (0.0, 1.0);
+                self.step(stage, dt);
+            }
+        }
+    }
+
+    /// The tick is cut at the moment of a one-shot's exit, so that what follows gets exactly the time left.
+    #[cold]
+    fn step_through_exit(&mut self, stage: &mut Stage<'_>, dt: f64, first: f64) {
         let cut = if dt > 0.0 { first / dt } else { 1.0 };
         stage.queue.window = (0.0, cut);
         self.step(stage, first);
-        if exit.is_some() && self.take_exit(stage) {
+        if self.take_exit(stage) {
             stage.queue.window = (cut, 1.0);
             self.step(stage, dt - first);
         }
     }
 
+    #[inline]
     fn time_to_exit(&self, slots: &Slots) -> Option<f64> {
         let playback = self.playing()?;
         let early = if let Exit::FadeOut(seconds) = **playback.exit.as_ref()? { seconds } else { 0.0 };
@@ -110,8 +121,9 @@ impl Layer {
             }
             Exit::Next(name, options) => {
                 // If a reload took the next clip away, the one-shot holds its last pose.
-                let start =
-                    |motion| self.start((stage.model, slots, stage.queue), motion, &options.finish(true), source);
+                let start = |motion| {
+                    self.start((stage.model, slots, stage.queue), motion, &options.finish_outgoing(true), source)
+                };
                 return stage.model.motion(&name).and_then(start).is_ok();
             }
         }
@@ -119,11 +131,27 @@ impl Layer {
     }
 
     fn step(&mut self, stage: &mut Stage<'_>, dt: f64) {
-        let Some(last) = self.entries.len().checked_sub(1) else { return };
-        if !self.entries[last].fade.is_complete() {
+        let Some(last) = self.entries.last() else { return };
+        if !last.fade.is_complete() {
             self.advance_fade(stage.slots, dt);
         }
-        let mut end = last + 1;
+        let alone = self.entries.len() == 1;
+        if alone {
+            self.step_unless_led(stage, 0, dt, None)
+        } else {
+            self.step_in_groups(stage, dt)
+        }
+        self.add_travel(stage, dt, |playback| playback.leader.is_none());
+        if !alone {
+            stage.queue.narrow(1.0, 1.0);
+            self.drop_hidden(stage.slots, stage.queue);
+        }
+    }
+
+    /// Each run of playbacks that share a cycle, newest first.
+    #[inline(never)]
+    fn step_in_groups(&mut self, stage: &mut Stage<'_>, dt: f64) {
+        let mut end = self.entries.len();
         while end > 0 {
             let linked =
                 |index: &usize| self.entries[*index].playback().is_some_and(|playback| playback.joined.is_some());
@@ -131,20 +159,21 @@ impl Layer {
             let cycles =
                 if end - start > 1 { self.shared_cycles(start..end, stage.slots, dt) } else { SmallVec::new() };
             for index in start..end {
-                let Some(playback) = self.entries[index].playback().filter(|playback| playback.leader.is_none()) else {
-                    continue;
-                };
-                self.step_entry(stage, index, playback.rate(stage.slots) * dt, cycles.get(end - 1 - index).copied());
+                self.step_unless_led(stage, index, dt, cycles.get(end - 1 - index).copied());
             }
             end = start;
         }
-        self.add_travel(stage, dt, |playback| playback.leader.is_none());
-        if last > 0 {
-            stage.queue.narrow(1.0, 1.0);
-            self.drop_hidden(stage.slots, stage.queue);
+    }
+
+    #[inline(always)]
+    fn step_unless_led(&mut self, stage: &mut Stage<'_>, index: usize, dt: f64, cycles: Option<f64>) {
+        let playback = self.entries[index].playback_mut().filter(|playback| playback.leader.is_none());
+        if let Some(step) = playback.and_then(|playback| playback.step(playback.rate(stage.slots) * dt, cycles)) {
+            self.report(stage, index, step);
         }
     }
 
+    #[inline(never)]
     fn advance_fade(&mut self, slots: &Slots, dt: f64) {
         match &mut self.entries[..] {
             [
@@ -185,12 +214,13 @@ impl Layer {
         spread(cycles).map(|(playback, _, cycles)| if playback.paused { 0.0 } else { cycles }).collect()
     }
 
-    fn step_entry(&mut self, stage: &mut Stage<'_>, index: usize, seconds: f64, cycles: Option<f64>) {
+    #[inline(never)]
+    fn report(&mut self, stage: &mut Stage<'_>, index: usize, step: Step) {
         let (weight, share, newest) =
             (self.weight.now(stage.slots), self.share(index), index + 1 == self.entries.len());
         if let Some(playback) = self.entries[index].playback_mut() {
             let leads = playback.leaving || (newest && matches!(playback.ended, None | Some(EndReason::Finished)));
-            playback.step(seconds, cycles, (weight > 0.0).then_some(weight * share), leads, stage.queue);
+            playback.report(step, (weight > 0.0).then_some(weight * share), leads, stage.queue);
         }
     }
 
@@ -199,7 +229,9 @@ impl Layer {
         let Some(playback) = self.entries[index].playback_mut() else { return };
         let cycles = leader.map(|leader| playback.line_up(leader, leader.moved));
         let id = playback.id.clone();
-        self.step_entry(stage, index, seconds, cycles);
+        if let Some(step) = playback.step(seconds, cycles) {
+            self.report(stage, index, step);
+        }
         self.add_travel(stage, seconds.abs(), |playback| playback.id == id);
     }
 }

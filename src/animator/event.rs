@@ -140,12 +140,18 @@ impl Queue {
     /// Puts the events in time order, ahead of any still to come.
     #[inline]
     pub fn seal(&mut self) {
+        self.window = (0.0, 0.0);
+        if !self.events.is_empty() {
+            self.sort_new_events();
+        }
+    }
+
+    fn sort_new_events(&mut self) {
         // Those sealed before are left alone, so that a queue which is seldom drained costs no more time.
         const SEALED: f64 = -1.0;
         let sealed = self.events.partition_point(|event| event.order.0 == SEALED);
         let new = &mut self.events[sealed..];
         new.sort_unstable_by(|a, b| a.order.0.total_cmp(&b.order.0).then(a.order.1.cmp(&b.order.1)));
         (sealed..).zip(new).for_each(|(place, event)| event.order = (SEALED, place));
-        self.window = (0.0, 0.0);
     }
 }

@@ -60,7 +60,7 @@ impl PlaybackId {
         lock(&self.0.last).clone()
     }
 
-    pub(super) fn keep_status(&self, status: PlaybackStatus) {
+    pub(crate) fn keep_status(&self, status: PlaybackStatus) {
         *lock(&self.0.last) = status;
     }
 }

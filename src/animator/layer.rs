@@ -152,7 +152,7 @@ impl Layer {
                 // One that never showed is about to be dropped, and passes its own link on.
                 joins = shown.done > 0.0 || outgoing.joined.is_some();
             }
-            match options.finish {
+            match options.finish_outgoing {
                 Some(true) => outgoing.finish(options.fade.unwrap_or(0.0), slots, queue),
                 _ => outgoing.end(EndReason::Interrupted, queue),
             }

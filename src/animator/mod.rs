@@ -77,8 +77,8 @@ impl Animator {
         if self.layers.spilled() {
             prefetch(&self.layers[..]);
         }
-        if self.slots.0.spilled() {
-            prefetch(&self.slots.0[..]);
+        if self.slots.all.spilled() {
+            prefetch(&self.slots.all[..]);
         }
     }
 
@@ -99,6 +99,13 @@ impl Animator {
     fn locate(&self, id: &PlaybackId) -> Option<(usize, usize)> {
         let layer = self.layer_index(id.layer())?;
         Some((layer, self.layers[layer].index_of(id)?))
+    }
+
+    /// Whether any of its playbacks follows another.
+    #[inline]
+    pub fn follows(&self) -> bool {
+        let follows = |entry: &Entry| entry.playback().is_some_and(|playback| playback.leader.is_some());
+        self.layers.iter().any(|layer| layer.entries.iter().any(follows))
     }
 
     pub fn playbacks(&self) -> impl Iterator<Item = &Playback> {
@@ -196,6 +203,7 @@ impl Animator {
     }
 
     /// Moves everything on but the playbacks that follow others, which wait for [`follow`](Self::follow).
+    #[inline]
     pub fn advance(&mut self, model: &Model, dt: f64) {
         self.slots.advance(dt);
         for layer in 0..self.layers.len() {

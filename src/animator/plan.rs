@@ -1,10 +1,11 @@
 //! The list of operations that makes an actor's pose.
 
-use super::Animator;
 use super::layer::{Content, Entry, Inertia, Layer};
 use super::playback::Playback;
 use super::root_motion::Root;
+use super::{Animator, Slots};
 use crate::asset::{Animation, Binding, Clip, Extraction, Model, Space};
+use crate::pose::Term;
 
 /// One step of a stack machine over poses. "Under" is the actor's base pose, or between `Open` and `Close` the bottom
 /// of the stack. A plan leaves exactly one pose on the stack.
@@ -14,16 +15,12 @@ pub(crate) enum Op<'a> {
     Under,
     /// Pushes a clip, laid over or added to the pose under.
     Sample { animation: &'a Animation, time: f32 },
-    /// `Sample` and `Sum` in one pass.
-    SampleAndSum { animation: &'a Animation, time: f32, weight: f32, first: bool },
     /// Takes a clip's root motion out of the top pose.
     Unroot { node: usize, motion: Extraction<'a>, phase: f64 },
-    /// Moves a node of the top pose by a slot. A binding to a clip has that clip and its time.
-    Offset { binding: &'a Binding, value: f32, clip: Option<(&'a Animation, f32)> },
-    /// Weighs the top pose and adds it to the sum below it; the `first` becomes that sum.
-    Sum { weight: f32, first: bool },
-    /// Ends a sum.
-    Normalize,
+    /// Moves nodes of the top pose by slots.
+    Offset(Offsets<'a>),
+    /// Pops a pose and adds it to the next one.
+    Sum(Term),
     /// Pops a pose and moves the next one towards it.
     Fade { amount: f32 },
     /// Adds what is left of an inertial switch to the top pose.
@@ -34,11 +31,30 @@ pub(crate) enum Op<'a> {
     Close { layer: &'a Layer, weight: f32 },
 }
 
+/// The bindings to one clip, or those to none.
+#[derive(Clone, Copy)]
+pub(crate) struct Offsets<'a> {
+    model: &'a Model,
+    slots: &'a Slots,
+    /// With the time that it was sampled at.
+    pub clip: Option<(&'a Clip, f32)>,
+}
+
+impl<'a> Offsets<'a> {
+    /// Each binding whose slot is not at 0, with that slot's value.
+    #[inline]
+    pub fn each(&self) -> impl Iterator<Item = (&'a Binding, f32)> {
+        let (name, slots) = (self.clip.map(|(clip, _)| &clip.name), &self.slots.all[..]);
+        let bindings = self.model.bindings.iter().filter(move |binding| binding.clip.as_ref() == name);
+        bindings.map(|binding| (binding, slots[binding.slot].value() as f32)).filter(|(_, value)| *value != 0.0)
+    }
+}
+
 impl<'a> Op<'a> {
     /// The clip that it samples.
     pub fn animation(&self) -> Option<&'a Animation> {
         match self {
-            Self::Sample { animation, .. } | Self::SampleAndSum { animation, .. } => Some(animation),
+            Self::Sample { animation, .. } => Some(animation),
             _ => None,
         }
     }
@@ -72,14 +88,16 @@ pub(crate) struct Planner<'a, 'b> {
 
 impl<'a> Planner<'a, '_> {
     /// The whole pose: layers in order, then slots.
+    #[inline]
     pub fn pose(mut self) {
         self.layers(self.animator.layers.len());
-        for binding in self.model.bindings.iter().filter(|binding| binding.clip.is_none()) {
-            self.offset(binding, None);
+        if !self.model.bindings.is_empty() {
+            self.offset(None);
         }
     }
 
     /// The first `count` layers.
+    #[inline]
     pub fn layers(&mut self, count: usize) {
         for layer in &self.animator.layers[..count] {
             let weight = layer.weight.now(&self.animator.slots) as f32;
@@ -88,17 +106,29 @@ impl<'a> Planner<'a, '_> {
             }
             let replaces = self.ops.is_empty() && weight == 1.0 && layer.mask.is_none() && layer.space == Space::Local;
             if !replaces {
-                self.ops.extend(self.ops.is_empty().then_some(Op::Under));
+                self.start_from_base();
                 self.ops.push(Op::Open(layer));
             }
             self.entries(&layer.entries);
-            self.ops.extend(layer.inertia.as_deref().map(Op::Decay));
-            self.ops.extend((!replaces).then_some(Op::Close { layer, weight }));
+            if let Some(inertia) = &layer.inertia {
+                self.ops.push(Op::Decay(inertia));
+            }
+            if !replaces {
+                self.ops.push(Op::Close { layer, weight });
+            }
         }
-        self.ops.extend(self.ops.is_empty().then_some(Op::Under));
+        self.start_from_base();
+    }
+
+    #[inline]
+    fn start_from_base(&mut self) {
+        if self.ops.is_empty() {
+            self.ops.push(Op::Under);
+        }
     }
 
     /// Pushes one pose: these entries crossfaded pair by pair, oldest first.
+    #[inline(always)]
     pub fn entries(&mut self, entries: &'a [Entry]) {
         let opaque = entries.iter().rposition(|entry| entry.fade.is_complete());
         match opaque {
@@ -120,32 +150,29 @@ impl<'a> Planner<'a, '_> {
     }
 
     fn playback(&mut self, playback: &'a Playback) {
-        let mut summed = 0;
+        let mut keep = None;
         for (voice, clip) in playback.voices.audible() {
-            let (animation, time, start) = (&*clip.animation, voice.time() as f32, self.ops.len());
+            let (animation, time, weight) = (&*clip.animation, voice.time() as f32, voice.weight as f32);
             self.ops.push(Op::Sample { animation, time });
             if let Some(root) = self.animator.root {
                 self.unroot(root, clip, voice.phase());
             }
             if voice.has_bindings {
-                for binding in self.model.bindings.iter().filter(|binding| binding.clip.as_ref() == Some(&clip.name)) {
-                    self.offset(binding, Some((animation, time)));
-                }
+                self.offset(Some((clip, time)));
             }
-            if voice.weight == 1.0 && summed == 0 {
-                return;
-            }
-            let (weight, first) = (voice.weight as f32, summed == 0);
-            if self.ops.len() == start + 1 {
-                self.ops[start] = Op::SampleAndSum { animation, time, weight, first };
-            } else {
-                self.ops.push(Op::Sum { weight, first });
-            }
-            summed += 1;
+            keep = Some(keep.map_or(weight, |keep| {
+                self.ops.push(Op::Sum(Term { keep, weight, last: false }));
+                1.0
+            }));
         }
-        self.ops.push(if summed > 0 { Op::Normalize } else { Op::Under });
+        match self.ops.last_mut() {
+            _ if keep.is_none() => self.ops.push(Op::Under),
+            Some(Op::Sum(term)) => term.last = true,
+            _ => {}
+        }
     }
 
+    #[inline(never)]
     fn unroot(&mut self, root: Root, clip: &'a Clip, phase: f64) {
         self.ops.extend(root.of(clip).filter(|motion| motion.in_pose).map(|motion| Op::Unroot {
             node: root.node,
@@ -154,11 +181,7 @@ impl<'a> Planner<'a, '_> {
         }));
     }
 
-    #[inline]
-    fn offset(&mut self, binding: &'a Binding, clip: Option<(&'a Animation, f32)>) {
-        let value = self.animator.slots.value(binding.slot) as f32;
-        if value != 0.0 {
-            self.ops.push(Op::Offset { binding, value, clip });
-        }
+    fn offset(&mut self, clip: Option<(&'a Clip, f32)>) {
+        self.ops.push(Op::Offset(Offsets { model: self.model, slots: &self.animator.slots, clip }));
     }
 }

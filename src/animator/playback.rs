@@ -88,6 +88,17 @@ struct Lead {
     by_markers: bool,
 }
 
+/// How a playback has just moved.
+#[derive(Clone, Copy)]
+pub(super) struct Step {
+    seconds: f64,
+    moves: bool,
+    /// Whether it was its first.
+    fresh: bool,
+    /// Whether it stops at its end.
+    ends: bool,
+}
+
 /// Where a playback can be put back to.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Seek {
@@ -180,6 +191,7 @@ impl Playback {
     }
 
     /// How fast its clock runs.
+    #[inline]
     pub fn rate(&self, slots: &Slots) -> f64 {
         if self.paused { 0.0 } else { slots.amount(&self.speed) }
     }
@@ -239,36 +251,40 @@ impl Playback {
         self.lead.as_ref().is_some_and(|lead| lead.cursor.is_open(name))
     }
 
-    /// Moves it on by `seconds` of its own, or by `cycles` if given. `weight` is its share times its layer's weight;
-    /// only a playback that `leads` fires for ordinary handlers.
-    pub(super) fn step(
-        &mut self,
-        seconds: f64,
-        cycles: Option<f64>,
-        weight: Option<f64>,
-        leads: bool,
-        queue: &mut Queue,
-    ) {
+    /// Moves it on by `seconds` of its own, or by `cycles` if given. Returns the step if there may be anything to
+    /// [`report`](Self::report) about it.
+    #[inline]
+    pub(super) fn step(&mut self, seconds: f64, cycles: Option<f64>) -> Option<Step> {
         self.loops = self.loops.saturating_add(self.voices.step(seconds, cycles, self.leaving));
-        let (from, to) = self.voices.root().span;
-        self.moved += to - from;
-        // A one-shot that ends inside the step has had only that part of it.
-        let ends = self.leaving || self.voices.root().looping == Looping::Once;
-        let used =
-            if ends && seconds != 0.0 { (self.voices.length(0) * (to - from) / seconds).abs().min(1.0) } else { 1.0 };
-        let window = queue.narrow(0.0, used);
-        let direction = cycles.unwrap_or(seconds);
+        let (root, direction) = (self.voices.root(), cycles.unwrap_or(seconds));
+        self.moved += root.span.1 - root.span.0;
         if direction != 0.0 {
             self.backwards = direction < 0.0;
         }
         let fresh = self.fresh && (!self.paused || direction != 0.0);
         self.fresh &= !fresh;
-        // One with no events may still have taken over the open intervals of the playback that it joined.
-        if (self.has_events || self.lead.is_some()) && !self.fresh {
+        let ends = self.leaving || root.looping == Looping::Once;
+        (ends || self.fires()).then_some(Step { seconds, moves: direction != 0.0, fresh, ends })
+    }
+
+    /// One with no events may still have taken over the open intervals of the playback that it joined.
+    fn fires(&self) -> bool {
+        self.has_events || self.lead.is_some()
+    }
+
+    /// Queues what its last step met. `weight` is its share times its layer's weight; only a playback that `leads` fires
+    /// for ordinary handlers.
+    pub(super) fn report(&mut self, step: Step, weight: Option<f64>, leads: bool, queue: &mut Queue) {
+        let (Step { seconds, moves, fresh, ends }, (from, to)) = (step, self.voices.root().span);
+        // A one-shot that ends inside the step has had only that part of it.
+        let used =
+            if ends && seconds != 0.0 { (self.voices.length(0) * (to - from) / seconds).abs().min(1.0) } else { 1.0 };
+        let window = queue.narrow(0.0, used);
+        if self.fires() && !self.fresh {
             self.fire_own(fresh, weight.filter(|&weight| weight > 0.0), queue);
             self.fire_lead(fresh, weight.filter(|_| leads), queue);
         }
-        if ends && direction != 0.0 && self.is_at_end() {
+        if ends && moves && self.is_at_end() {
             queue.narrow(1.0, 1.0);
             self.end(EndReason::Finished, queue);
         }
@@ -301,7 +317,9 @@ impl Playback {
     pub(super) fn depart(mut self, slots: &Slots, queue: &mut Queue) {
         if self.leaving {
             let cycles = self.cycles_left(self.backwards);
-            self.step(self.voices.time_for(0, cycles), Some(cycles), Some(0.0), true, queue);
+            if let Some(step) = self.step(self.voices.time_for(0, cycles), Some(cycles)) {
+                self.report(step, Some(0.0), true, queue);
+            }
         }
         self.fire_own(false, None, queue);
         self.end(if self.leaving { EndReason::Finished } else { EndReason::Stopped }, queue);

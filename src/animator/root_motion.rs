@@ -26,6 +26,7 @@ impl Root {
 
 impl Layer {
     /// Adds the travel of the last step of the playbacks that `moved`, by weight, as any warp bends it.
+    #[inline]
     pub(super) fn add_travel(&self, stage: &mut Stage<'_>, dt: f64, moved: impl Fn(&Playback) -> bool + Copy) {
         let Some(before) = stage.root.as_ref().map(|(_, total)| **total) else { return };
         self.add_blended_travel(stage, dt, moved);
@@ -34,6 +35,7 @@ impl Layer {
         }
     }
 
+    #[inline(never)]
     fn add_blended_travel(&self, stage: &mut Stage<'_>, dt: f64, moved: impl Fn(&Playback) -> bool + Copy) {
         let Some((root, total)) = &mut stage.root else { return };
         // A frozen pose has no travel of its own, and must not slow the actor down.

@@ -33,7 +33,7 @@ options! {
         /// Plays once, and then hands over to this clip with the same fade.
         next: String,
         /// The outgoing clip ends as finished. If the fade covers the rest of it, its remaining events still fire.
-        finish: bool,
+        finish_outgoing: bool,
     }
 }
 

@@ -37,6 +37,12 @@ impl PhaseMap {
         if self.is_identity() { position } else { self.between_knots(position) }
     }
 
+    #[inline]
+    pub fn apply_all<const N: usize>(&self, positions: [f64; N]) -> [f64; N] {
+        if self.is_identity() { positions } else { positions.map(|position| self.between_knots(position)) }
+    }
+
+    #[inline(never)]
     fn between_knots(&self, position: f64) -> f64 {
         let first = self.knots[0];
         let cycles = (position - first.0).floor();
@@ -49,6 +55,7 @@ impl PhaseMap {
 
 /// How many cycles pass in `seconds`. `time_for` gives the seconds that some cycles take: it rises in straight
 /// pieces, and any whole cycle takes `length`.
+#[inline(never)]
 pub(super) fn cycles_in(seconds: f64, length: f64, time_for: impl Fn(f64) -> f64) -> f64 {
     const CLOSE_ENOUGH: f64 = 1e-13;
     const MOST_STEPS: usize = 64;

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::cursor::Cursor;
 use super::settings::INSTANT;
-use super::slots::Slots;
+use super::slots::{SlotSet, Slots};
 use super::sync::{PhaseMap, cycles_in};
 use crate::asset::{Clip, Looping, Model, Motion};
 use crate::error::Result;
@@ -58,13 +58,20 @@ pub(crate) struct Voices {
     pub all: SmallVec<[Voice; 3]>,
     /// Whether some voices keep step by markers.
     uneven: bool,
+    /// Whether some voices have clocks of their own.
+    unsynced: bool,
+    /// The slots that the weights came from, if that was with the values that they had after the last tick.
+    settled_on: Option<SlotSet>,
+    /// The [`length`](Self::length) of the first clock, which only changes with the weights.
+    cycle: f64,
 }
 
 impl Voices {
     pub(super) fn new(model: &Model, motion: Motion, looping: Option<Looping>) -> Result<Self> {
-        let mut voices = Self { all: SmallVec::new(), uneven: false };
+        let mut voices = Self { all: SmallVec::new(), uneven: false, unsynced: false, settled_on: None, cycle: 0.0 };
         voices.add(model, motion, None, looping)?;
         voices.all.shrink_to_fit();
+        voices.unsynced = voices.clocks().count() > 1;
         for index in 0..voices.all.len() {
             let voice = &voices.all[index];
             if voice.looping == Looping::Loop && voice.clock != index {
@@ -130,27 +137,48 @@ impl Voices {
         self.all[clock..self.all[clock].end].iter().filter(move |voice| voice.clock == clock)
     }
 
-    pub(super) fn weigh(&mut self, slots: &Slots) {
-        self.all.iter_mut().for_each(|voice| voice.weight = 0.0);
-        self.all[0].weight = 1.0;
-        for index in 0..self.all.len() {
-            let (parents, below) = self.all.split_at_mut(index + 1);
+    /// Follows slots that have just advanced.
+    #[inline]
+    pub(super) fn reweigh(&mut self, slots: &Slots) {
+        if self.settled_on.is_none_or(|read| read.meets(slots.changed)) {
+            self.settled_on = Some(self.weigh(slots));
+        }
+    }
+
+    /// Returns the slots that it read.
+    pub(super) fn weigh(&mut self, slots: &Slots) -> SlotSet {
+        let (all, mut read) = (&mut self.all[..], SlotSet::default());
+        all.iter_mut().for_each(|voice| voice.weight = 0.0);
+        all[0].weight = 1.0;
+        // The last voice is always a clip.
+        for index in 0..all.len() - 1 {
+            let (parents, below) = all.split_at_mut(index + 1);
             let parent = &parents[index];
             let (Motion::Blend(blend), true) = (&parent.motion, parent.weight > 0.0) else { continue };
             let flat = parent.end - index - 1 == blend.children.len();
             blend.weigh(
-                |slot| slots.value(slot),
+                |slot| {
+                    read.insert(slot);
+                    slots.value(slot)
+                },
                 |child, weight| {
                     let at = if flat { child } else { (0..child).fold(0, |at, _| below[at].end - index - 1) };
                     below[at].weight = parent.weight * weight;
                 },
             );
         }
+        (self.settled_on, self.cycle) = (None, self.measure(0));
+        read
     }
 
     /// The seconds that one cycle of a clock takes: the weighted mean of the clips on it. If none of those has weight,
     /// the clips below it that run by themselves stand in.
+    #[inline]
     pub fn length(&self, clock: usize) -> f64 {
+        if clock == 0 { self.cycle } else { self.measure(clock) }
+    }
+
+    fn measure(&self, clock: usize) -> f64 {
         let below = &self.all[clock..self.all[clock].end];
         if let [only] = below {
             return only.duration;
@@ -175,35 +203,47 @@ impl Voices {
 
     /// Moves every clock on by `seconds`, or the first by `cycles` if they are given. With `hold` it stops at its end
     /// even if it loops. Returns how often it came round.
+    #[inline]
     pub(super) fn step(&mut self, seconds: f64, cycles: Option<f64>, hold: bool) -> u64 {
-        let mut loops = 0;
-        for clock in 0..self.all.len() {
-            if self.all[clock].clock != clock {
-                continue;
-            }
-            let length = self.length(clock);
-            let looping = if hold && clock == 0 { Looping::Once } else { self.all[clock].looping };
-            let cycles = match cycles.filter(|_| clock == 0) {
-                Some(cycles) => cycles,
-                None if seconds == 0.0 => 0.0,
-                None if length == 0.0 => f64::from(looping == Looping::Once) * seconds.signum(),
-                None if self.uneven => cycles_in(seconds, length, |cycles| self.time_for(clock, cycles)),
-                None => seconds / length,
-            };
-            let from = self.all[clock].position;
-            let (to, position, rounds) =
-                moved(from, cycles.clamp(-MOST_CYCLES, MOST_CYCLES), looping, nearness(length));
-            self.set_clock(clock, (from, to), position);
-            loops += if clock == 0 { rounds } else { 0 };
+        let loops = self.step_clock(0, seconds, cycles, hold);
+        if self.unsynced {
+            self.step_other_clocks(seconds);
         }
         loops
     }
 
+    #[inline(never)]
+    fn step_other_clocks(&mut self, seconds: f64) {
+        for clock in 1..self.all.len() {
+            if self.all[clock].clock == clock {
+                self.step_clock(clock, seconds, None, false);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn step_clock(&mut self, clock: usize, seconds: f64, cycles: Option<f64>, hold: bool) -> u64 {
+        let (length, Voice { position: from, looping, .. }) = (self.length(clock), &self.all[clock]);
+        let looping = if hold { Looping::Once } else { *looping };
+        let cycles = match cycles {
+            Some(cycles) => cycles,
+            None if seconds == 0.0 => 0.0,
+            None if length == 0.0 => f64::from(looping == Looping::Once) * seconds.signum(),
+            None if self.uneven => cycles_in(seconds, length, |cycles| self.time_for(clock, cycles)),
+            None => seconds / length,
+        };
+        let (to, position, rounds) = moved(*from, cycles.clamp(-MOST_CYCLES, MOST_CYCLES), looping, nearness(length));
+        self.set_clock(clock, (*from, to), position);
+        rounds
+    }
+
+    #[inline]
     fn set_clock(&mut self, clock: usize, (from, to): (f64, f64), position: f64) {
-        let end = self.all[clock].end;
-        for voice in self.all[clock..end].iter_mut().filter(|voice| voice.clock == clock) {
-            voice.span = (voice.map.apply(from), voice.map.apply(to));
-            voice.position = voice.map.apply(position);
+        let all = &mut self.all[..];
+        let end = all[clock].end;
+        for voice in all[clock..end].iter_mut().filter(|voice| voice.clock == clock) {
+            let [from, to, position] = voice.map.apply_all([from, to, position]);
+            (voice.span, voice.position) = ((from, to), position);
         }
     }
 

@@ -115,6 +115,7 @@ impl Warp {
     }
 
     /// Bends a layer's last step, which took the actor from `before` to `after`. Returns whether the warp is over.
+    #[inline(never)]
     pub(super) fn bend(
         &self,
         layer: &Layer,

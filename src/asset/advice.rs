@@ -20,7 +20,7 @@ pub(crate) struct Advice {
 }
 
 pub(crate) fn advise(file: &ModelFile, bounds: [Vec3; 2]) -> Vec<Advice> {
-    let mut advice = Vec::from_iter(unit(bounds));
+    let mut advice = Vec::from_iter(unit(bounds).into_iter().chain(facing(file)));
     let mut add = |kind, problem: &str, names: Vec<String>, fix: &str| {
         if !names.is_empty() {
             advice.push(Advice { kind, problem: problem.to_owned(), names, fix: fix.to_owned() });
@@ -94,6 +94,19 @@ fn unit(bounds @ [low, high]: [Vec3; 2]) -> Option<Advice> {
         names: Vec::new(),
         fix: format!("sinew.model(path, {{ scale = {scale} }})"),
     })
+}
+
+/// The `forward` option, in Lua, for a humanoid that faces along another axis than +Z.
+pub(crate) fn likely_forward(file: &ModelFile) -> Option<&'static str> {
+    let (forward, axes) =
+        (edit::forward(file)?, [(Vec3::NEG_Z, "-vec3.z"), (Vec3::X, "vec3.x"), (Vec3::NEG_X, "-vec3.x")]);
+    axes.into_iter().find(|(axis, _)| axis.dot(forward) > 0.99).map(|(_, lua)| lua)
+}
+
+fn facing(file: &ModelFile) -> Option<Advice> {
+    let fix = format!("sinew.model(path, {{ forward = {} }})", likely_forward(file)?);
+    let problem = "it does not face +Z at rest, so it would not go the way that its actor points".to_owned();
+    Some(Advice { kind: "facing", problem, names: Vec::new(), fix })
 }
 
 /// Whether the joints are within a few frames of their first rotations when the clip ends.

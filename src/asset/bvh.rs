@@ -43,6 +43,10 @@ fn read_words(words: &mut Words, source: &Source) -> Result<Draft> {
     let (nodes, columns) = read_hierarchy(words)?;
     words.expect("MOTION")?;
     let clips = Vec::from_iter(read_motion(words, &nodes, &columns, source)?);
+    if words.next().is_some() {
+        let line = words.line;
+        source.warn(format!("what follows from line {line} on is ignored, as it is past the count of \"Frames:\""));
+    }
     Ok(Draft { nodes, clips, ..Draft::default() })
 }
 

@@ -117,6 +117,12 @@ impl ClipData {
         &self.joints[start..][..self.joints[start..].partition_point(|track| track.node == node)]
     }
 
+    /// Ready to be kept: joint tracks that never change hold one value.
+    pub fn compacted(mut self) -> Arc<Self> {
+        self.joints.iter_mut().for_each(|track| track.curve.compact());
+        Arc::new(self)
+    }
+
     /// For each node, whether the clip keys it or any node above it.
     pub fn reached_nodes(&self, skeleton: &Skeleton) -> Vec<bool> {
         skeleton.subtrees(|node| !self.tracks_of(node).is_empty())

@@ -66,6 +66,20 @@ impl Factor {
         }
     }
 
+    /// Where it is in a glTF material, as a JSON pointer without the first slash.
+    pub fn gltf_path(self) -> &'static str {
+        match self {
+            Self::BaseColor => "pbrMetallicRoughness/baseColorFactor",
+            Self::Emissive => "emissiveFactor",
+            Self::EmissiveStrength => "extensions/KHR_materials_emissive_strength/emissiveStrength",
+            Self::Metallic => "pbrMetallicRoughness/metallicFactor",
+            Self::Roughness => "pbrMetallicRoughness/roughnessFactor",
+            Self::AlphaCutoff => "alphaCutoff",
+            Self::NormalScale => "normalTexture/scale",
+            Self::OcclusionStrength => "occlusionTexture/strength",
+        }
+    }
+
     pub fn width(self) -> usize {
         match self {
             Self::BaseColor => 4,

@@ -23,11 +23,11 @@ mod model;
 mod property;
 mod skinning;
 
-pub(crate) use advice::{advise, lift_to_ground, likely_scale, rest_bounds};
+pub(crate) use advice::{advise, lift_to_ground, likely_forward, likely_scale, rest_bounds};
 pub(crate) use file::{ClipData, Light, LightKind, ModelFile, Node, Skin};
 pub(crate) use glb::{Figure, write_glb};
 pub use import::Files;
-pub(crate) use import::{Disk, ImportOptions, import, is_model_path};
+pub(crate) use import::{Disk, ImportOptions, import, is_model_path, split_model_name};
 pub(crate) use material::{AlphaMode, Factor, Material, Texture, TextureRef, TextureSlot, Wrap};
 pub(crate) use mesh::{Mesh, MorphTarget, Primitive, Topology};
 pub use model::{

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use std::sync::atomic::Ordering;
 
 use super::engine::{catch_interrupt, exit_when_stuck};
-use super::run::{HEADLESS_SECONDS, RunInputs, at_full_speed, progress_bar};
+use super::run::{HEADLESS_SECONDS, RunInputs, at_full_speed, output_named, progress_bar};
 use super::{note, wrong_usage};
 use crate::asset::write_glb;
 use crate::error::{Result, ensure};
@@ -18,7 +18,7 @@ pub(super) struct Args {
     /// A Lua script, or a model whose preview to bake
     script: PathBuf,
     /// The file to write; one that is there is replaced only if the bake succeeds
-    #[arg(short, long, value_name = "OUT.glb")]
+    #[arg(short, long, value_name = "OUT.glb", value_parser = output_named("glb"))]
     output: PathBuf,
     /// The clip's name [default: the script's]
     #[arg(long)]
@@ -40,12 +40,6 @@ fn parse_error(text: &str) -> Result<f32, &'static str> {
 
 pub(super) fn run(args: &Args) -> Result<ExitCode> {
     let Args { script, output, inputs, .. } = args;
-    if let Some(clash) = inputs.clash(script, &[("--output", Some(output))]) {
-        return Ok(wrong_usage(clash));
-    }
-    if output.extension().is_some_and(|extension| !extension.eq_ignore_ascii_case("glb")) {
-        return Ok(wrong_usage(format_args!("bake writes binary glTF, so {} should end in .glb", output.display())));
-    }
     exit_when_stuck();
     let mut session = inputs.start(Launch::file(script, inputs.engine.options())?)?;
     let ticks = inputs.length(&session).unwrap_or_else(|| session.ticks_in(HEADLESS_SECONDS));
@@ -63,6 +57,11 @@ pub(super) fn run(args: &Args) -> Result<ExitCode> {
         return Ok(code);
     }
 
+    // Asked last, since a script may load a model at any time.
+    if let Some(clash) = inputs.clash(&session, &[("--output", Some(output))]) {
+        return Ok(wrong_usage(clash));
+    }
+    let script = session.launch.subject();
     let name = args.name.clone().unwrap_or_else(|| script.file_stem().unwrap_or_default().to_string_lossy().into());
     let (figures, warnings) = baker.finish(args.reduce).map_err(|error| error.in_file(script))?;
     warnings.iter().for_each(|warning| note(format_args!("warning: {warning}")));
@@ -70,7 +69,8 @@ pub(super) fn run(args: &Args) -> Result<ExitCode> {
     let mut out = BufWriter::new(file);
     write_glb(&figures, &name, &mut out).map_err(|error| cannot_write(output, error))?;
     replacement.commit(out.into_inner().map_err(|error| cannot_write(output, error))?)?;
+    let seconds = (f64::from(figures[0].clip.duration) * 1e3).round() / 1e3;
     let actors = if figures.len() == 1 { "1 actor".to_owned() } else { format!("{} actors", figures.len()) };
-    note(format_args!("wrote {}: the clip \"{name}\", {} s of {actors}", output.display(), figures[0].clip.duration));
+    note(format_args!("wrote {}: the clip \"{name}\", {seconds} s of {actors}", output.display()));
     Ok(code)
 }

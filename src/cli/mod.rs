@@ -12,10 +12,12 @@ mod new;
 mod pose;
 mod run;
 mod test;
+mod types;
 
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 
+use clap::error::{ContextKind, ContextValue};
 use clap::{Parser, Subcommand};
 
 use crate::error::{Error, Result};
@@ -44,6 +46,8 @@ enum Command {
     Pose(pose::Args),
     /// Make a project that runs: a script, a spec, a model and editor definitions
     New(new::Args),
+    /// Write or renew the Lua API's definitions, for an editor
+    Types(types::Args),
     /// Run a script headless and write what it did as one glTF clip
     Bake(bake::Args),
     /// Say where two traces first part
@@ -54,7 +58,7 @@ enum Command {
 
 /// Runs the command that the process's arguments ask for.
 pub fn main() -> ExitCode {
-    let Cli { command, demo } = Cli::parse();
+    let Cli { command, demo } = Cli::try_parse().unwrap_or_else(|error| with_tip(error).exit());
     if let Err(error) = Kernels::check_choice() {
         note(format_args!("warning: {error}"));
     }
@@ -65,11 +69,23 @@ pub fn main() -> ExitCode {
         Command::Test(args) => test::run(&args),
         Command::Pose(args) => pose::run(&args),
         Command::New(args) => new::run(&args),
+        Command::Types(args) => types::run(&args),
         Command::Bake(args) => bake::run(&args),
         Command::Diff(args) => diff::run(&args),
         Command::Completions(args) => completions::run(&args),
     };
     outcome.unwrap_or_else(failure)
+}
+
+/// Points from `sinew main.lua` to `sinew run main.lua`.
+fn with_tip(mut error: clap::Error) -> clap::Error {
+    if let Some(ContextValue::String(word)) = error.get(ContextKind::InvalidSubcommand)
+        && std::path::Path::new(word).exists()
+    {
+        let tip = format!("to run it: sinew run {word}");
+        error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+    }
+    error
 }
 
 fn failure(error: Error) -> ExitCode {
@@ -87,7 +103,7 @@ fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     let mut out = BufWriter::new(io::stdout().lock());
     match write(&mut out).and_then(|()| out.flush()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(error.downcast().unwrap_or_else(|error| Error::new(format!("cannot write the output: {error}"))))
+            Err(error.downcast().unwrap_or_else(|error| Error::new(format!("can't write the output: {error}"))))
         }
         _ => Ok(()),
     }

@@ -7,13 +7,14 @@ use std::process::ExitCode;
 use glam::{Affine3A, Mat4, Vec3};
 use serde::Serialize;
 
-use crate::asset::{self, ClipData, Disk, ImportOptions, Keys, ModelFile, Property};
+use crate::asset::{self, ClipData, Disk, Keys, ModelFile, Property};
 use crate::error::{Error, Result};
+use crate::host::ModelName;
 use crate::pose::{Kernels, PackedClip, Pose, RotationMode, model_matrices};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// A glTF, VRM, FBX or BVH file
+    /// A glTF, VRM, FBX or BVH file; FILE#NODE is that node's subtree
     model: PathBuf,
     /// The clip's name, or AnimN for the file's N-th clip, from 0 [default: the rest pose]
     #[arg(long, value_name = "NAME")]
@@ -25,7 +26,7 @@ pub(super) struct Args {
     /// Add each mesh's morph weights and skinned positions
     #[arg(long)]
     vertices: bool,
-    /// Read the positions back from the shader that the window draws with
+    /// Read the positions back from the shader that the window draws with; implies --vertices
     #[arg(long)]
     gpu: bool,
 }
@@ -59,7 +60,7 @@ struct MeshJson<'a> {
 }
 
 pub(super) fn run(args: &Args) -> Result<ExitCode> {
-    let file = asset::import(&args.model, &ImportOptions::default(), &Disk)?;
+    let file = ModelName::of(&args.model).import(&Disk)?;
     let rest = ClipData::default();
     let clip = match &args.clip {
         Some(name) => file.find_clip(name).ok_or_else(|| {
@@ -68,7 +69,7 @@ pub(super) fn run(args: &Args) -> Result<ExitCode> {
         None => &rest,
     };
     let packed = PackedClip::new(&file.skeleton, &clip.joints, clip.duration, RotationMode::default());
-    let skin = if args.gpu && args.vertices { gpu_skinning(&file)? } else { cpu_skinning(&file) };
+    let skin = if args.gpu { gpu_skinning(&file)? } else { cpu_skinning(&file) };
     let mut in_file_order: Vec<usize> = (0..file.nodes.len()).collect();
     in_file_order.sort_by_key(|&node| file.nodes[node].source_index);
 
@@ -79,7 +80,7 @@ pub(super) fn run(args: &Args) -> Result<ExitCode> {
             let sample = sample(&file, clip, &packed, (time as f32).clamp(0.0, clip.duration));
             write!(out, "{{\"time\":{},\"nodes\":", serde_json::json!(time))?;
             write_list(out, &in_file_order, |out, &node| write_node(out, &file, &sample, node))?;
-            if args.vertices {
+            if args.vertices || args.gpu {
                 write!(out, ",\"meshes\":")?;
                 let parts = in_file_order
                     .iter()

@@ -58,7 +58,7 @@ pub(super) struct Args {
 pub(super) fn run(args: &Args) -> Result<ExitCode> {
     let settings = Settings {
         // Tests already run side by side.
-        host: args.engine.options().threads(args.engine.threads.unwrap_or(1)),
+        host: args.engine.options().threads(args.engine.threads.unwrap_or(1).into()),
         timeout: args.timeout,
         update: args.update,
         jobs: args.jobs.map_or_else(cores, usize::from),

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::HostOptions;
-use crate::asset::{Disk, Files, ImportOptions, import, lift_to_ground, rest_bounds};
+use crate::asset::{Disk, Files, ImportOptions, ModelFile, import, lift_to_ground, rest_bounds, split_model_name};
 use crate::error::{Error, Result};
 use crate::text::{lua_string, short_path};
 
@@ -30,15 +30,21 @@ impl Launch {
         if path.is_dir() {
             return Ok(Self::on_disk(path.join("main.lua"), options));
         }
+        let model = ModelName::of(path);
+        let path = model.path;
+        let as_script = path.with_extension("lua");
+        if path.extension().is_none() && !path.exists() && as_script.is_file() {
+            return Err(Error::new(format!("no such file; did you mean {}?", as_script.display())).in_file(path));
+        }
         if path.extension().is_none_or(|extension| extension.eq_ignore_ascii_case("lua")) {
             return Ok(Self::on_disk(path.to_owned(), options));
         }
-        let file = import(path, &ImportOptions::default(), &Disk)?;
+        let file = model.import(&Disk)?;
         let name = path.file_name().and_then(|name| name.to_str());
         let name = name.ok_or_else(|| Error::new("its name is not UTF-8; rename the file").in_file(path))?;
         let source = format!(
             "require(\"sinew.preview\")(sinew.model({}), {{ position = vec3(0, {}, 0) }})\n",
-            lua_string(name),
+            lua_string(&model.at(name)),
             lift_to_ground(&file, rest_bounds(&file))
         );
         let script = path.with_file_name("(preview)");
@@ -70,6 +76,31 @@ impl Launch {
     /// The file that the user asked for.
     pub fn subject(&self) -> &Path {
         self.previewed.as_ref().unwrap_or(&self.script)
+    }
+}
+
+/// A model as the command line names it: `Knight.glb`, or `Knight.glb#Sword` for that node's subtree.
+#[derive(Clone, Copy)]
+pub(crate) struct ModelName<'a> {
+    pub path: &'a Path,
+    node: Option<&'a str>,
+}
+
+impl<'a> ModelName<'a> {
+    pub fn of(name: &'a Path) -> Self {
+        let (path, node) = name.to_str().map(split_model_name).unzip();
+        Self { path: path.map_or(name, Path::new), node: node.flatten() }
+    }
+
+    pub fn import(self, files: &dyn Files) -> Result<ModelFile> {
+        let file = import(self.path, &ImportOptions::default(), files)?;
+        let Some(node) = self.node else { return Ok(file) };
+        Ok(file.subtree(file.skeleton.find(node).map_err(|error| error.in_file(self.path))?))
+    }
+
+    /// What a script that finds the file at `path` calls the model.
+    pub fn at(self, path: &str) -> String {
+        self.node.map_or_else(|| path.to_owned(), |node| format!("{path}#{node}"))
     }
 }
 

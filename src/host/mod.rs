@@ -36,7 +36,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 pub(crate) use bake::Baker;
-pub(crate) use launch::{InMemory, Launch, MANNEQUIN};
+pub(crate) use launch::{InMemory, Launch, MANNEQUIN, ModelName};
 pub(crate) use recording::{Action, Recording};
 pub use reload::Change;
 pub(crate) use session::Session;
@@ -53,19 +53,19 @@ use crate::world::World;
 options! {
     /// How a [`Host`] runs.
     pub struct HostOptions {
-        /// Ticks a second; 60 by default.
+        /// Ticks a second, from 0.001 to 1,000,000; 60 by default.
         hz: f64,
-        /// Seeds `math.random`.
+        /// Seeds `math.random`; 0 by default.
         seed: u64,
-        /// How many threads evaluate poses; 1 by default.
+        /// How many threads evaluate poses, as for [`World::set_threads`]; 1 by default.
         threads: usize,
-        /// Whether [`Host::poll`] reloads files that are saved.
+        /// Whether [`Host::poll`] reloads files that are saved; off by default.
         watch: bool,
         /// A TOML file of slot values, over any that the script names.
         slots_file: PathBuf,
-        /// Whether a script that runs too long is stopped. It takes a thread and, on Unix, the handler of SIGURG.
+        /// Whether a script that runs too long is stopped; off by default. It takes a thread and, on Unix, the handler of SIGURG.
         watchdog: bool,
-        /// The most script time in one tick; 2 s by default.
+        /// The most script time in one tick or load, if the [`watchdog`](Self::watchdog) is on; 2 s by default.
         time_limit: Duration,
         /// The most bytes of Lua heap; 512 MiB by default.
         heap_limit: usize,
@@ -86,6 +86,10 @@ pub(crate) fn check_rate(hz: f64) -> Result<()> {
 }
 
 /// Runs a Lua script against a world.
+///
+/// [`load`](Self::load) a script, and then call [`tick`](Self::tick) once for each [`dt`](Self::dt) of time. Between
+/// ticks, give it input, read the [`world`](Self::world), and [`poll`](Self::poll) for saves. A script's `print` goes to
+/// stdout and its `warn` to stderr. A host stays on the thread that made it.
 pub struct Host {
     pub(crate) script: Script,
     /// The fixed step, in seconds.
@@ -95,6 +99,12 @@ pub struct Host {
     exit_code: Cell<Option<u8>>,
     ticking: Cell<bool>,
     reloader: Option<RefCell<reload::Reloader>>,
+}
+
+impl std::fmt::Debug for Host {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Host").field("scripts", &self.script.entries()).field("dt", &self.dt).finish_non_exhaustive()
+    }
 }
 
 /// How long the last tick took.
@@ -150,6 +160,8 @@ impl Host {
     }
 
     /// Runs a script's set-up. If that fails it leaves no trace, and the next reload tries again.
+    ///
+    /// Further scripts join the same world, and are reloaded with it. Loading one a second time is a reload.
     pub fn load(&self, path: impl AsRef<Path>) -> Result<()> {
         self.between_ticks("load a script")?;
         self.script.load(path.as_ref())?;
@@ -163,9 +175,10 @@ impl Host {
         self.obey().map(|()| reloaded)
     }
 
-    /// Starts the script again in a fresh world.
+    /// Starts the script again in a fresh world, also after it has quit.
     pub fn restart(&self) -> Result<()> {
         self.between_ticks("restart")?;
+        self.exit_code.set(None);
         self.script.restart()
     }
 
@@ -186,10 +199,7 @@ impl Host {
         };
         script.world_mut().begin(dt);
         let outcome = script.update(dt);
-        in_world(|world| {
-            world.advance();
-            world.evaluate();
-        });
+        in_world(World::advance_and_evaluate);
         let outcome = outcome.and_then(|()| script.pose());
         in_world(World::finish);
         let outcome = outcome.and_then(|()| script.dispatch());
@@ -205,22 +215,31 @@ impl Host {
         self.dt
     }
 
-    /// The events that the last tick dispatched, in that order. Let go of them before the next tick.
+    /// The events that the last tick dispatched, in that order.
+    ///
+    /// # Panics
+    /// The next tick does, if they are still borrowed.
     pub fn events(&self) -> Ref<'_, [Event]> {
         Ref::map(self.events.borrow(), Vec::as_slice)
     }
 
-    /// The code that the script gave `sinew.quit`, once it has.
+    /// The code that the script gave `sinew.quit`, once it has. Whether to stop ticking is up to the caller.
     pub fn exit_code(&self) -> Option<u8> {
         self.exit_code.get()
     }
 
-    /// The world. Let go of it before calling anything that runs the script.
+    /// The world.
+    ///
+    /// # Panics
+    /// As with a [`RefCell`]: let go of it before calling anything that changes the world or runs the script.
     pub fn world(&self) -> Ref<'_, World> {
         self.script.world()
     }
 
-    /// The world, to change. Let go of it before calling anything that runs the script.
+    /// The world, to change.
+    ///
+    /// # Panics
+    /// As with a [`RefCell`]: let go of it before calling anything that uses the world or runs the script.
     pub fn world_mut(&self) -> RefMut<'_, World> {
         self.script.world_mut()
     }

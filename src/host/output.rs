@@ -2,17 +2,37 @@
 
 use std::fmt::Display;
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use tempfile::TempPath;
 
+use crate::asset::identity;
 use crate::error::{Error, Result};
 
-/// Makes the file's folder too, if it is missing.
-pub(crate) fn create(path: &Path) -> Result<File> {
+/// A file that grows as the run goes on. Makes its folder too, if that is missing.
+pub(super) fn create(path: &Path) -> Result<File> {
     let folder = path.parent().map_or(Ok(()), fs::create_dir_all);
     folder.and_then(|()| File::create(path)).map_err(|error| cannot_write(path, error))
+}
+
+/// Writes a whole file, or leaves the one that was there. Makes its folder too, if that is missing.
+pub(crate) fn write_whole(path: &Path, content: &[u8]) -> Result<()> {
+    let (replacement, mut file) = Replacement::begin(path)?;
+    file.write_all(content).map_err(|error| cannot_write(path, error))?;
+    replacement.commit(file)
+}
+
+#[cfg(feature = "gpu")]
+pub(crate) fn write_png(path: &Path, picture: &image::RgbaImage) -> Result<()> {
+    let mut png = io::Cursor::new(Vec::new());
+    picture.write_to(&mut png, image::ImageFormat::Png).map_err(|error| cannot_write(path, error))?;
+    write_whole(path, png.get_ref())
+}
+
+/// One name for a file, whichever folders and links lead to it.
+pub(crate) fn real_path(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| identity(path))
 }
 
 pub(crate) fn cannot_write(path: &Path, cause: impl Display) -> Error {
@@ -32,7 +52,7 @@ impl Replacement {
             (None, create(path)?)
         } else {
             // A link stays, and what it leads to is replaced.
-            let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+            let target = real_path(path);
             let (file, temporary) = beside(&target).map_err(|error| cannot_write(path, error))?;
             (Some((temporary, target)), file)
         };
@@ -52,5 +72,9 @@ fn beside(target: &Path) -> io::Result<(File, TempPath)> {
     fs::create_dir_all(&folder)?;
     // Opened here, since `tempfile` would make it readable only to its owner.
     let made = tempfile::Builder::new().prefix(".sinew-").make_in(folder, |path| File::create_new(path))?;
+    if let Ok(old) = fs::metadata(target) {
+        // Some file systems have no permissions to set.
+        drop(made.as_file().set_permissions(old.permissions()));
+    }
     Ok(made.into_parts())
 }

@@ -18,8 +18,8 @@ use crate::text::{listed, short_path};
 
 const FILES_LISTED: usize = 3;
 
-/// What came of some files being saved.
-#[derive(Debug)]
+/// What came of some files being saved, from [`Host::poll`]. It displays as a message for the user.
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Change {
     /// The files whose content changed.
@@ -30,12 +30,17 @@ pub struct Change {
 
 impl std::fmt::Display for Change {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let on_old_code = match &self.outcome {
-            Ok(reloaded) => reloaded.on_old_code,
+        let Reloaded { on_old_code, restarted } = match &self.outcome {
+            Ok(reloaded) => *reloaded,
             Err(error) => return write!(f, "error: {}\nthe last good version runs on", error.report()),
         };
         let names: Vec<String> = self.files.iter().map(|file| short_path(file).display().to_string()).collect();
         write!(f, "reloaded {}", listed(&names, FILES_LISTED))?;
+        match restarted {
+            0 => {}
+            1 => write!(f, " (1 task starts again)")?,
+            count => write!(f, " ({count} tasks start again)")?,
+        }
         match on_old_code {
             0 => Ok(()),
             1 => write!(f, " (1 task or handler goes on with the code that it began with)"),
@@ -122,7 +127,8 @@ impl Reloader {
 }
 
 impl Host {
-    /// Reloads whatever has been saved, if the host was made with `watch`. Call it between ticks; it never waits.
+    /// Reloads whatever has been saved, if the host was made with `watch`. Call it between ticks, on every frame.
+    /// It waits neither for a save to end nor for a changed model to be decoded; a later call picks those up.
     pub fn poll(&self) -> Option<Change> {
         self.poll_at(Instant::now())
     }

@@ -34,7 +34,12 @@ pub(crate) struct Session {
 impl Session {
     /// Runs the script's set-up. If that fails the session is halted, and has the [`error`](Self::error).
     pub fn start(launch: Launch) -> Result<Self> {
+        Self::start_with(launch, |_| {})
+    }
+
+    fn start_with(launch: Launch, prepare: impl FnOnce(&Host)) -> Result<Self> {
         let host = Host::with_files(launch.options.clone(), launch.files.clone(), None)?;
+        prepare(&host);
         let recording = Recording::new(launch.options.seed.unwrap_or(0), launch.options.rate());
         let (replay, stats, recorder, trace, error, halted, warned) = Default::default();
         let mut session = Self { host, launch, recording, replay, stats, recorder, trace, error, halted, warned };
@@ -42,10 +47,11 @@ impl Session {
         Ok(session)
     }
 
-    /// A run at its start that doesn't repeat this one's warnings. It writes no trace or recording file.
+    /// A run at its start that prints nothing and doesn't repeat this one's warnings. It has no trace or recording file.
     #[cfg(feature = "window")]
     pub fn fresh(&self, launch: Launch) -> Result<Self> {
-        Ok(Self { warned: self.warned.clone(), ..Self::start(launch)? })
+        let silent = Self::start_with(launch, |host| host.script.vm().set_print(Box::new(|_| {})))?;
+        Ok(Self { warned: self.warned.clone(), ..silent })
     }
 
     /// Whether it has a trace or a recording file.

@@ -113,7 +113,7 @@ fn actor_json<'a>(world: &World, actor: &'a Actor) -> ActorJson<'a> {
     let slots = &actor.animator.slots;
     ActorJson {
         name: &actor.name,
-        slots: slots.0.iter().map(|state| (&*state.slot.name, state.value())).collect(),
+        slots: slots.all.iter().map(|state| (&*state.slot.name, state.value())).collect(),
         layers: actor.animator.layers.iter().map(|layer| layer_json(layer, slots)).collect(),
         position: actor.position().into(),
         rotation: actor.rotation().into(),

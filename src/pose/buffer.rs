@@ -127,7 +127,9 @@ impl Pose {
     /// Turns a joint about its own axes: its rotation becomes `rotation * turn`.
     #[inline]
     pub fn rotate(&mut self, joint: usize, turn: Quat) {
-        self.set_rotation(joint, self.rotation(joint) * turn);
+        let (rows, lane) = (&mut self.blocks[joint / LANES].rotation, joint % LANES);
+        let rotation = Quat::from_array(unroll!(i in [0 1 2 3] => rows[i].0[lane]));
+        set_lane(rows, lane, &(rotation * turn).to_array());
     }
 
     /// Becomes a copy of `other`, and allocates only to grow.
@@ -136,10 +138,17 @@ impl Pose {
         self.blocks.copy_from_slice(&other.blocks);
     }
 
-    /// Starts to bring it into the cache.
+    /// Each call of the result starts to bring one of so many parts of it into the cache. Asking for a whole pose at once
+    /// would stall until most of it had come.
     #[inline]
-    pub fn prefetch(&self) {
-        super::prefetch(&self.blocks[..]);
+    pub fn prefetch_in(&self, parts: usize) -> impl FnMut() {
+        let (mut blocks, share) = (self.blocks.iter(), self.blocks.len().div_ceil(parts));
+        move || {
+            for _ in 0..share {
+                let Some(block) = blocks.next() else { return };
+                super::prefetch(block);
+            }
+        }
     }
 
     /// Feeds the bits of every joint to `hasher`, in the same byte order on every machine.

@@ -18,6 +18,7 @@ pub(crate) enum Interpolation {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Curve {
     pub times: Arc<[f32]>,
+    /// Those of every key, or just one value if it has been [compacted](Self::compact).
     pub values: Arc<[f32]>,
     /// How many numbers make a value.
     pub width: usize,
@@ -33,6 +34,26 @@ impl Curve {
     #[inline]
     pub fn key(&self, index: usize) -> Vec4 {
         self.element(if self.interpolation == Interpolation::Cubic { index * 3 + 1 } else { index })
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = Vec4> {
+        (0..self.times.len()).map(|index| self.key(index))
+    }
+
+    /// A step or linear curve with other values.
+    pub fn with_keys(&self, keys: impl IntoIterator<Item = Vec4>) -> Self {
+        let values = keys.into_iter().flat_map(|key| key.to_array().into_iter().take(self.width)).collect();
+        Self { values, ..self.clone() }
+    }
+
+    /// Keeps only one value if all are the same. The times stay, since keyframe slots count them.
+    pub fn compact(&mut self) {
+        let first = &self.values[..self.width];
+        let is_still =
+            self.interpolation != Interpolation::Cubic && self.values.chunks(self.width).all(|it| it == first);
+        if is_still && self.values.len() > self.width {
+            self.values = first.into();
+        }
     }
 
     /// The value at `time`, which clamps at both ends.
@@ -83,9 +104,11 @@ impl Curve {
             + arriving * (t3 - t2)
     }
 
+    /// A value or a tangent, in the order stored.
     #[inline]
-    fn element(&self, index: usize) -> Vec4 {
-        let numbers = &self.values[index * self.width..][..self.width];
+    pub fn element(&self, index: usize) -> Vec4 {
+        let start = if self.values.len() == self.width { 0 } else { index * self.width };
+        let numbers = &self.values[start..][..self.width];
         let number = |component| numbers.get(component).copied().unwrap_or(0.0);
         Vec4::new(number(0), number(1), number(2), number(3))
     }

@@ -1,5 +1,6 @@
 //! The choice of instruction set.
 
+use std::mem::discriminant;
 use std::sync::OnceLock;
 
 use fearless_simd::Level;
@@ -12,7 +13,6 @@ const VARIABLE: &str = "SINEW_SIMD";
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Kernels {
     pub(super) level: Level,
-    name: &'static str,
 }
 
 impl Kernels {
@@ -25,22 +25,31 @@ impl Kernels {
     /// An error if `SINEW_SIMD` names something that `detect` could not follow.
     pub fn check_choice() -> Result<()> {
         let wanted = std::env::var_os(VARIABLE).unwrap_or_default();
-        let (wanted, used) = (wanted.to_string_lossy(), Self::detect().name);
+        let (wanted, used) = (wanted.to_string_lossy(), Self::detect().name());
         ensure!(
             wanted.trim().is_empty() || wanted.trim().eq_ignore_ascii_case(used),
             "{VARIABLE} is \"{wanted}\", and {used} is used instead; this processor has {}",
-            Self::available().iter().map(|kernels| kernels.name).collect::<Vec<_>>().join(", ")
+            Self::available().iter().map(|kernels| kernels.name()).collect::<Vec<_>>().join(", ")
         );
         Ok(())
     }
 
     pub(super) fn preferring(name: &str) -> Self {
         let available = Self::available();
-        *available.iter().find(|kernels| kernels.name.eq_ignore_ascii_case(name.trim())).unwrap_or(&available[0])
+        *available.iter().find(|kernels| kernels.name().eq_ignore_ascii_case(name.trim())).unwrap_or(&available[0])
     }
 
     /// Every instruction set that this processor has, the best first.
     pub fn available() -> Vec<Self> {
+        Self::named().map(|(_, kernels)| kernels).collect()
+    }
+
+    pub fn name(self) -> &'static str {
+        let is_this = |(_, other): &(_, Self)| discriminant(&other.level) == discriminant(&self.level);
+        Self::named().find(is_this).map_or("scalar", |(name, _)| name)
+    }
+
+    fn named() -> impl Iterator<Item = (&'static str, Self)> {
         let best = Level::new();
         let levels = [
             #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
@@ -57,10 +66,6 @@ impl Kernels {
             ("simd128", best.as_wasm_simd128().map(Level::WasmSimd128)),
             ("scalar", best.is_fallback().then_some(best)),
         ];
-        levels.into_iter().filter_map(|(name, level)| Some(Self { level: level?, name })).collect()
-    }
-
-    pub fn name(self) -> &'static str {
-        self.name
+        levels.into_iter().filter_map(|(name, level)| Some((name, Self { level: level? })))
     }
 }

@@ -17,7 +17,7 @@ pub(super) struct LaneTrack {
     pub channel: Channel,
     /// A bit for each component that it writes.
     pub components: u8,
-    /// Step and linear rotations have unit length, each in the hemisphere of the one before.
+    /// Step and linear rotations are aligned, and in a [`KeyedTrack`] have unit length.
     pub curve: Curve,
 }
 

@@ -24,10 +24,14 @@ pub(super) fn local_matrix<L: Lanes>(transform: Transforms<L>) -> Matrix<L> {
 
 #[inline(always)]
 pub(super) fn multiply<L: Lanes>(a: &Matrix<L>, b: &Matrix<L>) -> Matrix<L> {
-    unroll!(r in [0 1 2] => {
-        let [x, y, z, w] = unroll!(c in [0 1 2 3] => a[r][0] * b[0][c] + a[r][1] * b[1][c] + a[r][2] * b[2][c]);
-        [x, y, z, w + a[r][3]]
-    })
+    unroll!(r in [0 1 2] => unroll!(c in [0 1 2 3] => product_at(a[r], unroll!(k in [0 1 2] => b[k][c]), c)))
+}
+
+/// One number of a product, from a row of the first matrix and column `index` of the second.
+#[inline(always)]
+pub(super) fn product_at<L: Lanes>(row: [L; 4], column: [L; 3], index: usize) -> L {
+    let turned = row[0] * column[0] + row[1] * column[1] + row[2] * column[2];
+    if index == 3 { turned + row[3] } else { turned }
 }
 
 #[inline]

@@ -2,118 +2,126 @@
 
 use std::sync::Arc;
 
-use glam::Vec4;
 use rustc_hash::FxHashMap;
 
 use super::buffer::Block;
+use super::column::{Column, LaneValues};
 use super::keyed::{KeyedTrack, LaneTrack};
-use super::lanes::{LANES, Quats, Row};
-use super::packed::{BlockTracks, KeyedLanes, PackedClip};
-use super::rotation::NARROW_CHORD_SQUARED;
-use super::timeline::{Span, Timeline};
+use super::lanes::LANES;
+use super::packed::{BlockTracks, Frames, KeyedLanes, PackedClip};
+use super::resample::{all_times, time_bits, unit};
+use super::timeline::Timeline;
 use super::{Channel, Curve, Interpolation, JointTrack, RotationMode, Skeleton};
 
 const CHANNELS: [Channel; 3] = [Channel::Translation, Channel::Rotation, Channel::Scale];
 
-/// The squared distance between two quaternions 5° of rotation apart, where nlerp and slerp differ by 3e-6 rad.
-const STRAIGHT_CHORD_SQUARED: f32 = 0.0019;
+/// A column plays several times as fast as tracks with keys of their own, so it may hold this many values for each of
+/// their keys, and any number up to `SMALL_COLUMN`.
+const VALUES_FOR_A_KEY: usize = 3;
+const SMALL_COLUMN: usize = 512;
 
 impl PackedClip {
     /// Where two tracks key the same thing, the later one wins.
     pub fn new(skeleton: &Skeleton, tracks: &[JointTrack], duration: f32, mode: RotationMode) -> Self {
-        let tracks = lane_tracks(tracks);
-        let times = frame_times(&tracks);
-        let clip = Self {
-            joints: skeleton.len(),
-            duration,
-            mode,
-            blocks: Vec::new(),
-            frame_times: Timeline::new(times.clone()),
-            frames: Vec::new(),
-            rows_per_frame: 0,
-            keyed: Vec::new(),
-            timelines: Vec::new(),
-        };
-        let mut packer = Packer { clip, times, columns: Vec::new(), timelines: FxHashMap::default() };
-        let mut tracks = tracks.into_iter().peekable();
+        let (blocks, frames, keyed, timelines) = Default::default();
+        let clip = Self { joints: skeleton.len(), duration, mode, blocks, frames, keyed, timelines };
+        let mut packer = Packer { clip, frames: FxHashMap::default(), timelines: FxHashMap::default() };
+        let mut tracks = lane_tracks(tracks).into_iter().peekable();
         while let Some(block) = tracks.peek().map(|track| track.joint / LANES) {
             packer.add_block(block, std::iter::from_fn(|| tracks.next_if(|t| t.joint / LANES == block)).collect());
         }
-        packer.finish()
+        packer.clip.blocks.shrink_to_fit();
+        packer.clip.keyed.shrink_to_fit();
+        packer.clip
     }
 }
 
 struct Packer {
     clip: PackedClip,
-    times: Arc<[f32]>,
-    /// For each channel of a block that is stored by frame: its width, and its rows in every frame.
-    columns: Vec<(usize, Vec<Row>)>,
+    /// By the bits of their times: the places of the clip's frames, and of its timelines.
+    frames: FxHashMap<Vec<u32>, usize>,
     timelines: FxHashMap<Vec<u32>, usize>,
 }
 
 impl Packer {
     fn add_block(&mut self, block: usize, tracks: Vec<LaneTrack>) {
         let (mut constants, mut lanes) = (Block::IDENTITY, KeyedLanes::default());
-        let (mut on_frames, mut keyed): ([Vec<LaneTrack>; 3], _) = (Default::default(), Vec::new());
+        let (mut linear, mut keyed): ([Vec<LaneTrack>; 3], _) = (Default::default(), Vec::new());
         for track in tracks {
             for (component, bits) in lanes.0[track.channel as usize].iter_mut().enumerate() {
                 *bits |= (track.components >> component & 1) << (track.joint % LANES);
             }
             if track.curve.times.len() == 1 {
                 track.write(track.curve.key(0), constants.rows_mut(track.channel));
-            } else if self.resamples_exactly(&track) {
-                on_frames[track.channel as usize].push(track);
+            } else if track.curve.is_continuous_linear()
+                && track.components.count_ones() as usize == track.channel.width()
+            {
+                linear[track.channel as usize].push(track);
             } else {
                 keyed.push(track);
             }
         }
-
-        let (mut frame_rows, mut wide) = ([None; 3], false);
-        for (channel, tracks) in CHANNELS.into_iter().zip(on_frames) {
-            // One dense track pays for the rows, and then its sparse neighbours ride in them for nothing.
-            if !tracks.iter().any(|track| is_dense(&track.curve, self.times.len())) {
-                keyed.extend(tracks);
-                continue;
+        for tracks in linear {
+            if let Some((times, members)) = self.share_frames(tracks, &mut keyed) {
+                self.add_column(block, &times, &members);
             }
-            let width = channel.width();
-            let mut column = constants.rows_mut(channel).repeat(self.times.len());
-            for track in &tracks {
-                let values = resample(track, &self.times);
-                wide |= channel == Channel::Rotation && longest_step_squared(&values) > NARROW_CHORD_SQUARED;
-                column.chunks_mut(width).zip(values).for_each(|(rows, value)| track.write(value, rows));
-            }
-            frame_rows[channel as usize] = Some(self.clip.rows_per_frame as u32);
-            self.clip.rows_per_frame += width;
-            self.columns.push((width, column));
         }
 
         let joints_here = (self.clip.joints - block * LANES).min(LANES) as u32;
         let is_full = |bits: &u8| bits.count_ones() == joints_here;
         let complete = CHANNELS.iter().all(|&channel| lanes.0[channel as usize][..channel.width()].iter().all(is_full));
         let keyed = self.add_keyed(keyed);
-        self.clip.blocks.push(BlockTracks { block, constants, frame_rows, wide, keyed, lanes, complete });
+        self.clip.blocks.push(BlockTracks { block, constants, keyed, lanes, complete });
     }
 
-    /// Whether interpolating between the frames gives the track's own curve.
-    fn resamples_exactly(&self, track: &LaneTrack) -> bool {
-        let curve = &track.curve;
-        if !is_continuous_linear(curve) {
-            return false;
+    /// The frames of a column and the tracks that go into it, densest first. Those that it can't take go to `keyed`.
+    fn share_frames(
+        &self,
+        mut tracks: Vec<LaneTrack>,
+        keyed: &mut Vec<LaneTrack>,
+    ) -> Option<(Arc<[f32]>, Vec<LaneTrack>)> {
+        tracks.sort_by_key(|track| std::cmp::Reverse(track.curve.times.len()));
+        let (mut times, mut members) = (tracks.first()?.curve.times.clone(), Vec::new());
+        for track in tracks {
+            let wider = all_times([&times, &track.curve.times]);
+            members.push(track);
+            let joints = members.iter().map(|track| track.joint);
+            let span = joints.clone().max()? - joints.min()? + 1;
+            let keys: usize = members.iter().map(|track| track.curve.times.len()).sum();
+            let keeps_its_shape = |track: &LaneTrack| {
+                track.curve.times == wider || track.curve.splits_exactly(track.channel, self.clip.mode)
+            };
+            if wider.len() * span <= (keys * VALUES_FOR_A_KEY).max(SMALL_COLUMN) && members.iter().all(keeps_its_shape)
+            {
+                times = wider;
+            } else {
+                keyed.extend(members.pop());
+            }
         }
-        if curve.times == self.times {
-            return true;
+        Some((times, members))
+    }
+
+    fn add_column(&mut self, block: usize, times: &Arc<[f32]>, tracks: &[LaneTrack]) {
+        let (channel, mut lanes) = (tracks[0].channel, LaneValues::default());
+        for track in tracks {
+            lanes[track.joint % LANES] = track.curve.values_at(times, channel);
         }
-        // A part of a slerp is a slerp, but a part of a wide nlerp is not the nlerp between its ends.
-        let is_nlerp = track.channel == Channel::Rotation && self.clip.mode == RotationMode::Nlerp;
-        let is_frame = |time: &f32| self.times.get(self.times.partition_point(|frame| frame < time)) == Some(time);
-        curve.times.iter().all(is_frame) && !(is_nlerp && longest_step_squared(&keys(curve)) > STRAIGHT_CHORD_SQUARED)
+        let index = *self.frames.entry(time_bits(times)).or_insert_with(|| {
+            let times = Timeline::new(times.clone());
+            self.clip.frames.push(Frames { times, vectors: Vec::new(), rotations: Vec::new() });
+            self.clip.frames.len() - 1
+        });
+        let Frames { vectors, rotations, .. } = &mut self.clip.frames[index];
+        if channel == Channel::Rotation { rotations } else { vectors }.push(Column::new(block, channel, &lanes));
     }
 
     fn add_keyed(&mut self, tracks: Vec<LaneTrack>) -> std::ops::Range<usize> {
         let start = self.clip.keyed.len();
-        for track in tracks {
-            let bits = track.curve.times.iter().map(|time| time.to_bits()).collect();
-            let timeline = *self.timelines.entry(bits).or_insert_with(|| {
+        for mut track in tracks {
+            if has_plain_rotations(&track.curve, track.channel) {
+                track.curve = track.curve.with_keys(track.curve.keys().map(unit));
+            }
+            let timeline = *self.timelines.entry(time_bits(&track.curve.times)).or_insert_with(|| {
                 self.clip.timelines.push(Timeline::new(track.curve.times.clone()));
                 self.clip.timelines.len() - 1
             });
@@ -122,22 +130,6 @@ impl Packer {
         // Neighbours with the same times share one look-up.
         self.clip.keyed[start..].sort_by_key(|keyed| keyed.timeline);
         start..self.clip.keyed.len()
-    }
-
-    fn finish(self) -> PackedClip {
-        let Self { mut clip, times, columns, .. } = self;
-        if columns.is_empty() {
-            clip.frame_times = Timeline::new([0.0].into());
-        }
-        clip.frames.reserve_exact(clip.rows_per_frame * times.len());
-        for frame in 0..times.len() {
-            for (width, column) in &columns {
-                clip.frames.extend_from_slice(&column[frame * width..][..*width]);
-            }
-        }
-        clip.blocks.shrink_to_fit();
-        clip.keyed.shrink_to_fit();
-        clip
     }
 }
 
@@ -158,16 +150,18 @@ fn lane_tracks(tracks: &[JointTrack]) -> Vec<LaneTrack> {
     kept
 }
 
+/// The signs and lengths of cubic keys shape the curve, so only others may be changed.
+fn has_plain_rotations(curve: &Curve, channel: Channel) -> bool {
+    channel == Channel::Rotation && curve.interpolation != Interpolation::Cubic
+}
+
 fn simplified(curve: &Curve, channel: Channel) -> Curve {
-    let is_rotation = channel == Channel::Rotation;
-    // The signs and lengths of cubic keys shape the curve, so they stay as they are.
-    let is_cubic = curve.interpolation == Interpolation::Cubic;
-    let curve = if is_rotation && !is_cubic { with_aligned_rotations(curve) } else { curve.clone() };
+    let curve = if has_plain_rotations(curve, channel) { curve.with_aligned_rotations() } else { curve.clone() };
     if !is_constant(&curve) {
         return curve;
     }
-    let value = if is_rotation { canonical_rotation(curve.key(0)) } else { curve.key(0) };
-    Curve::constant(&value.to_array()[..curve.width])
+    let first = Curve::constant(&curve.key(0).to_array()[..curve.width]);
+    if channel == Channel::Rotation { first.with_keys(first.with_aligned_rotations().keys().map(unit)) } else { first }
 }
 
 /// Exporters that decompose a matrix for each frame leave noise in the last bit or two, which is not motion.
@@ -176,73 +170,6 @@ fn is_constant(curve: &Curve) -> bool {
     let noise = first.abs().max_element() * 2.0 * f32::EPSILON;
     let is_flat = |key: &[f32]| key[..curve.width].iter().chain(&key[2 * curve.width..]).all(|&slope| slope == 0.0);
     let may_bend = curve.interpolation == Interpolation::Cubic && curve.times.len() > 1;
-    (1..curve.times.len()).all(|index| curve.key(index).abs_diff_eq(first, noise))
+    curve.keys().all(|key| key.abs_diff_eq(first, noise))
         && (!may_bend || curve.values.chunks(3 * curve.width).all(is_flat))
-}
-
-/// At unit length, and the same bits for `rotation` as for its negation.
-fn canonical_rotation(rotation: Vec4) -> Vec4 {
-    let is_unit = (rotation.length_squared() - 1.0).abs() <= 4.0 * f32::EPSILON;
-    let unit = if is_unit { rotation } else { rotation.normalize_or(Vec4::W) };
-    let leading = [unit.w, unit.x, unit.y, unit.z].into_iter().find(|&number| number != 0.0);
-    // Adding zero turns -0 into 0.
-    (if leading.is_some_and(|number| number < 0.0) { -unit } else { unit }) + Vec4::ZERO
-}
-
-fn with_aligned_rotations(curve: &Curve) -> Curve {
-    let mut values = Vec::with_capacity(curve.values.len());
-    let mut last = Vec4::W;
-    for index in 0..curve.times.len() {
-        let rotation = canonical_rotation(curve.key(index));
-        last = if rotation.dot(last) < 0.0 { -rotation } else { rotation };
-        values.extend(last.to_array());
-    }
-    Curve { values: values.into(), ..curve.clone() }
-}
-
-/// The times of the frames: those of all the densest tracks together if they lie on one grid, from which each may skip
-/// frames, and otherwise those of the densest.
-fn frame_times(tracks: &[LaneTrack]) -> Arc<[f32]> {
-    let curves = || tracks.iter().map(|track| &track.curve).filter(|curve| is_continuous_linear(curve));
-    let Some(densest) = curves().max_by_key(|curve| curve.times.len()) else { return [0.0].into() };
-    let mut union = densest.times.to_vec();
-    for curve in curves().filter(|curve| is_dense(curve, densest.times.len()) && curve.times != densest.times) {
-        let mut merged = [&union[..], &curve.times[..]].concat();
-        merged.sort_by(f32::total_cmp);
-        merged.dedup();
-        if merged.len() * 2 <= densest.times.len() * 3 {
-            union = merged;
-        }
-    }
-    if union.len() == densest.times.len() { densest.times.clone() } else { union.into() }
-}
-
-fn is_continuous_linear(curve: &Curve) -> bool {
-    curve.interpolation == Interpolation::Linear && curve.times.is_sorted_by(|a, b| a < b)
-}
-
-fn is_dense(curve: &Curve, frames: usize) -> bool {
-    curve.times.len() * 2 > frames
-}
-
-fn keys(curve: &Curve) -> Vec<Vec4> {
-    (0..curve.times.len()).map(|index| curve.key(index)).collect()
-}
-
-fn longest_step_squared(values: &[Vec4]) -> f32 {
-    values.windows(2).map(|pair| pair[0].distance_squared(pair[1])).fold(0.0, f32::max)
-}
-
-fn resample(track: &LaneTrack, times: &[f32]) -> Vec<Vec4> {
-    let curve = &track.curve;
-    if *curve.times == *times {
-        return keys(curve);
-    }
-    let timeline = Timeline::new(curve.times.clone());
-    let value_at = |&time: &f32| {
-        let Span { from, to, t } = timeline.locate(time);
-        let (from, to) = (Quats(curve.key(from).to_array()), Quats(curve.key(to).to_array()));
-        Vec4::from_array(if track.channel == Channel::Rotation { from.slerp(to, t).0 } else { from.lerp(to, t).0 })
-    };
-    times.iter().map(value_at).collect()
 }

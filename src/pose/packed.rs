@@ -3,13 +3,14 @@
 use std::ops::Range;
 
 use super::buffer::Block;
+use super::column::Column;
 use super::keyed::KeyedTrack;
-use super::lanes::{LANES, Row};
+use super::lanes::LANES;
 use super::timeline::Timeline;
 use super::{Channel, RotationMode};
 
-/// A clip's joint tracks in three forms. A constant track is one value. Dense linear tracks share one timeline and lie
-/// frame by frame in the layout of a pose. Step, cubic and sparse tracks keep their own keys.
+/// A clip's joint tracks in three forms. A constant track is one value. Linear tracks of neighbouring joints share a
+/// [`Column`] of frames. Step and cubic tracks, single axes, and what would waste a column's room keep their own keys.
 #[derive(Debug)]
 pub(crate) struct PackedClip {
     pub(super) joints: usize,
@@ -17,12 +18,18 @@ pub(crate) struct PackedClip {
     pub(super) mode: RotationMode,
     /// The blocks of a pose that have any track, in order.
     pub(super) blocks: Vec<BlockTracks>,
-    pub(super) frame_times: Timeline,
-    pub(super) frames: Vec<Row>,
-    pub(super) rows_per_frame: usize,
+    pub(super) frames: Vec<Frames>,
     pub(super) keyed: Vec<KeyedTrack>,
     /// The times of the keyed tracks, each distinct list once.
     pub(super) timelines: Vec<Timeline>,
+}
+
+/// The columns that have the same times, which in most files is all of them.
+#[derive(Debug)]
+pub(super) struct Frames {
+    pub times: Timeline,
+    pub vectors: Vec<Column>,
+    pub rotations: Vec<Column>,
 }
 
 /// Where the values of eight consecutive joints come from.
@@ -31,10 +38,6 @@ pub(super) struct BlockTracks {
     pub block: usize,
     /// The constant tracks, and the identity in other lanes.
     pub constants: Block,
-    /// For each channel that is stored by frame, its first row within a frame.
-    pub frame_rows: [Option<u32>; 3],
-    /// Whether a rotation turns too far between two frames for the short slerp.
-    pub wide: bool,
     /// Into the clip's keyed tracks, which overwrite their lanes.
     pub keyed: Range<usize>,
     pub lanes: KeyedLanes,
@@ -64,9 +67,18 @@ impl PackedClip {
     pub fn bytes(&self) -> usize {
         size_of::<Self>()
             + size_of_val(&*self.blocks)
-            + size_of_val(&*self.frames)
+            + self.columns().map(Column::bytes).sum::<usize>()
             + self.keyed.iter().map(KeyedTrack::bytes).sum::<usize>()
-            + self.timelines.iter().chain([&self.frame_times]).map(Timeline::bytes).sum::<usize>()
+            + self
+                .timelines
+                .iter()
+                .chain(self.frames.iter().map(|frames| &frames.times))
+                .map(Timeline::bytes)
+                .sum::<usize>()
+    }
+
+    pub(super) fn columns(&self) -> impl Iterator<Item = &Column> {
+        self.frames.iter().flat_map(|frames| frames.vectors.iter().chain(&frames.rotations))
     }
 
     #[cfg(test)]

@@ -8,8 +8,8 @@ use fearless_simd::{dispatch, f32x4, f32x8, f32x16, mask32x16, u32x16};
 use glam::Affine3A;
 
 use super::buffer::Block;
-use super::lanes::{LANES, Row, unroll};
-use super::matrix::{IDENTITY, Matrix, local_matrix, multiply, to_affine};
+use super::lanes::{LANES, Row, Vectors, unroll};
+use super::matrix::{IDENTITY, Matrix, local_matrix, product_at, to_affine};
 use super::transpose::{transpose_blocks, transpose_halves};
 use super::{Kernels, PalettePlan, Pose, prefetch_after};
 
@@ -96,23 +96,31 @@ fn group_palettes<S: Simd>(
     scratch: &mut HierarchyScratch,
     out: &mut [Matrix<[f32; LANES]>],
 ) {
-    let (slots, joints, entries) = (&mut scratch.group[..], &mut scratch.joints[..LANES], &plan.entries[..]);
+    let (slots, joints, mut entries) = (&mut scratch.group[..], &mut scratch.joints[..LANES], plan.entries.iter());
     let mut block = usize::MAX;
     for step in &plan.steps {
         if block != step.node / LANES {
             block = step.node / LANES;
             transpose_blocks(simd, unroll!(lane in [0 1 2 3 4 5 6 7] => &poses[lane][block]), joints);
         }
-        let (parent, local) = (&slots[step.parent_slot], local_matrix(joints[step.node % LANES].load(simd)));
-        let model = multiply(&unroll!(r in [0 1 2] => unroll!(c in [0 1 2 3] => parent[r][c].load(simd))), &local);
-        let slot = &mut slots[step.slot];
-        let _ = unroll!(r in [0 1 2] => unroll!(c in [0 1 2 3] => slot[r][c].store(model[r][c])));
-        for (index, inverse_bind) in &entries[step.entries.clone()] {
-            let inverse_bind =
-                unroll!(r in [0 1 2] => unroll!(c in [0 1 2 3] => f32x8::splat(simd, inverse_bind[r][c])));
-            let (skinning, out) = (multiply(&model, &inverse_bind), &mut out[*index]);
+        // Only nine numbers of one matrix fit the registers. So the rest is read a part at a time, translations are done
+        // with first, and each result is stored at once.
+        let (joint, parent, slot) = (&joints[step.node % LANES], step.parent_slot, step.slot);
+        let local = local_matrix(joint.load(simd));
+        let _ = unroll!(r in [0 1 2] => {
+            let row = unroll!(k in [0 1 2 3] => slots[parent][r][k].load(simd));
+            let moved = product_at(row, Vectors::load(simd, &joint.translation).0, 3);
+            slots[slot][r][3].store(moved);
+            unroll!(c in [0 1 2] => slots[slot][r][c].store(product_at(row, unroll!(k in [0 1 2] => local[k][c]), c)))
+        });
+        for (index, inverse_bind) in entries.by_ref().take(step.entries) {
+            let out = &mut out[*index];
+            let model = unroll!(r in [0 1 2] => unroll!(k in [0 1 2 3] => slots[slot][r][k].load(simd)));
             prefetch_after(out, ENTRIES_AHEAD);
-            let _ = unroll!(r in [0 1 2] => unroll!(c in [0 1 2 3] => skinning[r][c].store_array(&mut out[r][c])));
+            let _ = unroll!(c in [3 0 1 2] => {
+                let column = unroll!(k in [0 1 2] => f32x8::splat(simd, inverse_bind[k][c]));
+                unroll!(r in [0 1 2] => product_at(model[r], column, c).store_array(&mut out[r][c]))
+            });
         }
     }
 }
@@ -122,7 +130,7 @@ fn lone_palette<S: Simd>(simd: S, plan: &PalettePlan, pose: &Pose, slots: &mut [
     // The local matrices of one block, which wait for no parent and so are made eight at a time.
     let (mut locals, mut block) = ([IDENTITY; LANES], usize::MAX);
     let (mut model, mut model_slot) = (f32x16::load_array_ref(simd, &slots[0].0), 0);
-    let entries = &plan.entries[..];
+    let mut entries = plan.entries.iter();
     for step in &plan.steps {
         if block != step.node / LANES {
             block = step.node / LANES;
@@ -142,7 +150,7 @@ fn lone_palette<S: Simd>(simd: S, plan: &PalettePlan, pose: &Pose, slots: &mut [
         }
         (model, model_slot) = (multiply_whole(model, &locals[step.node % LANES]), step.slot);
         model.store_array(&mut slots[step.slot].0);
-        for (index, inverse_bind) in &entries[step.entries.clone()] {
+        for (index, inverse_bind) in entries.by_ref().take(step.entries) {
             let (upper, lower) = multiply_whole(model, inverse_bind).split();
             let (upper_out, lower_out) = out[*index].as_flattened_mut().split_at_mut(8);
             upper.store_slice(upper_out);
@@ -151,7 +159,7 @@ fn lone_palette<S: Simd>(simd: S, plan: &PalettePlan, pose: &Pose, slots: &mut [
     }
 }
 
-/// [`multiply`] with all of `a` in one vector, and the same roundings: adding -0 changes no number, not even a zero.
+/// [`multiply`](super::matrix::multiply) with all of `a` in one vector, and the same roundings: adding -0 changes no number, not even a zero.
 #[inline(always)]
 fn multiply_whole<S: Simd>(a: f32x16<S>, b: &Matrix<f32>) -> f32x16<S> {
     let simd = a.simd;

@@ -1,7 +1,5 @@
 //! The order of work for a model's skinning palette, worked out once.
 
-use std::ops::Range;
-
 use super::matrix::{Matrix, from_affine};
 use super::{PaletteEntry, Skeleton};
 
@@ -20,7 +18,8 @@ pub(super) struct Step {
     /// Where the parent's model-space matrix is. Slot 0 holds the identity, for roots.
     pub parent_slot: usize,
     pub slot: usize,
-    pub entries: Range<usize>,
+    /// How many of the plan's entries are this node's.
+    pub entries: usize,
 }
 
 impl PalettePlan {
@@ -38,7 +37,7 @@ impl PalettePlan {
 
         let entries = order.into_iter().map(|index| (index, from_affine(entries[index].inverse_bind))).collect();
         let mut plan = Self { steps: Vec::new(), entries, slots: 1 };
-        let (mut slot_of, mut free_slots, mut next_entry) = (vec![0; skeleton.len()], Vec::new(), 0);
+        let (mut slot_of, mut free_slots) = (vec![0; skeleton.len()], Vec::new());
         for node in 0..skeleton.len() {
             if entry_counts[node] + waiting_children[node] == 0 {
                 continue;
@@ -56,8 +55,7 @@ impl PalettePlan {
             if waiting_children[node] == 0 {
                 free_slots.push(slot);
             }
-            plan.steps.push(Step { node, parent_slot, slot, entries: next_entry..next_entry + entry_counts[node] });
-            next_entry += entry_counts[node];
+            plan.steps.push(Step { node, parent_slot, slot, entries: entry_counts[node] });
         }
         plan
     }

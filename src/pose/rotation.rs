@@ -63,6 +63,29 @@ impl<L: Lanes> Quats<L> {
     }
 }
 
+/// Nlerp at a given `t` between keys that suit [`NarrowArc`], with a power series in place of the square root and division.
+#[derive(Clone, Copy)]
+pub(super) struct NarrowChord<L> {
+    t: L,
+    terms: [L; 3],
+}
+
+impl<L: Lanes> NarrowChord<L> {
+    #[inline(always)]
+    pub fn new(t: L) -> Self {
+        let k = t * (t.filled(1.0) - t);
+        Self { t, terms: [k * t.filled(0.5), k * k * t.filled(0.375), k * k * k * t.filled(0.3125)] }
+    }
+
+    #[inline(always)]
+    pub fn nlerp(&self, from: Quats<L>, to: Quats<L>) -> Quats<L> {
+        let (chord, [first, second, third]) = (to - from, self.terms);
+        let squared = chord.dot(chord);
+        let stretch = (self.t.filled(1.0) + first * squared) + (second + third * squared) * (squared * squared);
+        (from + chord * self.t) * stretch
+    }
+}
+
 /// Slerp at a given `t`, as a power series in the squared chord (Eberly, "A Fast and Accurate Algorithm for Computing
 /// SLERP"). The coefficients depend on `t` alone, so all the joints of a frame share them.
 #[derive(Clone, Copy)]

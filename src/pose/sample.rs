@@ -5,128 +5,82 @@ use fearless_simd::{dispatch, f32x8, mask32x8};
 
 use super::buffer::Block;
 use super::keyed::overwrite_keyed;
-use super::lanes::{Quats, Row, Transforms, Vectors, unroll};
-use super::packed::{BlockTracks, KeyedLanes};
-use super::rotation::NarrowArc;
-use super::sum::add_to_sum;
+use super::lanes::{Quats, Transforms, Vectors, unroll};
+use super::packed::{Frames, KeyedLanes};
+use super::rotation::{NarrowArc, NarrowChord};
 use super::timeline::Span;
 use super::{Channel, Kernels, PackedClip, Pose, RotationMode};
 
 impl Kernels {
     /// The clip at `time`, which clamps at both ends. Whatever it does not key comes from `under`.
+    #[inline]
     pub fn sample(self, clip: &PackedClip, time: f32, under: &Pose, out: &mut Pose) {
-        out.resize(under.len());
+        debug_assert_eq!(clip.joints, under.len(), "the clip is for another skeleton");
+        let time = if time > clip.duration { clip.duration } else { time };
+        let time = if time > 0.0 { time } else { 0.0 };
+        if clip.blocks.len() < under.blocks.len() {
+            out.copy_from(under)
+        } else {
+            out.resize(under.len())
+        }
         dispatch!(self.level, simd => {
-            let mut sampler = Sampler::new(simd, clip, time, under);
-            for (index, (under, out)) in under.blocks.iter().zip(&mut out.blocks).enumerate() {
-                out.store(sampler.over(index, under));
+            // A look-up is one long wait, so each is begun before the work that comes ahead of its columns.
+            let mut span = if let Some(first) = clip.frames.first() { first.times.locate(time) } else { Span::default() };
+            let out = &mut out.blocks[..];
+            for tracks in &clip.blocks {
+                let (constants, block) = (tracks.constants.load(simd), &mut out[tracks.block]);
+                if tracks.complete {
+                    block.store(constants);
+                } else {
+                    block.store(where_keyed(simd, &tracks.lanes, constants, under.blocks[tracks.block].load(simd)));
+                }
+                if !tracks.keyed.is_empty() {
+                    overwrite_keyed(simd, clip, tracks, time, block);
+                }
             }
-        });
-    }
-
-    /// [`sample`](Self::sample) and [`accumulate`](Self::accumulate) in one pass, with the same bits.
-    pub fn sample_into_sum(self, clip: &PackedClip, time: f32, under: &Pose, weight: f32, first: bool, sum: &mut Pose) {
-        sum.resize(under.len());
-        dispatch!(self.level, simd => {
-            let mut sampler = Sampler::new(simd, clip, time, under);
-            let weight = f32x8::splat(simd, weight);
-            for (index, (under, sum)) in under.blocks.iter().zip(&mut sum.blocks).enumerate() {
-                add_to_sum(sampler.over(index, under), weight, first, sum);
+            for (index, frames) in clip.frames.iter().enumerate() {
+                let here = span;
+                if let Some(next) = clip.frames.get(index + 1) {
+                    span = next.times.locate(time);
+                }
+                overwrite_columns(simd, frames, here, clip.mode, out);
             }
         });
     }
 
     /// Applies a clip of deltas to `under`, as `T + Ta`, `R · Ra` and `S · (1 + Sa)`.
     pub fn sample_additive(self, clip: &PackedClip, time: f32, under: &Pose, out: &mut Pose) {
-        out.copy_from(under);
+        self.sample(clip, time, under, out);
         dispatch!(self.level, simd => {
-            let sampler = Sampler::new(simd, clip, time, under);
             for tracks in &clip.blocks {
-                let (delta, base) = (sampler.block(tracks), under.blocks[tracks.block].load(simd));
-                out.blocks[tracks.block].store(where_keyed(simd, &tracks.lanes, base.plus(delta), base));
+                let (base, out) = (under.blocks[tracks.block].load(simd), &mut out.blocks[tracks.block]);
+                out.store(where_keyed(simd, &tracks.lanes, base.plus(out.load(simd)), base));
             }
         });
     }
 }
 
-/// A clip at one time.
-struct Sampler<'a, S: Simd> {
-    simd: S,
-    clip: &'a PackedClip,
-    mode: RotationMode,
-    time: f32,
-    from: &'a [Row],
-    to: &'a [Row],
-    t: f32x8<S>,
-    arc: NarrowArc<f32x8<S>>,
-    /// The clip's blocks that `over` has not reached.
-    ahead: &'a [BlockTracks],
-}
-
-impl<'a, S: Simd> Sampler<'a, S> {
-    #[inline(always)]
-    fn new(simd: S, clip: &'a PackedClip, time: f32, under: &Pose) -> Self {
-        debug_assert_eq!(clip.joints, under.len(), "the clip is for another skeleton");
-        let time = if time > clip.duration { clip.duration } else { time };
-        let time = if time > 0.0 { time } else { 0.0 };
-        let Span { from, to, t } = clip.frame_times.locate(time);
-        let rows = clip.rows_per_frame;
-        let (from, to) = (&clip.frames[from * rows..][..rows], &clip.frames[to * rows..][..rows]);
-        let t = f32x8::splat(simd, t);
-        Self { simd, clip, mode: clip.mode, time, from, to, t, arc: NarrowArc::new(t), ahead: &clip.blocks }
+#[inline(always)]
+fn overwrite_columns<S: Simd>(simd: S, frames: &Frames, span: Span, mode: RotationMode, out: &mut [Block]) {
+    let t = f32x8::splat(simd, span.t);
+    for column in &frames.vectors {
+        let ([from, to], block) = (column.frames::<S, 3>(simd, span.from), &mut out[column.block]);
+        let rows = if column.channel == Channel::Scale { &mut block.scale } else { &mut block.translation };
+        column.write(simd, from.lerp(to, t), rows);
     }
-
-    /// The block `index` of the pose, over `under`. Blocks must be asked for in order.
-    #[inline(always)]
-    fn over(&mut self, index: usize, under: &Block) -> Transforms<f32x8<S>> {
-        match self.ahead {
-            [tracks, rest @ ..] if tracks.block == index => {
-                self.ahead = rest;
-                let sampled = self.block(tracks);
-                if tracks.complete {
-                    sampled
-                } else {
-                    where_keyed(self.simd, &tracks.lanes, sampled, under.load(self.simd))
-                }
-            }
-            _ => under.load(self.simd),
+    if mode == RotationMode::Slerp {
+        let arc = NarrowArc::new(t);
+        for column in &frames.rotations {
+            let [from, to] = column.frames::<S, 4>(simd, span.from);
+            let turned = if column.wide { from.slerp(to, t) } else { arc.slerp(from, to) };
+            column.write(simd, turned, &mut out[column.block].rotation);
         }
-    }
-
-    /// Lanes without a track hold the identity.
-    #[inline(always)]
-    fn block(&self, tracks: &BlockTracks) -> Transforms<f32x8<S>> {
-        let [translation, rotation, scale] = tracks.frame_rows;
-        let framed = Transforms {
-            translation: self.vectors(translation, &tracks.constants.translation),
-            rotation: self.rotations(rotation, tracks.wide, &tracks.constants.rotation),
-            scale: self.vectors(scale, &tracks.constants.scale),
-        };
-        if tracks.keyed.is_empty() {
-            return framed;
-        }
-        let mut block = Block::IDENTITY;
-        block.store(framed);
-        overwrite_keyed(self.simd, self.clip, tracks, self.time, &mut block);
-        block.load(self.simd)
-    }
-
-    #[inline(always)]
-    fn vectors(&self, frame_row: Option<u32>, constants: &[Row; 3]) -> Vectors<f32x8<S>> {
-        let Some(row) = frame_row else { return Vectors::load(self.simd, constants) };
-        let from = Vectors::load(self.simd, &self.from[row as usize..row as usize + 3]);
-        from.lerp(Vectors::load(self.simd, &self.to[row as usize..row as usize + 3]), self.t)
-    }
-
-    #[inline(always)]
-    fn rotations(&self, frame_row: Option<u32>, wide: bool, constants: &[Row; 4]) -> Quats<f32x8<S>> {
-        let Some(row) = frame_row else { return Quats::load(self.simd, constants) };
-        let from = Quats::load(self.simd, &self.from[row as usize..row as usize + 4]);
-        let to = Quats::load(self.simd, &self.to[row as usize..row as usize + 4]);
-        match self.mode {
-            RotationMode::Slerp if wide => from.slerp(to, self.t),
-            RotationMode::Slerp => self.arc.slerp(from, to),
-            RotationMode::Nlerp => from.nlerp(to, self.t),
+    } else {
+        let chord = NarrowChord::new(t);
+        for column in &frames.rotations {
+            let [from, to] = column.frames::<S, 4>(simd, span.from);
+            let turned = if column.wide { from.nlerp(to, t) } else { chord.nlerp(from, to) };
+            column.write(simd, turned, &mut out[column.block].rotation);
         }
     }
 }

@@ -75,7 +75,7 @@ impl Skeleton {
 
     /// Whether `node` is `top` or lies below it.
     pub fn hangs_from(&self, node: usize, top: usize) -> bool {
-        self.lineage(node).any(|above| above == top)
+        self.lineage(node).find(|&above| above <= top) == Some(top)
     }
 
     /// For each node, whether it or any node above it is picked.
@@ -119,16 +119,17 @@ impl Skeleton {
         let tails = std::iter::once(path).chain(path.match_indices('/').map(|(at, _)| &path[at + 1..]));
         let named = tails.flat_map(|name| self.named(name).iter().copied());
         let fits: smallvec::SmallVec<[usize; 2]> = named.filter(|&node| self.ends_in(node, path)).collect();
+        let unknown = |name| Error::unknown_with("node", name, &self.names, ", which `sinew inspect` lists");
         match fits[..] {
             [node] => Ok(node),
             [] if path.contains('/') => {
                 let last = path.rsplit('/').next().unwrap_or(path);
                 match self.named(last) {
-                    [] => Err(Error::unknown("node", last, &self.names)),
+                    [] => Err(unknown(last)),
                     [node, ..] => bail!("no node has the path \"{path}\"; did you mean \"{}\"?", self.path(*node)),
                 }
             }
-            [] => Err(Error::unknown("node", path, &self.names)),
+            [] => Err(unknown(path)),
             _ => {
                 let paths: Vec<String> = fits.iter().take(8).map(|&node| self.path(node)).collect();
                 bail!("\"{path}\" fits {} nodes; use more of its path: {}", fits.len(), paths.join(", "))

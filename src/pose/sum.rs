@@ -3,43 +3,39 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{dispatch, f32x8};
 
-use super::buffer::Block;
-use super::lanes::{Lanes, Quats, Transforms};
+use super::lanes::{Lanes, Quats, Vectors};
 use super::{Kernels, Pose};
 
-impl Kernels {
-    /// Adds `pose` times `weight` to `sum`, each rotation in the sum's hemisphere. The `first` overwrites the sum.
-    pub fn accumulate(self, pose: &Pose, weight: f32, first: bool, sum: &mut Pose) {
-        sum.resize(pose.len());
-        dispatch!(self.level, simd => {
-            let weight = f32x8::splat(simd, weight);
-            for (block, sum) in pose.blocks.iter().zip(&mut sum.blocks) {
-                add_to_sum(block.load(simd), weight, first, sum);
-            }
-        });
-    }
-
-    /// Ends a sum whose weights add up to 1, by bringing its rotations back to unit length.
-    pub fn normalize(self, sum: &mut Pose) {
-        dispatch!(self.level, simd => {
-            for block in &mut sum.blocks {
-                Quats::load(simd, &block.rotation).normalized().store(&mut block.rotation);
-            }
-        });
-    }
+/// One step of a weighted sum whose weights add up to 1.
+#[derive(Clone, Copy)]
+pub(crate) struct Term {
+    /// What the sum so far is multiplied by: the first pose's weight, and from then on 1.
+    pub keep: f32,
+    pub weight: f32,
+    /// The last term brings rotations back to unit length.
+    pub last: bool,
 }
 
-#[inline(always)]
-pub(super) fn add_to_sum<S: Simd>(term: Transforms<f32x8<S>>, weight: f32x8<S>, first: bool, sum: &mut Block) {
-    let (translation, scale) = (term.translation * weight, term.scale * weight);
-    if first {
-        return sum.store(Transforms { translation, rotation: term.rotation * weight, scale });
+impl Kernels {
+    /// Adds `pose` to `sum`, each rotation in the sum's hemisphere.
+    #[inline]
+    pub fn add(self, sum: &mut Pose, pose: &Pose, term: Term) {
+        debug_assert_eq!(sum.len(), pose.len(), "the poses are of different skeletons");
+        dispatch!(self.level, simd => {
+            let (keep, weight) = (f32x8::splat(simd, term.keep), f32x8::splat(simd, term.weight));
+            for (sum, new) in sum.blocks.iter_mut().zip(&pose.blocks) {
+                (Vectors::load(simd, &sum.translation) * keep + Vectors::load(simd, &new.translation) * weight)
+                    .store(&mut sum.translation);
+                (Vectors::load(simd, &sum.scale) * keep + Vectors::load(simd, &new.scale) * weight).store(&mut sum.scale);
+                let (so_far, new) = (Quats::load(simd, &sum.rotation), Quats::load(simd, &new.rotation));
+                (so_far * keep + new * so_far.dot(new).if_below(0.0, -weight, weight)).store(&mut sum.rotation);
+            }
+            // In a loop of its own, the square roots of several blocks are under way at once.
+            if term.last {
+                for block in &mut sum.blocks {
+                    Quats::load(simd, &block.rotation).normalized().store(&mut block.rotation);
+                }
+            }
+        });
     }
-    let so_far = sum.load(weight.simd);
-    let signed_weight = so_far.rotation.dot(term.rotation).if_below(0.0, -weight, weight);
-    sum.store(Transforms {
-        translation: so_far.translation + translation,
-        rotation: so_far.rotation + term.rotation * signed_weight,
-        scale: so_far.scale + scale,
-    });
 }

@@ -10,8 +10,8 @@ pub(super) struct Span {
     pub t: f32,
 }
 
-/// Key times, cut into as many equal buckets as there are keys. At a fixed rate each bucket holds one key, so a
-/// look-up is one comparison; bunched keys cost a binary search of their bucket.
+/// Key times, cut into as many equal buckets as there are keys. A look-up is one comparison, or where keys are bunched a
+/// binary search of their bucket.
 #[derive(Debug)]
 pub(super) struct Timeline {
     times: Arc<[f32]>,
@@ -45,6 +45,20 @@ impl Timeline {
 
     #[inline(always)]
     pub fn locate(&self, time: f32) -> Span {
+        // At a fixed rate this guess is nearly always right, and the processor goes on without waiting to see.
+        let guess = ((time - self.start) * self.buckets_per_second) as u32 as usize;
+        match self.times.get(guess..guess.saturating_add(2)) {
+            Some(&[from, to]) if from <= time && time < to => self.span(guess, time),
+            _ => self.search(time),
+        }
+    }
+
+    #[inline(always)]
+    fn span(&self, from: usize, time: f32) -> Span {
+        Span { from, to: from + 1, t: (time - self.times[from]) / (self.times[from + 1] - self.times[from]) }
+    }
+
+    fn search(&self, time: f32) -> Span {
         let bucket = self.bucket(time);
         let (first, end) = (self.keys_before[bucket] as usize, self.keys_before[bucket + 1] as usize);
         let to = first + self.times[first..end].partition_point(|&key_time| key_time <= time);
@@ -52,7 +66,7 @@ impl Timeline {
         if to == 0 || to == self.times.len() {
             return Span { from, to: from, t: 0.0 };
         }
-        Span { from, to, t: (time - self.times[from]) / (self.times[to] - self.times[from]) }
+        self.span(from, time)
     }
 
     /// Never falls as `time` grows, which is all that `locate` needs to be exact. The half puts evenly spaced keys in

@@ -31,8 +31,22 @@ pub(super) fn filled(
     items: &[impl Pod],
 ) -> Result<wgpu::Buffer> {
     let buffer = empty(device, label, usage, size_of_val(items) as u64)?;
-    queue.write_buffer(&buffer, 0, bytemuck::cast_slice(items));
+    upload(queue, &buffer, items);
     Ok(buffer)
+}
+
+#[cfg(test)]
+thread_local! {
+    /// The size in bytes of each upload.
+    pub(super) static UPLOADS: std::cell::RefCell<Vec<usize>> = Default::default();
+}
+
+fn upload(queue: &wgpu::Queue, buffer: &wgpu::Buffer, items: &[impl Pod]) {
+    if !items.is_empty() {
+        #[cfg(test)]
+        UPLOADS.with_borrow_mut(|uploads| uploads.push(size_of_val(items)));
+        queue.write_buffer(buffer, 0, bytemuck::cast_slice(items));
+    }
 }
 
 /// Waits for the device, then hands `read` the bytes of a buffer made with `MAP_READ`.
@@ -73,9 +87,7 @@ impl Stream {
             let roomy = size.next_power_of_two().min(limit(device, usage)).max(size);
             self.buffer = empty(device, self.label, usage, roomy)?;
         }
-        if size > 0 {
-            queue.write_buffer(&self.buffer, 0, bytemuck::cast_slice(items));
-        }
+        upload(queue, &self.buffer, items);
         Ok(())
     }
 }

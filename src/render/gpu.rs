@@ -50,13 +50,18 @@ pub(super) fn checked<T>(device: &wgpu::Device, work: impl FnOnce() -> Result<T>
     // Scopes close innermost first, which also puts running out of memory ahead of the errors that follow from it.
     let errors = scopes.into_iter().rev().map(|scope| pollster::block_on(scope.pop()));
     match (errors.fold(None, Option::or), result) {
-        (Some(wgpu::Error::OutOfMemory { .. }), _) => Err(Error::new("the graphics device is out of memory")),
-        (Some(error), Ok(_)) => {
-            let words: Vec<String> = error.to_string().split_whitespace().map(str::to_owned).collect();
-            Err(Error::new(format!("the graphics device refused: {}", words.join(" "))))
-        }
+        (Some(error @ wgpu::Error::OutOfMemory { .. }), _) | (Some(error), Ok(_)) => Err(refusal(&error)),
         (_, result) => result,
     }
+}
+
+/// One of wgpu's errors, in one line.
+pub(crate) fn refusal(error: &wgpu::Error) -> Error {
+    if let wgpu::Error::OutOfMemory { .. } = error {
+        return Error::new("the graphics device is out of memory");
+    }
+    let report = error.to_string();
+    Error::new(format!("the graphics device refused: {}", report.split_whitespace().collect::<Vec<_>>().join(" ")))
 }
 
 /// Mesa's drivers print notes about conformance and a missing desktop as they start, and offer no way to stop that

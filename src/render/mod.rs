@@ -27,8 +27,9 @@ mod texture;
 mod uniforms;
 mod view;
 
-pub(crate) use gpu::Gpu;
-pub(crate) use offscreen::{Offscreen, save_png};
+pub(crate) use gpu::{Gpu, refusal};
+pub(crate) use offscreen::Offscreen;
 pub(crate) use readback::GpuSkinner;
 pub use renderer::Renderer;
 pub(crate) use shaders::shader_files;
+pub(crate) use texture::descriptor as texture_descriptor;

@@ -1,14 +1,12 @@
 //! Pictures with no window: screenshots and captures.
 
-use std::path::Path;
-
 use image::RgbaImage;
 use wgpu::{BufferUsages, TextureFormat, TextureUsages};
 
 use super::gpu::{Gpu, checked};
 use super::renderer::{Renderer, check_size};
 use super::{buffer, texture};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::world::scene::Scene;
 
 const FORMAT: TextureFormat = TextureFormat::Rgba8Unorm;
@@ -56,14 +54,4 @@ impl Offscreen {
             image
         })
     }
-}
-
-/// Makes the file's folder too, if it is missing.
-pub(crate) fn save_png(image: &RgbaImage, path: &Path) -> Result<()> {
-    let failed =
-        |error: &dyn std::fmt::Display| Error::new(format!("could not write the picture: {error}")).in_file(path);
-    if let Some(folder) = path.parent() {
-        std::fs::create_dir_all(folder).map_err(|error| failed(&error))?;
-    }
-    image.save_with_format(path, image::ImageFormat::Png).map_err(|error| failed(&error))
 }

@@ -8,7 +8,7 @@ use super::geometry::Vertex;
 use super::gpu::checked;
 use super::shaders::Sources;
 use crate::asset::{TextureSlot, Topology};
-use crate::error::Result;
+use crate::error::{Result, ensure};
 
 pub(super) const DEPTH_FORMAT: TextureFormat = TextureFormat::Depth32Float;
 
@@ -106,12 +106,19 @@ pub(super) struct Pipelines {
 
 impl Pipelines {
     pub fn new(device: &wgpu::Device, format: TextureFormat) -> Result<Self> {
-        let needed =
-            wgpu::TextureFormatFeatureFlags::MULTISAMPLE_X4 | wgpu::TextureFormatFeatureFlags::MULTISAMPLE_RESOLVE;
+        use wgpu::TextureFormatFeatureFlags as Flags;
+        let wgpu::TextureFormatFeatures { allowed_usages, flags } =
+            format.guaranteed_format_features(device.features());
+        ensure!(
+            allowed_usages.contains(wgpu::TextureUsages::RENDER_ATTACHMENT)
+                && flags.contains(Flags::BLENDABLE)
+                && format.components() >= 3,
+            "can't draw to a {format:?} target; it needs red, green and blue that this device can draw to and blend"
+        );
         Ok(Self {
             layouts: Layouts::new(device),
             format,
-            samples: if format.guaranteed_format_features(device.features()).flags.contains(needed) { 4 } else { 1 },
+            samples: if flags.contains(Flags::MULTISAMPLE_X4 | Flags::MULTISAMPLE_RESOLVE) { 4 } else { 1 },
             device: device.clone(),
             module: Sources::built_in().compile(device)?,
             made: FxHashMap::default(),

@@ -23,6 +23,8 @@ use crate::world::scene::Scene;
 
 /// Draws scenes on a wgpu device. It uploads a model when it first meets it, and frees it once the model is dropped.
 ///
+/// It draws a whole picture, with its own backdrop, ground and lights. If the device is lost, make a new one.
+///
 /// ```no_run
 /// # use sinew::{Renderer, Scene, wgpu};
 /// # fn draw(device: &wgpu::Device, queue: &wgpu::Queue, target: &wgpu::Texture, scene: &Scene) -> sinew::Result<()> {
@@ -63,10 +65,17 @@ struct Attachments {
     multisampled: Option<TextureView>,
 }
 
+impl std::fmt::Debug for Renderer {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_struct("Renderer").field("format", &self.pipelines.format).finish_non_exhaustive()
+    }
+}
+
 impl Renderer {
     /// A renderer for targets of this format. wgpu's default limits are enough, and it needs no optional feature.
     ///
-    /// A float target gets linear light, and any other gets sRGB, whether its format says so or not.
+    /// A float target gets linear light, and any other gets sRGB, whether its format says so or not. It fails for
+    /// a format that the device can't blend, such as `Rgba32Float` without `FLOAT32_BLENDABLE`.
     pub fn new(device: &wgpu::Device, queue: &wgpu::Queue, format: TextureFormat) -> Result<Self> {
         checked(device, || {
             let software = device.adapter_info().device_type == wgpu::DeviceType::Cpu;
@@ -100,7 +109,10 @@ impl Renderer {
     }
 
     /// Draws over the whole of `target`, which is `size` pixels wide and high, and submits the work to the queue.
-    /// A size of zero draws nothing.
+    /// A size of zero, as a minimised window has, draws nothing.
+    ///
+    /// `target` needs this renderer's format, one sample and the `RENDER_ATTACHMENT` usage. Any other is an error, as is
+    /// a scene beyond the device's limits; the renderer is still good afterwards.
     pub fn render(&mut self, scene: &Scene, target: &TextureView, size: [u32; 2]) -> Result<()> {
         if size.contains(&0) {
             return Ok(());
@@ -108,8 +120,8 @@ impl Renderer {
         check_size(&self.device, size)?;
         let camera = &scene.camera;
         ensure!(
-            camera.position.is_finite() && camera.target.is_finite(),
-            "the camera's position or target is not finite"
+            camera.position.is_finite() && camera.target.is_finite() && camera.field_of_view.is_finite(),
+            "the camera's position, target or field of view is not finite"
         );
         let device = self.device.clone();
         let drawn = checked(&device, || {

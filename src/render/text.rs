@@ -74,7 +74,7 @@ impl Text {
         let margin = (Vec2::new(0.4, 0.15) * pixels).round();
         let baseline = Vec2::Y * (font.ascent() + (cell.y - pixels) / 2.0).round();
 
-        let mut corner = (scene.corner_inset + pixels * 0.7).round();
+        let mut corner = Vec2::splat(pixels * 0.7).round();
         for label in &scene.labels {
             let text = scene.text_of(label);
             let (columns, rows) =

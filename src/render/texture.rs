@@ -71,7 +71,8 @@ pub(super) fn create(device: &wgpu::Device, format: wgpu::TextureFormat, size: [
     device.create_texture(&wgpu::TextureDescriptor { mip_level_count: levels, ..descriptor(format, size, usage) })
 }
 
-pub(super) fn descriptor(
+/// Two-dimensional, with one level and one sample.
+pub(crate) fn descriptor(
     format: wgpu::TextureFormat,
     [width, height]: [u32; 2],
     usage: wgpu::TextureUsages,

@@ -40,19 +40,16 @@ const FUNCTIONS: [(&str, Binding); 16] = [
         Ok(MultiValue::new())
     }),
     ("events", |stage, lua, [name, ..]| {
-        results(lua, stage.events(arg::<Option<String>>(name, "scenario.events")?.as_deref())?)
+        let name = arg::<Option<String>>(name, "scenario.events")?;
+        name.iter().for_each(|name| stage.host.script.check_event_name(name));
+        results(lua, stage.events(name.as_deref())?)
     }),
     ("reload", |stage, lua, _| {
         stage.host.between_ticks("reload")?;
         success(lua, stage.reload())
     }),
     ("edit", edit),
-    ("replay", |stage, lua, [path, last, first]| {
-        let tick = |value, what| Ok::<_, Error>(arg::<Option<usize>>(value, what)?.map(|tick| tick as u64));
-        let (last, first) =
-            (tick(last, "scenario.replay: the ticks")?, tick(first, "scenario.replay: the first tick")?);
-        stage.replay(&file(lua, path, "scenario.replay")?, last, first).map(nothing)
-    }),
+    ("replay", replay),
     ("measure", measure),
     ("snapshot", |stage, _, [name, actor, _]| {
         let name: String = arg(name, "scenario.snapshot: the name")?;
@@ -169,6 +166,14 @@ fn edit(stage: &Stage, lua: &Lua, [path, old, new]: &Args) -> Result<MultiValue>
     stage.host.between_ticks("edit a file")?;
     stage.files.replace(&path, &old, &new).map_err(|error| error.during("scenario.edit"))?;
     success(lua, stage.save(&path))
+}
+
+fn replay(stage: &Stage, lua: &Lua, [path, options, _]: &Args) -> Result<MultiValue> {
+    const WHAT: &str = "scenario.replay";
+    let options = Options::new(options, WHAT, &["from", "to"])?;
+    let (from, to) = (options.get::<usize>("from")?.unwrap_or(1), options.get::<usize>("to")?);
+    ensure!(from >= 1, "{WHAT}: ticks count from 1, and from is 0");
+    stage.replay(&file(lua, path, WHAT)?, from as u64..=to.map_or(u64::MAX, |to| to as u64)).map(nothing)
 }
 
 fn measure(stage: &Stage, lua: &Lua, [actor, options, _]: &Args) -> Result<MultiValue> {

@@ -60,6 +60,6 @@ fn is_hidden(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
 }
 
-fn is_spec(path: &Path) -> bool {
+pub(crate) fn is_spec(path: &Path) -> bool {
     !is_hidden(path) && path.file_name().is_some_and(|name| name.to_string_lossy().to_lowercase().ends_with(SUFFIX))
 }

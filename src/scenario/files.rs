@@ -5,8 +5,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use crate::asset::{Disk, Files, identity};
+use crate::asset::{Disk, Files};
 use crate::error::{Error, Result};
+use crate::host::output::real_path;
 use crate::host::watch::content_hash;
 use crate::lock::lock;
 use crate::text::{decode, short_path};
@@ -51,11 +52,6 @@ impl Files for Originals {
 pub(super) struct Edited {
     originals: Arc<Originals>,
     edits: Mutex<BTreeMap<PathBuf, Arc<[u8]>>>,
-}
-
-/// One name for a file, whichever folders and links lead to it.
-pub(super) fn real_path(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| identity(path))
 }
 
 impl Edited {

@@ -59,7 +59,7 @@ impl History {
             started.extend(playbacks().filter(|playback| !known.contains(&playback.id.address())));
             self.playbacks = playbacks().map(|playback| playback.id.clone()).collect();
         }
-        let tick = world.tick();
+        let tick = world.tick_count();
         // One that has not moved yet was started in answer to the events.
         let plays = |moved: bool| {
             let plays = started.iter().filter(move |playback| (playback.moved != 0.0) == moved);
@@ -88,7 +88,7 @@ impl History {
             }
             Happening::Action(_) => None,
         };
-        self.recent.push_back(Entry { tick: world.tick(), actor, happening });
+        self.recent.push_back(Entry { tick: world.tick_count(), actor, happening });
     }
 
     /// The last few happenings in words, oldest first, each with its tick.

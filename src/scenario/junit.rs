@@ -1,20 +1,19 @@
 //! The report that CI servers read.
 
 use std::fmt::{self, Write};
-use std::io::Write as _;
 use std::path::Path;
 
 use super::outcome::{Tally, Tested, Verdict};
 use super::report::explain;
 use crate::error::Result;
-use crate::host::output::{cannot_write, create};
+use crate::host::output::write_whole;
 use crate::text::short_path;
 
 /// Writes JUnit XML with a `testsuite` for each spec file. Makes the file's folder too, if it is missing.
 pub(crate) fn write_junit(path: &Path, tests: &[Tested]) -> Result<()> {
     let mut xml = String::new();
     let _ = write_suites(&mut xml, tests);
-    create(path)?.write_all(xml.as_bytes()).map_err(|error| cannot_write(path, error))
+    write_whole(path, xml.as_bytes())
 }
 
 fn write_suites(xml: &mut String, tests: &[Tested]) -> fmt::Result {

@@ -110,7 +110,7 @@ impl Measure {
         }
         self.poses += 1;
         if self.poses > 2 && !self.joints.is_empty() {
-            self.pop.offer(largest.0.sqrt(), world.tick(), self.rig.skeleton().name(largest.1));
+            self.pop.offer(largest.0.sqrt(), world.tick_count(), self.rig.skeleton().name(largest.1));
         }
     }
 
@@ -128,8 +128,8 @@ impl Measure {
             foot.plant = (lift <= self.contact).then_some((position, travel));
             if counts && foot.plant.is_some() {
                 foot.ticks_planted += 1;
-                self.slide.offer(travel, world.tick(), skeleton.name(node));
-                self.sink.offer(-lift, world.tick(), skeleton.name(node));
+                self.slide.offer(travel, world.tick_count(), skeleton.name(node));
+                self.sink.offer(-lift, world.tick_count(), skeleton.name(node));
             }
         }
     }

@@ -24,7 +24,7 @@ mod spec;
 mod stage;
 mod suite;
 
-pub(crate) use discover::discover;
+pub(crate) use discover::{discover, is_spec};
 pub(crate) use junit::write_junit;
 pub(crate) use outcome::{Tally, Tested};
 pub(crate) use report::Report;

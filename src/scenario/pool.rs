@@ -10,8 +10,8 @@ use std::sync::mpsc::{Sender, channel};
 
 use crate::error::{Error, Result};
 
-/// Enough for Lua's deepest nesting of calls into bindings, in a debug build too.
-const STACK_SIZE: usize = 64 << 20;
+/// As much as a main thread has, so that what `sinew run` can load a test can too.
+const STACK_SIZE: usize = 8 << 20;
 
 /// Gives a job's result in its stead. Any thread may call it.
 pub(super) type GiveUp<R> = Arc<dyn Fn(R) + Send + Sync>;

@@ -6,6 +6,8 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use rustc_hash::FxHashSet;
+
 use super::outcome::{Failure, Tally, Tested, Verdict};
 use crate::text::{printable, short_path};
 
@@ -22,11 +24,13 @@ pub(crate) struct Report {
     quiet: bool,
     /// The file whose name was last written.
     file: Option<Arc<Path>>,
+    /// Those shown so far. A model's come again in every test that loads it.
+    warnings: FxHashSet<String>,
 }
 
 impl Report {
     pub fn new(colours: bool, quiet: bool) -> Self {
-        Self { colours, quiet, file: None }
+        Self { colours, quiet, file: None, warnings: FxHashSet::default() }
     }
 
     fn paint(&self, colour: &str, text: &str) -> String {
@@ -35,7 +39,9 @@ impl Report {
     }
 
     pub fn test(&mut self, out: &mut dyn Write, test: &Tested) -> io::Result<()> {
-        let (output, name) = (&test.outcome.output.text, &test.name);
+        let is_news = |line: &&str| !line.starts_with("warning: ") || self.warnings.insert((*line).to_owned());
+        let output: String = test.outcome.output.text.split_inclusive('\n').filter(is_news).collect();
+        let name = &test.name;
         let (colour, word, name, output) = match &test.outcome.verdict {
             Verdict::Passed if self.quiet && output.is_empty() => return Ok(()),
             Verdict::Passed => (GREEN, "ok     ", name.clone(), output.as_str()),

@@ -8,7 +8,8 @@ use crate::error::Result;
 /// Draws the world as the last tick left it, to a PNG file among the spec's snapshots.
 #[cfg(feature = "gpu")]
 pub(super) fn take(stage: &Stage, name: &str, size: [u32; 2]) -> Result<PathBuf> {
-    use crate::render::{Offscreen, save_png};
+    use crate::host::output::write_png;
+    use crate::render::Offscreen;
 
     /// Opening an adapter and compiling the shaders takes far longer than a picture.
     static OFFSCREEN: std::sync::Mutex<Option<Result<Offscreen>>> = std::sync::Mutex::new(None);
@@ -21,7 +22,7 @@ pub(super) fn take(stage: &Stage, name: &str, size: [u32; 2]) -> Result<PathBuf>
         stage.host.world().fill_scene(&mut scene, 1.0, size[0] as f32 / size[1].max(1) as f32);
         let picture = offscreen.render(&scene, size)?;
         offscreen.renderer.take_warnings().iter().for_each(|warning| stage.say(&format!("warning: {warning}")));
-        save_png(&picture, &path)
+        write_png(&path, &picture)
     };
     stage.host.script.vm().unmetered(draw).map_err(|error| error.during("scenario.screenshot"))?;
     Ok(path)

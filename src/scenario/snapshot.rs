@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
-use std::io::{ErrorKind, Write as _};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
@@ -12,7 +12,7 @@ use super::stage::Stage;
 use crate::animator::ActorId;
 use crate::asset::{Disk, Files};
 use crate::error::{Error, Result, bail, ensure};
-use crate::host::output::{cannot_write, create};
+use crate::host::output::write_whole;
 use crate::lock::lock;
 use crate::pose::{model_matrices, model_rotation};
 use crate::text::{decode, short_path};
@@ -103,8 +103,7 @@ pub(super) fn check(stage: &Stage, name: &str, actor: ActorId) -> Result<()> {
 
 /// Stores an actor's pose as the snapshot that a spec calls `name`.
 pub(crate) fn write_snapshot(world: &World, actor: ActorId, spec: &Path, name: &str) -> Result<()> {
-    let (path, text) = (file_for(spec, name, "snap"), text(&rows(world, actor)?));
-    create(&path)?.write_all(text.as_bytes()).map_err(|error| cannot_write(&path, error))
+    write_whole(&file_for(spec, name, "snap"), text(&rows(world, actor)?).as_bytes())
 }
 
 fn rows(world: &World, id: ActorId) -> Result<Vec<Row>> {
@@ -156,7 +155,9 @@ fn version(text: &str) -> Option<u64> {
 fn refuse_newer(text: &str) -> Result<()> {
     match version(text) {
         Some(version) if version > VERSION.into() => {
-            bail!("it is a snapshot of format version {version}, from a newer Sinew; this one reads version {VERSION}")
+            bail!(
+                "the snapshot has format version {version}, and this Sinew reads up to version {VERSION}; update Sinew"
+            )
         }
         _ => Ok(()),
     }

@@ -1,6 +1,7 @@
 //! One test's world, as its spec drives it.
 
 use std::cell::{Cell, RefCell};
+use std::ops::RangeInclusive;
 use std::path::Path;
 use std::rc::{Rc, Weak};
 use std::sync::{Arc, Mutex};
@@ -8,12 +9,13 @@ use std::time::Instant;
 
 use mlua::Table;
 
-use super::files::{Edited, real_path};
+use super::files::Edited;
 use super::history::History;
 use super::measure::Measure;
 use super::outcome::{Failure, Output};
 use super::suite::Suite;
 use crate::error::{Error, Result, bail, ensure};
+use crate::host::output::real_path;
 use crate::host::{Host, HostOptions, Recording};
 use crate::lock::lock;
 use crate::script::Request;
@@ -127,8 +129,8 @@ impl Stage {
         Ok(())
     }
 
-    /// Runs a recording's ticks, or those from `first` to `last`, each with its input.
-    pub fn replay(&self, path: &Path, last: Option<u64>, first: Option<u64>) -> Result<()> {
+    /// Runs a recording's ticks that lie in a range, each with its input.
+    pub fn replay(&self, path: &Path, ticks: RangeInclusive<u64>) -> Result<()> {
         let recording = Recording::read(path, &*self.files)?;
         let Recording { seed, hz, .. } = recording;
         if (seed, hz) != self.timing {
@@ -141,7 +143,7 @@ impl Stage {
             "a recording holds only input: call scenario.load before scenario.replay"
         );
         self.catch_up();
-        for tick in first.unwrap_or(1).max(1)..=recording.ticks.min(last.unwrap_or(u64::MAX)) {
+        for tick in *ticks.start()..=recording.ticks.min(*ticks.end()) {
             recording.before(tick).try_for_each(|action| self.host.perform(action))?;
             self.tick(self.host.dt)?;
             if self.host.exit_code().is_some() {
@@ -241,7 +243,7 @@ impl Stage {
         self.catch_up();
         let world = self.host.world();
         let recent = self.history.borrow().recent(&world);
-        Failure { error, hook, moment: Some((world.tick(), world.time())), recent }
+        Failure { error, hook, moment: Some((world.tick_count(), world.time())), recent }
     }
 }
 

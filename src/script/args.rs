@@ -67,10 +67,9 @@ pub(crate) fn describe(value: &Value) -> String {
             let shown: String = text.chars().take(LONGEST_SHOWN).collect();
             format!("a string (\"{shown}{}\")", if shown.len() < text.len() { "…" } else { "" })
         }
-        Value::UserData(object) => match (Vector::read(value), object.type_name()) {
+        Value::UserData(_) => match (Vector::read(value), native::object::type_name(value)) {
             (Some(vector), _) => vector.to_string(),
-            (None, Ok(name)) => format!("an object ({})", name.to_string_lossy()),
-            (None, Err(_)) => "an object".to_owned(),
+            (None, name) => with_article(name.as_deref().unwrap_or("object")),
         },
         Value::Table(_) => match Vector::read(value) {
             Some(plain) => format!("a table of {} numbers", plain.kind.size()),
@@ -79,6 +78,11 @@ pub(crate) fn describe(value: &Value) -> String {
         Value::Thread(_) => "a coroutine".to_owned(),
         other => format!("a {}", other.type_name()),
     }
+}
+
+/// "an actor", "a layer".
+pub(crate) fn with_article(noun: &str) -> String {
+    format!("{} {noun}", if noun.starts_with(['a', 'e', 'i', 'o', 'u']) { "an" } else { "a" })
 }
 
 macro_rules! args {
@@ -153,7 +157,8 @@ fn vector(value: &Value, kinds: &[Kind], wanted: &str) -> Result<Vector> {
 }
 
 fn rotation(value: &Value) -> Result<DQuat> {
-    let lanes = vector(value, &[if value.is_table() { Kind::Vec4 } else { Kind::Quat }], "a quat")?.lanes;
+    const WANTED: &str = "a quat, such as quat.euler(x, y, z) in radians";
+    let lanes = vector(value, &[if value.is_table() { Kind::Vec4 } else { Kind::Quat }], WANTED)?.lanes;
     ensure!(lanes != DVec4::ZERO, "a quat of zeros is not a rotation; no turn at all is quat.identity");
     // One that is already of unit length reads back with the bits it was given.
     let is_unit = (lanes.length_squared() - 1.0).abs() < 1e-14;
@@ -297,7 +302,10 @@ mod tests {
         assert!(read::<Vec3>("vec3(1e39)").unwrap_err().contains("too large"));
         assert_eq!(read::<DVec3>("vec3(0 / 0, 1, 2)").unwrap_err(), "it: expected finite numbers, got vec3(nan, 1, 2)");
         assert_eq!(read::<DVec3>("{ 1, 2 }").unwrap_err(), "it: expected a vec3, got a table of 2 numbers");
-        assert_eq!(read::<Quat>("vec4.w").unwrap_err(), "it: expected a quat, got vec4(0, 0, 0, 1)");
+        assert_eq!(
+            read::<Quat>("vec4.w").unwrap_err(),
+            "it: expected a quat, such as quat.euler(x, y, z) in radians, got vec4(0, 0, 0, 1)"
+        );
         assert!(read::<Quat>("quat(0, 0, 0, 0)").unwrap_err().contains("zeros"));
         assert!(read::<usize>("-1").is_err() && read::<usize>("1.5").is_err() && read::<String>("1").is_err());
         assert!(read::<asset::Value>("0 / 0").is_err() && read::<asset::Value>("{ 1, 1 / 0 }").is_err());

@@ -44,6 +44,8 @@ pub(super) struct Origin {
     pub load: Option<u32>,
     /// Whether it goes when that load is replaced: set-up, its tasks, and what those register.
     pub ends_with_load: bool,
+    /// The actor whose behavior it came from.
+    pub behavior: Option<ActorId>,
 }
 
 /// What a handler and a task have in common: they end when cancelled, with their actor, or with their load.
@@ -165,10 +167,12 @@ impl Cx<'_> {
         lists.extend(list.map(|list| (topic, list)));
     }
 
-    /// Drops the handlers that have ended, and those that `keep` refuses. Set-up's come first afterwards.
+    /// Cancels the handlers that `keep` refuses, and drops all that have ended.
     pub(super) fn sweep_handlers(&self, keep: impl Fn(&Lifetime) -> bool) {
         self.handlers.lists.borrow_mut().retain(|_, list| {
-            Rc::make_mut(list).retain(|handler| self.lives(&handler.lifetime) && keep(&handler.lifetime));
+            let lifetimes = list.iter().map(|handler| &handler.lifetime);
+            lifetimes.filter(|lifetime| !keep(lifetime)).for_each(|lifetime| lifetime.cancelled.set(true));
+            Rc::make_mut(list).retain(|handler| self.lives(&handler.lifetime));
             !list.is_empty()
         });
     }
@@ -203,7 +207,7 @@ impl Cx<'_> {
         argument: &dyn Fn() -> Result<&'a Value>,
     ) -> Result<()> {
         let Some(list) = self.list(topic) else { return Ok(()) };
-        let (vm, loading, mut any_ended) = (self.vm(), self.handlers.held.borrow().is_some(), false);
+        let (vm, loading, mut any_ended) = (self.vm(), self.is_loading(), false);
         for (index, handler) in list.iter().enumerate() {
             self.prefetch_handlers(&list[index..]);
             if !self.lives(&handler.lifetime) {

@@ -7,13 +7,15 @@ use std::sync::Arc;
 
 use mlua::{Function, Table, Value};
 
+use super::behaviors::Behavior;
 use super::handlers::Origin;
+use super::machines::Machine;
 use super::setup::Log;
 use super::vm::Rng;
 use super::{Cx, Script, api};
 use crate::animator::{ActorId, LayerId};
-use crate::asset::{Declaration, Declarations, ModelOptions};
-use crate::error::{Error, Result, ensure};
+use crate::asset::{Declarations, ModelOptions};
+use crate::error::{Result, ensure};
 use crate::world::ModelId;
 
 /// What a reload has to tell.
@@ -22,12 +24,16 @@ use crate::world::ModelId;
 pub struct Reloaded {
     /// How many tasks and handlers go on with the code that they began with.
     pub on_old_code: usize,
+    /// How many of set-up's tasks were under way, and start again from their top.
+    pub restarted: usize,
 }
 
 #[derive(Default)]
 pub(super) struct Loads {
     /// The number of the last load that succeeded, from 1.
     pub committed: Cell<u32>,
+    /// The number of the load under way, or else the same.
+    begun: Cell<u32>,
     pub reloads: Cell<u32>,
     entries: RefCell<Vec<PathBuf>>,
     /// Where modules are while no entry script says.
@@ -40,13 +46,12 @@ pub(super) struct Loads {
 pub(super) struct Kept {
     /// The present load's, which behaviors are required from.
     globals: Option<Table>,
-    /// Each actor's behavior, and whether set-up gave it.
-    pub behaviors: BTreeMap<ActorId, (String, bool)>,
+    pub behaviors: BTreeMap<ActorId, Behavior>,
     /// What was said about models at run time, which no set-up will say again.
     pub models: BTreeMap<ModelId, (ModelOptions, Declarations)>,
     /// The models that the present load's set-up has asked for.
     pub setup_models: Vec<ModelId>,
-    pub machines: rustc_hash::FxHashMap<LayerId, (Value, Origin)>,
+    pub machines: rustc_hash::FxHashMap<LayerId, Machine>,
     /// Actors that the running set-up has made again although the run had removed them.
     pub revenants: Vec<ActorId>,
     pub names_made_up: u64,
@@ -91,7 +96,7 @@ impl Script {
     /// Starts again in a fresh world.
     pub fn restart(&self) -> Result<()> {
         let cx = self.cx();
-        ensure!(cx.handlers.held.borrow().is_none(), "set-up can't restart");
+        ensure!(!cx.is_loading(), "set-up can't restart");
         if let Err(error) = cx.close_tasks(|_| true) {
             cx.warn(error.report());
         }
@@ -131,8 +136,18 @@ impl Script {
 }
 
 impl Cx<'_> {
+    /// Whether a load is under way, which may yet fail.
+    pub(super) fn is_loading(&self) -> bool {
+        self.handlers.held.borrow().is_some()
+    }
+
+    /// The load under way, or else the last that succeeded.
+    pub(super) fn present_load(&self) -> u32 {
+        self.loads.begun.get()
+    }
+
     fn transact(&self, entries: &[PathBuf], mode: Mode) -> Result<Reloaded> {
-        ensure!(self.handlers.held.borrow().is_none(), "set-up can't load or reload a script");
+        ensure!(!self.is_loading(), "set-up can't load or reload a script");
         let _budget = self.vm().budget();
         let replacing = mode == Mode::Replace;
         self.vm().unmetered(|| self.call_prelude::<()>("begin_states", replacing))?;
@@ -148,12 +163,16 @@ impl Cx<'_> {
         self.setup.previous.replace(replacing.then(|| log_before.clone()));
 
         let load = self.loads.committed.get() + u32::from(replacing || self.loads.committed.get() == 0);
+        self.loads.begun.set(load);
+        self.event_names.take();
         let dispatched = self.handlers.dispatched.borrow().len();
         let (outcome, stream) =
-            self.as_setup(load, "setup", || (self.run_setup(entries, mode), self.vm().swap_rng(Rng::new(0, ""))));
+            self.as_setup(load, None, "setup", || (self.run_setup(entries, mode), self.vm().swap_rng(Rng::new(0, ""))));
         let held = self.handlers.held.take().map(|(_, held)| held).unwrap_or_default();
         self.setup.previous.take();
         if let Err(error) = outcome {
+            self.loads.begun.set(self.loads.committed.get());
+            self.event_names.take();
             self.world().roll_back(before.0);
             self.loads.kept.replace(before.1);
             self.slots_files.replace(before.2);
@@ -169,6 +188,7 @@ impl Cx<'_> {
 
         // From here on the load stands, and what old code does as it ends is only worth a warning.
         self.loads.committed.set(load);
+        let restarted = self.count_restarted_tasks(first_serial);
         self.carry_seed(stream);
         let mut trouble = vec![self.vm().unmetered(|| self.call_prelude("commit_states", ()))];
         if replacing {
@@ -178,7 +198,8 @@ impl Cx<'_> {
         trouble.into_iter().filter_map(Result::err).for_each(|error| self.warn(error.report()));
         self.world().settle();
         self.world().warn_of_unknown_slots();
-        Ok(Reloaded { on_old_code: self.promote_handlers() + self.promote_tasks() })
+        self.check_event_names();
+        Ok(Reloaded { on_old_code: self.promote_handlers() + self.promote_tasks(), restarted })
     }
 
     /// Handlers go on with set-up's random numbers if it chose a seed, unless the last load chose the same.
@@ -196,19 +217,12 @@ impl Cx<'_> {
             self.slots_files.borrow_mut().named_in_setup = false;
             let mut kept = self.loads.kept.borrow_mut();
             (kept.globals, kept.setup_models) = (None, Vec::new());
-            kept.behaviors.retain(|_, (_, from_setup)| !*from_setup);
-            kept.machines.retain(|_, (_, origin)| !origin.ends_with_load);
+            kept.machines.retain(|_, machine| !machine.origin.ends_with_load);
             drop(kept);
             let models = self.world().model_ids();
             vm.unmetered(|| models.into_iter().try_for_each(|model| self.world().reset_model(model)))?;
             self.repeat_live_declarations();
         }
-        let survivors: Vec<(ActorId, String)> = match mode {
-            Mode::Replace => {
-                self.loads.kept.borrow().behaviors.iter().map(|(actor, (module, _))| (*actor, module.clone())).collect()
-            }
-            Mode::Add => Vec::new(),
-        };
         for entry in entries {
             let globals = api::globals(*self, entry.parent().unwrap_or(Path::new("")))?;
             self.loads.kept.borrow_mut().globals = Some(globals.clone());
@@ -220,35 +234,13 @@ impl Cx<'_> {
                 self.slots_files.borrow_mut().named = None;
                 self.apply_slots_files();
             }
-        }
-        for (actor, module) in survivors {
-            let still_its_own = self.loads.kept.borrow().behaviors.get(&actor) == Some(&(module.clone(), false));
-            if still_its_own && self.world().actor(actor).is_ok() {
-                self.run_behavior(actor, &module)?;
-            }
-        }
-        if mode == Mode::Replace {
+            self.rerun_behaviors()?;
             for (model, noun, name, error) in self.repeat_live_declarations() {
                 self.loads.kept.borrow_mut().models.entry(model).or_default().1.remove(noun, name);
                 self.warn(format!("{error}, so it is dropped"));
             }
         }
         Ok(())
-    }
-
-    /// Declares again what was declared at run time, and returns what doesn't hold: model, noun, name and reason. It
-    /// is tried before, between and after the scripts and the behaviors, as either side may build on the other.
-    fn repeat_live_declarations(&self) -> Vec<(ModelId, &'static str, String, Error)> {
-        let kept = self.loads.kept.borrow();
-        let declarations = kept
-            .models
-            .iter()
-            .flat_map(|(model, (_, declared))| declared.iter().map(move |declaration| (*model, declaration)));
-        let declare = |(model, (name, declaration)): (ModelId, (&str, &Declaration))| {
-            let error = self.world().declare(model, name, declaration).err()?;
-            Some((model, declaration.noun(), name.to_owned(), error))
-        };
-        self.vm().unmetered(|| declarations.filter_map(declare).collect())
     }
 
     /// Ends what only the previous load had, and gives what was not edited its live value back.
@@ -291,10 +283,10 @@ impl Cx<'_> {
         outcome
     }
 
-    /// Runs `job` as set-up of a load, with a stream of random numbers of its own.
-    pub(super) fn as_setup<R>(&self, load: u32, stream: &str, job: impl FnOnce() -> R) -> R {
+    /// Runs `job` as set-up of a load, perhaps as an actor's behavior, with a stream of random numbers of its own.
+    pub(super) fn as_setup<R>(&self, load: u32, behavior: Option<ActorId>, stream: &str, job: impl FnOnce() -> R) -> R {
         let vm = self.vm();
-        let origin = Origin { load: Some(load), ends_with_load: true };
+        let origin = Origin { load: Some(load), ends_with_load: true, behavior };
         let outer = (
             self.setup.active.replace(true),
             self.handlers.origin.replace(origin),

@@ -2,15 +2,20 @@
 //!
 //! `vm` is the guarded Lua state, and `api` has one file for each type that scripts see; its bindings only convert and
 //! call. `handlers` and `tasks` keep what scripts register, and who owns it. `setup` logs what set-up code writes, and
-//! `load` uses that log to make a reload a transaction which changes only what was edited. `actors` runs
-//! behaviors, which are set-up too, and clears up after an actor that is removed.
+//! `load` uses that log to make a reload a transaction which changes only what was edited. `actors`, `behaviors`,
+//! `machines`, `models` and `slots_files` keep what a script has of each of those besides the world's part.
+#![deny(unsafe_code)]
 
 mod actors;
 mod api;
 pub(crate) mod args;
+mod behaviors;
+mod event_names;
 mod handlers;
 mod load;
+mod machines;
 pub(crate) mod math;
+mod models;
 #[cfg(feature = "window")]
 mod peek;
 mod setup;
@@ -75,6 +80,7 @@ struct Shared {
     tasks: tasks::Tasks,
     setup: setup::Setup,
     loads: load::Loads,
+    event_names: RefCell<event_names::EventNames>,
     slots_files: RefCell<slots_files::SlotsFiles>,
     host_functions: RefCell<Vec<(String, HostFunction)>>,
     /// The functions of `prelude.lua` and `state.lua`.
@@ -100,8 +106,8 @@ impl Cx<'_> {
     /// Runs a binding.
     #[inline]
     fn enter<R>(lua: &Lua, binding: impl FnOnce(Cx<'_>) -> Result<R>) -> mlua::Result<R> {
-        let shared = lua.app_data_ref::<Rc<Shared>>().ok_or_else(|| Error::new("the script has ended"))?;
-        Ok(binding(Cx { lua, shared: &shared })?)
+        let shared = Vm::owner(lua).ok_or_else(|| Error::new("the script has not started"))?;
+        Ok(binding(Cx { lua, shared })?)
     }
 
     #[inline]
@@ -141,11 +147,12 @@ impl Script {
             tasks: Default::default(),
             setup: Default::default(),
             loads: Default::default(),
+            event_names: Default::default(),
             slots_files: Default::default(),
             host_functions: Default::default(),
             prelude: vm.lua().create_table()?,
         });
-        vm.lua().set_app_data(shared.clone());
+        vm.set_owner(shared.clone());
         let private = vm.fresh_globals(Path::new(""))?;
         for (name, source) in [("prelude", include_str!("prelude.lua")), ("state", include_str!("state.lua"))] {
             vm.call::<()>(
@@ -211,7 +218,9 @@ impl Script {
 
     /// Hands the world's events to their handlers, and then the events that those cause.
     pub fn dispatch(&self) -> Result<()> {
-        self.cx().dispatch()
+        let outcome = self.cx().dispatch();
+        self.cx().check_event_names();
+        outcome
     }
 
     /// Swaps `events`, which it empties first, for all that were dispatched since the last call.
@@ -223,6 +232,12 @@ impl Script {
     /// A clip's event as its handlers get it. A playback's end has no such table.
     pub fn event_table(&self, event: &Event) -> Result<Option<Table>> {
         api::event_table(self.cx(), event)
+    }
+
+    /// Warns if no clip has an event of this name.
+    pub fn check_event_name(&self, name: &str) {
+        self.cx().note_event_name(name);
+        self.cx().check_event_names();
     }
 
     /// A node's name or path, given as that or as its object.

@@ -4,6 +4,7 @@
 //! previous load wrote gets its live value back, and each place that is no longer written goes back to its default.
 
 mod plays;
+mod values;
 
 use std::any::Any;
 use std::cell::{Cell, RefCell};
@@ -17,15 +18,19 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use super::Cx;
 use crate::animator::{ActorId, LayerId, PlaybackId};
 use crate::error::Result;
-use crate::world::World;
+use crate::world::{LayerMark, World};
 
 type Map<K, V> = IndexMap<K, V, FxBuildHasher>;
+pub(super) type Finished = Rc<Cell<bool>>;
 type Change = Rc<dyn Fn(&mut World) -> Result<()>>;
 
 const PLACING: [(Part, &str); 2] = [(Part::Itself, "position"), (Part::Itself, "rotation")];
 
 /// An actor by its name, which outlasts the actor itself, or `None` for the world.
 type Owner = Option<Arc<str>>;
+
+/// The actor whose behavior did something, if one did.
+type By = Option<ActorId>;
 
 /// A part of an actor or of the world.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -71,19 +76,22 @@ pub(super) struct Log {
 pub(super) struct Group {
     /// Whether set-up makes this actor.
     pub declared: bool,
+    pub declared_by: By,
     /// How many names have been made up from each stem.
     pub made_up: FxHashMap<String, u32>,
     writes: Map<(Part, &'static str), Write>,
     /// The parts that it declares, each with the way to remove it.
-    parts: Map<Part, Change>,
+    parts: Map<Part, (Change, By)>,
     /// Those that this load had to make, so that what an earlier one wrote to them says nothing.
     made: FxHashSet<Part>,
     /// The calls of `play` and `stop` on each layer, in order.
     plays: FxHashMap<Part, Vec<Played>>,
+    /// During a reload: each layer as it was before an edited call that a later one may cover.
+    marks: FxHashMap<Part, Rc<LayerMark>>,
     /// The arguments of the calls that can't be undone, in order.
     calls: FxHashMap<(Part, &'static str), Vec<Rc<dyn Any>>>,
-    /// Whether each task has finished, by its function's text.
-    tasks: FxHashMap<String, Vec<Rc<Cell<bool>>>>,
+    /// Whether each task has finished, by what its function is known by.
+    tasks: FxHashMap<Vec<u8>, Vec<(Finished, By)>>,
 }
 
 #[derive(Clone)]
@@ -97,6 +105,8 @@ struct Write {
     /// Puts back what was there before this load first wrote.
     revive: Option<Change>,
     reset: Option<Change>,
+    /// Set if only that behavior wrote there.
+    by: By,
 }
 
 impl Cx<'_> {
@@ -144,10 +154,10 @@ impl Cx<'_> {
         })
     }
 
-    /// Whether this is set-up, and the running load has written this field.
-    pub(super) fn has_written<S: Subject, V>(&self, field: &Field<S, V>, subject: &S) -> bool {
+    /// The value or arguments that the running load last wrote this field with.
+    pub(super) fn written<S: Subject, V, A: Clone + 'static>(&self, field: &Field<S, V>, subject: &S) -> Option<A> {
         let place = (subject.part(), field.name);
-        self.in_setup() && self.with_groups(subject, |group, _| group.writes.contains_key(&place)).unwrap_or(false)
+        self.with_groups(subject, |group, _| group.writes.get(&place)?.value.downcast_ref().cloned()).ok()?
     }
 
     /// Makes a call that can't be undone, unless this is set-up and the last load made the same one.
@@ -200,7 +210,9 @@ impl Cx<'_> {
             let reset = field.default.map(|default| change(default()));
             let first =
                 group.writes.get(&place).map(|earlier| earlier.first.as_ref().unwrap_or(&earlier.value).clone());
-            group.writes.insert(place, Write { value: Rc::new(arguments), first, equals, original, revive, reset });
+            let by =
+                self.behaving().filter(|&by| group.writes.get(&place).is_none_or(|earlier| earlier.by == Some(by)));
+            group.writes.insert(place, Write { value: Rc::new(arguments), first, equals, original, revive, reset, by });
         })
     }
 
@@ -221,7 +233,12 @@ impl Cx<'_> {
                 group.made.insert(part.clone());
             }
             if made || previous.is_some_and(|previous| previous.parts.contains_key(&part)) {
-                group.parts.insert(part, Rc::new(move |world| remove(world, &owned)));
+                let remove: Change = Rc::new(move |world| remove(world, &owned));
+                group
+                    .parts
+                    .entry(part)
+                    .and_modify(|known| known.0 = remove.clone())
+                    .or_insert((remove, self.behaving()));
             }
         })
     }
@@ -246,14 +263,15 @@ impl Cx<'_> {
         group.parts.keys().filter_map(name).collect()
     }
 
-    /// The flag that says whether a set-up task has finished. It is the last load's, if that had the same task.
-    pub(super) fn task_flag(&self, owner: &impl Subject, text: String) -> Result<Rc<Cell<bool>>> {
+    /// The flag that says whether a set-up task has finished. It is set already if the last load had the same task and
+    /// that finished. Of the things that the task is known by, the first that the last load knew decides.
+    pub(super) fn task_flag(&self, owner: &impl Subject, known_by: Vec<Vec<u8>>) -> Result<Finished> {
         self.with_groups(owner, |group, previous| {
-            let earlier = previous.and_then(|previous| previous.tasks.get(&text));
-            let flags = group.tasks.entry(text).or_default();
-            let flag =
-                Rc::new(Cell::new(earlier.and_then(|earlier| earlier.get(flags.len())).is_some_and(|flag| flag.get())));
-            flags.push(flag.clone());
+            let earlier = |key| previous?.tasks.get(key)?.get(group.tasks.get(key).map_or(0, Vec::len));
+            let flag = Rc::new(Cell::new(known_by.iter().find_map(earlier).is_some_and(|(flag, _)| flag.get())));
+            for key in known_by {
+                group.tasks.entry(key).or_default().push((flag.clone(), self.behaving()));
+            }
             flag
         })
     }
@@ -295,11 +313,35 @@ impl Log {
                 let unchanged = old.writes.get(place).is_some_and(|old| (write.equals)(&*write.value, &*old.value));
                 write.revive.iter().filter(|_| unchanged).for_each(&mut attempt);
             }
-            old.parts.iter().filter(|(part, _)| !new.parts.contains_key(*part)).for_each(|(_, remove)| attempt(remove));
+            old.parts
+                .iter()
+                .filter(|(part, _)| !new.parts.contains_key(*part))
+                .for_each(|(_, (remove, _))| attempt(remove));
         }
         for group in self.groups.values_mut() {
             group.writes.values_mut().for_each(|write| write.revive = None);
+            group.marks.clear();
         }
+    }
+
+    /// Forgets all that an actor's behavior did, and removes the parts that it declared. Returns the actors that it
+    /// declared, which are the caller's to remove.
+    pub fn retire(&mut self, actor: ActorId, world: &mut World) -> Vec<ActorId> {
+        let (by, mut made) = (Some(actor), Vec::new());
+        for (owner, group) in &mut self.groups {
+            group.writes.retain(|_, write| write.by != by);
+            group.plays.values_mut().for_each(|plays| plays.retain(|played| played.by != by));
+            group.tasks.values_mut().for_each(|tasks| tasks.retain(|task| task.1 != by));
+            group.parts.extract_if(.., |_, part| part.1 == by).for_each(|(_, (remove, _))| drop(remove(world)));
+            if group.declared_by == by {
+                (group.declared, group.declared_by) = (false, None);
+                made.extend(owner.as_ref().and_then(|name| world.find(name)));
+            }
+        }
+        if let Some(own) = world.actor(actor).ok().and_then(|actor| self.groups.get_mut(&Some(actor.name.clone()))) {
+            own.made_up.clear();
+        }
+        made
     }
 }
 
@@ -324,7 +366,9 @@ impl Subject for ActorId {
 }
 
 /// A slot, variable or property of an actor. The field's name tells which.
-impl Subject for (ActorId, Arc<str>) {
+pub(super) type Named = (ActorId, Arc<str>);
+
+impl Subject for Named {
     fn actor(&self) -> Option<ActorId> {
         Some(self.0)
     }

@@ -8,8 +8,9 @@ local exports = ...
 local states = {} ---@type table<integer, table> What scripts see.
 local declared = {} ---@type table<integer, table> The defaults that the present load has given.
 local pinned = {} ---@type table<integer, table> `state` options given at run time, which no reload gives again.
-local previous = {} ---@type table<integer, table> During a reload, the defaults that the last load gave.
-local undo ---@type { tables: table<table, table>, metatables: table<table, any>, declared: table }?
+local by_behavior = {} ---@type table<integer, table<string, true>> The keys of `declared` that its behavior gave first.
+local previous = {} ---@type table<integer, table> The defaults of the load or behavior that is being replaced.
+local undo ---@type { tables: table<table, table>, metatables: table<table, any>, declared: table, by_behavior: table }?
 
 ---@param value any
 ---@param open table<table, boolean>?
@@ -113,7 +114,7 @@ end
 
 ---@param owner integer
 ---@param defaults table?
----@param mode "setup"|"fill"|"pin"
+---@param mode "setup"|"behavior"|"fill"|"pin"
 ---@return table
 function exports.state(owner, defaults, mode)
   local live = states[owner] or {}
@@ -122,13 +123,32 @@ function exports.state(owner, defaults, mode)
   if mode == "fill" then
     fill(live, copy(defaults))
   elseif mode == "pin" then
-    pinned[owner], declared[owner] = copy(defaults), {}
-    apply(live, copy(defaults), declared[owner], {})
+    apply(live, copy(defaults), {}, {})
+    pinned[owner], declared[owner] = pinned[owner] or {}, declared[owner] or {}
+    for key, value in next, defaults do
+      pinned[owner][key], declared[owner][key] = copy(value), copy(value)
+      if by_behavior[owner] then by_behavior[owner][key] = nil end
+    end
   else
     declared[owner] = declared[owner] or {}
+    if mode == "behavior" then
+      by_behavior[owner] = by_behavior[owner] or {}
+      for key in next, defaults do
+        if type(key) == "string" and declared[owner][key] == nil then by_behavior[owner][key] = true end
+      end
+    end
     apply(live, copy(defaults), declared[owner], previous[owner] or {})
   end
   return live
+end
+
+---Makes way for another behavior's defaults, which then count as an edit of these. The values stay.
+---@param owner integer
+function exports.retire_defaults(owner)
+  local keys = by_behavior[owner]
+  if not keys then return end
+  previous[owner], by_behavior[owner] = {}, nil
+  for key in next, keys do previous[owner][key], declared[owner][key] = declared[owner][key], nil end
 end
 
 ---@return table<integer, table>
@@ -137,10 +157,10 @@ function exports.all_states() return states end
 ---@param owner integer?
 function exports.forget_state(owner)
   if not owner then
-    states, declared, pinned = {}, {}, {}
+    states, declared, pinned, by_behavior, previous = {}, {}, {}, {}, {}
     return
   end
-  states[owner], declared[owner], pinned[owner] = nil, nil, nil
+  for _, by_owner in ipairs { states, declared, pinned, by_behavior, previous } do by_owner[owner] = nil end
 end
 
 ---Notes the content of every table that can be reached from a state.
@@ -159,7 +179,8 @@ function exports.begin_states(reloading)
       end
     end
   end
-  undo = { tables = tables, metatables = metatables, declared = declared }
+  undo = { tables = tables, metatables = metatables, declared = declared, by_behavior = by_behavior }
+  by_behavior = reloading and {} or copy(by_behavior)
   previous, declared = reloading and declared or {}, copy(reloading and pinned or declared)
 end
 
@@ -180,5 +201,5 @@ function exports.roll_back_states()
     local metatable = undo.metatables[target]
     if not rawequal(metatable, getmetatable(target)) then pcall(setmetatable, target, metatable) end
   end
-  declared, previous, undo = undo.declared, {}, nil
+  declared, by_behavior, previous, undo = undo.declared, undo.by_behavior, {}, nil
 end

@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 use super::Cx;
 use super::args::arg;
 use super::handlers::Lifetime;
+use super::setup::Finished;
 use super::vm::{self, Resumed};
 use crate::animator::ActorId;
 use crate::error::{Error, Result, ensure};
@@ -18,7 +19,7 @@ pub(super) struct Task {
     thread: vm::Task,
     sleep: Cell<Sleep>,
     /// For a task of set-up's: where its finishing is noted for the next load.
-    finished: Option<Rc<Cell<bool>>>,
+    finished: Option<Finished>,
 }
 
 /// A wait, counted in fixed steps, so that it is exact unless a tick is given another length.
@@ -62,17 +63,17 @@ pub(super) fn sleep_function(lua: &Lua) -> Result<Function> {
 
 impl Cx<'_> {
     fn sleep(&self, seconds: f64) -> Sleep {
-        Sleep { tick: self.world().tick(), from: self.tasks.clock.get(), steps: seconds / self.step }
+        Sleep { tick: self.world().tick_count(), from: self.tasks.clock.get(), steps: seconds / self.step }
     }
 
     /// Starts a task on the next tick. There is none if set-up ran the same one to its end before.
     pub(super) fn start_task(&self, actor: Option<ActorId>, function: Function) -> Result<Option<Rc<Task>>> {
         let mut finished = None;
         if self.in_setup() {
-            let text = self.vm().function_text(&function).unwrap_or_default();
+            let known_by = self.identify(&function);
             let flag = match actor {
-                Some(actor) => self.task_flag(&actor, text)?,
-                None => self.task_flag(&(), text)?,
+                Some(actor) => self.task_flag(&actor, known_by)?,
+                None => self.task_flag(&(), known_by)?,
             };
             if flag.get() {
                 return Ok(None);
@@ -95,12 +96,22 @@ impl Cx<'_> {
         Ok(Some(task))
     }
 
+    /// What a function is known by from one load to the next: its text. Lua tells only which lines it is on, so one
+    /// that shares a line with another is also known by its code, which an edit to the other leaves alone.
+    fn identify(&self, function: &Function) -> Vec<Vec<u8>> {
+        let text = self.vm().function_text(function).unwrap_or_default();
+        let (first, rest) = text.split_once('\n').unwrap_or((&text, ""));
+        let shares_a_line =
+            first.matches("function").count() > 1 || rest.lines().last().is_some_and(|last| last.contains("function"));
+        std::iter::once(text.into_bytes()).chain(shares_a_line.then(|| function.dump(true))).collect()
+    }
+
     pub(super) fn advance_task_clock(&self) {
         self.tasks.clock.set(self.tasks.clock.get() + self.dt.get() / self.step);
     }
 
     pub(super) fn run_tasks(&self) -> Result<()> {
-        let (tick, count) = (self.world().tick(), self.tasks.all.borrow().len());
+        let (tick, count) = (self.world().tick_count(), self.tasks.all.borrow().len());
         let (now, length) = (self.tasks.clock.get(), self.dt.get() / self.step);
         let is_over = |sleep: Sleep| {
             let left = sleep.steps - (now - sleep.from);
@@ -176,6 +187,14 @@ impl Cx<'_> {
             self.tasks.all.borrow_mut().retain(|task| !task.lifetime.cancelled.get());
         }
         outcome
+    }
+
+    /// How many tasks of a set-up that is being replaced are under way, up to the number that the new one has started.
+    pub(super) fn count_restarted_tasks(&self, first_serial: u64) -> usize {
+        let tasks = self.tasks.all.borrow();
+        let of_setup = || tasks.iter().filter(|task| task.finished.is_some() && !task.lifetime.cancelled.get());
+        let ending = of_setup().filter(|task| self.is_outdated(task.lifetime.origin)).count();
+        ending.min(of_setup().filter(|task| task.lifetime.serial >= first_serial).count())
     }
 
     /// Puts the new set-up's tasks ahead of those that outlived the old one, and counts those.

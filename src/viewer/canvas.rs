@@ -1,7 +1,7 @@
 //! The window's surface: the scene and then the panels, drawn to it.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use egui::epaint::{ClippedPrimitive, Primitive};
@@ -11,29 +11,47 @@ use wgpu::CurrentSurfaceTexture;
 use crate::error::{Error, Result};
 use crate::host::watch::{Watcher, content_hash};
 use crate::lock::lock;
-use crate::render::{Gpu, Renderer, shader_files};
+use crate::render::{Gpu, Renderer, refusal, shader_files, texture_descriptor};
 use crate::world::scene::Scene;
+
+/// A surface may refuse some frames while its window is being resized. More than this many in a row is an error.
+const MOST_REFUSALS: u32 = 30;
 
 pub(super) struct Canvas {
     pub renderer: Renderer,
     /// How long the panels took to paint in the last frame, not counting the GPU.
     pub painting_time: Duration,
+    /// Whether the surface took the last frame.
+    pub has_presented: bool,
     painter: egui_wgpu::Renderer,
     /// What the scene is drawn to while panels take a part of the window.
     inset: Option<(wgpu::TextureView, [u32; 2], TextureId)>,
     shaders: Option<(PathBuf, Watcher)>,
-    surface: wgpu::Surface<'static>,
+    surface: Arc<wgpu::Surface<'static>>,
     configuration: wgpu::SurfaceConfiguration,
     configured: bool,
+    refusals: u32,
     /// What wgpu would otherwise panic about.
-    complaint: Arc<Mutex<Option<String>>>,
+    complaint: Arc<Mutex<Option<Error>>>,
+    /// Why the device is gone, as after a driver's reset. wgpu reports nothing else from then on.
+    loss: Arc<OnceLock<Error>>,
     gpu: Gpu,
     instance: wgpu::Instance,
     window: Arc<winit::window::Window>,
 }
 
-fn surface(instance: &wgpu::Instance, window: &Arc<winit::window::Window>) -> Result<wgpu::Surface<'static>> {
-    instance.create_surface(window.clone()).map_err(|_| Error::new("no graphics adapter can draw to this display"))
+fn surface(instance: &wgpu::Instance, window: &Arc<winit::window::Window>) -> Result<Arc<wgpu::Surface<'static>>> {
+    let surface = instance.create_surface(window.clone());
+    surface.map(Arc::new).map_err(|_| Error::new("no graphics adapter can draw to this display"))
+}
+
+impl Drop for Canvas {
+    fn drop(&mut self) {
+        // A lost device won't take back the frame that it lent, and wgpu panics if the surface is dropped without it.
+        if self.is_lost() {
+            std::mem::forget(self.surface.clone());
+        }
+    }
 }
 
 impl Canvas {
@@ -52,23 +70,36 @@ impl Canvas {
         let complaint = Arc::new(Mutex::new(None));
         let noted = complaint.clone();
         gpu.device.on_uncaptured_error(Arc::new(move |error: wgpu::Error| {
-            lock(&noted).get_or_insert(error.to_string());
+            lock(&noted).get_or_insert_with(|| refusal(&error));
         }));
+        let loss = Arc::new(OnceLock::new());
+        let noted = loss.clone();
+        gpu.device.set_device_lost_callback(move |_, cause| {
+            noted.get_or_init(|| Error::new(format!("the graphics device stopped working ({cause})")));
+        });
         let options = egui_wgpu::RendererOptions { dithering: false, ..Default::default() };
         Ok(Self {
             renderer: Renderer::new(&gpu.device, &gpu.queue, configuration.format)?,
             painter: egui_wgpu::Renderer::new(&gpu.device, configuration.format, options),
             painting_time: Duration::ZERO,
+            has_presented: false,
             inset: None,
             shaders: None,
             surface,
             configuration,
             configured: false,
+            refusals: 0,
             complaint,
+            loss,
             gpu,
             instance,
             window,
         })
+    }
+
+    /// Whether it will never draw again.
+    pub fn is_lost(&self) -> bool {
+        self.loss.get().is_some()
     }
 
     pub fn largest_side(&self) -> u32 {
@@ -95,20 +126,12 @@ impl Canvas {
         changes.free.drain().for_each(|id| self.painter.free_texture(&id));
     }
 
-    /// Returns whether the surface took the frame. If the scene can't be drawn, the panels still are.
-    pub fn draw(
-        &mut self,
-        scene: &Scene,
-        viewport: Rect,
-        mut shapes: Vec<ClippedPrimitive>,
-        scale: f32,
-    ) -> Result<bool> {
-        let size: [u32; 2] = self.window.inner_size().into();
-        if size.contains(&0) {
-            return Ok(true);
-        }
-        let size = size.map(|side| side.min(self.largest_side()));
-        let Some(frame) = self.next_frame(size)? else { return Ok(false) };
+    /// If the scene can't be drawn, the panels still are.
+    pub fn draw(&mut self, scene: &Scene, viewport: Rect, mut shapes: Vec<ClippedPrimitive>, scale: f32) -> Result<()> {
+        self.has_presented = false;
+        let size = <[u32; 2]>::from(self.window.inner_size()).map(|side| side.clamp(1, self.largest_side()));
+        let Some(frame) = self.next_frame(size)? else { return Ok(()) };
+        self.refusals = 0;
         let target = frame.texture.create_view(&Default::default());
         let inner = [viewport.width(), viewport.height()];
         let inner = [0, 1].map(|axis| ((inner[axis] * scale).round() as u32).clamp(1, size[axis]));
@@ -121,16 +144,21 @@ impl Canvas {
             shapes.insert(0, ClippedPrimitive { clip_rect: viewport, primitive: Primitive::Mesh(picture) });
             self.renderer.render(scene, &view, inner)
         };
+        // The panels' painter would panic.
+        self.check_loss()?;
         self.paint(&target, &shapes, &egui_wgpu::ScreenDescriptor { size_in_pixels: size, pixels_per_point: scale });
         self.window.pre_present_notify();
         self.gpu.queue.present(frame);
-        match self.take_complaint() {
-            Some(complaint) => Err(Error::new(format!("the graphics device refused: {complaint}"))),
-            None => drawn.map(|()| true),
-        }
+        self.has_presented = true;
+        self.check_loss()?;
+        self.take_complaint().map_or(drawn, Err)
     }
 
-    fn take_complaint(&self) -> Option<String> {
+    fn check_loss(&self) -> Result<()> {
+        self.loss.get().cloned().map_or(Ok(()), Err)
+    }
+
+    fn take_complaint(&self) -> Option<Error> {
         lock(&self.complaint).take()
     }
 
@@ -138,10 +166,12 @@ impl Canvas {
         if !self.configured || size != [self.configuration.width, self.configuration.height] {
             [self.configuration.width, self.configuration.height] = size;
             self.surface.configure(&self.gpu.device, &self.configuration);
-            // A window that is being resized may have another size by now; the next frame tries again.
-            self.configured = self.take_complaint().is_none();
-            if !self.configured {
-                return Ok(None);
+            self.check_loss()?;
+            let complaint = self.take_complaint();
+            self.configured = complaint.is_none();
+            if let Some(complaint) = complaint {
+                self.refusals = self.refusals.saturating_add(1);
+                return if self.refusals > MOST_REFUSALS { Err(complaint) } else { Ok(None) };
             }
         }
         match self.surface.get_current_texture() {
@@ -165,16 +195,8 @@ impl Canvas {
             self.painter.free_texture(&id);
         }
         let (view, _, id) = self.inset.get_or_insert_with(|| {
-            let texture = self.gpu.device.create_texture(&wgpu::TextureDescriptor {
-                label: Some("the scene beside the panels"),
-                size: wgpu::Extent3d { width: size[0], height: size[1], depth_or_array_layers: 1 },
-                mip_level_count: 1,
-                sample_count: 1,
-                dimension: wgpu::TextureDimension::D2,
-                format: self.configuration.format,
-                usage: wgpu::TextureUsages::RENDER_ATTACHMENT | wgpu::TextureUsages::TEXTURE_BINDING,
-                view_formats: &[],
-            });
+            let usage = wgpu::TextureUsages::RENDER_ATTACHMENT | wgpu::TextureUsages::TEXTURE_BINDING;
+            let texture = self.gpu.device.create_texture(&texture_descriptor(self.configuration.format, size, usage));
             let view = texture.create_view(&Default::default());
             let id = self.painter.register_native_texture(&self.gpu.device, &view, wgpu::FilterMode::Nearest);
             (view, size, id)

@@ -58,7 +58,7 @@ impl History {
 
     /// Whether the script has restarted in the tick that `host` has just run.
     pub fn is_of_another_run(&self, host: &Host) -> bool {
-        self.span().is_some_and(|(_, last)| host.world().tick() <= last)
+        self.span().is_some_and(|(_, last)| host.world().tick_count() <= last)
     }
 
     /// Keeps the tick that `host` has just run. Where not everything fits, `focus` is the actor that matters.
@@ -76,8 +76,8 @@ impl History {
                 });
             }
         }
-        let (tick, time) = (host.world().tick(), host.world().time());
-        let wait = self.moments.back().map_or(0, |last| last.world.tick() + (last.bytes / BYTES_PER_TICK) as u64);
+        let (tick, time) = (host.world().tick_count(), host.world().time());
+        let wait = self.moments.back().map_or(0, |last| last.world.tick_count() + (last.bytes / BYTES_PER_TICK) as u64);
         if tick <= wait {
             return;
         }
@@ -105,7 +105,7 @@ impl History {
 
     /// The first and the last tick that are kept.
     pub fn span(&self) -> Option<(u64, u64)> {
-        Some((self.moments.front()?.world.tick(), self.moments.back()?.world.tick()))
+        Some((self.moments.front()?.world.tick_count(), self.moments.back()?.world.tick_count()))
     }
 
     /// The last moment that is not after `tick`.
@@ -116,10 +116,10 @@ impl History {
     /// The moments from one tick to another, both included.
     pub fn between(&self, from: u64, to: u64) -> impl DoubleEndedIterator<Item = &Moment> + ExactSizeIterator + Clone {
         let end = self.place_after(to);
-        self.moments.range(self.moments.partition_point(|moment| moment.world.tick() < from).min(end)..end)
+        self.moments.range(self.moments.partition_point(|moment| moment.world.tick_count() < from).min(end)..end)
     }
 
     fn place_after(&self, tick: u64) -> usize {
-        self.moments.partition_point(|moment| moment.world.tick() <= tick)
+        self.moments.partition_point(|moment| moment.world.tick_count() <= tick)
     }
 }

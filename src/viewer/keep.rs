@@ -136,7 +136,7 @@ impl Keeper {
         for (tick, world) in &self.checks {
             let _ = writeln!(
                 spec,
-                "\n  scenario.replay(recording, {tick}, {})",
+                "\n  scenario.replay(recording, {{ from = {}, to = {tick} }})",
                 std::mem::replace(&mut reached, *tick) + 1
             );
             for actor in self.subjects(world) {

@@ -104,8 +104,8 @@ impl<'a> Viewer<'a> {
     }
 }
 
-/// Runs a session in a window until that is closed, the script quits or the time is up. Edit and replay, and dropping a
-/// file, put another session in its place. `note` takes each line that the terminal should have too.
+/// Runs a session in a window until that is closed, the script quits, the time is up or the device is lost. Edit and
+/// replay, and dropping a file, put another session in its place. `note` takes each line that the terminal should have too.
 pub(crate) fn run(
     mut window: Window,
     session: &mut Session,
@@ -140,6 +140,9 @@ pub(crate) fn run(
             if shown.as_ref().err() != viewer.graphics_errors[1].as_ref() {
                 shown.as_ref().err().into_iter().for_each(|error| viewer.player.log.error(error));
                 (viewer.graphics_errors[1], repaint_at) = (shown.err(), Some(now));
+            }
+            if window.canvas.is_lost() && viewer.graphics_errors[1].is_some() {
+                return ExitCode::FAILURE;
             }
             window.canvas.renderer.take_warnings().iter().for_each(|warning| viewer.player.log.warn(warning));
             if viewer.player.take_newness() {

@@ -74,7 +74,7 @@ impl Viewer<'_> {
             if let Some(key) = node.filter(|_| panels.are_open).map(|node| actor.model.rig.key(node))
                 && let Some(now) = place_of(world, &actor.name, &key)
             {
-                let before = player.history.between(world.tick().saturating_sub(1), world.tick()).next();
+                let before = player.history.between(world.tick_count().saturating_sub(1), world.tick_count()).next();
                 let before = before.and_then(|moment| place_of(&moment.world, &actor.name, &key)).unwrap_or(now);
                 let centre = before.lerp(now, player.between());
                 let size = Vec3::splat(centre.distance(scene.camera.position) * 0.008);
@@ -87,8 +87,9 @@ impl Viewer<'_> {
                 });
             }
             let ghost =
-                player.ghost.as_ref().filter(|ghost| ghost.span().is_some_and(|(_, last)| world.tick() <= last));
-            let Some((ghost, then)) = ghost.and_then(|ghost| Some((ghost, &ghost.at(world.tick())?.world))) else {
+                player.ghost.as_ref().filter(|ghost| ghost.span().is_some_and(|(_, last)| world.tick_count() <= last));
+            let Some((ghost, then)) = ghost.and_then(|ghost| Some((ghost, &ghost.at(world.tick_count())?.world)))
+            else {
                 return;
             };
             let twin = |old: &Actor| world.actor(world.find(&old.name)?).ok();
@@ -96,7 +97,7 @@ impl Viewer<'_> {
                 |old: &&Actor| old.visible && !twin(old).is_some_and(|new| look_alike((then, old), (world, new)));
             then.actors().filter(changed).take(MOST_GHOSTS).for_each(|old| drop(then.add_ghost(scene, old.id, GHOST)));
             let length = (TRAIL_SECONDS / player.session.host.dt) as u64;
-            let ticks = (world.tick().saturating_sub(length), world.tick());
+            let ticks = (world.tick_count().saturating_sub(length), world.tick_count());
             for node in node.map_or_else(|| extremities(actor), |node| vec![node]) {
                 add_trail(scene, ghost, actor, node, ticks, OLD_TRAIL);
                 add_trail(scene, &player.history, actor, node, ticks, NEW_TRAIL);

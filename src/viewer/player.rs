@@ -131,7 +131,7 @@ impl<'a> Player<'a> {
 
     /// The latest tick that has run.
     pub fn present(&self) -> u64 {
-        self.session.host.world().tick()
+        self.session.host.world().tick_count()
     }
 
     /// How far the picture is from the tick before the one on screen (0) to that one (1).
@@ -301,7 +301,7 @@ impl<'a> Player<'a> {
     pub fn step(&mut self, ticks: i64, orbit: &mut Orbit) {
         self.is_paused = true;
         if ticks < 0 {
-            self.scrub(self.shown(World::tick).saturating_add_signed(ticks));
+            self.scrub(self.shown(World::tick_count).saturating_add_signed(ticks));
         } else if self.rerun.is_none() {
             (0..ticks).for_each(|_| self.forward(orbit));
         }

@@ -68,7 +68,7 @@ impl Player<'_> {
     fn tape(&self) -> (Recording, u64) {
         let session = &self.session;
         let whole = session.replay.as_ref().filter(|_| session.is_replaying()).unwrap_or(&session.recording);
-        let on_screen = session.ticks().saturating_sub(self.present() - self.shown(World::tick));
+        let on_screen = session.ticks().saturating_sub(self.present() - self.shown(World::tick_count));
         let (recording, skipped) = last_run(whole, on_screen);
         (recording, on_screen - skipped)
     }
@@ -76,7 +76,6 @@ impl Player<'_> {
     fn start_rerun(&mut self, launch: Launch, recording: Recording, goal: u64, purpose: Purpose) -> Result<()> {
         let mut session = self.session.fresh(launch)?;
         session.error().cloned().map_or(Ok(()), Err)?;
-        session.host.script.vm().set_print(Box::new(|_| {}));
         session.replay = Some(recording);
         if let Purpose::Replace(_) = purpose {
             session.host.world_mut().set_interpolation(true);

@@ -70,7 +70,7 @@ impl Stage {
         }
         host.world().fill_scene(&mut self.scene, 1.0, viewport.aspect_ratio());
         self.scene.camera = self.controls.orbit.view(self.scene.camera);
-        let status = format!("tick {}", host.world().tick());
+        let status = format!("tick {}", host.world().tick_count());
         let output = self.window.context.run_ui(input, |ui| panels::hints(ui, viewport, &status, &HINTS));
         self.window.show(&self.scene, viewport, output).map(|_| steps)
     }

@@ -1,7 +1,7 @@
 //! Slot values set with the sliders, and saving them to the slots file.
 
 use std::collections::BTreeMap;
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -11,7 +11,7 @@ use super::log::Log;
 use crate::animator::ActorId;
 use crate::error::{Error, Result, ensure};
 use crate::host::Host;
-use crate::host::output::Replacement;
+use crate::host::output::write_whole;
 use crate::text::{decode, short_path};
 use crate::world::{SlotSettings, World};
 
@@ -41,7 +41,7 @@ impl Tuning {
             if let Some(Ok(actor)) = world.find(actor).map(|id| world.actor_mut(id))
                 && let Some(index) = actor.model.find_slot(slot)
             {
-                actor.animator.slots.0[index].held = *value;
+                actor.animator.slots.all[index].held = *value;
             }
         }
     }
@@ -83,14 +83,13 @@ impl Tuning {
         if before.starts_with("\u{feff}".as_bytes()) {
             text.insert(0, '\u{feff}');
         }
-        let (replacement, mut file) = Replacement::begin(path)?;
-        file.write_all(text.as_bytes()).map_err(failed)?;
-        replacement.commit(file)
+        write_whole(path, text.as_bytes())
     }
 }
 
 fn is_written(world: &World, actor: &str, slot: &str) -> bool {
-    let slots = world.find(actor).and_then(|id| world.actor(id).ok()).map_or(&[][..], |actor| &actor.animator.slots.0);
+    let slots =
+        world.find(actor).and_then(|id| world.actor(id).ok()).map_or(&[][..], |actor| &actor.animator.slots.all);
     slots.iter().any(|state| *state.slot.name == *slot && state.written.is_some())
 }
 

@@ -8,6 +8,7 @@ use winit::dpi::{LogicalSize, PhysicalSize, Size};
 use winit::event::{DeviceEvent, DeviceId, WindowEvent};
 use winit::event_loop::{ActiveEventLoop, ControlFlow, EventLoop};
 use winit::platform::pump_events::{EventLoopExtPumpEvents, PumpStatus};
+use winit::raw_window_handle::{HasWindowHandle, RawWindowHandle};
 use winit::window::{CursorGrabMode, WindowAttributes, WindowId};
 
 use super::canvas::Canvas;
@@ -16,6 +17,8 @@ use crate::error::{Error, Result};
 const DEFAULT_SIZE: LogicalSize<u32> = LogicalSize::new(1280, 720);
 /// For how long the system may take to let a window be made.
 const PATIENCE: Duration = Duration::from_secs(10);
+/// For how long a frame waits for Wayland to ask for it, before ticks go on without it.
+const LONGEST_TURN: Duration = Duration::from_millis(50);
 
 /// An open window. A process can make one, on its main thread.
 pub(crate) struct Window {
@@ -24,6 +27,7 @@ pub(crate) struct Window {
     window: Arc<winit::window::Window>,
     listener: Listener,
     holds_pointer: bool,
+    is_wayland: bool,
     /// The least time from one frame to the next, for displays that don't hold a frame back themselves.
     pub(super) frame_time: Duration,
     events: EventLoop<()>,
@@ -36,6 +40,11 @@ struct Listener {
     input: Option<(Arc<winit::window::Window>, egui_winit::State)>,
     closed: bool,
     occluded: bool,
+    /// Whether Wayland has yet to ask for the next frame. It never says that a window is hidden, but only stops asking,
+    /// and a frame presented then blocks the thread until the window shows again.
+    awaits_turn: bool,
+    /// Whether a frame was left undrawn because the window was hidden.
+    owes_frame: bool,
     /// Whether anything has happened since the input was last taken.
     stirred: bool,
 }
@@ -52,6 +61,13 @@ impl ApplicationHandler for Listener {
         match event {
             WindowEvent::CloseRequested | WindowEvent::Destroyed => self.closed = true,
             WindowEvent::Occluded(occluded) => self.occluded = occluded,
+            WindowEvent::RedrawRequested if self.awaits_turn => {
+                self.awaits_turn = false;
+                self.stirred |= self.owes_frame;
+                return;
+            }
+            // The turn never comes if the last frame was turned down.
+            WindowEvent::Resized(_) | WindowEvent::Focused(true) => self.awaits_turn = false,
             _ => {}
         }
         self.stirred = true;
@@ -89,20 +105,22 @@ impl Window {
         let rate = window.current_monitor().and_then(|monitor| monitor.refresh_rate_millihertz());
         // A little under the display's period, so that where frames are held back this never makes one late.
         let frame_time = Duration::from_secs(900) / rate.filter(|&rate| rate >= 30_000).unwrap_or(60_000);
-        Ok(Self { canvas, context, window, listener, holds_pointer: false, frame_time, events })
+        let is_wayland = window.window_handle().is_ok_and(|it| matches!(it.as_raw(), RawWindowHandle::Wayland(_)));
+        Ok(Self { canvas, context, window, listener, holds_pointer: false, is_wayland, frame_time, events })
     }
 
     pub(super) fn set_title(&self, title: &str) {
         self.window.set_title(title);
     }
 
-    /// Takes in events until `deadline`. Returns whether the window is still open.
-    pub(super) fn wait_until(&mut self, deadline: Instant) -> bool {
+    /// Takes in events until `due`, and the display's turn. Returns whether the window is still open.
+    pub(super) fn wait_until(&mut self, due: Instant) -> bool {
+        let deadline = |listener: &Listener| if listener.awaits_turn { due + LONGEST_TURN } else { due };
         loop {
-            let left = deadline.saturating_duration_since(Instant::now());
+            let left = deadline(&self.listener).saturating_duration_since(Instant::now());
             let status = self.events.pump_app_events(Some(left), &mut self.listener);
             self.listener.closed |= matches!(status, PumpStatus::Exit(_));
-            if self.listener.closed || Instant::now() >= deadline {
+            if self.listener.closed || Instant::now() >= deadline(&self.listener) {
                 return !self.listener.closed;
             }
         }
@@ -112,8 +130,11 @@ impl Window {
         self.listener.stirred
     }
 
-    pub(super) fn is_hidden(&self) -> bool {
-        self.listener.occluded || (!self.window.has_focus() && self.window.is_minimized() == Some(true))
+    fn is_hidden(&self) -> bool {
+        let Listener { occluded, awaits_turn, .. } = self.listener;
+        let PhysicalSize { width, height } = self.window.inner_size();
+        let is_minimised = || !self.window.has_focus() && self.window.is_minimized() == Some(true);
+        occluded || awaits_turn || width == 0 || height == 0 || is_minimised()
     }
 
     pub(super) fn take_input(&mut self) -> egui::RawInput {
@@ -149,12 +170,20 @@ impl Window {
         }
         let again = output.viewport_output.values().map(|viewport| viewport.repaint_delay).min();
         self.canvas.update_textures(&mut output.textures_delta);
-        if !self.is_hidden() {
+        self.listener.owes_frame = self.is_hidden();
+        if !self.listener.owes_frame {
             let started = Instant::now();
             let shapes = self.context.tessellate(output.shapes, output.pixels_per_point);
             self.canvas.painting_time = started.elapsed();
-            // A frame that the surface would not take is owed.
-            self.listener.stirred |= !self.canvas.draw(scene, viewport, shapes, output.pixels_per_point)?;
+            let drawn = self.canvas.draw(scene, viewport, shapes, output.pixels_per_point);
+            if !self.canvas.has_presented {
+                // The surface would not take it, so it is tried again.
+                self.listener.stirred |= drawn.is_ok();
+            } else if self.is_wayland {
+                self.listener.awaits_turn = true;
+                self.window.request_redraw();
+            }
+            drawn?;
         }
         Ok(again.unwrap_or(Duration::MAX))
     }

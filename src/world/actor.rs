@@ -230,20 +230,20 @@ impl Actor {
 
     /// The value that a slot is heading for.
     pub fn slot_target(&self, name: &str) -> Result<f64> {
-        Ok(self.animator.slots.0[self.model.slot_index(name)?].target())
+        Ok(self.animator.slots.all[self.model.slot_index(name)?].target())
     }
 
     /// Sets a slot's target, or with `None` gives it back to the slots file and its default.
     pub fn set_slot(&mut self, name: &str, target: Option<f64>) -> Result<()> {
         ensure!(target.is_none_or(|target| (target as f32).is_finite()), "slot \"{name}\": the value is not finite");
-        self.animator.slots.0[self.model.slot_index(name)?].written = target;
+        self.animator.slots.all[self.model.slot_index(name)?].written = target;
         Ok(())
     }
 
     #[inline]
     pub(crate) fn find_slot(&mut self, name: &[u8]) -> Option<&mut SlotState> {
         let index = self.model.slots.iter().position(|slot| slot.name.as_bytes() == name)?;
-        self.animator.slots.0.get_mut(index)
+        self.animator.slots.all.get_mut(index)
     }
 
     /// One of its variables, which are saved and restored with it.
@@ -353,6 +353,7 @@ impl Actor {
     }
 
     /// Moves it by the root motion that its animator has gathered.
+    #[inline]
     pub(super) fn travel(&mut self) {
         self.root_delta = std::mem::take(&mut self.animator.travel);
         if self.root_delta != Travel::NONE

@@ -18,7 +18,7 @@ pub trait Animatable {
 }
 
 /// A type that is one field. A value of the wrong kind leaves it as it is.
-pub trait Field: Sized {
+pub trait AnimatableField: Sized {
     /// As a property's value.
     fn to_value(&self) -> Value;
 
@@ -26,7 +26,7 @@ pub trait Field: Sized {
     fn from_value(value: Value) -> Option<Self>;
 }
 
-impl<T: Field> Animatable for T {
+impl<T: AnimatableField> Animatable for T {
     fn describe(&self, path: &str, visit: &mut dyn FnMut(&str, Value)) {
         visit(path, self.to_value());
     }
@@ -40,7 +40,7 @@ impl<T: Field> Animatable for T {
 
 macro_rules! fields {
     ($($kind:ty: $variant:ident($value:ident) => $read:expr,)*) => {$(
-        impl Field for $kind {
+        impl AnimatableField for $kind {
             fn to_value(&self) -> Value {
                 self.clone().into()
             }
@@ -64,7 +64,7 @@ fields! {
 }
 
 /// Its default must be `Some`, which gives the field its type.
-impl<T: Field> Field for Option<T> {
+impl<T: AnimatableField> AnimatableField for Option<T> {
     fn to_value(&self) -> Value {
         self.as_ref().map(T::to_value).unwrap_or_default()
     }

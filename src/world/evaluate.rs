@@ -6,7 +6,7 @@ use glam::Quat;
 
 use super::{Actor, offset, transition};
 use crate::animator::plan::{Op, PlanBuffer, Planner};
-use crate::asset::{Animation, Property, Rig, Space};
+use crate::asset::{Property, Rig, Space};
 use crate::pose::{HierarchyScratch, Kernels, ModelSpaceScratch, Pose, blend_model_space};
 
 /// One thread's working memory.
@@ -36,14 +36,17 @@ pub(super) struct Machine {
 }
 
 impl Actor {
-    pub(super) fn evaluate(&mut self, kernels: Kernels, scratch: &mut Scratch) {
-        transition::fold_overflow_with(self, kernels, &mut scratch.machine);
+    /// `next` is the pose that will be needed after this one.
+    #[inline]
+    pub(super) fn evaluate(&mut self, kernels: Kernels, scratch: &mut Scratch, next: Option<&Pose>) {
         scratch.plan.with(|ops| {
             Planner { animator: &self.animator, model: &self.model, ops }.pose();
             // The actor's own pose is the bottom of the stack, so that the usual plan copies nothing.
             std::mem::swap(&mut self.pose, &mut scratch.machine.stack[0]);
             let base = self.properties.base_pose().unwrap_or(&self.model.rig.rest);
-            scratch.machine.run(kernels, &self.model.rig, base, ops);
+            let mut prefetch = next.map(|next| next.prefetch_in(ops.len()));
+            let steps = ops.iter().inspect(|_| prefetch.iter_mut().for_each(|prefetch| prefetch()));
+            scratch.machine.run(kernels, &self.model.rig, base, steps);
             std::mem::swap(&mut self.pose, &mut scratch.machine.stack[0]);
             self.properties.evaluate(&self.model, ops, &mut scratch.properties);
         });
@@ -52,61 +55,42 @@ impl Actor {
 
 impl Machine {
     /// Runs a plan and returns the pose on top of the stack.
-    pub fn run(&mut self, kernels: Kernels, rig: &Rig, base: &Pose, ops: &[Op<'_>]) -> &Pose {
+    #[inline]
+    pub fn run<'a>(
+        &mut self,
+        kernels: Kernels,
+        rig: &Rig,
+        base: &Pose,
+        ops: impl IntoIterator<Item = &'a Op<'a>>,
+    ) -> &Pose {
         let skeleton = rig.skeleton();
         let (mut depth, mut open) = (0, None);
         for op in ops {
             // Inside a layer the bottom of the stack is only read.
             let (below, stack) = self.stack.split_at_mut(usize::from(open.is_some()));
             let under = below.first().unwrap_or(base);
-            let mut sample = |animation: &Animation, time, out: &mut Pose| {
-                if open == Some(Space::Model) && animation.additive.is_none() {
-                    kernels.sample(&animation.packed, time, base, &mut self.over_rest);
-                    out.copy_from(under);
-                    blend_model_space(
-                        skeleton,
-                        out,
-                        Some(&animation.packed),
-                        &self.over_rest,
-                        1.0,
-                        None,
-                        rig.mode,
-                        &mut self.rotations,
-                    );
-                } else {
-                    animation.sample_over(kernels, skeleton, time, under, out, &mut self.model_space);
-                }
-            };
             match *op {
                 Op::Under => {
                     stack[depth].copy_from(under);
                     depth += 1;
                 }
-                Op::Sample { animation, time } => {
-                    sample(animation, time, &mut stack[depth]);
+                Op::Sample { animation, time } if open == Some(Space::Model) && animation.additive.is_none() => {
+                    let (clip, out) = (&animation.packed, &mut stack[depth]);
+                    kernels.sample(clip, time, base, &mut self.over_rest);
+                    out.copy_from(under);
+                    let (over_rest, rotations) = (&self.over_rest, &mut self.rotations);
+                    blend_model_space(skeleton, out, Some(clip), over_rest, 1.0, None, rig.mode, rotations);
                     depth += 1;
                 }
-                Op::SampleAndSum { animation, time, weight, first } => {
-                    depth += usize::from(first);
-                    let (sums, spare) = stack.split_at_mut(depth);
-                    if animation.additive.is_none() && open != Some(Space::Model) {
-                        kernels.sample_into_sum(&animation.packed, time, under, weight, first, &mut sums[depth - 1]);
-                    } else {
-                        sample(animation, time, &mut spare[0]);
-                        kernels.accumulate(&spare[0], weight, first, &mut sums[depth - 1]);
-                    }
+                Op::Sample { animation, time } => {
+                    animation.sample_over(kernels, skeleton, time, under, &mut stack[depth], &mut self.model_space);
+                    depth += 1;
                 }
-                Op::Sum { weight, first: true } => {
-                    let (sums, spare) = stack.split_at_mut(depth);
-                    spare[0].copy_from(&sums[depth - 1]);
-                    kernels.accumulate(&spare[0], weight, true, &mut sums[depth - 1]);
-                }
-                Op::Sum { weight, first: false } => {
+                Op::Sum(term) => {
                     depth -= 1;
                     let (sums, top) = stack.split_at_mut(depth);
-                    kernels.accumulate(&top[0], weight, false, &mut sums[depth - 1]);
+                    kernels.add(&mut sums[depth - 1], &top[0], term);
                 }
-                Op::Normalize => kernels.normalize(&mut stack[depth - 1]),
                 Op::Fade { amount } => {
                     depth -= 1;
                     let (older, top) = stack.split_at_mut(depth);
@@ -115,7 +99,7 @@ impl Machine {
                 Op::Unroot { node, motion, phase } => {
                     offset::unroot(skeleton, &mut stack[depth - 1], node, motion.frame(phase))
                 }
-                Op::Offset { binding, value, clip } => offset::apply(&mut stack[depth - 1], binding, value, clip),
+                Op::Offset(ref offsets) => offset::apply_all(&mut stack[depth - 1], offsets),
                 Op::Decay(inertia) => transition::decay(&mut stack[depth - 1], inertia),
                 Op::Open(layer) => (depth, open) = (0, Some(layer.space)),
                 Op::Close { layer, weight } => {

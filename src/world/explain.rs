@@ -1,6 +1,6 @@
 //! Says what made a node's pose.
 
-use super::Actor;
+use super::{Actor, offset};
 use crate::animator::plan::{Op, Planner};
 use crate::animator::{Content, Layer};
 use crate::asset::Animation;
@@ -38,10 +38,10 @@ impl Actor {
         let mut ops = Vec::new();
         Planner { animator: &self.animator, model: &self.model, ops: &mut ops }.pose();
         for op in ops {
-            if let Op::Offset { binding, value, clip } = op
-                && binding.node == node
-                && clip.is_none_or(|(animation, time)| super::offset::reaches(binding, animation, time))
-            {
+            let Op::Offset(offsets) = op else { continue };
+            let reaches =
+                |binding| offsets.clip.is_none_or(|(clip, time)| offset::reaches(binding, &clip.animation, time));
+            for (binding, value) in offsets.each().filter(|(binding, _)| binding.node == node && reaches(binding)) {
                 let slot = &self.model.slots[binding.slot];
                 parts.push(part("offset", &slot.name, None, f64::from(value), slot.source.as_ref()));
             }

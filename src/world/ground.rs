@@ -79,7 +79,7 @@ impl World {
 
     /// Takes the box of that name away, if there is one.
     pub fn remove_box(&mut self, name: &str) {
-        self.blocks.retain(|block| *block.name != *name);
+        self.blocks.shift_remove(name);
     }
 
     /// The first ground that a ray meets within `distance`. It passes out of a box that it starts in, and meets the
@@ -87,33 +87,34 @@ impl World {
     pub fn raycast(&self, from: DVec3, direction: DVec3, distance: f64) -> Option<Hit> {
         let direction = direction.try_normalize()?;
         let plane = (from.y >= -1e-9 && direction.y < 0.0).then(|| (from.y.max(0.0) / -direction.y, DVec3::Y));
-        let hits = self.blocks.iter().filter_map(|block| block.entry(from, direction)).chain(plane);
+        let hits = self.blocks().filter_map(|block| block.entry(from, direction)).chain(plane);
         let (along, normal) = hits.filter(|hit| hit.0 <= distance).min_by(|a, b| a.0.total_cmp(&b.0))?;
         let point = from + direction * along;
         Some(Hit { point: if plane == Some((along, normal)) { point.with_y(0.0) } else { point }, normal })
     }
 
-    pub(crate) fn blocks(&self) -> &[Block] {
-        &self.blocks
+    pub(crate) fn blocks(&self) -> impl Iterator<Item = &Block> {
+        self.blocks.values()
+    }
+
+    pub(crate) fn find_block(&self, name: &str) -> Option<BlockId> {
+        self.blocks.get(name).map(|block| block.id)
     }
 
     /// The box of that name; a new one is a unit cube at the origin.
     pub(crate) fn add_block(&mut self, name: &str) -> BlockId {
-        self.blocks.iter().find(|block| *block.name == *name).map(|block| block.id).unwrap_or_else(|| {
-            let id = BlockId(self.fresh_id());
-            self.blocks.push(Block {
-                id,
-                name: name.into(),
-                centre: DVec3::ZERO,
-                size: DVec3::ONE,
-                rotation: DQuat::IDENTITY,
-            });
+        self.find_block(name).unwrap_or_else(|| {
+            let (id, name) = (BlockId(self.fresh_id()), Arc::<str>::from(name));
+            self.blocks.insert(
+                name.clone(),
+                Block { id, name, centre: DVec3::ZERO, size: DVec3::ONE, rotation: DQuat::IDENTITY },
+            );
             id
         })
     }
 
     pub(crate) fn block_mut(&mut self, id: BlockId) -> Result<&mut Block> {
-        let place = self.blocks.binary_search_by_key(&id.0, |block| block.id.0);
+        let place = self.blocks.binary_search_by_key(&id.0, |_, block| block.id.0);
         Ok(&mut self.blocks[place.map_err(|_| Error::new("the box has been removed"))?])
     }
 }

@@ -7,25 +7,29 @@ use smallvec::{SmallVec, smallvec};
 
 use crate::animator::plan::Op;
 use crate::asset::{Animation, Keys, Model, Property, Value};
-use crate::pose::RotationMode;
+use crate::pose::{RotationMode, Term};
 
 /// Values with their weights. Those of one kind that blends are merged, and of the rest the heaviest wins.
 #[derive(Clone, Default)]
 struct Mix(SmallVec<[(Value, f64); 2]>);
 
 /// Fills `properties` with those that the plan animates, in order.
+#[inline]
 pub(super) fn list_animated(ops: &[Op<'_>], properties: &mut Vec<Property>) {
     properties.clear();
     for op in ops {
-        for track in op.animation().map_or(&[][..], Animation::properties) {
-            properties.push(track.property);
-        }
-        if let Op::Decay(inertia) = op {
-            properties.extend(inertia.properties.iter().map(|gap| gap.0));
+        match op {
+            Op::Sample { animation, .. } if !animation.properties().is_empty() => {
+                properties.extend(animation.properties().iter().map(|track| track.property));
+            }
+            Op::Decay(inertia) => properties.extend(inertia.properties.iter().map(|gap| gap.0)),
+            _ => {}
         }
     }
-    properties.sort_unstable();
-    properties.dedup();
+    if properties.len() > 1 {
+        properties.sort_unstable();
+        properties.dedup();
+    }
 }
 
 /// What the plan makes of a property whose base value is `base`.
@@ -37,12 +41,7 @@ pub(super) fn value(ops: &[Op<'_>], model: &Model, property: Property, base: Val
         match *op {
             Op::Under => stack.0.push(under.clone()),
             Op::Sample { animation, time } => stack.0.push(under.sampled(animation, property, time)),
-            Op::SampleAndSum { animation, time, weight, first } => {
-                stack.0.push(under.sampled(animation, property, time));
-                stack.sum(weight, first);
-            }
-            Op::Sum { weight, first } => stack.sum(weight, first),
-            Op::Normalize => stack.0.last_mut().into_iter().for_each(Mix::normalize),
+            Op::Sum(term) => stack.sum(term),
             Op::Fade { amount } => stack.fade(amount, slerps),
             Op::Decay(inertia) => {
                 let gap = inertia.properties.iter().find(|gap| gap.0 == property);
@@ -54,7 +53,7 @@ pub(super) fn value(ops: &[Op<'_>], model: &Model, property: Property, base: Val
             Op::Close { layer, weight } => {
                 stack.fade(weight * property.node().map_or(1.0, |node| layer.mask_weight(node)), slerps)
             }
-            Op::Unroot { .. } | Op::Offset { .. } => {}
+            Op::Unroot { .. } | Op::Offset(_) => {}
         }
     }
     let mut result = stack.0.pop().unwrap_or(under);
@@ -67,11 +66,14 @@ pub(super) fn value(ops: &[Op<'_>], model: &Model, property: Property, base: Val
 struct Stack(SmallVec<[Mix; 4]>);
 
 impl Stack {
-    fn sum(&mut self, weight: f32, first: bool) {
+    fn sum(&mut self, term: Term) {
         let top = self.0.pop().unwrap_or_default();
-        let mut sum = if first { Mix::default() } else { self.0.pop().unwrap_or_default() };
-        sum.merge(1.0, top, f64::from(weight), false);
-        self.0.push(sum);
+        if let Some(sum) = self.0.last_mut() {
+            sum.merge(f64::from(term.keep), top, f64::from(term.weight), false);
+            if term.last {
+                sum.normalize();
+            }
+        }
     }
 
     fn fade(&mut self, amount: f32, slerps: bool) {

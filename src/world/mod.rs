@@ -21,6 +21,7 @@
 
 mod actor;
 mod attach;
+mod batches;
 mod camera;
 mod component;
 mod drawings;
@@ -32,8 +33,10 @@ mod layers;
 mod mix;
 mod models;
 mod modifiers;
+mod nodes;
 mod offset;
 mod properties;
+mod rewind;
 pub(crate) mod scene;
 mod slots_file;
 #[cfg(feature = "window")]
@@ -44,13 +47,14 @@ mod warp;
 
 use std::sync::Arc;
 
+use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 
 pub(crate) use actor::Scale;
 pub use actor::{Actor, SavedActor};
 pub(crate) use attach::Attachment;
 pub(crate) use camera::Camera;
-pub use component::{Animatable, Field};
+pub use component::{Animatable, AnimatableField};
 pub(crate) use drawings::Drawing;
 pub use explain::Contribution;
 pub use ground::Hit;
@@ -61,6 +65,7 @@ pub use modifiers::{AimOptions, Collider, IkOptions, ModifierId, SpringOptions, 
 #[cfg(feature = "lua")]
 pub(crate) use modifiers::{Anchor, ModifierKind, Settings, Sphere};
 pub(crate) use properties::Override;
+pub(crate) use rewind::LayerMark;
 pub(crate) use slots_file::SlotSettings;
 
 use crate::animator::{ActorId, Event};
@@ -79,17 +84,20 @@ pub struct World {
     names: FxHashMap<Arc<str>, ActorId>,
     /// Whether every actor has its model's present declarations, and its place in a batch.
     tidy: bool,
-    batches: Vec<tick::Batch>,
+    batches: Vec<batches::Batch>,
     palettes: Palettes,
     /// False from when the batches are rearranged until the end of the next tick.
     palettes_are_current: bool,
+    /// Whether a playback followed another in the last tick.
+    has_followers: bool,
     /// Events of actors that are gone.
     last_words: Vec<Event>,
     ids_given: u64,
     joints: usize,
     clock: tick::Clock,
     threads: Option<Arc<rayon::ThreadPool>>,
-    blocks: Vec<Block>,
+    /// By name, in the order made.
+    blocks: IndexMap<Arc<str>, Block>,
     slot_settings: Arc<SlotSettings>,
     pub(crate) kernels: Kernels,
     pub(crate) joint_limit: usize,
@@ -124,12 +132,13 @@ impl World {
             batches: Vec::new(),
             palettes: Palettes::default(),
             palettes_are_current: true,
+            has_followers: false,
             last_words: Vec::new(),
             ids_given: 0,
             joints: 0,
             clock: tick::Clock::default(),
             threads: None,
-            blocks: Vec::new(),
+            blocks: IndexMap::new(),
             slot_settings: Arc::default(),
             kernels: Kernels::detect(),
             joint_limit: Self::JOINT_LIMIT,

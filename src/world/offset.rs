@@ -2,10 +2,12 @@
 
 use glam::{Affine3A, Quat, Vec3, Vec4};
 
+use crate::animator::plan::Offsets;
 use crate::asset::{Animation, Binding, Reach, Travel};
 use crate::pose::{Channel, Curve, Interpolation, Pose, Skeleton, model_matrix};
 
 /// Moves `node` back by `travel`, which is in model space.
+#[inline(never)]
 pub(super) fn unroot(skeleton: &Skeleton, pose: &mut Pose, node: usize, travel: Travel) {
     let parent = skeleton.parent(node).map_or(Affine3A::IDENTITY, |parent| model_matrix(skeleton, pose, parent));
     let to_parent = if skeleton.parent(node).is_some() { parent.inverse() } else { parent };
@@ -21,9 +23,15 @@ pub(super) fn unroot(skeleton: &Skeleton, pose: &mut Pose, node: usize, travel: 
     }
 }
 
+#[inline(never)]
+pub(super) fn apply_all(pose: &mut Pose, offsets: &Offsets<'_>) {
+    let clip = offsets.clip.map(|(clip, time)| (&*clip.animation, time));
+    offsets.each().for_each(|(binding, value)| apply(pose, binding, value, clip));
+}
+
 /// Applies a slot's binding. A binding to a clip comes with that clip and the time that it was sampled at.
-#[inline]
-pub(super) fn apply(pose: &mut Pose, binding: &Binding, value: f32, clip: Option<(&Animation, f32)>) {
+#[inline(always)]
+fn apply(pose: &mut Pose, binding: &Binding, value: f32, clip: Option<(&Animation, f32)>) {
     let share = match (binding.reach, clip) {
         (Reach::Key { near }, Some((animation, time))) => return move_key(pose, binding, value, animation, near, time),
         (Reach::Window { start, end, ramp }, Some((_, time))) => match (start - time).max(time - end) {

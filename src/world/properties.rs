@@ -33,7 +33,8 @@ struct Base {
 /// A base value that was set.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Override {
-    text: Arc<str>,
+    /// The path as it was last spelled.
+    pub text: Arc<str>,
     /// `None` while the model has no such property.
     path: Option<PropertyPath>,
     value: Value,
@@ -133,6 +134,7 @@ impl Properties {
     }
 
     /// Properties come in order, so a material is swapped before its factors and textures fall back on it.
+    #[inline]
     pub(super) fn evaluate(&mut self, model: &Model, ops: &[Op<'_>], list: &mut Vec<Property>) {
         self.animated.clear();
         mix::list_animated(ops, list);
@@ -243,7 +245,7 @@ impl Actor {
         }
         let from = || self.read(&path, self.base_pose(), |property| self.properties.base(&self.model, property));
         let tween = (seconds > 0.0).then(|| (from(), Progress::new(seconds, ease)));
-        let text: Arc<str> = old.map_or_else(|| text.into(), |old| old.text.clone());
+        let text: Arc<str> = old.filter(|old| *old.text == *text).map_or_else(|| text.into(), |old| old.text.clone());
         let base = self.properties.base.get_or_insert_default();
         base.writes += 1;
         let written = Override { text: text.clone(), path: Some(path), value, tween, write: base.writes };

@@ -75,7 +75,7 @@ impl SlotSettings {
     }
 
     pub(super) fn apply(&self, actor: &mut Actor) {
-        let slots = &mut actor.animator.slots.0;
+        let slots = &mut actor.animator.slots.all;
         slots.iter_mut().for_each(|state| state.from_file = None);
         for setting in self.0.iter().filter(|setting| setting.actor.as_ref().is_none_or(|name| **name == *actor.name)) {
             if let Some(state) = slots.iter_mut().find(|state| *state.slot.name == setting.slot) {

@@ -26,7 +26,7 @@ impl World {
         let layer = |layer: &Layer| size_of::<Layer>() + layer.entries.iter().map(entry).sum::<usize>();
         let actor = |actor: &Actor| {
             let poses = 1 + usize::from(actor.previous.is_some()) + usize::from(actor.properties.base_pose().is_some());
-            let items = 4 + actor.vars.len() + actor.animator.slots.0.len() + actor.properties.touched().count();
+            let items = 4 + actor.vars.len() + actor.animator.slots.all.len() + actor.properties.touched().count();
             let layers: usize = actor.animator.layers.iter().map(layer).sum();
             size_of::<Actor>() + poses * actor.pose.len() * JOINT_BYTES + items * ITEM_BYTES + layers
         };

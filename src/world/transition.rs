@@ -9,7 +9,7 @@ use super::evaluate::{Machine, with_scratch};
 use super::{Actor, mix, offset};
 use crate::animator::plan::{Op, Planner};
 use crate::animator::{Animator, Ease, Inertia, JointGap, Progress};
-use crate::asset::{Animation, Binding, ClipData, Keys, Model, Property, PropertyTrack, Space, Value};
+use crate::asset::{Animation, ClipData, Keys, Model, Property, PropertyTrack, Space, Value};
 use crate::pose::{Channel, Curve, JointTrack, Kernels, Pose, Transform};
 
 /// The spacing of the poses that a velocity is taken from, in seconds.
@@ -119,6 +119,7 @@ fn displaced(transform: Transform, [translation, turn, scale]: [Vec3; 3]) -> Tra
 }
 
 /// Follows the cubic that starts with the gap and its velocity, and comes to rest at nothing.
+#[inline(never)]
 pub(super) fn decay(pose: &mut Pose, inertia: &Inertia) {
     let Progress { done: t, seconds, .. } = inertia.progress;
     let (of_gap, of_speed) = (1.0 - inertia.progress.amount() as f32, (t * (1.0 - t) * (1.0 - t) * seconds) as f32);
@@ -127,18 +128,19 @@ pub(super) fn decay(pose: &mut Pose, inertia: &Inertia) {
     }
 }
 
+#[inline]
 pub(super) fn fold_overflow(actor: &mut Actor, kernels: Kernels) {
     // A stale playback's clips may be for another skeleton. The next tick folds it instead.
-    if !actor.stale {
-        with_scratch(|scratch| fold_overflow_with(actor, kernels, &mut scratch.machine));
+    if !actor.stale && actor.animator.layers.iter().any(|layer| layer.overflow().is_some()) {
+        fold_layers(actor, kernels);
     }
 }
 
-#[inline]
-pub(super) fn fold_overflow_with(actor: &mut Actor, kernels: Kernels, machine: &mut Machine) {
+#[cold]
+fn fold_layers(actor: &mut Actor, kernels: Kernels) {
     for layer in 0..actor.animator.layers.len() {
         while let Some(count) = actor.animator.layers[layer].overflow() {
-            let frozen = freeze(actor, layer, count, kernels, machine);
+            let frozen = freeze(actor, layer, count, kernels);
             actor.animator.fold(layer, count, frozen);
         }
     }
@@ -146,7 +148,7 @@ pub(super) fn fold_overflow_with(actor: &mut Actor, kernels: Kernels, machine: &
 
 /// A clip of one key that gives what a layer's first `count` entries give now. It keys only what they key, and adds
 /// if they add, so that what is below the layer still shows through.
-fn freeze(actor: &Actor, layer: usize, count: usize, kernels: Kernels, machine: &mut Machine) -> Animation {
+fn freeze(actor: &Actor, layer: usize, count: usize, kernels: Kernels) -> Animation {
     let (model, skeleton) = (&*actor.model, actor.model.rig.skeleton());
     let ops = plan_entries(&actor.animator, model, layer, count);
     let own = &ops[ops.iter().rposition(|op| matches!(op, Op::Open(_))).map_or(0, |open| open + 1)..];
@@ -155,9 +157,12 @@ fn freeze(actor: &Actor, layer: usize, count: usize, kernels: Kernels, machine: 
 
     let mut keyed: BTreeSet<(usize, Channel)> = BTreeSet::new();
     keyed.extend(animations().flat_map(|animation| &animation.data.joints).map(|track| (track.node, track.channel)));
+    let mut moves = |node| keyed.extend([(node, Channel::Translation), (node, Channel::Rotation)]);
     for op in own {
-        if let Op::Offset { binding: &Binding { node, .. }, .. } | Op::Unroot { node, .. } = *op {
-            keyed.extend([(node, Channel::Translation), (node, Channel::Rotation)]);
+        match op {
+            Op::Offset(offsets) => offsets.each().for_each(|(binding, _)| moves(binding.node)),
+            Op::Unroot { node, .. } => moves(*node),
+            _ => {}
         }
     }
     if actor.animator.layers[layer].space == Space::Model
@@ -165,6 +170,7 @@ fn freeze(actor: &Actor, layer: usize, count: usize, kernels: Kernels, machine: 
     {
         keyed.extend((0..skeleton.len()).map(|node| (node, Channel::Rotation)));
     }
+    let mut machine = Machine::default();
     let pose = match additive {
         true => {
             machine.run(kernels, &model.rig, &Pose::from_transforms(&vec![Transform::IDENTITY; skeleton.len()]), own)

@@ -3,8 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::gltf_builder::Gltf;
-use crate::run_command::{WALKER, project_with};
-use crate::support::Project;
+use crate::support::{Project, WALKER, project_with};
 
 fn samples(project: &Project, file: &str, clip: &str, times: &str) -> Vec<Value> {
     let outcome = project.run(&["pose", file, "--clip", clip, "--time", times, "--vertices"]).exits(0);
@@ -107,16 +106,59 @@ fn actors_come_and_go_and_hide() {
            sinew.wait(0.3)
            local guest = sinew.actor('guest', { model = 'man.glb' })
            guest:set('Face@Visible', false)
-           guest:tween('Body@Material.roughness', 0, 1)
            sinew.wait(0.3)
            guest:remove()
          end)",
     );
-    let outcome = project.run(&["bake", "main.lua", "-o", "a.glb", "--seconds", "1"]).exits(0);
-    assert!(outcome.stderr.contains("warning: actor \"guest\": its materials change"), "{}", outcome.stderr);
+    project.run(&["bake", "main.lua", "-o", "a.glb", "--seconds", "1"]).exits(0);
     let sizes = samples(&project, "a.glb", "main", "0,0.25,0.5,0.7,1");
     assert_near(Vec::from_iter(sizes.iter().map(|sample| matrix(sample, "guest")[0].clone())), json!([0, 0, 1, 0, 0]));
     assert_eq!(document(&project, "a.glb")["meshes"].as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn a_materials_numbers_and_colours_are_keyed() {
+    let project = project_with(
+        "warn('once')
+         local hero = sinew.actor('hero', { model = 'lamp.gltf' })
+         sinew.actor('twin', { model = 'lamp.gltf' })
+         hero:tween('bulb@Material.emissive_strength', 9, 1)
+         hero:tween('bulb@Material.emissive.y', 1, 1)
+         sinew.on_update(function()
+           if sinew.tick == 31 then hero:tween('shade@Material.roughness', 0, 0.5) end
+           if sinew.tick == 50 then hero:set('shade@Material', 'red') end
+         end)",
+    );
+    let mut gltf = Gltf::new(json!([{ "name": "bulb" }, { "name": "shade" }]));
+    (0..2).for_each(|node| gltf.mesh(node, &[[0.0; 3], [1.0, 0.0, 0.0], [0.0, 1.0, 0.0]])["material"] = json!(0));
+    let red = json!({ "name": "red", "pbrMetallicRoughness": { "baseColorFactor": [1, 0, 0, 1] } });
+    gltf.json["materials"] = json!([{ "name": "white" }, red]);
+    let bake = |gltf: &Gltf| {
+        project.write("lamp.gltf", gltf.text()).run(&["bake", ".", "-o", "a.glb", "--seconds", "1"]).exits(0).stderr
+    };
+    assert_eq!(bake(&gltf).matches("warning").count(), 1);
+    project.write(
+        "a_spec.lua",
+        "it('plays back', function()
+           local baked = sinew.actor('baked', { model = 'a.glb' })
+           baked:play('main', { loop = false })
+           local function glow() return baked:get('hero/bulb@Material.emissive') * baked:get('hero/bulb@Material.emissive_strength') end
+           scenario.run(0.5)
+           assert.near(vec3(0, 0.5 * 5, 0), glow(), 1e-3)
+           assert.near(1, baked:get('hero/shade@Material.roughness'), 1e-4)
+           scenario.run(0.25)
+           assert.near(0.5, baked:get('hero/shade@Material.roughness'), 1e-4)
+           assert.near(vec4(1, 1, 1, 1), baked:get('hero/shade@Material.base_color'), 1e-4)
+           scenario.run(0.25)
+           assert.near(vec3(0, 9, 0), glow(), 1e-3)
+           assert.near(vec4(1, 0, 0, 1), baked:get('hero/shade@Material.base_color'), 1e-4)
+           assert.equal(1, baked:get('twin/shade@Material.roughness'))
+         end)",
+    );
+    project.run(&["test"]).exits(0);
+
+    gltf.json["materials"][1]["alphaMode"] = json!("BLEND");
+    assert!(bake(&gltf).contains("warning: actor \"hero\": its materials change in more than"));
 }
 
 #[test]
@@ -159,5 +201,23 @@ fn a_failed_bake_leaves_the_old_file_whole() {
         assert_eq!(std::fs::read_dir(project.path("out")).unwrap().count(), 1);
     }
     project.run(&["bake", "main.lua", "-o", "a.fbx"]).exits(2);
-    project.run(&["bake", "man.glb", "-o", "man.glb"]).exits(2);
+    let model = std::fs::read(project.path("man.glb")).unwrap();
+    project.write("main.lua", format!("sinew.task(function() {WALKER} end)"));
+    for script in ["man.glb", "man.glb#Torch", "main.lua"] {
+        project.run(&["bake", script, "-o", "man.glb", "--seconds", "0.1"]).exits(2);
+    }
+    assert!(std::fs::read(project.path("man.glb")).unwrap() == model);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_file_that_is_replaced_keeps_its_links_and_permissions() {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+    let project = project_with(WALKER);
+    let real = project.write("real.glb", "the old bake").path("real.glb");
+    std::fs::set_permissions(&real, std::fs::Permissions::from_mode(0o640)).unwrap();
+    symlink(&real, project.path("link.glb")).unwrap();
+    project.run(&["bake", "main.lua", "-o", "link.glb", "--seconds", "0"]).exits(0);
+    assert!(project.path("link.glb").is_symlink() && std::fs::read(&real).unwrap().starts_with(b"glTF"));
+    assert_eq!(real.metadata().unwrap().permissions().mode() & 0o777, 0o640);
 }

@@ -70,6 +70,25 @@ fn a_signal_from_the_host_runs_its_handlers_at_once() {
     assert_eq!(host.emit("hit", true).unwrap_err().line(), Some(7));
 }
 
+#[test]
+fn a_restart_forgets_that_the_script_quit() {
+    let project = crate::support::project_with("sinew.on('leave', sinew.quit)");
+    let host = Host::new(HostOptions::default()).unwrap();
+    host.load(project.path("main.lua")).unwrap();
+    host.emit("leave", 3).unwrap();
+    assert_eq!(host.exit_code(), Some(3));
+    host.restart().unwrap();
+    assert_eq!(host.exit_code(), None);
+}
+
+#[test]
+fn the_largest_limits_are_no_limits() {
+    let options = HostOptions::default().watchdog(true).time_limit(std::time::Duration::MAX);
+    let host = Host::new(options.heap_limit(usize::MAX).joint_limit(usize::MAX).seed(7).threads(2)).unwrap();
+    host.load(checkout().join("scripts/examples/crossfade.lua")).unwrap();
+    host.tick().unwrap();
+}
+
 fn lone_actor() -> (sinew::World, sinew::ModelId, sinew::ActorId) {
     let mut world = sinew::World::default();
     let model = world.load_model(checkout().join("assets/mannequin.glb"), &Default::default()).unwrap();

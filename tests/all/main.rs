@@ -4,6 +4,7 @@
 mod baking;
 mod docs;
 mod embedding;
+mod formats;
 mod gltf_builder;
 mod model_files;
 mod modifiers;

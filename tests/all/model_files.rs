@@ -18,9 +18,9 @@ fn pose(gltf: &Gltf, flags: &[&str]) -> Value {
     serde_json::from_str::<Value>(&run(gltf, "pose", flags)).unwrap()["samples"].take()
 }
 
-/// The first sample from the CPU and, if there is an adapter, from the GPU.
+/// The first sample, with its vertices, from the CPU and, if there is an adapter, from the GPU.
 fn on_cpu_and_gpu(gltf: &Gltf, flags: &[&str]) -> Vec<Value> {
-    let mut samples = vec![pose(gltf, flags)[0].take()];
+    let mut samples = vec![pose(gltf, &[flags, &["--vertices"]].concat())[0].take()];
     let outcome = Project::new().write("m.gltf", gltf.text()).run(&[&["pose", "m.gltf", "--gpu"], flags].concat());
     if !crate::support::lacks_gpu(&outcome) {
         assert_eq!(outcome.stderr, "");
@@ -88,7 +88,7 @@ fn a_vertex_with_no_weight_stays_with_the_body_and_is_reported() {
     let mut gltf = Gltf::new(json!([{ "translation": [0, 0, 5] }, {}]));
     gltf.mesh(1, &TRIANGLE);
     gltf.skin(1, [0], &[[1.0], [0.0], [0.5]]);
-    for sample in &on_cpu_and_gpu(&gltf, &["--time", "0", "--vertices"]) {
+    for sample in &on_cpu_and_gpu(&gltf, &["--time", "0"]) {
         assert_vertex(sample, 1, [1.0, 0.0, 5.0]);
         assert_vertex(sample, 2, [0.0, 1.0, 5.0]);
     }
@@ -101,7 +101,7 @@ fn the_eighth_influence_counts() {
     let mut gltf = Gltf::new(json!([{}, {}, {}, {}, {}, {}, {}, { "translation": [0.8, 0, 0] }, {}]));
     gltf.mesh(8, &TRIANGLE);
     gltf.skin(8, [0, 1, 2, 3, 4, 5, 6, 7], &[[0.125; 8]; 3]);
-    for sample in &on_cpu_and_gpu(&gltf, &["--time", "0", "--vertices"]) {
+    for sample in &on_cpu_and_gpu(&gltf, &["--time", "0"]) {
         assert_vertex(sample, 0, [0.1, 0.0, 0.0]);
     }
 }

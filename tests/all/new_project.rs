@@ -48,13 +48,50 @@ fn it_finds_the_plainest_idle_walk_and_run() {
     for child in [r#"{ 0, "Rig|Idle""#, r#"{ WALK, "WalkFwd" }"#, r#"{ RUN, "Jog_Loop" }"#] {
         assert!(script.contains(child), "{script}");
     }
+    let script = made_from(&figure(1.8, &["Rig|leftstrafe run|Base Layer", "Rig|FKWalk2|Base Layer"]));
+    assert!(script.contains("FKWalk2") && !script.contains("leftstrafe"), "{script}");
 }
 
 #[test]
 fn it_copes_with_few_clips_odd_names_and_other_units() {
-    assert!(!made_from(&figure(1.8, &[])).contains("hero:play"));
+    assert!(!made_from(&figure(1.8, &[])).contains("\nhero:play"));
     assert!(made_from(&figure(79.0, &["run #2"])).contains("scale = 0.01"));
     assert!(made_from(&figure(1.8, &["\"]] \\ \n é"])).contains(r#"hero:play("\"]] \\ \u{a} é")"#));
+}
+
+#[test]
+fn it_turns_a_character_that_faces_backwards() {
+    let mut gltf = figure(1.8, &["walk"]);
+    gltf.json["nodes"][0]["children"] = json!([1, 3]);
+    for (side, x, shin) in [("l", -0.1, 2), ("r", 0.1, 4)] {
+        gltf.push("nodes", json!({ "name": format!("thigh_{side}"), "translation": [x, 0.9, 0], "children": [shin] }));
+        gltf.push("nodes", json!({ "name": format!("shin_{side}"), "translation": [0, -0.4, 0] }));
+    }
+    assert!(made_from(&gltf).contains("{ forward = -vec3.z }"));
+}
+
+#[test]
+fn the_lines_in_comments_work_as_they_are() {
+    for clips in [&[][..], &["Rig|idle"]] {
+        let project = Project::new();
+        let script = made(project.write("source/a.gltf", figure(1.8, clips).text()), &["--model", "source/a.gltf"]);
+        let script = script.replace("--   ", "").replace(", retarget = true", "") + "print(hero.playing.name)";
+        project.write("game/assets/pack.glb", figure(1.8, &["Idle", "Walk"]).text()).write("game/main.lua", script);
+        assert_eq!(project.run(&["run", "game", "--headless"]).exits(0).stdout, "on_foot\n");
+    }
+}
+
+#[test]
+fn types_renews_the_definitions_and_nothing_else() {
+    let project = Project::new();
+    project.run(&["new", "."]).exits(0);
+    let present = project.read("types/actor.lua");
+    project.write("types/actor.lua", present.replace("Actor", "Older")).run(&["types"]).exits(0);
+    assert_eq!(project.read("types/actor.lua"), present);
+
+    let outcome = project.write("lib/math.lua", "mine").run(&["types", "lib"]).exits(1);
+    assert!(outcome.stderr.contains("math.lua: Sinew did not write this file"), "{}", outcome.stderr);
+    assert_eq!((&*project.read("lib/math.lua"), project.path("lib").read_dir().unwrap().count()), ("mine", 1));
 }
 
 #[test]

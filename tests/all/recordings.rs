@@ -2,8 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::run_command::{WALKER, Watching, project_with, stats_in};
-use crate::support::{Outcome, Project, finish};
+use crate::support::{Outcome, Project, WALKER, Watching, finish, project_with, stats_in};
 
 /// Enough actors to be shared among threads, using most kernels.
 const CROWD: &str = r#"

@@ -1,24 +1,10 @@
 //! `sinew` and `sinew run`: flags, exit codes, the demo, the preview, pictures and `--watch`.
 
-use std::io::{BufRead, BufReader, Lines, Read};
-use std::process::{Child, ChildStderr, Stdio};
+use std::io::BufReader;
 
 use serde_json::Value;
 
-use crate::support::{Project, checkout, lacks_gpu};
-
-pub const WALKER: &str = r#"sinew.actor("hero", { model = "man.glb", root_motion = true }):play("walk")"#;
-
-/// A project with the mannequin as `man.glb`, and this as `main.lua`.
-pub fn project_with(script: &str) -> Project {
-    let project = Project::new();
-    project.write("man.glb", std::fs::read(checkout().join("assets/mannequin.glb")).unwrap()).write("main.lua", script);
-    project
-}
-
-pub fn stats_in(stderr: &str) -> Value {
-    serde_json::from_str(stderr.lines().last().unwrap()).unwrap()
-}
+use crate::support::{Project, WALKER, Watching, checkout, lacks_gpu, project_with, stats_in};
 
 #[test]
 fn only_prints_go_to_stdout_and_stats_end_stderr() {
@@ -58,6 +44,7 @@ fn bad_files_get_one_message_and_exit_with_1() {
     project.write("late.lua", "sinew.on_update(function()\n if sinew.tick == 3 then error('boom') end end)");
     for (file, expected) in [
         ("missing.lua", "missing.lua: can't read the script"),
+        ("late", "late: no such file; did you mean late.lua?"),
         ("missing.glb", "missing.glb: no such file"),
         ("notes.glb", "notes.glb: "),
         ("notes.txt", "notes.txt: not a model"),
@@ -88,7 +75,12 @@ fn wrong_flags_exit_with_2_and_touch_nothing() {
         "--max-heap 0",
         "--max-script-time 0",
         "--max-joints many",
+        "--threads 1025",
+        "--screenshot a.jpg",
+        "--capture a.mp4",
         "--trace main.lua",
+        "--trace ./man.glb",
+        "--trace a --slots a",
         "--trace a --record a",
     ] {
         let args: Vec<&str> = ["run", "main.lua"].into_iter().chain(flags.split(' ')).collect();
@@ -96,6 +88,8 @@ fn wrong_flags_exit_with_2_and_touch_nothing() {
         assert!(outcome.stderr.contains(args[2]), "{}", outcome.stderr);
     }
     project.run(&["dance"]).exits(2);
+    assert!(project.run(&["main.lua"]).exits(2).stderr.contains("sinew run main.lua"));
+    assert!(project.run(&["run", "a_spec.lua"]).exits(2).stderr.contains("sinew test a_spec.lua"));
     assert_eq!(project.read("main.lua"), WALKER);
 }
 
@@ -111,6 +105,13 @@ fn flags_set_the_limits() {
         let outcome = project_with(script).run(&["run", "main.lua", "--headless", flag, value]).exits(1);
         assert!(outcome.stderr.contains(expected), "{}", outcome.stderr);
     }
+}
+
+#[test]
+fn the_main_threads_stack_holds_the_deepest_nesting() {
+    let script = "sinew.on('again', function() sinew.emit('again') end) sinew.task(function() sinew.emit('again') end)";
+    let outcome = project_with(script).run(&["run", "main.lua", "--headless"]).exits(1);
+    assert!(outcome.stderr.starts_with("error: main.lua:1: "), "{}", outcome.stderr);
 }
 
 #[test]
@@ -133,7 +134,7 @@ fn the_demo_tours_in_a_checkout_and_outside() {
     use crate::support::{command_in, finish};
     let inside = finish(command_in(&checkout().join("scripts"), &[])).exits(0);
     let outside = Project::new().run(&[]).exits(0);
-    assert!(outside.stderr.ends_with("so this runs headless\n") && outside.stderr.lines().count() == 1);
+    assert!(outside.stderr.contains("so this runs headless: 1920 ticks") && outside.stderr.lines().count() == 1);
     assert_eq!(inside.stdout, outside.stdout);
     assert!(["idle", "walk", "run", "wave", "jump"].iter().all(|clip| outside.stdout.contains(clip)));
 
@@ -166,6 +167,26 @@ fn a_model_is_previewed_and_keys_step_through_its_clips() {
     let played: Vec<_> = outcome.stdout.lines().map(|line| line.split(' ').next().unwrap()).collect();
     assert_eq!(played, ["idle", "walk", "idle"]);
     assert!(project.read("trace").contains(r#""name":"preview""#));
+}
+
+#[test]
+fn every_command_takes_a_node_of_a_model() {
+    let project = project_with("");
+    let hand = "man.glb#forearm_l/hand_l";
+    let list = |args: &[&str], pointer: &str| {
+        let json: Value = serde_json::from_str(&project.run(args).exits(0).stdout).unwrap();
+        Vec::from_iter(json.pointer(pointer).unwrap().as_array().unwrap().iter().map(|node| node["name"].clone()))
+    };
+    let nodes = list(&["inspect", hand, "--json"], "/nodes");
+    assert!(nodes[0] == "hand_l" && !nodes.contains(&"head".into()), "{nodes:?}");
+    assert_eq!(list(&["pose", hand, "--time", "0"], "/samples/0/nodes").len(), nodes.len());
+    project.run(&["run", hand, "--watch", "--seconds", "0.1"]).exits(0);
+    project.run(&["bake", hand, "-o", "hand.glb", "--seconds", "0.1"]).exits(0);
+    assert_eq!(list(&["inspect", "hand.glb", "--json"], "/nodes").len(), nodes.len() + 1);
+    project.run(&["new", "game", "--model", "man.glb#Torch"]).exits(0);
+    assert!(project.read("game/main.lua").contains("\"assets/man.glb#Torch\""));
+    let stderr = project.run(&["run", "man.glb#Troch"]).exits(1).stderr;
+    assert!(stderr.contains("man.glb: no node named \"Troch\"; did you mean \"Torch\"?"), "{stderr}");
 }
 
 #[test]
@@ -205,40 +226,6 @@ fn a_capture_ends_on_what_the_screenshot_shows() {
 fn completions_name_the_commands() {
     for shell in ["bash", "zsh", "fish", "powershell", "elvish"] {
         assert!(Project::new().run(&["completions", shell]).exits(0).stdout.contains("bake"));
-    }
-}
-
-/// A `--watch` run, which ends with the test.
-pub struct Watching {
-    pub child: Child,
-    lines: Lines<BufReader<ChildStderr>>,
-}
-
-impl Watching {
-    pub fn start(project: &Project, flags: &[&str]) -> Self {
-        let mut command = project.command(&["run", "main.lua", "--watch", "--seconds", "120"]);
-        let mut child = command.args(flags).stderr(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        Self { lines: BufReader::new(child.stderr.take().unwrap()).lines(), child }
-    }
-
-    /// Reads stderr up to the first line that holds `text`.
-    #[track_caller]
-    pub fn until(&mut self, text: &str) -> String {
-        self.lines.by_ref().map(Result::unwrap).find(|line| line.contains(text)).expect(text)
-    }
-
-    /// Its exit code and what it printed.
-    pub fn end(&mut self) -> (Option<i32>, String) {
-        let mut printed = String::new();
-        self.child.stdout.take().unwrap().read_to_string(&mut printed).unwrap();
-        (self.child.wait().unwrap().code(), printed)
-    }
-}
-
-impl Drop for Watching {
-    fn drop(&mut self) {
-        drop(self.child.kill());
-        drop(self.child.wait());
     }
 }
 

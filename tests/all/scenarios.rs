@@ -130,6 +130,13 @@ fn hooks_tidy_up_after_a_failure_and_pending_tests_count_apart() {
 }
 
 #[test]
+fn a_warning_is_shown_once_and_again_with_a_failure() {
+    let spec = "before_each(function() warn('odd') end) it('a', function() end) it('b', function() end) it('c', error)";
+    let outcome = with_spec(spec).run(&["test", "--quiet"]).exits(1);
+    assert_eq!((passed(&outcome), outcome.stdout.matches("| warning: odd").count()), (vec!["a".to_owned()], 2));
+}
+
+#[test]
 fn a_test_that_never_ends_times_out() {
     let project = with_spec(
         "after_each(function() print('tidied') end)
@@ -290,6 +297,26 @@ fn a_replay_brings_its_input_seed_and_rate() {
     assert_eq!(project.run(&["test"]).exits(0).stdout.matches(&printed).count(), 1);
     project.write("run.jsonl", header.replace(":1,", ":9,"));
     assert_holds(&project.run(&["test"]).exits(1).stdout, &["version 9"]);
+}
+
+#[test]
+fn a_replay_may_run_in_parts() {
+    let project = with_spec(
+        "it('stops and goes on', function()
+          scenario.load('main.lua')
+          scenario.replay('run.jsonl', { to = 9 })
+          assert.same({ 9, false }, { sinew.tick, sinew.input.down('w') })
+          scenario.replay('run.jsonl', { from = 10, to = 10 })
+          assert.same({ 10, true }, { sinew.tick, sinew.input.down('w') })
+          scenario.replay('run.jsonl', { from = 11, to = 99 })
+          assert.equal(30, sinew.tick)
+          assert.has_error(function() scenario.replay('run.jsonl', { from = 0 }) end, 'count from 1')
+        end)",
+    );
+    let recording = r#"{"sinew":"recording","version":1,"seed":0,"hz":60}
+        {"tick":10,"press":"w"}
+        {"tick":30}"#;
+    project.write("main.lua", "").write("run.jsonl", recording).run(&["test"]).exits(0);
 }
 
 #[test]

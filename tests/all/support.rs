@@ -1,7 +1,10 @@
 //! Runs the `sinew` binary in a folder of its own.
 
+use std::io::{BufRead, BufReader, Lines, Read};
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Child, ChildStderr, Command, Stdio};
+
+use serde_json::Value;
 
 /// A temporary folder to put files in and run `sinew` from.
 pub struct Project(tempfile::TempDir);
@@ -76,4 +79,51 @@ pub fn finish(mut command: Command) -> Outcome {
     let output = command.output().unwrap();
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
     Outcome { code: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+}
+
+pub const WALKER: &str = r#"sinew.actor("hero", { model = "man.glb", root_motion = true }):play("walk")"#;
+
+/// A project with the mannequin as `man.glb`, and this as `main.lua`.
+pub fn project_with(script: &str) -> Project {
+    let project = Project::new();
+    project.write("man.glb", std::fs::read(checkout().join("assets/mannequin.glb")).unwrap()).write("main.lua", script);
+    project
+}
+
+pub fn stats_in(stderr: &str) -> Value {
+    serde_json::from_str(stderr.lines().last().unwrap()).unwrap()
+}
+
+/// A `--watch` run, which ends with the test.
+pub struct Watching {
+    pub child: Child,
+    lines: Lines<BufReader<ChildStderr>>,
+}
+
+impl Watching {
+    pub fn start(project: &Project, flags: &[&str]) -> Self {
+        let mut command = project.command(&["run", "main.lua", "--watch", "--seconds", "120"]);
+        let mut child = command.args(flags).stderr(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        Self { lines: BufReader::new(child.stderr.take().unwrap()).lines(), child }
+    }
+
+    /// Reads stderr up to the first line that holds `text`.
+    #[track_caller]
+    pub fn until(&mut self, text: &str) -> String {
+        self.lines.by_ref().map(Result::unwrap).find(|line| line.contains(text)).expect(text)
+    }
+
+    /// Its exit code and what it printed.
+    pub fn end(&mut self) -> (Option<i32>, String) {
+        let mut printed = String::new();
+        self.child.stdout.take().unwrap().read_to_string(&mut printed).unwrap();
+        (self.child.wait().unwrap().code(), printed)
+    }
+}
+
+impl Drop for Watching {
+    fn drop(&mut self) {
+        drop(self.child.kill());
+        drop(self.child.wait());
+    }
 }

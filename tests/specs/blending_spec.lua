@@ -107,6 +107,19 @@ describe("a crossfade", function()
   end
 end)
 
+describe("a follower", function()
+  it("is posed where its leader is from its first tick, though the leader comes later", function()
+    rig:clip("reach", { tracks = { [HAND_X] = { { 0, 0 }, { 1, 60 } } } })
+    local leader = sinew.actor("leader", { model = rig }):play("reach")
+    scenario.step(5)
+    hero:play("reach", { follow = leader })
+    for tick = 6, 8 do
+      scenario.step()
+      assert.near(tick, hand.position.x, 1e-4)
+    end
+  end)
+end)
+
 describe("an inertial switch", function()
   it("has all the weight at once, and carries the old pose and velocity into the new", function()
     rig:clip("moving", { tracks = { [HAND_X] = { { 0, 0 }, { 1, 3 } } } })
@@ -242,6 +255,35 @@ describe("a blend space", function()
     rig:blend("line", { by = "x", { 3, "C" }, { 0, "A" }, { 1, "B" } })
     hero:play("line")
     assert.same({ 2, 3, 6, 8 }, { at(-5), at(0.5), at(2), at(9) })
+  end)
+
+  it("follows a slot that had another value only while it was started", function()
+    rig:blend("line", { by = "x", { 0, "A" }, { 1, "B" } })
+    at(0)
+    hero.slots.x = 1
+    hero:play("line")
+    assert.same({ 2, 2, 4 }, { at(0), at(0, 1), at(1, 1) })
+  end)
+
+  it("follows its slot however many come before it", function()
+    for number = 1, 70 do
+      rig:slot("spare" .. number, {})
+    end
+    rig:slot("last", {})
+    rig:blend("line", { by = "last", { 0, "A" }, { 1, "B" } })
+    hero:play("line")
+    scenario.step(2)
+    hero.slots.last = 0.5
+    assert.equal(3, at(0))
+  end)
+
+  it("that was given a later clip survives new options for its model", function()
+    rig:blend("line", { by = "x", { 0, "A" } })
+    hold(rig, "later", HAND_X, 10)
+    rig:blend("line", { { 0, "A" }, { 1, "later" } })
+    support.rig { rotation = "nlerp" }
+    hero:play("line")
+    assert.equal(6, at(0.5))
   end)
 
   it("on a plane is barycentric inside its hull and takes the nearest point outside", function()

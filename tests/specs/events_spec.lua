@@ -9,6 +9,7 @@ end)
 
 local function play(events, options)
   ramp(rig, "A", 1, { events = events })
+  ramp(rig, "unplayed", 1, { events = { { 0, "a" }, { 0, "b" }, { 0, "hit" } } })
   return hero:play("A", options), listen(hero, { "a", "b", "hit" })
 end
 

@@ -46,7 +46,7 @@ local function any_call(actor, layer)
   if choice == 2 then
     return layer:play(
       pick(CLIPS),
-      pick { { fade_out = 0.3 }, { next = "A", fade = 0.1 }, { finish = true, fade = 0.5 } }
+      pick { { fade_out = 0.3 }, { next = "A", fade = 0.1 }, { finish_outgoing = true, fade = 0.5 } }
     )
   end
   if choice == 3 and playing then playing.time = between(0, 1) end

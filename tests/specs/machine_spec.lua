@@ -75,6 +75,42 @@ it("starts a one-shot again when it goes to its own state", function()
   assert.equal(3, #scenario.events("half"))
 end)
 
+it("takes clips and slots as objects too", function()
+  local A, B, rate = rig:clip("A"), rig:clip("B"), rig:slot("rate", { default = 2 })
+  local states = { a = { play = A, speed = rate, next = B, { to = "b", at_end = true } }, b = { play = B } }
+  local m = machine(hero, { start = "a", states = states })
+  assert.same({ "A", 2 }, { hero.playing.name, hero.playing.speed })
+  scenario.run(0.6)
+  assert.same({ "b", "B" }, { m.current, hero.playing.name })
+  local other = hero:layer("other", {})
+  support.fails(function() machine(other, { start = "a", states = { a = { play = hero } } }) end, "play", "actor")
+end)
+
+it("runs on any layer, one to a layer, and gives its callbacks the actor and dt", function()
+  local layer, seen = hero:layer("upper", {}), {}
+  local function note(name) return function(actor, dt) seen[name] = { actor, dt } return true end end
+  local a = { play = "A", enter = note("enter"), exit = note("exit"), { to = "b", when = note("when") } }
+  local spec = { start = "a", states = { a = a, b = { update = note("update") } } }
+  machine(layer, spec)
+  scenario.step()
+  local given = { hero, 1 / 60 }
+  assert.same({ enter = given, exit = given, when = given, update = given }, seen)
+  assert.same({ "A", "b" }, { layer.playing.name, layer.machine.current })
+  assert.is_nil(hero.playing)
+  support.fails(function() machine(layer, spec) end, "has one already")
+end)
+
+it("is blamed for what it plays, but not for what its callbacks play", function()
+  support.script [[local actor = sinew.actor("own", { model = rig })
+    local function enter() actor:play("A", { restart = true }) end
+    local states = { a = { { to = "b" } }, b = { play = "B", { to = "c" } }, c = { enter = enter } }
+    require("sinew.machine")(actor, { start = "a", states = states })]]
+  for _, line in ipairs { 7, 5 } do
+    scenario.step()
+    assert.matches("script.lua:" .. line .. "$", sinew.actor("own"):explain("head")[1].source)
+  end
+end)
+
 it("is saved with its actor", function()
   local m = machine(hero, { start = "a", states = { a = { play = "A" }, b = { play = "B" } } })
   local saved = hero:save()
@@ -108,6 +144,6 @@ for _, callback in ipairs { "enter", "exit", "when" } do
     local states = { first = { exit = on("exit"), { to = "last", when = on("when") } }, last = { enter = on("enter") } }
     require("sinew.machine")(actor, { start = "first", states = states })
     scenario.step(2)
-    assert.is_nil(actor.vars["machine.base.state"])
+    assert.same({}, support.vars(actor))
   end)
 end

@@ -20,6 +20,17 @@ for _, speed in ipairs { 1, -1 } do
   end)
 end
 
+it("takes a stepped root's travel at the step, and leaves none in the pose", function()
+  local keys = { { 0, vec3.zero }, { 0.3, vec3.z }, { 0.7, vec3.z }, interpolation = "step" }
+  rig:clip("hop", { tracks = { ["root@Transform.translation"] = keys } })
+  hero:play("hop", { loop = false })
+  for tick = 1, 42 do
+    scenario.step()
+    assert.near(vec3.zero, hero:node("root").position, 1e-6)
+    assert.near(tick < 18 and 0 or 1, hero.position.z, 1e-6)
+  end
+end)
+
 it("ends with a one-shot that ends inside a tick", function()
   stride(rig, "dash", 1.2, 0.51)
   hero:play("dash", { loop = false })

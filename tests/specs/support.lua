@@ -60,6 +60,13 @@ function support.ends(playback)
   return reasons
 end
 
+-- An actor's variables as a table.
+function support.vars(actor)
+  local vars = {}
+  for name, value in pairs(actor.vars) do vars[name] = value end
+  return vars
+end
+
 -- Checks that `job` fails with a message that holds each of the texts.
 function support.fails(job, ...)
   local ok, message = pcall(job)

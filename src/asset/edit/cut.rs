@@ -4,21 +4,11 @@ use std::sync::Arc;
 
 use super::keys::{Key, curves, pack, unpack, with_curves};
 use crate::asset::{ClipData, Keys, Value};
-use crate::error::{Result, ensure};
 use crate::pose::Curve;
 
-/// How far past the end a range may reach, for a duration that was typed rounded up.
-const ROUNDING: f32 = 0.01;
-
-/// The part of `clip` from `t0` to `t1`, starting at time 0. Every curve keeps its exact shape.
-pub(crate) fn cut(clip: &ClipData, t0: f32, t1: f32) -> Result<ClipData> {
-    let (name, duration) = (&clip.name, clip.duration);
-    ensure!(t0 <= t1, "the range {t0} to {t1} ends before it starts");
-    ensure!(
-        t0 >= 0.0 && t1 <= duration + ROUNDING,
-        "the range {t0} to {t1} is outside clip \"{name}\", which lasts {duration} s"
-    );
-    let (t0, t1) = (t0.min(duration), t1.min(duration));
+/// The part of `clip` from `t0` to `t1`, which lie in it in that order, starting at time 0. Every curve keeps its exact
+/// shape.
+pub(crate) fn cut(clip: &ClipData, t0: f32, t1: f32) -> ClipData {
     // A key that misses an end only by rounding counts as on it, or a step there would show its old value.
     let slack = 1e-6 * t1.max(1.0);
     let shift = |time: f32| match time {
@@ -33,10 +23,11 @@ pub(crate) fn cut(clip: &ClipData, t0: f32, t1: f32) -> Result<ClipData> {
             *keys = cut_held(keys, shift, t1 - t0);
         }
     }
-    Ok(clip)
+    clip
 }
 
-fn cut_curve(curve: &Curve, rotation: bool, shift: impl Fn(f32) -> f32, length: f32) -> Curve {
+/// The part of `curve` that `shift` brings between 0 and `length`, with a key at each end where it runs past.
+pub(crate) fn cut_curve(curve: &Curve, rotation: bool, shift: impl Fn(f32) -> f32, length: f32) -> Curve {
     let mut keys = unpack(curve);
     keys.iter_mut().for_each(|key| key.time = shift(key.time));
     let after = |time: f32| keys.partition_point(|key| key.time <= time);

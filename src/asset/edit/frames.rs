@@ -10,7 +10,7 @@ use crate::pose::{Channel, Curve, Interpolation, JointTrack, Skeleton, Transform
 
 /// A time to key and the time to sample for it, which is a hair earlier for the first of a jump's two keys.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Moment {
+pub(crate) struct Moment {
     pub key: f32,
     pub sample: f32,
 }
@@ -20,7 +20,7 @@ const MOST_FRAMES_BETWEEN_KEYS: f32 = 64.0;
 
 /// The times at which linear keys capture `curves`: their own keys, both sides of each jump, and enough between to
 /// make `rate` a second.
-pub(super) fn moments<'a>(curves: impl IntoIterator<Item = &'a Curve>, duration: f32, rate: f32) -> Vec<Moment> {
+pub(crate) fn moments<'a>(curves: impl IntoIterator<Item = &'a Curve>, duration: f32, rate: f32) -> Vec<Moment> {
     let mut keys = vec![(0.0, false), (duration, false)];
     let mut previous: Option<&Curve> = None;
     let mut most_keys = 1;
@@ -163,7 +163,7 @@ pub(super) fn swing(from: Vec3, to: Vec3) -> Quat {
 }
 
 /// The rotation about the unit vector `axis` that brings `from` nearest to `to`.
-pub(super) fn twist(axis: Vec3, from: Vec3, to: Vec3) -> Quat {
+pub(crate) fn twist(axis: Vec3, from: Vec3, to: Vec3) -> Quat {
     let (from, to) = (from.reject_from_normalized(axis), to.reject_from_normalized(axis));
     about(axis, libm::atan2f(from.cross(to).dot(axis), from.dot(to)))
 }
@@ -179,7 +179,7 @@ pub(super) fn quantile(mut values: Vec<f32>, share: f32) -> Option<f32> {
 }
 
 /// Collects some channels of a run of poses, one for each moment, as linear tracks.
-pub(super) struct Recorder {
+pub(crate) struct Recorder {
     times: Arc<[f32]>,
     tracks: Vec<(usize, Channel, Vec<Vec4>)>,
 }

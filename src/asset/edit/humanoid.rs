@@ -51,9 +51,7 @@ pub(super) struct Humanoid {
 impl Humanoid {
     pub fn find(file: &ModelFile) -> Self {
         let mut humanoid = Self::default();
-        let declared = file.humanoid.iter().filter(|(_, node)| *node < file.skeleton.len());
-        let is_vrm1 = file.humanoid.iter().any(|(name, _)| name.ends_with("ThumbMetacarpal"));
-        humanoid.bones.extend(declared.filter_map(|(name, node)| Some((vrm_bone(name, is_vrm1)?, *node))));
+        humanoid.bones.extend(file.humanoid.iter().filter_map(|(name, node)| Some((vrm_bone(name)?, *node))));
         let search = Search::new(file);
         if humanoid.bones.is_empty() {
             for side in 0..2 {
@@ -127,7 +125,8 @@ impl Humanoid {
     }
 }
 
-fn vrm_bone(name: &str, is_vrm1: bool) -> Option<Bone> {
+/// By its name in VRM 1, which the importer gives to those of VRM 0 too.
+fn vrm_bone(name: &str) -> Option<Bone> {
     let Some((side, part)) =
         ["left", "right"].iter().enumerate().find_map(|(side, head)| Some((side, name.strip_prefix(head)?)))
     else {
@@ -137,11 +136,8 @@ fn vrm_bone(name: &str, is_vrm1: bool) -> Option<Bone> {
             .map(|(_, bone)| bone);
     };
     let finger = ["Thumb", "Index", "Middle", "Ring", "Little"].iter().enumerate().find_map(|(finger, head)| {
-        let joints = if finger == 0 && is_vrm1 {
-            ["Metacarpal", "Proximal", "Distal"]
-        } else {
-            ["Proximal", "Intermediate", "Distal"]
-        };
+        let joints =
+            if finger == 0 { ["Metacarpal", "Proximal", "Distal"] } else { ["Proximal", "Intermediate", "Distal"] };
         let tail = part.strip_prefix(head)?;
         Some(Bone::Finger(side, finger, joints.iter().position(|joint| *joint == tail)?))
     });

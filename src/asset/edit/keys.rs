@@ -52,11 +52,7 @@ pub(super) fn angle(a: Quat, b: Quat) -> f32 {
 }
 
 pub(super) fn unpack(curve: &Curve) -> Vec<Key> {
-    let element = |index: usize| {
-        let mut numbers = [0.0; 4];
-        numbers[..curve.width].copy_from_slice(&curve.values[index * curve.width..][..curve.width]);
-        Vec4::from_array(numbers)
-    };
+    let element = |index| curve.element(index);
     let key = |(index, &time): (usize, &f32)| match curve.interpolation {
         Interpolation::Cubic => {
             Key { time, arriving: element(index * 3), value: element(index * 3 + 1), leaving: element(index * 3 + 2) }
@@ -78,7 +74,7 @@ pub(super) fn pack(keys: &[Key], width: usize, interpolation: Interpolation) -> 
 }
 
 /// The curve of `linear(value) + offset`, which is exact between keys too.
-pub(super) fn mapped(curve: &Curve, width: usize, linear: impl Fn(Vec4) -> Vec4, offset: Vec4) -> Curve {
+pub(crate) fn mapped(curve: &Curve, width: usize, linear: impl Fn(Vec4) -> Vec4, offset: Vec4) -> Curve {
     let mut keys = unpack(curve);
     for key in &mut keys {
         (key.arriving, key.value, key.leaving) =
@@ -88,7 +84,7 @@ pub(super) fn mapped(curve: &Curve, width: usize, linear: impl Fn(Vec4) -> Vec4,
 }
 
 /// The curve of `before · rotation · after`.
-pub(super) fn turned(curve: &Curve, before: Quat, after: Quat) -> Curve {
+pub(crate) fn turned(curve: &Curve, before: Quat, after: Quat) -> Curve {
     mapped(curve, 4, |value| (before * Quat::from_vec4(value) * after).into(), Vec4::ZERO)
 }
 
@@ -128,7 +124,7 @@ pub(super) fn whole_curve(clip: &ClipData, skeleton: &Skeleton, node: usize, cha
 }
 
 /// Whether a curve's value changes by more than an exporter's rounding.
-pub(super) fn moves(curve: &Curve, rotation: bool) -> bool {
+pub(crate) fn moves(curve: &Curve, rotation: bool) -> bool {
     let keys = unpack(curve);
     let first = keys[0].value;
     let noise = 1e-5 + 1e-4 * first.abs().max_element();

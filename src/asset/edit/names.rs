@@ -30,7 +30,7 @@ fn word_spans(name: &str) -> Vec<Range<usize>> {
 }
 
 /// The words of a name, in lower case.
-pub(super) fn words(name: &str) -> Vec<String> {
+pub(crate) fn words(name: &str) -> Vec<String> {
     word_spans(name).into_iter().map(|span| name[span].to_lowercase()).collect()
 }
 

@@ -4,12 +4,13 @@
 //! are safe even if every error points the same way at the same time. They seldom do, so larger ones are then tried,
 //! and kept if the error measured on the posed skeleton still holds.
 
-use glam::{Affine3A, Vec3, Vec3A, Vec4};
+use glam::{Affine3A, Vec3, Vec3A};
 
 use super::frames::{Moment, Posed, clip_moments, magnification, rest_position};
-use super::keys::{Key, angle, moves, pack, unit, unpack, with_curves};
+use super::keys::{moves, unpack, with_curves};
+use super::thin::{thin, thin_together};
 use crate::asset::{ClipData, Keys};
-use crate::pose::{Channel, Curve, Interpolation, JointTrack, Skeleton};
+use crate::pose::{Channel, JointTrack, Kernels, PackedClip, Pose, RotationMode, Skeleton, model_matrices};
 
 /// How far out from each joint the error is taken, where skin would be, as a share of the skeleton's size.
 const SKIN: f32 = 0.06;
@@ -22,9 +23,33 @@ const MARGIN: f32 = 0.97;
 const TRIES: usize = 4;
 
 /// `clip` with fewer keys, such that no joint, nor any point near one, strays more than `metres` from where it was.
+/// Each track keeps as few as it can, which suits a file.
 pub(crate) fn reduce(clip: &ClipData, skeleton: &Skeleton, metres: f32) -> ClipData {
+    let mode = RotationMode::Slerp;
+    reduce_by(clip, skeleton, metres, mode, |tolerances| {
+        let thinned = |(track, tolerance): (&JointTrack, &f32)| JointTrack {
+            curve: thin(&track.curve, (track.channel == Channel::Rotation).then_some(mode), *tolerance),
+            ..*track
+        };
+        clip.joints.iter().zip(tolerances).map(thinned).collect()
+    })
+}
+
+/// The same, with the keys that pack smallest and play fastest.
+pub(crate) fn reduce_for_playback(clip: &ClipData, skeleton: &Skeleton, metres: f32, mode: RotationMode) -> ClipData {
+    reduce_by(clip, skeleton, metres, mode, |tolerances| thin_together(&clip.joints, tolerances, mode))
+}
+
+/// `thinned` gives the joint tracks, each within a tolerance.
+fn reduce_by(
+    clip: &ClipData,
+    skeleton: &Skeleton,
+    metres: f32,
+    mode: RotationMode,
+    thinned: impl Fn(&[f32]) -> Vec<JointTrack>,
+) -> ClipData {
     let mut reduced = with_curves(&ClipData { joints: Vec::new(), ..clip.clone() }, |curve, rotation| {
-        simplify(curve, rotation, PROPERTY_ERROR)
+        thin(curve, rotation.then_some(RotationMode::Slerp), PROPERTY_ERROR)
     });
     for track in &mut reduced.properties {
         if let Keys::Held(keys) = &mut track.keys {
@@ -35,20 +60,17 @@ pub(crate) fn reduce(clip: &ClipData, skeleton: &Skeleton, metres: f32) -> ClipD
     }
 
     let metres = metres.max(0.0);
-    let moments = clip_moments(clip, 30.0);
+    // Two nlerps that meet at every key can still part between them.
+    let moments = clip_moments(clip, if mode == RotationMode::Nlerp { 120.0 } else { 30.0 });
     let skin = skin_distance(skeleton);
     let shares = shares(clip, skeleton, &moments, skin);
-    let attempt = |boldness: f32| {
-        let simplified = |(track, share): (&JointTrack, &f32)| JointTrack {
-            curve: simplify(&track.curve, track.channel == Channel::Rotation, metres * share * boldness),
-            ..*track
-        };
-        ClipData { joints: clip.joints.iter().zip(&shares).map(simplified).collect(), ..ClipData::default() }
-    };
+    let attempt = |boldness: f32| thinned(&Vec::from_iter(shares.iter().map(|share| metres * share * boldness)));
+    let packed = |tracks: &[JointTrack]| PackedClip::new(skeleton, tracks, clip.duration, mode);
+    let original = packed(&clip.joints);
     let (mut best, mut safe, mut too_bold, mut boldness) = (None, MARGIN, f32::INFINITY, 2.5);
     for _ in 0..TRIES {
         let candidate = attempt(boldness);
-        let used = worst_error(clip, &candidate, skeleton, &moments, skin) / (metres * MARGIN);
+        let used = worst_error([&original, &packed(&candidate)], skeleton, &moments, skin) / (metres * MARGIN);
         if used <= 1.0 {
             (best, safe) = (Some(candidate), boldness);
         } else {
@@ -61,7 +83,7 @@ pub(crate) fn reduce(clip: &ClipData, skeleton: &Skeleton, metres: f32) -> ClipD
             break;
         }
     }
-    reduced.joints = best.unwrap_or_else(|| attempt(MARGIN)).joints;
+    reduced.joints = best.unwrap_or_else(|| attempt(MARGIN));
     reduced
 }
 
@@ -120,9 +142,10 @@ fn shares(clip: &ClipData, skeleton: &Skeleton, moments: &[Moment], skin: f32) -
     clip.joints.iter().enumerate().map(share).collect()
 }
 
-/// The furthest apart that two clips put any joint, or any point `skin` out from it along one of its axes.
-pub(super) fn worst_error(a: &ClipData, b: &ClipData, skeleton: &Skeleton, moments: &[Moment], skin: f32) -> f32 {
-    let (mut first, mut second) = (Posed::rest(skeleton), Posed::rest(skeleton));
+/// The furthest apart that two clips play any joint, or any point `skin` out from it along one of its axes.
+fn worst_error(clips: [&PackedClip; 2], skeleton: &Skeleton, moments: &[Moment], skin: f32) -> f32 {
+    let (rest, mut pose) = (Pose::from_transforms(skeleton.rest()), Pose::default());
+    let mut matrices = [Vec::new(), Vec::new()];
     let error = |(a, b): (&Affine3A, &Affine3A)| {
         let out = skin / magnification(*a).max(magnification(*b)).max(1e-12);
         let (offset, axes) = (a.translation - b.translation, (a.matrix3 - b.matrix3) * out);
@@ -131,46 +154,11 @@ pub(super) fn worst_error(a: &ClipData, b: &ClipData, skeleton: &Skeleton, momen
     };
     let mut worst = 0.0f32;
     for moment in moments {
-        first.sample(a, moment.sample);
-        second.sample(b, moment.sample);
-        worst = first.matrices.iter().zip(&second.matrices).map(error).fold(worst, f32::max);
+        for (clip, matrices) in clips.into_iter().zip(&mut matrices) {
+            Kernels::detect().sample(clip, moment.sample, &rest, &mut pose);
+            model_matrices(skeleton, &pose, matrices);
+        }
+        worst = matrices[0].iter().zip(&matrices[1]).map(error).fold(worst, f32::max);
     }
     worst.sqrt()
-}
-
-/// The curve with only the keys that it needs to stay within `tolerance`, in O(n log n).
-fn simplify(curve: &Curve, rotation: bool, tolerance: f32) -> Curve {
-    let (keys, interpolation) = (unpack(curve), curve.interpolation);
-    let near = |a: Vec4, b: Vec4| tolerance >= if rotation { angle(unit(a), unit(b)) } else { a.distance(b) };
-    // What must be matched on the span that starts at a key: the key, and the bulge of a cubic.
-    let probes = |index: usize| {
-        let (from, to) = (&keys[index], &keys[index + 1]);
-        let inner = if interpolation == Interpolation::Cubic { 1..8 } else { 0..0 };
-        let time = move |eighth: u8| from.time + (to.time - from.time) * f32::from(eighth) / 8.0;
-        std::iter::once(*from).chain(inner.map(move |eighth| from.towards(to, time(eighth), interpolation, rotation)))
-    };
-    let last = keys.len() - 1;
-    if (0..last).flat_map(probes).chain([keys[last]]).all(|probe| near(probe.value, keys[0].value)) {
-        return pack(&[Key::flat(0.0, keys[0].value)], curve.width, Interpolation::Linear);
-    }
-    let fits = |from: usize, to: usize| {
-        let bridge = |time| keys[from].towards(&keys[to], time, interpolation, rotation).value;
-        // Near half a turn, rounding would decide which way round a slerp goes.
-        let too_wide = rotation
-            && interpolation == Interpolation::Linear
-            && angle(unit(keys[from].value), unit(keys[to].value)) > 3.0;
-        !too_wide && (from..to).flat_map(probes).all(|probe| near(probe.value, bridge(probe.time)))
-    };
-    let (mut kept, mut from) = (vec![keys[0]], 0);
-    while from < last {
-        // Double the span until it no longer fits, then halve the difference.
-        let (mut good, mut bad) = (from + 1, None);
-        while good < last && bad != Some(good + 1) {
-            let to = bad.map_or((2 * good - from).min(last), |bad| good.midpoint(bad));
-            if fits(from, to) { good = to } else { bad = Some(to) }
-        }
-        kept.push(keys[good]);
-        from = good;
-    }
-    if kept.len() == keys.len() { curve.clone() } else { pack(&kept, curve.width, interpolation) }
 }

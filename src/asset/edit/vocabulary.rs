@@ -93,6 +93,11 @@ fn is_helper(words: &[String]) -> bool {
     words.iter().any(|word| HELPERS.contains(&word.as_str()))
 }
 
+/// Whether a node is a foot or an ankle, by its name.
+pub(crate) fn is_foot_name(name: &str) -> bool {
+    label(name).word == Some(Word::Foot)
+}
+
 /// Whether a node is a control, a helper or the end of a chain, by its name.
 pub(super) fn is_helper_name(name: &str) -> bool {
     is_helper(&words(bare(name)))

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use glam::{Quat, Vec4};
+use glam::Vec4;
 
 use super::mesh::morph_channels;
 use super::{allocator, explain, is_stand_in, node_index, quat, vec3};
+use crate::asset::edit::cut_curve;
 use crate::asset::import::{DraftNode, Source, TRACK_BYTES};
 use crate::asset::{ClipData, Keys, Property, PropertyTrack, Value};
 use crate::error::{Result, ensure};
@@ -183,29 +184,17 @@ impl Timing<'_> {
     /// The keys inside the take, and one at each end where the curve runs past it.
     fn curve(&mut self, keys: Vec<(f64, Vec4)>, width: usize) -> Result<Option<Curve>> {
         self.source.reserve(TRACK_BYTES + keys.len() * width * size_of::<f32>(), 1)?;
-        let keys: Vec<(f32, Vec4)> = keys.into_iter().map(|(time, value)| (self.time(time), value)).collect();
-        let (Some(first), Some(last)) = (keys.first(), keys.last()) else { return Ok(None) };
+        let times: Arc<[f32]> = keys.iter().map(|key| self.time(key.0)).collect();
+        let (Some(&first), Some(&last)) = (times.first(), times.last()) else { return Ok(None) };
+        let values = keys.iter().flat_map(|key| key.1.to_array().into_iter().take(width)).collect();
+        let mut curve = Curve { times, values, width, interpolation: Interpolation::Linear };
         let duration = self.time(self.end);
-        let at = |time: f32| {
-            let next = keys.partition_point(|key| key.0 <= time);
-            let (from, to) = (keys[next.saturating_sub(1)], keys[next.min(keys.len() - 1)]);
-            let share = if to.0 > from.0 { (time - from.0) / (to.0 - from.0) } else { 0.0 };
-            let slerp = || Quat::from_vec4(from.1).slerp(Quat::from_vec4(to.1), share).normalize().into();
-            (time, if width == 4 && share > 0.0 { slerp() } else { from.1.lerp(to.1, share) })
-        };
-        let mut inside: Vec<(f32, Vec4)> =
-            keys.iter().copied().filter(|key| (0.0..=duration).contains(&key.0)).collect();
-        if first.0 < 0.0 && inside.first().is_none_or(|key| key.0 > 0.0) {
-            inside.insert(0, at(0.0));
+        if first < 0.0 || last > duration {
+            curve = cut_curve(&curve, width == Channel::Rotation.width(), |time| time, duration);
         }
-        if last.0 > duration && inside.last().is_none_or(|key| key.0 < duration) {
-            inside.push(at(duration));
+        if curve.times != self.last_times {
+            self.last_times = curve.times;
         }
-        if !self.last_times.iter().eq(inside.iter().map(|key| &key.0)) {
-            self.last_times = inside.iter().map(|key| key.0).collect();
-        }
-        let values = inside.iter().flat_map(|key| key.1.to_array().into_iter().take(width)).collect();
-        let curve = Curve { times: self.last_times.clone(), values, width, interpolation: Interpolation::Linear };
-        Ok(Some(curve).filter(|_| !inside.is_empty()))
+        Ok(Some(Curve { times: self.last_times.clone(), ..curve }))
     }
 }

@@ -1,10 +1,11 @@
 //! The clip's channels.
 
+use glam::Vec4;
 use serde_json::{Value as Json, json};
 
 use super::document::Usage;
 use super::{Figure, Writer, unit_rotation};
-use crate::asset::{Keys, Property, Value};
+use crate::asset::{Factor, Keys, Property, Value};
 use crate::pose::{Channel, Curve, JointTrack};
 
 /// These times in order, from 0 to the clip's end, since a glTF clip is only as long as its keys say.
@@ -53,21 +54,41 @@ impl Writer {
 
     /// Shows and hides a node.
     pub(super) fn switch(&mut self, node: usize, keys: &[(f32, Value)], duration: f32) {
-        const UNSIGNED_BYTE: u32 = 5121;
         let times = spanning(keys.iter().map(|(time, _)| *time), duration);
         let at = |time: &f32| keys[keys.partition_point(|key| key.0 <= *time).saturating_sub(1)].1 == Value::Bool(true);
-        let visible: Vec<u8> = times.iter().map(at).map(u8::from).collect();
-        let view = self.document.view(&visible, Usage::Other);
-        let output =
-            json!({ "bufferView": view, "componentType": UNSIGNED_BYTE, "type": "SCALAR", "count": times.len() });
-        let output = self.document.share("accessors", output);
+        let visible: Vec<[u8; 1]> = times.iter().map(|time| [at(time).into()]).collect();
+        let output = self.document.accessor(&visible, Usage::Other);
 
         let visibility = self.document.uses("KHR_node_visibility");
         self.document.json["nodes"][node]["extensions"][visibility] = json!({ "visible": at(&0.0) });
-        let mut target = json!({ "path": "pointer" });
-        target["extensions"][self.document.uses("KHR_animation_pointer")] =
-            json!({ "pointer": format!("/nodes/{node}/extensions/{visibility}/visible") });
+        let target = self.pointer(&format!("/nodes/{node}/extensions/{visibility}/visible"));
         self.channel(target, &times, output, "STEP");
+    }
+
+    /// Keys a number or a colour of a material, with each value as `written` gives it.
+    pub(super) fn factor(
+        &mut self,
+        material: usize,
+        factor: Factor,
+        curve: &Curve,
+        duration: f32,
+        written: impl Fn(Vec4) -> Vec4,
+    ) {
+        let times = spanning(curve.times.iter().copied(), duration);
+        let values = times.iter().map(|&time| written(curve.sample(time)));
+        let output = match factor.width() {
+            1 => self.document.accessor(&values.map(|value| [value.x]).collect::<Vec<_>>(), Usage::Other),
+            3 => self
+                .document
+                .accessor(&values.map(|value| value.truncate().to_array()).collect::<Vec<_>>(), Usage::Other),
+            _ => self.document.accessor(&values.map(|value| value.to_array()).collect::<Vec<_>>(), Usage::Other),
+        };
+        let target = self.pointer(&format!("/materials/{material}/{}", factor.gltf_path()));
+        self.channel(target, &times, output, "LINEAR");
+    }
+
+    fn pointer(&mut self, pointer: &str) -> Json {
+        json!({ "path": "pointer", "extensions": { self.document.uses("KHR_animation_pointer"): { "pointer": pointer } } })
     }
 
     fn channel(&mut self, target: Json, times: &[f32], output: usize, interpolation: &str) {

@@ -1,4 +1,6 @@
 //! A glTF file in the making: its JSON and its one buffer.
+//!
+//! The mannequin's generator and the benchmarks include this file too, so it uses nothing else of the crate.
 
 use std::hash::BuildHasher;
 use std::io::{self, Write};
@@ -7,7 +9,7 @@ use std::ops::Range;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde_json::{Value as Json, json};
 
-pub(super) struct Document {
+pub(crate) struct Document {
     pub json: Json,
     bytes: Vec<u8>,
     /// Things that are written only once, by their list and their JSON.
@@ -17,7 +19,7 @@ pub(super) struct Document {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Usage {
+pub(crate) enum Usage {
     Positions,
     Attribute,
     Indices,
@@ -26,7 +28,7 @@ pub(super) enum Usage {
 }
 
 /// A number that an accessor can hold.
-pub(super) trait Component: Copy + Into<f64> {
+pub(crate) trait Component: Copy + Into<f64> {
     const CODE: u32;
     fn write(self, bytes: &mut Vec<u8>);
 }
@@ -41,10 +43,10 @@ macro_rules! components {
         }
     )*};
 }
-components!(u16: 5123, u32: 5125, f32: 5126);
+components!(u8: 5121, u16: 5123, u32: 5125, f32: 5126);
 
 /// Adds to a list, which is made if it isn't there. Returns the item's index.
-pub(super) fn append(list: &mut Json, item: Json) -> usize {
+pub(crate) fn append(list: &mut Json, item: Json) -> usize {
     let mut items = if let Json::Array(items) = list.take() { items } else { Vec::new() };
     items.push(item);
     let index = items.len() - 1;

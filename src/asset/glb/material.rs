@@ -4,29 +4,46 @@ use std::borrow::Cow;
 use std::io::Cursor;
 use std::sync::Arc;
 
-use glam::{Affine2, Vec3, Vec4};
+use glam::{Affine2, Vec4};
 use image::ImageFormat;
 use serde_json::{Value as Json, json};
 
-use super::Writer;
 use super::document::{Document, Usage};
-use crate::asset::{AlphaMode, Factor, Material, ModelFile, Texture, TextureRef, TextureSlot, Wrap};
+use super::{Figure, Writer};
+use crate::asset::{AlphaMode, Factor, Keys, Material, ModelFile, Property, Texture, TextureRef, TextureSlot, Wrap};
+use crate::pose::Curve;
 
 impl Writer {
-    pub(super) fn material(&mut self, file: &ModelFile, material: &Material) -> usize {
+    /// The material of a figure's primitive. One with keys is its own, and any other is shared with its equals.
+    pub(super) fn material(&mut self, figure: &Figure, node: usize, primitive: usize) -> usize {
+        let (material, curves) = (&figure.materials[node][primitive], factor_curves(figure, node + 1, primitive));
+        let glows = curves.iter().filter(|(factor, _)| *factor == Factor::Emissive);
+        let glows = glows.flat_map(|(_, curve)| curve.times.iter().map(|&time| curve.sample(time)));
+        let glows = glows.chain([material.factors[Factor::Emissive as usize]]);
+        let strength = glows.map(Vec4::max_element).fold(1.0, f32::max);
+        let json = self.describe_material(&figure.file, material, strength);
+        let keyed = |(factor, _): &(Factor, _)| json.pointer(&format!("/{}", factor.gltf_path())).is_some();
+        let curves: Vec<_> = curves.into_iter().filter(keyed).collect();
+        if curves.is_empty() {
+            return self.document.share("materials", json);
+        }
+        let index = self.document.push("materials", json);
+        for (factor, curve) in curves {
+            self.factor(index, factor, curve, figure.clip.duration, |value| in_range(factor, value, strength));
+        }
+        index
+    }
+
+    fn describe_material(&mut self, file: &ModelFile, material: &Material, strength: f32) -> Json {
         const PBR: &str = "pbrMetallicRoughness";
-        let factor = |factor: Factor| material.factors[factor as usize];
-        let share = |name: Factor| factor(name).clamp(Vec4::ZERO, Vec4::ONE);
+        let factor = |factor: Factor| in_range(factor, material.factors[factor as usize], strength);
         let mut json = json!({ "name": material.name, "doubleSided": material.double_sided });
         json[PBR] = json!({
-            "baseColorFactor": share(Factor::BaseColor).to_array(),
-            "metallicFactor": share(Factor::Metallic).x,
-            "roughnessFactor": share(Factor::Roughness).x,
+            "baseColorFactor": factor(Factor::BaseColor).to_array(),
+            "metallicFactor": factor(Factor::Metallic).x,
+            "roughnessFactor": factor(Factor::Roughness).x,
         });
-        let glow =
-            (factor(Factor::Emissive).truncate() * factor(Factor::EmissiveStrength).x).clamp(Vec3::ZERO, Vec3::MAX);
-        let strength = glow.max_element().max(1.0);
-        json["emissiveFactor"] = json!((glow / strength).to_array());
+        json["emissiveFactor"] = json!(factor(Factor::Emissive).truncate().to_array());
         if strength > 1.0 {
             let extension = self.document.uses("KHR_materials_emissive_strength");
             json["extensions"][extension] = json!({ "emissiveStrength": strength });
@@ -39,7 +56,7 @@ impl Writer {
             AlphaMode::Blend => json["alphaMode"] = "BLEND".into(),
             AlphaMode::Mask => {
                 json["alphaMode"] = "MASK".into();
-                json["alphaCutoff"] = factor(Factor::AlphaCutoff).x.max(0.0).into();
+                json["alphaCutoff"] = factor(Factor::AlphaCutoff).x.into();
             }
         }
         for slot in TextureSlot::ALL {
@@ -55,12 +72,12 @@ impl Writer {
                     json["normalTexture"] = info;
                 }
                 TextureSlot::Occlusion => {
-                    info["strength"] = share(Factor::OcclusionStrength).x.into();
+                    info["strength"] = factor(Factor::OcclusionStrength).x.into();
                     json["occlusionTexture"] = info;
                 }
             }
         }
-        self.document.share("materials", json)
+        json
     }
 
     fn texture_info(&mut self, file: &ModelFile, used: TextureRef) -> Option<Json> {
@@ -79,6 +96,28 @@ impl Writer {
             });
         }
         Some(info)
+    }
+}
+
+fn factor_curves(figure: &Figure, node: usize, primitive: usize) -> Vec<(Factor, &Curve)> {
+    let curves = figure.clip.properties.iter().filter_map(|track| match (track.property, &track.keys) {
+        (Property::Factor { node: n, primitive: p, factor }, Keys::Numbers(curve)) if (n, p) == (node, primitive) => {
+            Some((factor, curve))
+        }
+        _ => None,
+    });
+    curves.collect()
+}
+
+/// A factor as glTF allows it, in a material with this emissive strength.
+fn in_range(factor: Factor, value: Vec4, strength: f32) -> Vec4 {
+    match factor {
+        Factor::NormalScale => value,
+        Factor::AlphaCutoff | Factor::EmissiveStrength => value.max(Vec4::ZERO),
+        Factor::Emissive => (value / strength).clamp(Vec4::ZERO, Vec4::ONE),
+        Factor::BaseColor | Factor::Metallic | Factor::Roughness | Factor::OcclusionStrength => {
+            value.clamp(Vec4::ZERO, Vec4::ONE)
+        }
     }
 }
 

@@ -3,23 +3,24 @@
 use glam::{Vec2, Vec3, Vec4};
 use serde_json::{Value as Json, json};
 
-use super::Writer;
 use super::document::{Document, Usage, append};
-use crate::asset::{Material, ModelFile, Primitive, Topology};
+use super::{Figure, Writer};
+use crate::asset::{Primitive, Topology};
 
 impl Writer {
     /// A node's mesh, unless it has nothing to draw.
-    pub(super) fn mesh(&mut self, file: &ModelFile, node: usize, materials: &[Material]) -> Option<usize> {
+    pub(super) fn mesh(&mut self, figure: &Figure, node: usize) -> Option<usize> {
+        let file = &figure.file;
         let mesh = file.mesh_of(node)?;
         let mut primitives = Vec::new();
-        for (primitive, material) in mesh.primitives.iter().zip(materials).filter(|(part, _)| !part.indices.is_empty())
-        {
+        let parts = mesh.primitives.iter().zip(&figure.materials[node]).enumerate();
+        for (index, (primitive, material)) in parts.filter(|(_, (part, _))| !part.indices.is_empty()) {
             let sampled = material.textures.iter().flatten().map(|texture| texture.uv_set + 1).max();
             let uv_sets = primitive.uvs.iter().rposition(|uvs| !uvs.is_empty()).map(|last| last + 1).max(sampled);
             let key = (std::ptr::from_ref(primitive).addr(), uv_sets.unwrap_or(0));
             let geometry = self.primitives.entry(key).or_insert_with(|| geometry(&mut self.document, primitive, key.1));
             let mut json = geometry.clone();
-            json["material"] = self.material(file, material).into();
+            json["material"] = self.material(figure, node, index).into();
             primitives.push(json);
         }
         if primitives.is_empty() {

@@ -24,9 +24,9 @@ pub(crate) struct Figure {
     pub file: Arc<ModelFile>,
     /// Node 0 is the one that places it, and the file's node `n` is `n + 1`.
     pub skeleton: Skeleton,
-    /// On that skeleton, with linear keys for whole channels, morphs, and every node's visibility.
+    /// On that skeleton, with linear keys for whole channels, morphs, material factors, and every node's visibility.
     pub clip: ClipData,
-    /// For each of the file's nodes, and each primitive of its mesh.
+    /// For each of the file's nodes, and each primitive of its mesh. Their emissive colours include the strength.
     pub materials: Vec<Vec<Material>>,
 }
 
@@ -102,7 +102,7 @@ impl Writer {
             }
             let Some(own) = node.checked_sub(1) else { continue };
             file.nodes[own].light.iter().for_each(|light| self.light(indices[node], light));
-            let Some(mesh) = self.mesh(file, own, &figure.materials[own]) else { continue };
+            let Some(mesh) = self.mesh(figure, own) else { continue };
             self.document.json["nodes"][indices[node]]["mesh"] = mesh.into();
             if let Some(skin) = file.nodes[own].skin {
                 let written = *skins.entry(skin).or_insert_with(|| self.skin(file, skin, &indices[1..]));

@@ -236,19 +236,8 @@ fn interpolation(sampler: &schema::KeySampler) -> Result<Interpolation> {
 }
 
 fn factor(path: &str) -> Option<Factor> {
-    Some(match path {
-        "pbrMetallicRoughness/baseColorFactor" | "extensions/KHR_materials_pbrSpecularGlossiness/diffuseFactor" => {
-            Factor::BaseColor
-        }
-        "pbrMetallicRoughness/metallicFactor" => Factor::Metallic,
-        "pbrMetallicRoughness/roughnessFactor" => Factor::Roughness,
-        "emissiveFactor" => Factor::Emissive,
-        "extensions/KHR_materials_emissive_strength/emissiveStrength" => Factor::EmissiveStrength,
-        "alphaCutoff" => Factor::AlphaCutoff,
-        "normalTexture/scale" => Factor::NormalScale,
-        "occlusionTexture/strength" => Factor::OcclusionStrength,
-        _ => return None,
-    })
+    let is_diffuse = path == "extensions/KHR_materials_pbrSpecularGlossiness/diffuseFactor";
+    Factor::ALL.into_iter().find(|factor| factor.gltf_path() == path).or(is_diffuse.then_some(Factor::BaseColor))
 }
 
 /// Normalises the keys but not their tangents, and leaves what is not finite to be refused. False if a key was zero.

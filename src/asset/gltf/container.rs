@@ -2,9 +2,11 @@
 
 use serde_json::error::Category;
 
+use super::LONGEST_QUOTED;
 use super::schema::Document;
 use crate::asset::import::Source;
 use crate::error::{Error, Result, bail, ensure};
+use crate::text::shortened;
 
 const GLB_HEADER: usize = 12;
 const CHUNK_HEADER: usize = 8;
@@ -75,7 +77,7 @@ fn wrong_version(version: &str) -> Error {
 fn explain(error: &serde_json::Error, is_glb: bool) -> Error {
     let message = error.to_string();
     let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
-    let cause = cause[..cause.floor_char_boundary(200)].replace("f64", "a number").replace("f32", "a number");
+    let cause = shortened(cause, LONGEST_QUOTED).replace("f64", "a number").replace("f32", "a number");
     let what = match error.classify() {
         Category::Eof => "the JSON is cut short (truncated)",
         Category::Data => "the JSON is not valid glTF",

@@ -17,6 +17,10 @@ use self::buffers::Buffers;
 use self::schema::{Document, Link};
 use super::import::{Draft, Source, check_node_count};
 use crate::error::{Error, Result, ensure};
+use crate::text::shortened;
+
+/// A message shows this many characters of what a file holds.
+const LONGEST_QUOTED: usize = 200;
 
 /// The extensions that are read in full, or that only refine what is.
 const SUPPORTED: [&str; 17] = [
@@ -90,6 +94,6 @@ fn pick_optional<'a, T>(items: &'a [T], link: Link, kind: &str) -> Result<Option
 
 /// `mesh 3 ("Body")`, for messages.
 fn describe(kind: &str, index: usize, name: &str) -> String {
-    let name = &name[..name.floor_char_boundary(200)];
+    let name = shortened(name, LONGEST_QUOTED);
     if name.is_empty() { format!("{kind} {index}") } else { format!("{kind} {index} (\"{name}\")") }
 }

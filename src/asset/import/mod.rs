@@ -14,11 +14,15 @@ mod source;
 #[cfg(test)]
 mod tests;
 mod texture;
+mod turn;
 mod vertices;
 
 use std::path::Path;
+use std::sync::Arc;
 
-use check::check;
+use glam::Vec3;
+
+use self::check::check;
 pub(super) use draft::{Draft, DraftNode, DraftSkin, decompose};
 pub(crate) use files::Disk;
 pub use files::Files;
@@ -33,14 +37,26 @@ use crate::error::{Error, Result, bail, ensure};
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct ImportOptions {
     /// Multiplies every length.
-    pub scale: f32,
+    scale: f32,
+    /// The direction in the file that becomes +Z.
+    forward: Vec3,
     /// Names of nodes to drop, in which `*` stands for any text.
-    pub skip: Vec<String>,
+    skip: Vec<String>,
+}
+
+impl ImportOptions {
+    pub fn new(scale: f64, forward: Vec3, skip: Vec<String>) -> Result<Self> {
+        ensure!(scale > 0.0, "scale must be above 0, not {scale}");
+        ensure!((scale as f32).is_normal(), "a scale of {scale:e} is out of range");
+        let level = forward.try_normalize().filter(|forward| forward.y.abs() < 1e-4);
+        let Some(forward) = level else { bail!("forward must be a direction along the ground, not {forward}") };
+        Ok(Self { scale: scale as f32, forward, skip })
+    }
 }
 
 impl Default for ImportOptions {
     fn default() -> Self {
-        Self { scale: 1.0, skip: Vec::new() }
+        Self { scale: 1.0, forward: Vec3::Z, skip: Vec::new() }
     }
 }
 
@@ -56,13 +72,18 @@ pub(crate) fn is_model_path(path: &Path) -> bool {
     Format::of_name(path).is_some()
 }
 
+/// Splits `"pack.glb#Sword"` at the first `#` that follows a model file's name.
+pub(crate) fn split_model_name(text: &str) -> (&str, Option<&str>) {
+    let split = text.match_indices('#').map(|(at, _)| text.split_at(at)).find(|(path, _)| is_model_path(path.as_ref()));
+    split.map_or((text, None), |(path, name)| (path, Some(&name[1..])))
+}
+
 /// Reads a model, and the files that it names, through `files`.
 pub(crate) fn import(path: &Path, options: &ImportOptions, files: &dyn Files) -> Result<ModelFile> {
     read(path, options, files).map_err(|error| error.in_file(path))
 }
 
 fn read(path: &Path, options: &ImportOptions, files: &dyn Files) -> Result<ModelFile> {
-    ensure!(options.scale > 0.0 && options.scale.is_finite(), "scale must be above 0, not {}", options.scale);
     let source = Source::new(path, files);
     let bytes = source.read_model()?;
     let draft = match Format::of(path, &bytes)? {
@@ -79,8 +100,10 @@ fn read(path: &Path, options: &ImportOptions, files: &dyn Files) -> Result<Model
     if *options != ImportOptions::default() {
         file = prune::skip(file, &options.skip, &source)?;
         scale::apply(&mut file, options.scale);
+        turn::apply(&mut file, options.forward);
         check(&file)?;
     }
+    file.clips = file.clips.into_iter().map(|clip| Arc::unwrap_or_clone(clip).compacted()).collect();
     file.warnings = source.into_warnings();
     Ok(file)
 }

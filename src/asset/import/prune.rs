@@ -3,15 +3,16 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use glam::{Affine3A, Vec4};
+use glam::Affine3A;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Source, TRACK_BYTES, decompose};
+use crate::asset::edit::{Recorder, moments, moves};
 use crate::asset::{ClipData, ModelFile, Node, Property, Skin};
 use crate::error::{Result, ensure};
-use crate::pose::{Channel, Curve, Interpolation, JointTrack, PaletteEntry, Skeleton, Transform};
+use crate::pose::{Channel, Interpolation, JointTrack, PaletteEntry, Skeleton, Transform};
 
-/// Keys a second, at least, where the motion of a dropped node is folded into its child's.
+/// Keys a second where the motion of a dropped node is folded into its child's.
 const FOLD_RATE: f32 = 60.0;
 
 impl ModelFile {
@@ -127,50 +128,27 @@ fn skinned_nodes(file: &ModelFile, keep: &[bool]) -> Vec<bool> {
 
 /// Tracks that give `chain[0]` the motion of the whole chain, which lists it and then the ancestors that it loses.
 fn fold(clip: &ClipData, skeleton: &Skeleton, chain: &[usize], source: &Source) -> Result<Vec<JointTrack>> {
-    let curves = |nodes: &[usize]| -> Vec<Curve> {
-        nodes.iter().flat_map(|&node| clip.tracks_of(node)).map(|track| track.curve.clone()).collect()
-    };
-    let (own, lost) = (curves(&chain[..1]), curves(&chain[1..]));
-    if own.is_empty() && lost.is_empty() {
+    let tracks = || chain.iter().flat_map(|&node| clip.tracks_of(node));
+    if tracks().next().is_none() {
         return Ok(Vec::new());
     }
-    let moving = || own.iter().chain(&lost).filter(|curve| moves(curve));
-    let is_exact = !lost.iter().any(moves) && moving().all(|curve| curve.interpolation != Interpolation::Cubic);
-    let frames = if is_exact { 0 } else { (clip.duration * FOLD_RATE) as usize };
-    let keys = moving().map(|curve| curve.times.len() * 2).sum::<usize>().saturating_add(frames);
+    let moving: Vec<&JointTrack> =
+        tracks().filter(|track| moves(&track.curve, track.channel == Channel::Rotation)).collect();
+    let is_exact =
+        moving.iter().all(|track| track.node == chain[0] && track.curve.interpolation != Interpolation::Cubic);
+    let rate = if is_exact { 0.0 } else { FOLD_RATE };
+    let keys: usize = moving.iter().map(|track| track.curve.times.len() * 2).sum();
     source.reserve(3, TRACK_BYTES)?;
-    source.reserve(keys, chain.len() * size_of::<Transform>())?;
+    source.reserve(keys.saturating_add((clip.duration * rate) as usize), chain.len() * size_of::<Transform>())?;
 
-    let mut times: Vec<f32> = (0..=frames).map(|frame| frame as f32 / FOLD_RATE).collect();
-    for curve in moving() {
-        times.extend_from_slice(&curve.times);
-        // A jump stays a jump, with a key just ahead of it.
-        let jumps =
-            curve.times.windows(2).filter(|pair| curve.interpolation == Interpolation::Step || pair[0] == pair[1]);
-        times.extend(jumps.map(|pair| pair[1].next_down().max(0.0)));
+    let moments = moments(moving.iter().map(|track| &track.curve), clip.duration, rate);
+    let channels = [Channel::Translation, Channel::Rotation, Channel::Scale];
+    let mut recorder = Recorder::new(&moments, channels.map(|channel| (0, channel)));
+    for moment in &moments {
+        let locals = chain.iter().map(|&node| clip.local(skeleton, node, moment.sample).matrix());
+        recorder.record(&[decompose(locals.fold(Affine3A::IDENTITY, |below, local| local * below))]);
     }
-    times.sort_by(f32::total_cmp);
-    times.dedup();
-    let place = |time: f32| {
-        chain.iter().fold(Affine3A::IDENTITY, |matrix, &node| clip.local(skeleton, node, time).matrix() * matrix)
-    };
-    let poses: Vec<Transform> = times.iter().map(|&time| decompose(place(time))).collect();
-    let times: Arc<[f32]> = times.into();
-    let track = |channel: Channel, value: fn(&Transform) -> Vec4| {
-        let width = channel.width();
-        let values = poses.iter().flat_map(|pose| value(pose).to_array().into_iter().take(width)).collect();
-        let curve = Curve { times: times.clone(), values, width, interpolation: Interpolation::Linear };
-        JointTrack { node: chain[0], channel, component: None, curve }
-    };
-    Ok(vec![
-        track(Channel::Translation, |pose| pose.translation.extend(0.0)),
-        track(Channel::Rotation, |pose| pose.rotation.into()),
-        track(Channel::Scale, |pose| pose.scale.extend(0.0)),
-    ])
-}
-
-fn moves(curve: &Curve) -> bool {
-    curve.values.chunks(curve.width).any(|value| value != &curve.values[..curve.width])
+    Ok(recorder.finish().into_iter().map(|track| JointTrack { node: chain[0], ..track }).collect())
 }
 
 /// The nodes that `keep` marks, resting as `rest` says. `stand_in` gives, for a joint that goes, a node that stays and

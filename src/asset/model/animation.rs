@@ -8,7 +8,7 @@ use super::rig::Rig;
 use super::tracks::AuthoredTracks;
 use super::travel::MotionTrack;
 use crate::asset::{ClipData, ModelFile, Property, PropertyTrack, edit};
-use crate::error::{Result, ensure};
+use crate::error::{Error, Result, ensure};
 use crate::pose::{Kernels, ModelSpaceScratch, PackedClip, Pose, Skeleton, add_model_space};
 
 /// How far past a clip's end a time may lie and still mean the end: files round their times, and so do people.
@@ -16,7 +16,7 @@ pub(super) const END_TOLERANCE: f64 = 1e-3;
 
 #[derive(Debug)]
 pub(crate) struct Animation {
-    /// The source keys, which keyframe slots and `clip:sample` read.
+    /// The keys before any `reduce`, which edits, root motion and keyframe slots read.
     pub data: Arc<ClipData>,
     pub packed: PackedClip,
     pub duration: f64,
@@ -32,10 +32,15 @@ pub(crate) struct Animation {
 
 impl Animation {
     pub fn new(rig: &Rig, data: Arc<ClipData>, additive: Option<Space>) -> Self {
-        let mut properties = data.properties.clone();
+        Self::playing(rig, &data.clone(), data, additive)
+    }
+
+    /// One that plays other keys than it keeps.
+    fn playing(rig: &Rig, played: &ClipData, data: Arc<ClipData>, additive: Option<Space>) -> Self {
+        let mut properties = played.properties.clone();
         properties.sort_by_key(|track| (track.property, track.component));
         Self {
-            packed: PackedClip::new(rig.skeleton(), &data.joints, data.duration, rig.mode),
+            packed: PackedClip::new(rig.skeleton(), &played.joints, data.duration, rig.mode),
             duration: widen(data.duration),
             additive,
             poses: additive.is_none().then(|| data.clone()),
@@ -144,9 +149,9 @@ impl Recipe {
     pub fn build(&self, rig: &Rig) -> Result<Animation> {
         let (file, skeleton) = (&*rig.file, rig.skeleton());
         let mut warnings = Vec::new();
-        let cut = |data: ClipData, source: &ClipData| match self.cut(source)? {
-            Some((start, end)) => edit::cut(&data, start as f32, end as f32),
-            None => Ok(data),
+        let cut = |data: ClipData, source: &ClipData| {
+            self.cut(source)
+                .map(|part| part.map(|(start, end)| edit::cut(&data, start as f32, end as f32)).unwrap_or(data))
         };
         let mut data = match &self.source {
             Some(source) => {
@@ -168,18 +173,23 @@ impl Recipe {
         if self.mirror != Mirror::No {
             data = edit::mirror(&data, file, self.mirror.sides())?;
         }
-        if let Some(metres) = self.reduce {
+        let reduce = |metres: f32| {
             ensure!(metres >= 0.0, "reduce: the error can't be negative, and is {metres}");
             ensure!(self.source_additive.is_none(), "reduce: the clip that it comes from is additive; reduce that one");
-            data = edit::reduce(&data, skeleton, metres);
-        }
-        let data = Arc::new(data);
-        let Some((reference, time, space)) = &self.additive else {
-            return Ok(Animation { warnings, ..Animation::new(rig, data, self.source_additive) });
+            Ok::<_, Error>(edit::reduce_for_playback(&data, skeleton, metres, rig.mode))
         };
-        let reference = reference.as_deref().unwrap_or(&data);
-        let deltas = edit::additive(&data, skeleton, reference, *time as f32, *space == Space::Model);
-        Ok(Animation { warnings, poses: Some(data), ..Animation::new(rig, Arc::new(deltas), Some(*space)) })
+        let reduced = self.reduce.map(reduce).transpose()?;
+        let data = data.compacted();
+        let Some((reference, time, space)) = &self.additive else {
+            let played = reduced.as_ref().unwrap_or(&data);
+            return Ok(Animation { warnings, ..Animation::playing(rig, played, data.clone(), self.source_additive) });
+        };
+        let deltas_of = |poses: &ClipData| {
+            edit::additive(poses, skeleton, reference.as_deref().unwrap_or(poses), *time as f32, *space == Space::Model)
+        };
+        let (deltas, reduced) = (deltas_of(&data).compacted(), reduced.as_ref().map(deltas_of));
+        let animation = Animation::playing(rig, reduced.as_ref().unwrap_or(&deltas), deltas.clone(), Some(*space));
+        Ok(Animation { warnings, poses: Some(data), ..animation })
     }
 }
 

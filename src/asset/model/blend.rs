@@ -81,7 +81,7 @@ impl Blend {
     }
 
     /// Calls `give` with each child that has weight. The weights add up to 1.
-    pub fn weigh(&self, slot_value: impl Fn(usize) -> f64, mut give: impl FnMut(usize, f64)) {
+    pub fn weigh(&self, mut slot_value: impl FnMut(usize) -> f64, mut give: impl FnMut(usize, f64)) {
         match &self.layout {
             Layout::Line { slot, stops } => {
                 let value = slot_value(*slot);
@@ -96,11 +96,11 @@ impl Blend {
             }
             Layout::Plane { slots, scatter } => scatter.weigh(DVec2::from(slots.map(slot_value)), give),
             Layout::Weights { slots } => {
-                let weights = slots.iter().map(|&slot| slot_value(slot).max(0.0));
-                let total: f64 = weights.clone().sum();
+                let mut weight_of = |&slot: &usize| slot_value(slot).max(0.0);
+                let total: f64 = slots.iter().map(&mut weight_of).sum();
                 // With no weight at all, no child has more right to show than another.
                 let share = |weight| if total > 0.0 { weight / total } else { 1.0 / slots.len() as f64 };
-                weights.enumerate().for_each(|(child, weight)| give(child, share(weight)));
+                slots.iter().map(weight_of).enumerate().for_each(|(child, weight)| give(child, share(weight)));
             }
         }
     }

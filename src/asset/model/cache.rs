@@ -4,14 +4,16 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
+use glam::Vec3;
+
 use super::declarations::ModelOptions;
 use super::rig::Rig;
 use crate::asset::{Disk, Files, ImportOptions, ModelFile, import};
-use crate::error::{Error, Result, ensure};
+use crate::error::{Error, Result};
 use crate::lock::lock;
 use crate::pose::RotationMode;
 
-/// How many versions of one file, at other scales or with other nodes skipped, are kept.
+/// How many versions of one file, imported with other options, are kept.
 const MOST_VARIANTS: usize = 8;
 
 /// Decoded model files. Clones share them, also across threads.
@@ -66,7 +68,7 @@ impl Assets {
 
     /// The whole file, or the subtree of the node named by `part`.
     pub(crate) fn rig(&self, path: &Path, part: Option<&str>, options: &ModelOptions) -> Result<Arc<Rig>> {
-        let entry = self.entry(path, options.scale, options.skip.clone().unwrap_or_default())?;
+        let entry = self.entry(path, options)?;
         let mut loaded = lock(&entry.loaded);
         let mut file = self.file(&entry, &mut loaded)?;
         let mode = options.rotation.unwrap_or_default();
@@ -81,9 +83,11 @@ impl Assets {
         Ok(rig)
     }
 
-    /// A file to take clips from, at the scale of the model that takes them.
-    pub(super) fn clip_file(&self, path: &Path, model: &ModelOptions) -> Result<Arc<ModelFile>> {
-        let entry = self.entry(path, model.scale, Vec::new())?;
+    /// A file to take clips from, scaled as the model that takes them is. One with the same bones is turned alike too;
+    /// retargeting finds each rig's facing itself.
+    pub(super) fn clip_file(&self, path: &Path, model: &ModelOptions, same_bones: bool) -> Result<Arc<ModelFile>> {
+        let forward = model.forward.filter(|_| same_bones);
+        let entry = self.entry(path, &ModelOptions { scale: model.scale, forward, ..ModelOptions::default() })?;
         self.file(&entry, &mut lock(&entry.loaded))
     }
 
@@ -133,10 +137,10 @@ impl Assets {
         lock(&self.entries).clone()
     }
 
-    fn entry(&self, path: &Path, scale: Option<f32>, skip: Vec<String>) -> Result<Arc<Entry>> {
-        let scale = scale.unwrap_or(1.0);
-        ensure!(scale > 0.0 && scale.is_finite(), "scale must be above 0, and is {scale}");
-        let (identity, options) = (identity(path), ImportOptions { scale, skip });
+    fn entry(&self, path: &Path, given: &ModelOptions) -> Result<Arc<Entry>> {
+        let (scale, forward) = (given.scale.unwrap_or(1.0), given.forward.unwrap_or(Vec3::Z));
+        let options = ImportOptions::new(scale, forward, given.skip.clone().unwrap_or_default())?;
+        let identity = identity(path);
         let mut entries = lock(&self.entries);
         if let Some(entry) = entries.iter().find(|entry| entry.identity == identity && entry.options == options) {
             return Ok(entry.clone());

@@ -122,6 +122,7 @@ impl Clip {
     pub fn sample(&self, time: f64, node: &str) -> Result<(Vec3, Quat)> {
         let skeleton = self.rig.skeleton();
         let node = skeleton.find(node)?;
+        ensure!(!time.is_nan(), "the time is not a number");
         let mut pose = Pose::default();
         let time = time.clamp(0.0, self.duration()) as f32;
         self.animation.sample_over(
@@ -259,7 +260,7 @@ impl Clip {
             }
         }
         ranked.sort_by(|a, b| a.1.phase.total_cmp(&b.1.phase).then(a.0.cmp(&b.0)));
-        let mut seen = rustc_hash::FxHashMap::default();
+        let mut seen = FxHashMap::default();
         for (_, edge) in ranked {
             let count = seen.entry((&events[edge.event].name, edge.side)).or_insert(0);
             self.edges.push(Edge { nth: *count, ..edge });
@@ -271,6 +272,8 @@ impl Clip {
 
     fn set_root_motion(&mut self, options: ClipRootMotion) -> Result<()> {
         let skeleton = self.rig.skeleton();
+        ensure!(options.scale.is_none_or(|scale| (scale as f32).is_finite()), "scale is not finite");
+        ensure!(options.velocity.is_none_or(|velocity| velocity.as_vec3().is_finite()), "velocity is not finite");
         self.given_travel = match (options.velocity, &options.feet) {
             (Some(_), Some(_)) => bail!("give either velocity or feet, not both"),
             (Some(velocity), None) => Some(MotionTrack::at_velocity(velocity, self.duration())),
@@ -293,9 +296,11 @@ impl Recipe {
 
 /// How to make the clip's keyframes, and the model's clip that they start from, if they do.
 fn recipe(model: &Model, assets: &Assets, name: &str, options: &ClipOptions) -> Result<(Recipe, Option<Arc<Clip>>)> {
+    // A clip starts from the file's own, never from what an earlier declaration of it made.
+    let is_other = |other: &str| model.own_name(other).unwrap_or(other) != name;
     let parent = match &options.from {
         Some(ClipSource::File(..)) => None,
-        Some(ClipSource::Clip(other)) if other != name => {
+        Some(ClipSource::Clip(other)) if is_other(other) => {
             Some(model.clip(other).map_err(|error| error.during("from"))?)
         }
         _ => match model.file_clip(name) {
@@ -306,7 +311,7 @@ fn recipe(model: &Model, assets: &Assets, name: &str, options: &ClipOptions) -> 
     let mut recipe = parent.as_ref().map(|parent| Recipe::copy_of(&parent.animation)).unwrap_or_default();
     recipe.retarget = options.retarget.clone().flatten();
     if let Some(ClipSource::File(path, clip)) = &options.from {
-        let file = assets.clip_file(path, &model.options)?;
+        let file = assets.clip_file(path, &model.options, recipe.retarget.is_none())?;
         let source = match clip {
             Some(clip) => file
                 .find_clip(clip)
@@ -318,7 +323,8 @@ fn recipe(model: &Model, assets: &Assets, name: &str, options: &ClipOptions) -> 
     }
     ensure!(recipe.retarget.is_none() || recipe.foreign.is_some(), "retarget: it needs a clip from another file");
     if let Some(Some(additive)) = &options.additive {
-        let other = additive.clip.as_ref().filter(|other| *other != name).map(|other| model.clip(other)).transpose()?;
+        let other =
+            additive.clip.as_ref().filter(|other| is_other(other)).map(|other| model.clip(other)).transpose()?;
         let poses = |clip: &Clip| {
             let only_deltas = || Error::new(format!("additive: \"{}\" was made from an additive clip", clip.name));
             clip.animation.poses.clone().map(Same).ok_or_else(only_deltas)
@@ -327,13 +333,15 @@ fn recipe(model: &Model, assets: &Assets, name: &str, options: &ClipOptions) -> 
             (recipe.source, recipe.source_additive) = (Some(poses(parent)?), None);
         }
         let reference = other.as_deref().map(poses).transpose()?;
-        recipe.additive = Some((reference, additive.time.unwrap_or(0.0), additive.space.unwrap_or_default()));
+        let time = additive.time.unwrap_or(0.0);
+        ensure!(time.is_finite(), "additive: the time is not finite");
+        recipe.additive = Some((reference, time, additive.space.unwrap_or_default()));
     }
     recipe.range = options.range;
     recipe.trim = options.trim.unwrap_or(false);
     recipe.tracks = AuthoredTracks::resolve(model, options.tracks.as_deref().unwrap_or_default())?;
     recipe.close_loop = options.close_loop.unwrap_or(false);
     recipe.mirror = options.mirror.clone().unwrap_or_default();
-    recipe.reduce = options.reduce;
+    recipe.reduce = options.reduce.map(|metres| metres as f32);
     Ok((recipe, parent))
 }

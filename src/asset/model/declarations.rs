@@ -7,7 +7,7 @@ use glam::{DVec3, Quat, Vec3};
 use indexmap::IndexMap;
 
 use crate::asset::Value;
-use crate::error::Location;
+use crate::error::{Error, Location, Result};
 use crate::options::options;
 use crate::pose::RotationMode;
 
@@ -15,7 +15,9 @@ options! {
     /// How to load a model.
     pub struct ModelOptions {
         /// Multiplies every length: 0.01 for a rig in centimetres.
-        scale: f32,
+        scale: f64,
+        /// The way that it faces in its file, which is turned to +Z: -Z for a VRM 0 avatar.
+        forward: Vec3,
         /// Names of helper nodes to leave out, where `*` matches anything.
         skip: Vec<String>,
         /// How rotations are interpolated.
@@ -35,7 +37,7 @@ options! {
         /// Adds the closing frame that a cycle lacks.
         close_loop: bool,
         /// Drops keys, within this error in metres.
-        reduce: f32,
+        reduce: f64,
         /// How it plays unless `play` says otherwise.
         looping: Looping,
         /// Points and intervals, timed from the cut clip's start.
@@ -48,8 +50,8 @@ options! {
         additive: Option<Additive>,
         /// Swaps left for right.
         mirror: Mirror,
-        /// Adapts it to this model's proportions and rest pose, with these pairs of source and target bones over
-        /// the ones found. `None` binds by name alone.
+        /// Adapts it to this model's proportions and rest pose. These pairs of source and target bones go over the
+        /// ones found, so the list may be empty. `None` binds by name alone.
         retarget: Option<Vec<(String, String)>>,
         /// Keyframes written here. They replace the source's tracks of the same properties.
         tracks: Vec<Track>,
@@ -62,7 +64,7 @@ options! {
 pub enum ClipSource {
     /// Another clip of the same model.
     Clip(String),
-    /// A clip of another file; with no name, its longest clip that moves.
+    /// A clip of another file, whose path is given as a model's is; with no name, its longest clip that moves.
     File(PathBuf, Option<String>),
 }
 
@@ -143,7 +145,7 @@ options! {
     pub struct Additive {
         /// The clip that has that pose. By default it is the additive clip itself.
         clip: String,
-        /// The time of that pose.
+        /// The time of that pose, 0 by default. It clamps to the clip.
         time: f64,
         /// The space that rotations are compared and added in.
         space: Space,
@@ -170,7 +172,7 @@ pub struct Track {
 }
 
 impl Track {
-    /// A track from times and values, in time order.
+    /// A track for a path such as `"Face@Morph.smile"`, from times and values in time order.
     pub fn new<V: Into<Value>>(
         path: &str,
         interpolation: TrackInterpolation,
@@ -354,7 +356,21 @@ impl Declarations {
         self.0.len()
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = (&str, &Declaration)> {
-        self.0.iter().map(|((_, name), declaration)| (name.as_str(), &**declaration))
+    /// Gives each to `declare`, and returns the noun, name and error of those that fail. An update may have named
+    /// something declared later, so they are tried again while any other succeeds.
+    pub fn repeat(
+        &self,
+        mut declare: impl FnMut(&str, &Declaration) -> Result<()>,
+    ) -> Vec<(&'static str, &str, Error)> {
+        let mut waiting = Vec::from_iter(&self.0);
+        loop {
+            let (tried, mut failures) = (waiting.len(), Vec::new());
+            waiting.retain(|((noun, name), declaration)| {
+                declare(name, declaration).map_err(|error| failures.push((*noun, name.as_str(), error))).is_err()
+            });
+            if waiting.len() == tried || waiting.is_empty() {
+                return failures;
+            }
+        }
     }
 }

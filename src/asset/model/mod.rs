@@ -9,13 +9,15 @@ mod path;
 mod rig;
 mod scatter;
 mod slot;
+#[cfg(test)]
+mod tests;
 mod tracks;
 mod travel;
 
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 pub(crate) use animation::{Animation, widen};
 pub(crate) use blend::{Blend, Layout};
@@ -106,16 +108,18 @@ impl Model {
     /// The same declarations on another version of the file.
     pub(crate) fn redeclared(&self, assets: &Assets, rig: Arc<Rig>, options: ModelOptions) -> Result<Self> {
         let mut model = Self::new(rig, options)?;
-        for (name, declaration) in self.declared.iter() {
-            model = model.with(assets, name, declaration)?.unwrap_or(model);
-        }
-        Ok(model)
+        let failures = self.declared.repeat(|name, declaration| {
+            if let Some(changed) = model.with(assets, name, declaration)? {
+                model = changed;
+            }
+            Ok(())
+        });
+        failures.into_iter().next().map_or(Ok(model), |(.., error)| Err(error))
     }
 
     /// This model with one more declaration, or `None` if that would change nothing.
     pub(crate) fn with(&self, assets: &Assets, name: &str, given: &Declaration) -> Result<Option<Self>> {
         let Some(declaration) = self.declared.merged(name, given) else { return Ok(None) };
-        ensure!(self.declared.len() < MOST_DECLARATIONS, "a model has at most {MOST_DECLARATIONS} declarations");
         let mut model = self.clone();
         let outcome = match &declaration {
             Declaration::Clip(options) => model.declare_clip(assets, name, options),
@@ -125,6 +129,7 @@ impl Model {
         };
         outcome.map_err(|error| error.during(format_args!("{} \"{name}\"", declaration.noun())))?;
         model.declared.insert(name, declaration);
+        ensure!(model.declared.len() <= MOST_DECLARATIONS, "a model has at most {MOST_DECLARATIONS} declarations");
         Ok(Some(model))
     }
 
@@ -156,6 +161,13 @@ impl Model {
 
     pub(crate) fn declares_clip(&self, name: &str) -> bool {
         self.motions.contains_key(name)
+    }
+
+    /// The names of its clips' events, with repeats.
+    pub(crate) fn event_names(&self) -> impl Iterator<Item = &Arc<str>> {
+        let clips =
+            self.motions.values().filter_map(|motion| if let Motion::Clip(clip) = motion { Some(clip) } else { None });
+        clips.flat_map(|clip| &clip.events).map(|event| &event.name)
     }
 
     pub(crate) fn blends(&self) -> impl Iterator<Item = &Arc<Blend>> {
@@ -225,23 +237,26 @@ impl Model {
         let slot = Arc::new(Slot::declare(name, &options, source)?);
         let index = self.find_slot(name).unwrap_or(self.slots.len());
         self.slots.splice(index..self.slots.len().min(index + 1), [slot]);
-        self.bindings.retain(|binding| binding.slot != index);
-        for (number, binding) in (1..).zip(options.bindings.iter().flatten()) {
-            let binding = Binding::declare(self, index, binding);
-            self.bindings.push(binding.map_err(|error| error.during(format_args!("binding {number}")))?);
-        }
-        self.bindings.sort_by_key(|binding| binding.slot);
+        let declare = |(number, binding)| {
+            Binding::declare(self, index, binding).map_err(|error| error.during(format_args!("binding {number}")))
+        };
+        let bindings = (1..).zip(options.bindings.iter().flatten()).map(declare).collect::<Result<Vec<_>>>()?;
+        let [start, end] = [index, index + 1].map(|slot| self.bindings.partition_point(|binding| binding.slot < slot));
+        self.bindings.splice(start..end, bindings);
         Ok(())
     }
 
     fn declare_component(&mut self, component: &str, fields: &[(String, Value)]) -> Result<()> {
         ensure!(!path::BUILT_IN_COMPONENTS.contains(&component), "that component is built in");
         ensure!(!component.is_empty() && !component.contains(['.', '@']), "its name can't be empty or hold . or @");
+        let known = self.fields.iter().enumerate().filter(|(_, field)| field.component == component);
+        let mut places: FxHashMap<String, usize> = known.map(|(place, field)| (field.name.clone(), place)).collect();
         for (name, default) in fields {
             let Some(kind) = Kind::of(default) else { bail!("field \"{name}\" needs a default, which gives its type") };
             let default = kind.accept(self, default).map_err(|error| error.during(format_args!("field \"{name}\"")))?;
             let field = Field { component: component.to_owned(), name: name.clone(), kind, default };
-            match self.fields.iter_mut().find(|known| known.component == component && known.name == *name) {
+            let place = *places.entry(name.clone()).or_insert(self.fields.len());
+            match self.fields.get_mut(place) {
                 Some(known) => *known = field,
                 None => self.fields.push(field),
             }

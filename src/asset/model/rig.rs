@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use super::Clip;
 use super::animation::{Animation, Recipe};
-use crate::asset::{ModelFile, edit};
+use crate::asset::{ClipData, ModelFile, edit};
 use crate::error::Result;
 use crate::lock::lock;
 use crate::pose::{PalettePlan, Pose, RotationMode, Skeleton};
@@ -21,7 +21,7 @@ pub(crate) struct Rig {
     /// The joint that root motion comes from by default.
     pub motion_joint: usize,
     pub palette_plan: PalettePlan,
-    /// The height of its middle at rest, which a camera that follows it looks at.
+    /// The height of its middle as it stands, which a camera that follows it looks at.
     pub middle_height: f32,
     id: u64,
     file_animations: Vec<OnceLock<Arc<Animation>>>,
@@ -33,13 +33,13 @@ pub(crate) struct Rig {
 impl Rig {
     pub fn new(file: Arc<ModelFile>, mode: RotationMode) -> Self {
         static RIGS: AtomicU64 = AtomicU64::new(0);
-        let heights = (0..file.skeleton.len()).map(|node| file.skeleton.rest_matrix(node).translation.y);
+        let motion_joint = edit::motion_joint(&file);
         Self {
             mode,
             rest: Pose::from_transforms(file.skeleton.rest()),
-            motion_joint: edit::motion_joint(&file),
+            motion_joint,
             palette_plan: PalettePlan::new(&file.skeleton, &file.palette),
-            middle_height: heights.fold(0.0, f32::max) * 0.55,
+            middle_height: standing_height(&file, motion_joint) * 0.55,
             id: RIGS.fetch_add(1, Ordering::Relaxed),
             file_animations: file.clips.iter().map(|_| OnceLock::new()).collect(),
             file_clips: file.clips.iter().map(|_| Mutex::default()).collect(),
@@ -91,6 +91,15 @@ impl Rig {
     pub fn key(&self, index: usize) -> NodeKey {
         NodeKey { path: self.skeleton().path(index).into(), rig: self.id, index }
     }
+}
+
+/// The height of its highest node. A capture's rest pose hangs from the origin, and only its clip stands it on the ground.
+fn standing_height(file: &ModelFile, motion_joint: usize) -> f32 {
+    let height = |node| file.skeleton.rest_matrix(node).translation.y;
+    let (low, high) = (0..file.skeleton.len()).map(height).fold((0.0, 0.0), |(low, high), y| (y.min(low), y.max(high)));
+    let lifted =
+        |clip: &Arc<ClipData>| clip.place(&file.skeleton, motion_joint, 0.0).0.translation.y - height(motion_joint);
+    high + file.clips.first().filter(|_| low < 0.0).map_or(0.0, lifted).min(-low).max(0.0)
 }
 
 /// A node that can be found again after its model is exported anew: by path, or failing that by name.

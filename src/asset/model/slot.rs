@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use glam::{Quat, Vec3};
+use rustc_hash::FxHashSet;
 use serde::Deserialize;
 
-use super::Model;
 use super::declarations::{SlotBinding, SlotOptions, Space};
+use super::{MOST_DECLARATIONS, Model};
 use crate::error::{Error, Location, Result, bail, ensure};
 
 #[derive(Debug)]
@@ -105,7 +106,7 @@ fn axis_and_half_angle(turn: Quat) -> Option<(Vec3, f32)> {
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "an object")]
 struct JsonSlot {
     default: Option<f64>,
     min: Option<f64>,
@@ -116,7 +117,7 @@ struct JsonSlot {
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "an object")]
 struct JsonBinding {
     node: String,
     translate: Option<[f32; 3]>,
@@ -145,10 +146,6 @@ enum JsonTime {
 pub(crate) fn slots_from_json(json: &serde_json::Value) -> Result<Vec<(String, SlotOptions)>> {
     use serde_json::Value as Json;
     let named: Vec<(String, Json)> = match json {
-        // Some exporters can only write a custom property as a string.
-        Json::String(text) => {
-            return slots_from_json(&serde_json::from_str(text).map_err(|error| Error::new(error.to_string()))?);
-        }
         Json::Object(slots) => slots.clone().into_iter().collect(),
         Json::Array(slots) => {
             let take_name = |mut slot: Json| match slot.as_object_mut().and_then(|slot| slot.remove("name")) {
@@ -159,7 +156,10 @@ pub(crate) fn slots_from_json(json: &serde_json::Value) -> Result<Vec<(String, S
         }
         _ => bail!("expected an object with a key for each slot"),
     };
+    ensure!(named.len() <= MOST_DECLARATIONS, "there are {} slots, more than the limit of 4,096", named.len());
+    let mut seen = FxHashSet::default();
     let read = |(name, slot): (String, Json)| {
+        ensure!(seen.insert(name.clone()), "two slots are named \"{name}\"");
         let slot = JsonSlot::deserialize(slot).map_err(|error| Error::new(format!("slot \"{name}\": {error}")))?;
         let JsonSlot { default, min, max, smooth, bindings } = slot;
         let bindings = Some(bindings.into_iter().map(SlotBinding::from_json).collect());

@@ -2,7 +2,7 @@
 
 use glam::{DQuat, DVec3};
 
-use crate::asset::{ClipData, edit};
+use crate::asset::{ClipData, edit, widen};
 use crate::pose::{Curve, Skeleton};
 
 /// A move and a turn about Y, in the space of whoever makes it.
@@ -84,6 +84,8 @@ fn turned(vector: DVec3, angle: f64) -> DVec3 {
 /// Where a node is, in model space, and how far it has turned about Y since the clip began.
 #[derive(Debug)]
 pub(crate) struct MotionTrack {
+    duration: f64,
+    /// Two equal times make a jump.
     times: Vec<f64>,
     places: Vec<Travel>,
     /// Where the node is left in the pose once its travel is taken out.
@@ -91,9 +93,8 @@ pub(crate) struct MotionTrack {
     pub turns: bool,
 }
 
-/// Samples are at most this far apart, so that curves are followed and whole turns are counted.
-const SAMPLE_SPACING: f32 = 1.0 / 50.0;
-const MOST_SAMPLES_BETWEEN_KEYS: f32 = 32.0;
+/// Samples a second, so that curves are followed and whole turns are counted.
+const SAMPLE_RATE: f32 = 50.0;
 /// Rounding noise in a node that doesn't turn.
 const LEAST_TURN: f32 = 1e-6;
 
@@ -101,21 +102,9 @@ impl MotionTrack {
     /// `None` if the node never leaves its rest place and heading.
     pub fn of_node(data: &ClipData, skeleton: &Skeleton, node: usize) -> Option<Self> {
         let tracks = skeleton.lineage(node).flat_map(|node| data.tracks_of(node));
-        let mut keys: Vec<f32> = tracks.flat_map(|track| track.curve.times.iter().copied()).collect();
-        keys.retain(|&time| 0.0 < time && time < data.duration);
-        keys.extend([0.0, data.duration]);
-        keys.sort_by(f32::total_cmp);
-        keys.dedup();
-        let mut times = vec![0.0];
-        for pair in keys.windows(2) {
-            let span = pair[1] - pair[0];
-            let parts = (span / SAMPLE_SPACING).ceil().clamp(1.0, MOST_SAMPLES_BETWEEN_KEYS);
-            times.extend((1..parts as usize).map(|part| pair[0] + span * part as f32 / parts).chain([pair[1]]));
-        }
-        times.dedup();
-
+        let moments = edit::moments(tracks.map(|track| &track.curve), data.duration, SAMPLE_RATE);
         let (matrices, rotations): (Vec<_>, Vec<_>) =
-            times.iter().map(|&time| data.place(skeleton, node, time)).unzip();
+            moments.iter().map(|moment| data.place(skeleton, node, moment.sample)).unzip();
         let mut turns = edit::headings(rotations.iter().map(|&rotation| rotation * rotations[0].inverse()));
         if turns.iter().all(|turn| turn.abs() < LEAST_TURN) {
             turns.fill(0.0);
@@ -128,25 +117,28 @@ impl MotionTrack {
         let home = skeleton.rest_matrix(node).translation.as_dvec3().with_y(places[0].position.y);
         let moves = places.iter().any(|place| *place != Travel { position: home, turn: 0.0 });
         let turns = places.iter().any(|place| place.turn != 0.0);
-        moves.then(|| Self { times: times.into_iter().map(f64::from).collect(), places, home, turns })
+        let times = moments.iter().map(|moment| moment.key.into()).collect();
+        moves.then(|| Self { duration: widen(data.duration), times, places, home, turns })
     }
 
     /// Travel that is not in the pose, from a curve of positions.
     pub fn of_curve(curve: &Curve) -> Self {
         let place = |key| Travel { position: curve.key(key).truncate().as_dvec3(), turn: 0.0 };
-        let times = curve.times.iter().copied().map(f64::from).collect();
-        Self { times, places: (0..curve.times.len()).map(place).collect(), home: DVec3::ZERO, turns: false }
+        let times: Vec<f64> = curve.times.iter().copied().map(f64::from).collect();
+        let (duration, places) = (times[times.len() - 1], (0..times.len()).map(place).collect());
+        Self { duration, times, places, home: DVec3::ZERO, turns: false }
     }
 
     pub fn at_velocity(velocity: DVec3, duration: f64) -> Self {
         let places = vec![Travel::NONE, Travel { position: velocity * duration, turn: 0.0 }];
-        Self { times: vec![0.0, duration], places, home: DVec3::ZERO, turns: false }
+        Self { duration, times: vec![0.0, duration], places, home: DVec3::ZERO, turns: false }
     }
 
     /// What is taken out of the pose at this share of the clip.
     pub fn frame(&self, phase: f64, axes: [bool; 3], turn: bool) -> Travel {
-        let time = phase * self.times[self.times.len() - 1];
-        let next = self.times.partition_point(|&sample| sample <= time).max(1);
+        let time = phase * self.duration;
+        // In 32 bits, as the pose is sampled, so that the two are on the same side of a jump.
+        let next = self.times.partition_point(|&sample| sample as f32 <= time as f32).max(1);
         let mut place = self.places[next - 1];
         if let Some(to) = self.places.get(next) {
             let share = (time - self.times[next - 1]) / (self.times[next] - self.times[next - 1]);

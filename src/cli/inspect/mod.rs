@@ -10,12 +10,13 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use self::report::Report;
-use crate::asset::{self, Disk, ImportOptions};
+use crate::asset::Disk;
 use crate::error::Result;
+use crate::host::ModelName;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// A glTF, VRM, FBX or BVH file
+    /// A glTF, VRM, FBX or BVH file; FILE#NODE is that node's subtree
     model: PathBuf,
     /// Print JSON, for programs
     #[arg(long)]
@@ -23,7 +24,7 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: &Args) -> Result<ExitCode> {
-    let file = Arc::new(asset::import(&args.model, &ImportOptions::default(), &Disk)?);
+    let file = Arc::new(ModelName::of(&args.model).import(&Disk)?);
     let report = Report::new(&file);
     super::print(|out| {
         if !args.json {

@@ -2,7 +2,7 @@
 
 use glam::Vec3;
 
-use crate::asset::{ClipData, ModelFile, edit, lift_to_ground, likely_scale, rest_bounds};
+use crate::asset::{ClipData, ModelFile, edit, lift_to_ground, likely_forward, likely_scale, rest_bounds};
 
 const IDLE: &[&str] = &["idle", "idling", "stand", "standing", "survey", "breathing"];
 const WALK: &[&str] = &["walk", "walking"];
@@ -25,6 +25,8 @@ pub(super) struct Character {
     pub model: String,
     /// What makes its unit a metre, if it seems not to be.
     pub scale: Option<f32>,
+    /// The way that it faces, in Lua, if that is not +Z.
+    pub forward: Option<&'static str>,
     /// The height of its middle and its longest side, in metres.
     pub middle: f32,
     pub size: f32,
@@ -66,6 +68,7 @@ impl Character {
         Self {
             model,
             scale,
+            forward: likely_forward(file),
             middle: low.y.midpoint(high.y).max((high.y - low.y) / 2.0) * metres,
             size: ((high - low).max_element() * metres).clamp(0.1, 1e3),
             lift: lift_to_ground(file, bounds) * metres,
@@ -88,19 +91,10 @@ impl Character {
     }
 }
 
-/// The words of `Armature|RunFwd_02`: run and fwd.
+/// The words of a clip's name, without numbers or the object that Blender puts first: `Rig|RunFwd_02` has run and fwd.
 fn words(name: &str) -> Vec<String> {
-    let (mut words, mut previous) = (Vec::<String>::new(), ' ');
-    for letter in name.chars() {
-        if letter == '|' {
-            words.clear();
-        } else if letter.is_alphabetic() {
-            let goes_on = previous.is_alphabetic() && !(previous.is_lowercase() && letter.is_uppercase());
-            let word = if goes_on { words.pop().unwrap_or_default() } else { String::new() };
-            words.push(word + &letter.to_lowercase().to_string());
-        }
-        previous = letter;
-    }
+    let mut words = edit::words(name.split_once('|').map_or(name, |(_, take)| take));
+    words.retain(|word| word.starts_with(char::is_alphabetic));
     words
 }
 
@@ -132,11 +126,7 @@ fn root_speed(file: &ModelFile, clip: &ClipData) -> f32 {
 /// The speed at which its feet stay planted.
 fn foot_speed(file: &ModelFile, clip: &ClipData) -> Option<f32> {
     let skeleton = &file.skeleton;
-    let is_foot = |&node: &usize| {
-        let words = words(skeleton.name(node));
-        let has = |any: &[&str]| words.iter().any(|word| any.contains(&word.as_str()));
-        has(&["foot", "ankle"]) && !has(&["ik", "control", "pole", "roll", "end"]) && file.nodes[node].mesh.is_none()
-    };
+    let is_foot = |&node: &usize| edit::is_foot_name(skeleton.name(node)) && file.nodes[node].mesh.is_none();
     let feet: Vec<usize> = (0..skeleton.len()).filter(is_foot).collect();
     let travel = edit::travel_from_feet(clip, skeleton, &feet).ok()?;
     Some(ground_speed(travel.sample(clip.duration).truncate(), clip))

@@ -10,22 +10,22 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use crate::asset::{Disk, Files, ImportOptions, import};
+use super::types::definitions;
+use crate::asset::{Disk, Files};
 use crate::error::{Error, Result};
 use crate::host::output::cannot_write;
-use crate::host::{InMemory, MANNEQUIN};
+use crate::host::{InMemory, MANNEQUIN, ModelName};
 use crate::lock::lock;
 use crate::text::{printable, without_detours};
 use gaits::Character;
 
-macro_rules! definitions {
-    ($($name:literal)*) => {
-        [$((concat!("types/", $name, ".lua"), include_str!(concat!("../../../scripts/types/", $name, ".lua")))),*]
-    };
+const LUARC: &str = r#"{
+  "runtime.version": "Lua 5.4",
+  "runtime.builtin": { "io": "disable", "os": "disable", "debug": "disable" },
+  "type.weakUnionCheck": true,
+  "workspace.checkThirdParty": false
 }
-const DEFINITIONS: &[(&str, &str)] =
-    &definitions!("actor" "feet" "machine" "math" "model" "modifiers" "playback" "preview" "scenario" "sinew");
-const LUARC: &str = include_str!("../../../.luarc.json");
+"#;
 
 type Contents = BTreeMap<PathBuf, Arc<[u8]>>;
 
@@ -48,14 +48,20 @@ pub(super) fn run(args: &Args) -> Result<ExitCode> {
     contents.retain(|name, bytes| Disk.read(&args.folder.join(name)).ok().as_ref() != Some(bytes));
     let (main, spec) = (starter::script(&character), starter::spec(&character));
     let texts = [("main.lua", &*main), ("main_spec.lua", &*spec), (".luarc.json", LUARC)];
-    contents.extend(texts.iter().chain(DEFINITIONS).map(|(name, text)| (name.into(), text.as_bytes().into())));
+    contents.extend(texts.map(|(name, text)| (name.into(), text.as_bytes().into())));
+    contents.extend(definitions().map(|(name, text)| (Path::new("types").join(name), text.as_bytes().into())));
     write_all(&args.folder, &contents)?;
 
-    let (folder, main) = (args.folder.display(), args.folder.join("main.lua"));
-    let (found, main) = (character.summary(), main.display());
+    let (found, folder, main) = (character.summary(), typed(&args.folder), typed(&args.folder.join("main.lua")));
     let report = format!("made {folder}, {found}\n\n  sinew run {main}\n  sinew test {folder}");
     super::print(|out| writeln!(out, "{}", printable(&report)))?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// A path as it would be typed in a shell: in quotes if it has a space.
+fn typed(path: &Path) -> String {
+    let text = path.display().to_string();
+    if text.contains(' ') { format!("\"{text}\"") } else { text }
 }
 
 /// Keeps each file that is read.
@@ -71,8 +77,8 @@ impl Files for Keeping<'_> {
 
 /// The character, and the files that it is made of by their places in the project.
 fn read_character(path: &Path, files: &dyn Files) -> Result<(Character, Contents)> {
-    let keeping = Keeping(files, Mutex::default());
-    let file = import(path, &ImportOptions::default(), &keeping)?;
+    let (name, keeping) = (ModelName::of(path), Keeping(files, Mutex::default()));
+    let file = name.import(&keeping)?;
     let read = keeping.1.into_inner().unwrap_or_else(PoisonError::into_inner);
     // The model comes first. What it names by an absolute path is found from anywhere, and stays where it is.
     let folder = read.first().and_then(|(model, _)| model.parent()).unwrap_or(path).to_owned();
@@ -88,7 +94,7 @@ fn read_character(path: &Path, files: &dyn Files) -> Result<(Character, Contents
     let place = |path: &Path| Path::new("assets").join(path.strip_prefix(top).unwrap_or(path));
     let model = read.first().and_then(|(model, _)| Some(place(model).to_str()?.replace('\\', "/")));
     let model = model.ok_or_else(|| Error::new("its name is not UTF-8; rename the file").in_file(path))?;
-    Ok((Character::of(&file, model), read.iter().map(|(path, bytes)| (place(path), bytes.clone())).collect()))
+    Ok((Character::of(&file, name.at(&model)), read.iter().map(|(path, bytes)| (place(path), bytes.clone())).collect()))
 }
 
 /// Writes all of the files or none.

@@ -16,10 +16,18 @@ impl Character {
 
     fn blend(&self) -> String {
         let Some(slowest) = self.gaits.first() else {
-            return "-- It has no walk or run. Take them from another file, and blend them by speed:\n\
-                    --   model:clip(\"walk\", { from = \"assets/pack.glb#Walk\", retarget = true })\n\
-                    --   model:blend(\"on_foot\", { by = \"speed\", { 0, \"idle\", sync = false }, { WALK, \"walk\" } })\n"
-                .to_owned();
+            let (declaration, idle) = match &self.idle {
+                Some(idle) => ("", lua_string(idle)),
+                None => (
+                    "--   model:clip(\"idle\", { from = \"assets/pack.glb#Idle\", retarget = true })\n",
+                    lua_string("idle"),
+                ),
+            };
+            return format!(
+                "-- It has no walk or run. Take them from another file, and blend them by speed:\n{declaration}\
+                 --   model:clip(\"walk\", {{ from = \"assets/pack.glb#Walk\", retarget = true }})\n\
+                 --   model:blend(\"on_foot\", {{ by = \"speed\", {{ 0, {idle}, sync = false }}, {{ WALK, \"walk\" }} }})\n"
+            );
         };
         let (declaration, idle) = match &self.idle {
             Some(idle) => (String::new(), lua_string(idle)),
@@ -41,9 +49,11 @@ impl Character {
 }
 
 pub(super) fn script(character: &Character) -> String {
-    let Character { model, scale, middle, size, lift, gaits, speeds, .. } = character;
+    let Character { model, scale, forward, middle, size, lift, gaits, speeds, .. } = character;
     let (model, blend, [walk, run]) = (lua_string(model), character.blend(), speeds.map(number));
-    let scale = scale.map_or_else(String::new, |scale| format!(", {{ scale = {scale} }}"));
+    let options = [scale.map(|scale| format!("scale = {scale}")), forward.map(|way| format!("forward = {way}"))];
+    let options = Vec::from_iter(options.into_iter().flatten()).join(", ");
+    let options = if options.is_empty() { options } else { format!(", {{ {options} }}") };
     let travelling = gaits.iter().filter(|gait| gait.travels).count();
     let by_hand = "  hero.position = hero.position + hero.forward * (hero.slots.speed * dt)\n";
     let (root_motion, step) = match travelling {
@@ -52,7 +62,10 @@ pub(super) fn script(character: &Character) -> String {
         _ => (", root_motion = { apply = false }", by_hand),
     };
     let position = if *lift > 0.0 { format!(", position = vec3(0, {}, 0)", number(*lift)) } else { String::new() };
-    let play = character.motion().map_or_else(String::new, |motion| format!("hero:play({})\n", lua_string(motion)));
+    let mut play = character.motion().map_or_else(String::new, |motion| format!("hero:play({})\n", lua_string(motion)));
+    if gaits.is_empty() {
+        play += "-- With the blend above, play that instead:\n--   hero:play(\"on_foot\")\n";
+    }
     let [eye, middle, distance] = [middle + size * 0.4, *middle, size * 2.4].map(number);
     format!(
         r#"-- `sinew run main.lua` runs this, and saving it changes the running scene. WASD walks, and with shift it runs.
@@ -61,7 +74,7 @@ local input, camera = sinew.input, sinew.camera
 local WALK, RUN = {walk}, {run} -- metres a second
 local TURN = 8 -- radians a second
 
-local model = sinew.model({model}{scale})
+local model = sinew.model({model}{options})
 model:slot("speed", {{ min = 0, max = RUN, smooth = 0.1 }})
 {blend}
 local hero = sinew.actor("hero", {{ model = model{position}{root_motion} }})

@@ -1,12 +1,15 @@
 //! The flags that decide what a run does, which `run` and `bake` share.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+
+use clap::builder::{PathBufValueParser, TypedValueParser};
 
 use super::headless::report_warnings;
-use crate::asset::{Disk, identity};
+use crate::asset::Disk;
 use crate::cli::engine::{EngineArgs, parse_seconds};
 use crate::cli::note;
 use crate::error::Result;
+use crate::host::output::real_path;
 use crate::host::{Launch, Recording, Session};
 
 #[derive(clap::Args)]
@@ -49,19 +52,32 @@ impl RunInputs {
         self.seconds.map(|seconds| session.ticks_in(seconds)).or(session.replay.as_ref().map(|replay| replay.ticks))
     }
 
-    /// Why the files named can't all be used, if one of `outputs` would be written over another.
-    pub fn clash(&self, subject: &Path, outputs: &[(&str, Option<&PathBuf>)]) -> Option<String> {
-        let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| identity(path));
-        let mut taken = vec![("the file to run", real(subject))];
-        let read = [("given to --slots", &self.slots), ("given to --replay", &self.replay)];
-        taken.extend(read.into_iter().filter_map(|(role, path)| Some((role, real(path.as_ref()?)))));
+    /// Why the files named can't all be used, if one of `outputs` would be written over another, or over a file that
+    /// the session has read.
+    pub fn clash(&self, session: &Session, outputs: &[(&str, Option<&PathBuf>)]) -> Option<String> {
+        let mut taken = vec![("the file to run", real_path(session.launch.subject()))];
+        taken.extend(self.replay.iter().map(|path| ("given to --replay", real_path(path))));
+        taken.extend(session.host.script.slots_files().iter().map(|path| ("a slots file", real_path(path))));
+        let sources = session.host.world().assets.sources().into_iter().filter(|path| path.is_file());
+        taken.extend(sources.map(|path| ("read by the script", real_path(&path))));
         for (flag, path) in outputs {
             let Some(path) = path.filter(|path| path.is_file() || !path.exists()) else { continue };
-            if let Some((role, _)) = taken.iter().find(|(_, other)| *other == real(path)) {
+            let real = real_path(path);
+            if let Some((role, _)) = taken.iter().find(|(_, other)| *other == real) {
                 return Some(format!("{flag} would write over {}, which is {role}", path.display()));
             }
-            taken.push(("another of the outputs", real(path)));
+            taken.push(("another of the outputs", real));
         }
         None
     }
+}
+
+/// Parses the name of a file to write in one format. A name with no extension, such as a device's, will do too.
+pub(in crate::cli) fn output_named(extension: &'static str) -> impl TypedValueParser<Value = PathBuf> {
+    PathBufValueParser::new().try_map(move |path| match path.extension() {
+        Some(other) if !other.eq_ignore_ascii_case(extension) => {
+            Err(format!("expected a name that ends in .{extension}"))
+        }
+        _ => Ok(path),
+    })
 }

@@ -15,8 +15,9 @@ use super::engine::{catch_interrupt, exit_when_stuck};
 use super::{failure, note, wrong_usage};
 use crate::error::Result;
 use crate::host::{Launch, Session, Stats};
+use crate::scenario::is_spec;
 pub(super) use headless::{at_full_speed, progress_bar};
-pub(super) use inputs::RunInputs;
+pub(super) use inputs::{RunInputs, output_named};
 
 pub(super) const HEADLESS_SECONDS: f64 = 5.0;
 /// Long enough for the whole of the demo's tour.
@@ -25,7 +26,7 @@ const LONGEST_SIDE: u32 = 16_384;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// A Lua script, or a model whose clips to preview
+    /// A Lua script, a folder with a main.lua, or a model whose clips to preview
     file: PathBuf,
     #[command(flatten)]
     flags: Flags,
@@ -40,10 +41,10 @@ pub(super) struct Flags {
     #[arg(long)]
     watch: bool,
     /// Save a picture of the last tick
-    #[arg(long, value_name = "FILE.png")]
+    #[arg(long, value_name = "FILE.png", value_parser = output_named("png"))]
     screenshot: Option<PathBuf>,
     /// Run headless and save the whole run as an animation
-    #[arg(long, value_name = "FILE.gif", conflicts_with = "watch")]
+    #[arg(long, value_name = "FILE.gif", value_parser = output_named("gif"), conflicts_with = "watch")]
     capture: Option<PathBuf>,
     /// The size of the window and the pictures [default: 1280x720, and 640x360 for --capture]
     #[arg(long, value_name = "WxH", value_parser = parse_size)]
@@ -68,6 +69,9 @@ fn parse_size(text: &str) -> Result<[u32; 2], String> {
 }
 
 pub(super) fn run(Args { file, flags }: &Args) -> Result<ExitCode> {
+    if is_spec(file) {
+        return Ok(wrong_usage(format_args!("{0} is named like a spec; run it with `sinew test {0}`", file.display())));
+    }
     flags.run(Launch::file(file, flags.inputs.engine.options())?, HEADLESS_SECONDS)
 }
 
@@ -86,15 +90,6 @@ enum Mode {
 
 impl Flags {
     fn run(&self, mut launch: Launch, headless_seconds: f64) -> Result<ExitCode> {
-        let outputs = [
-            ("--record", self.record.as_ref()),
-            ("--trace", self.trace.as_ref()),
-            ("--screenshot", self.screenshot.as_ref()),
-            ("--capture", self.capture.as_ref()),
-        ];
-        if let Some(clash) = self.inputs.clash(launch.subject(), &outputs) {
-            return Ok(wrong_usage(clash));
-        }
         let wants_window = !self.headless && !self.watch && self.capture.is_none();
         let no_window = why_no_window().filter(|_| wants_window);
         let mode = match no_window {
@@ -105,7 +100,16 @@ impl Flags {
         exit_when_stuck();
         launch.options.watch = Some(matches!(mode, Mode::Window(_) | Mode::RealTime));
         let mut session = self.inputs.start(launch)?;
-        no_window.iter().for_each(|why| note(format_args!("{why}, so this runs headless")));
+        let outputs = [
+            ("--record", self.record.as_ref()),
+            ("--trace", self.trace.as_ref()),
+            ("--screenshot", self.screenshot.as_ref()),
+            ("--capture", self.capture.as_ref()),
+        ];
+        if let Some(clash) = self.inputs.clash(&session, &outputs) {
+            return Ok(wrong_usage(clash));
+        }
+        no_window.iter().for_each(|why| self.explain_no_window(why, &session, headless_seconds));
         self.record.iter().try_for_each(|path| session.record_to(path))?;
         self.trace.iter().try_for_each(|path| session.trace_to(path))?;
         session.stats = self.stats.then(Stats::default);
@@ -113,6 +117,11 @@ impl Flags {
         let code = self.drive_with_pictures(&mut session, mode).unwrap_or_else(failure);
         session.stats.iter().for_each(|stats| note(stats.json(&session.host.world())));
         Ok(code)
+    }
+
+    fn explain_no_window(&self, why: impl std::fmt::Display, session: &Session, seconds: f64) {
+        let ticks = self.inputs.length(session).unwrap_or_else(|| session.ticks_in(seconds));
+        note(format_args!("{why}, so this runs headless: {ticks} ticks, as fast as they go"));
     }
 
     fn drive_with_pictures(&self, session: &mut Session, mode: Mode) -> Result<ExitCode> {
@@ -146,7 +155,7 @@ impl Flags {
                 }
                 Err(why) => {
                     session.error().cloned().map_or(Ok(()), Err)?;
-                    note(format_args!("{why}, so this runs headless"));
+                    self.explain_no_window(why, session, seconds);
                     self.drive(session, Mode::FullSpeed(seconds), after_tick)
                 }
             },

@@ -7,7 +7,8 @@ use super::gif::{FRAME_SECONDS, Gif};
 use crate::cli::note;
 use crate::error::Result;
 use crate::host::Session;
-use crate::render::{Offscreen, save_png};
+use crate::host::output::write_png;
+use crate::render::Offscreen;
 use crate::world::World;
 use crate::world::scene::Scene;
 
@@ -69,6 +70,6 @@ impl<'a> Pictures<'a> {
             gif.finish()?;
         }
         let Some(path) = &self.flags.screenshot else { return Ok(()) };
-        save_png(&self.studio.draw(world, 1.0, self.flags.size.unwrap_or(SCREENSHOT_SIZE))?, path)
+        write_png(path, &self.studio.draw(world, 1.0, self.flags.size.unwrap_or(SCREENSHOT_SIZE))?)
     }
 }

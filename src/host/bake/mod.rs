@@ -1,5 +1,6 @@
 //! Turns a run into keyframes: a `Take` notes one actor tick by tick, and ends as a figure for the glTF writer.
 
+mod looks;
 mod series;
 mod take;
 
@@ -32,7 +33,9 @@ impl Baker {
     /// If a script can't stand such a tick, the first real one's pose holds from time 0.
     pub fn start(session: &Session) -> Result<Self> {
         let mut baker = Self { takes: Vec::new(), by_name: FxHashMap::default(), time: None, bytes: 0 };
-        let twin = Host::with_files(session.launch.options.clone(), session.launch.files.clone(), None)?;
+        let assets = session.host.world().assets.clone();
+        let twin = Host::with_files(session.launch.options.clone(), session.launch.files.clone(), Some(assets))?;
+        twin.script.vm().set_warn(Box::new(|_| {}));
         twin.script.vm().set_print(Box::new(|_| {}));
         if twin.load(&session.launch.script).and_then(|()| twin.tick_by(0.0)).is_ok() {
             baker.add(&twin.world(), 0.0)?;

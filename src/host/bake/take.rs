@@ -4,10 +4,9 @@ use std::sync::Arc;
 
 use glam::{DMat3, DVec3, Quat};
 
+use super::looks::Looks;
 use super::series::Series;
-use crate::asset::{
-    ClipData, Factor, Figure, Keys, Material, ModelFile, Property, PropertyTrack, TextureRef, TextureSlot, Value, edit,
-};
+use crate::asset::{ClipData, Figure, Keys, ModelFile, Property, PropertyTrack, Value, edit};
 use crate::error::{Result, ensure};
 use crate::pose::{Channel, JointTrack, Skeleton, Transform};
 use crate::world::{Actor, World};
@@ -24,10 +23,7 @@ pub(super) struct Take {
     place: Option<Transform>,
     /// The time of the last frame that it was in.
     seen: Option<f32>,
-    materials: Vec<Vec<Material>>,
-    /// The material properties that had been touched at first.
-    looks: Vec<(Property, Value)>,
-    looks_change: bool,
+    looks: Looks,
     is_sheared: bool,
 }
 
@@ -70,8 +66,6 @@ fn switch_time(before: Option<f32>, time: f32) -> f32 {
 impl Take {
     pub fn new(actor: &Actor) -> Self {
         let file = actor.model.rig.file.clone();
-        let of_node =
-            |node| (0..file.primitive_count(node)).map(|primitive| material(actor, node, primitive)).collect();
         let morphs = std::iter::once(0).chain(file.nodes.iter().map(|node| node.morph_weights.len()));
         Self {
             name: actor.name.clone(),
@@ -80,9 +74,7 @@ impl Take {
                 .collect(),
             place: None,
             seen: None,
-            materials: (0..file.nodes.len()).map(of_node).collect(),
-            looks: looks(actor),
-            looks_change: false,
+            looks: Looks::new(actor),
             is_sheared: false,
             file,
         }
@@ -108,11 +100,10 @@ impl Take {
         if let Some(before) = before.filter(|_| self.seen != before) {
             self.nodes[0].vanish(before, before);
         }
-        self.seen = Some(time);
-        self.looks_change |= looks(actor) != self.looks;
+        let mut bytes = self.looks.add(actor, self.seen.replace(time), time);
 
         let value = |property| actor.properties.value(&actor.model, property);
-        let (mut bytes, switch) = (0, switch_time(before, time));
+        let switch = switch_time(before, time);
         for (index, take) in self.nodes.iter_mut().enumerate() {
             let node = index.checked_sub(1);
             let local = node.map_or(place, |node| actor.pose.get(node));
@@ -147,7 +138,10 @@ impl Take {
 
     pub fn warnings(&self) -> impl Iterator<Item = String> {
         let problems = [
-            (self.looks_change, "its materials change, and are baked as they were at first"),
+            (
+                self.looks.changes_otherwise,
+                "its materials change in more than their numbers and colours; the rest is baked as it was at first",
+            ),
             (self.is_sheared, "what it is attached to shears it, which glTF can't hold"),
         ];
         problems.into_iter().filter(|(has, _)| *has).map(|(_, problem)| format!("actor \"{}\": {problem}", self.name))
@@ -183,36 +177,7 @@ impl Take {
                 morphs.chain([visibility]).map(|(property, keys)| PropertyTrack { property, component: None, keys });
             clip.properties.extend(tracks);
         }
-        Figure { clip: edit::reduce(&clip, &skeleton, metres), skeleton, file: self.file, materials: self.materials }
+        let materials = self.looks.finish(&mut clip.properties);
+        Figure { clip: edit::reduce(&clip, &skeleton, metres), skeleton, file: self.file, materials }
     }
-}
-
-fn looks(actor: &Actor) -> Vec<(Property, Value)> {
-    let is_look = |property: &Property| {
-        matches!(property, Property::Material { .. } | Property::Factor { .. } | Property::Texture { .. })
-    };
-    let touched = actor.properties.touched().filter(is_look);
-    let mut looks: Vec<_> =
-        touched.map(|property| (property, actor.properties.value(&actor.model, property))).collect();
-    looks.sort_by_key(|(property, _)| *property);
-    looks.dedup();
-    looks
-}
-
-/// What a primitive is drawn with now.
-fn material(actor: &Actor, node: usize, primitive: usize) -> Material {
-    let (model, properties) = (&actor.model, &actor.properties);
-    let mut material = properties.material(model, node, primitive).cloned().unwrap_or_default();
-    for factor in Factor::ALL {
-        let numbers = properties.value(model, Property::Factor { node, primitive, factor }).numbers();
-        numbers.into_iter().for_each(|numbers| material.factors[factor as usize] = numbers.as_vec4());
-    }
-    for slot in TextureSlot::ALL {
-        let name = properties.value(model, Property::Texture { node, primitive, slot });
-        let found = model.rig.file.textures.iter().position(|texture| Some(&*texture.name) == name.as_text());
-        let used = &mut material.textures[slot as usize];
-        let plain = TextureRef { texture: 0, uv_set: 0, transform: Default::default() };
-        *used = found.map(|texture| TextureRef { texture, ..used.unwrap_or(plain) });
-    }
-    material
 }

@@ -1,2 +1,3 @@
+mod event_names;
 mod saves;
 mod unchanged;

@@ -235,3 +235,14 @@ fn a_reload_counts_what_runs_on_old_code() {
         desk.change().to_string().ends_with("main.lua (1 task or handler goes on with the code that it began with)")
     );
 }
+
+#[test]
+fn a_reload_counts_the_tasks_that_start_again() {
+    let script = "sinew.task(function() sinew.wait(9) end)\nsinew.task(function() end)";
+    let desk = Desk::new(&[("main.lua", script)]);
+    desk.run(3);
+    desk.write("main.lua", &format!("{script}\n-- edited"));
+    assert!(desk.change().to_string().ends_with("main.lua (1 task starts again)"));
+    desk.write("main.lua", "-- gone");
+    assert!(desk.change().to_string().ends_with("main.lua"));
+}

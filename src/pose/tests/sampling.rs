@@ -6,10 +6,12 @@ fn at_rest(joints: usize) -> (Skeleton, Pose) {
     (chain(&rest), Pose::from_transforms(&rest))
 }
 
-/// A dense track on a grid of its own, beside which any other stays keyed.
-fn ballast(node: usize) -> JointTrack {
-    let times: Vec<f32> = (0..100).map(|frame| 0.001 + frame as f32 / 101.0).collect();
-    track(node, Channel::Translation, Interpolation::Linear, &times, &times.repeat(3))
+/// The tracks of node 0, and beside them long ones on a grid of their own, which leave those no room in their columns.
+fn crowded_out(tracks: &[JointTrack]) -> Vec<JointTrack> {
+    let times: Vec<f32> = (0..400).map(|frame| 0.001 + frame as f32 / 401.0).collect();
+    let turns: Vec<Quat> = times.iter().map(|&time| about(Vec3::X, time)).collect();
+    let moves = track(7, Channel::Translation, Interpolation::Linear, &times, &times.repeat(3));
+    [tracks, &[moves, rotation_track(7, &times, &turns)]].concat()
 }
 
 #[test]
@@ -20,7 +22,7 @@ fn every_kind_of_track_matches_the_reference() {
         let (joints, mode) = (1 + random.below(26), MODES[random.below(2)]);
         let (skeleton, tracks, under) = (random.skeleton(joints), random.tracks(joints), random.pose(joints));
         let clip = PackedClip::new(&skeleton, &tracks, 1.0, mode);
-        (framed, keyed) = (framed + clip.rows_per_frame, keyed + clip.keyed.len());
+        (framed, keyed) = (framed + clip.columns().count(), keyed + clip.keyed.len());
         let between: Vec<f32> = (0..10).map(|_| random.between(0.0, 1.0)).collect();
         for time in between.into_iter().chain([-1.0, 0.0, 0.1, 0.5_f32.next_down(), 0.5, 1.0, 7.0]) {
             let expected = reference::sample(&tracks, time.clamp(0.0, 1.0), mode, &under);
@@ -31,22 +33,27 @@ fn every_kind_of_track_matches_the_reference() {
             assert_eq!(clip.keys_rotation(joint), has_track);
         }
     }
-    assert!(framed > 500 && keyed > 500, "both forms must be tried: {framed} rows, {keyed} keyed tracks");
+    assert!(framed > 300 && keyed > 500, "both forms must be tried: {framed} columns, {keyed} keyed tracks");
 }
 
 #[test]
-fn slerp_is_within_its_bound_however_wide_the_keys() {
-    let (mut random, (skeleton, rest)) = (Random::new(3), at_rest(2));
+fn rotations_are_within_their_bound_however_wide_the_keys() {
+    let (mut random, (skeleton, rest)) = (Random::new(3), at_rest(8));
     for degrees in (0..180).map(|degrees| degrees as f32).chain([0.001, 44.9, 45.1, 179.99]) {
         let from = random.rotation(180.0);
         let to = from * about(random.vector(-1.0, 1.0).normalize(), degrees);
-        let tracks = [rotation_track(0, &[0.0, 1.0], &[from, to]), ballast(1)];
-        for tracks in [&tracks[..1], &tracks] {
-            let clip = PackedClip::new(&skeleton, tracks, 1.0, RotationMode::Slerp);
+        let alone = [rotation_track(0, &[0.0, 1.0], &[from, to])];
+        let beside_others = crowded_out(&alone);
+        for (tracks, keyed, mode) in
+            MODES.into_iter().flat_map(|mode| [(&alone[..], 0, mode), (&beside_others, 1, mode)])
+        {
+            let clip = PackedClip::new(&skeleton, tracks, 1.0, mode);
+            assert_eq!(clip.keyed.len(), if degrees == 0.0 { 0 } else { keyed });
             for t in (0..=20).map(|step| step as f32 / 20.0) {
-                let exact = reference::interpolate(from.as_dquat(), to.as_dquat(), t.into(), RotationMode::Slerp);
-                let error = reference::angle(sample(&clip, t, &rest).rotation(0).as_dquat(), exact);
-                assert!(error < 2e-6, "{error} rad at {t} of {degrees}°");
+                let exact = reference::interpolate(from.as_dquat(), to.as_dquat(), t.into(), mode);
+                let rotation = sample(&clip, t, &rest).rotation(0).as_dquat();
+                let error = reference::angle(rotation, exact).max((rotation.length() - 1.0).abs());
+                assert!(error < 2e-6, "{error} at {t} of {degrees}°");
             }
         }
     }
@@ -85,16 +92,16 @@ fn the_signs_of_stored_rotations_change_no_bit() {
 
 #[test]
 fn a_key_gives_exactly_its_value_at_its_time() {
-    let (mut random, (skeleton, rest)) = (Random::new(4), at_rest(2));
+    let (mut random, (skeleton, rest)) = (Random::new(4), at_rest(8));
     let times: Vec<f32> = (1..40).map(|frame| frame as f32 / 24.0).collect();
     let keys: Vec<Transform> = times.iter().map(|_| random.transform()).collect();
     let places: Vec<f32> = keys.iter().flat_map(|key| key.translation.to_array()).collect();
     let tracks = [
         rotation_track(0, &times, &keys.iter().map(|key| key.rotation).collect::<Vec<_>>()),
         track(0, Channel::Translation, Interpolation::Linear, &times, &places),
-        ballast(1),
     ];
-    for (tracks, mode) in MODES.into_iter().flat_map(|mode| [(&tracks[..2], mode), (&tracks[..], mode)]) {
+    let beside_others = crowded_out(&tracks);
+    for (tracks, mode) in MODES.into_iter().flat_map(|mode| [(&tracks[..], mode), (&beside_others, mode)]) {
         let clip = PackedClip::new(&skeleton, tracks, 2.0, mode);
         for (time, key) in times.iter().zip(&keys) {
             let sampled = sample(&clip, *time, &rest).get(0);
@@ -177,5 +184,53 @@ fn tracks_that_skip_frames_of_one_grid_are_stored_by_frame() {
         rotation_track(node, &times, &keys)
     });
     let clip = PackedClip::new(&at_rest(8).0, &tracks.collect::<Vec<_>>(), 2.0, RotationMode::Slerp);
-    assert_eq!((clip.keyed.len(), clip.frames.len()), (0, 59 * 4));
+    assert_eq!((clip.keyed.len(), clip.columns().count()), (0, 1));
+    assert!(clip.bytes() < 59 * 8 * 16 + 2048, "{}", clip.bytes());
+}
+
+#[test]
+fn still_joints_beside_a_moving_one_take_no_room() {
+    let times: Vec<f32> = (0..1000).map(|frame| frame as f32 / 30.0).collect();
+    let turning = |node: usize, speed: f32| {
+        rotation_track(node, &times, &times.iter().map(|time| about(Vec3::X, time * speed)).collect::<Vec<_>>())
+    };
+    let bytes = |tracks: &[JointTrack]| PackedClip::new(&at_rest(8).0, tracks, 40.0, RotationMode::Slerp).bytes();
+    let all: Vec<JointTrack> = (0..8).map(|node| turning(node, f32::from(node == 3))).collect();
+    assert_eq!(bytes(&all), bytes(&all[3..4]));
+    assert!(bytes(&all) < 1000 * (16 + 8) + 2048, "{}", bytes(&all));
+}
+
+#[test]
+fn values_that_were_rounded_take_half_the_room_and_lose_nothing_more() {
+    for seed in 0..20 {
+        let mut random = Random::new(seed);
+        let (skeleton, under, mode) = (at_rest(11).0, random.pose(11), MODES[random.below(2)]);
+        let times: Vec<f32> = (0..300).map(|frame| frame as f32 / 300.0).collect();
+        let mut exact = Vec::new();
+        for node in [1, 2, 3, 5, 6, 7, 9] {
+            let (start, degrees) = (random.transform(), [0.01, 20.0, 170.0][random.below(3)]);
+            let turns: Vec<Quat> = times.iter().map(|_| start.rotation * random.rotation(degrees)).collect();
+            let places = times.iter().flat_map(|_| (start.translation + random.vector(0.0, 0.1)).to_array());
+            exact.push(track(node, Channel::Translation, Interpolation::Linear, &times, &places.collect::<Vec<_>>()));
+            exact.push(rotation_track(node, &times, &turns));
+        }
+        let rounded = exact.iter().map(|track| {
+            let curve = if track.curve.width == 4 { track.curve.with_aligned_rotations() } else { track.curve.clone() };
+            JointTrack { curve: curve.with_keys(rounded_to_16_bits(&Vec::from_iter(curve.keys()))), ..*track }
+        });
+        let rounded: Vec<JointTrack> = rounded.collect();
+        let [full, short] = [&exact, &rounded].map(|tracks| PackedClip::new(&skeleton, tracks, 1.0, mode));
+        assert!(short.bytes() * 10 < full.bytes() * 6, "{} of {}", short.bytes(), full.bytes());
+        for time in (0..20).map(|_| random.between(0.0, 1.0)).chain([0.0, 1.0]) {
+            reference::assert_close(&sample(&short, time, &under), &reference::sample(&rounded, time, mode, &under));
+        }
+    }
+}
+
+#[test]
+fn a_curve_that_never_changes_keeps_its_times_and_one_value() {
+    let mut still = track(0, Channel::Scale, Interpolation::Linear, &[0.0, 0.5, 1.0], &[2.0; 9]).curve;
+    still.compact();
+    assert_eq!((still.times.len(), still.values.len()), (3, 3));
+    assert!(still.keys().chain([still.sample(0.7)]).all(|value| value.truncate() == Vec3::splat(2.0)));
 }

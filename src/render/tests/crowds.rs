@@ -1,6 +1,8 @@
 use super::*;
 use crate::asset::{AlphaMode, TextureSlot};
 use crate::render::batch::Phase;
+use crate::render::buffer::UPLOADS;
+use crate::world::World;
 
 fn tint(color: Vec4) -> (Property, Value) {
     (Property::Factor { node: 0, primitive: 0, factor: Factor::BaseColor }, Value::Vec4(color.as_dvec4()))
@@ -29,6 +31,34 @@ fn the_number_of_draws_does_not_grow_with_the_actors() {
     };
     assert_eq!(draws(AlphaMode::Opaque, 10), draws(AlphaMode::Opaque, 1000));
     assert_eq!(draws(AlphaMode::Blend, 500), draws(AlphaMode::Blend, 2000));
+}
+
+#[test]
+fn a_crowd_of_any_size_takes_the_same_draws_and_one_upload_of_its_palettes() {
+    let Some(mut offscreen) = offscreen() else { return };
+    let mut world = World::default();
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/assets/mannequin.glb");
+    let model = world.load_model(path, &Default::default()).unwrap();
+    let mut costs = |actors: usize| {
+        for index in world.actor_count()..actors {
+            let actor = world.spawn(&index.to_string(), model).unwrap();
+            let base = world.actor(actor).unwrap().base_layer();
+            world.play(&base, ["walk", "run", "wave"][index % 3], &Default::default()).unwrap();
+        }
+        world.step(0.3);
+        let mut scene = Scene::default();
+        world.fill_scene(&mut scene, 1.0, 1.5);
+        // The first frame uploads the meshes too.
+        offscreen.render(&scene, SIZE).unwrap();
+        UPLOADS.take();
+        offscreen.render(&scene, SIZE).unwrap();
+        let uploads = UPLOADS.take();
+        assert_eq!(uploads.iter().filter(|&&bytes| bytes == size_of_val(&scene.palettes[..])).count(), 1);
+        let batches = &offscreen.renderer.batches;
+        assert_eq!(batches.of(Phase::Opaque).map(|draw| draw.records.len()).sum::<usize>(), scene.parts.len());
+        (batches.draws.len(), uploads.len())
+    };
+    assert_eq!(costs(1), costs(19));
 }
 
 #[test]

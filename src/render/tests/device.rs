@@ -1,5 +1,5 @@
 use super::*;
-use crate::render::shader_files;
+use crate::render::{Renderer, shader_files};
 
 fn limited(limits: wgpu::Limits) -> Option<Offscreen> {
     let adapter = gpu()?.adapter;
@@ -72,6 +72,40 @@ fn a_camera_that_looks_straight_down_or_at_itself_still_draws() {
 }
 
 #[test]
+fn a_camera_that_is_not_finite_is_an_error() {
+    let Some(mut offscreen) = offscreen() else { return };
+    let good = Viewpoint::default();
+    for camera in [Viewpoint { target: Vec3::INFINITY, ..good }, Viewpoint { field_of_view: f32::NAN, ..good }] {
+        let mut scene = stage();
+        scene.camera = camera;
+        assert!(offscreen.render(&scene, SIZE).unwrap_err().cause().contains("not finite"));
+    }
+}
+
+#[test]
+fn a_format_is_refused_at_once_or_can_be_drawn_to() {
+    use wgpu::TextureFormat::*;
+
+    let Some(Gpu { device, queue, .. }) = gpu() else { return };
+    for format in [Rgba32Float, Rgba8Uint, Rgba8Snorm, R8Unorm, Depth32Float, Rg11b10Ufloat, Bc1RgbaUnorm] {
+        let error = Renderer::new(&device, &queue, format).unwrap_err();
+        assert!(error.cause().starts_with(&format!("can't draw to a {format:?} target")), "{error}");
+    }
+    for format in [Rgba16Float, Rgb10a2Unorm] {
+        let descriptor = crate::render::texture_descriptor(format, SIZE, wgpu::TextureUsages::RENDER_ATTACHMENT);
+        let target = device.create_texture(&descriptor).create_view(&Default::default());
+        Renderer::new(&device, &queue, format).unwrap().render(&stage(), &target, SIZE).unwrap();
+    }
+}
+
+#[test]
+fn a_scene_can_be_drawn_on_another_thread() {
+    let Some(mut offscreen) = offscreen() else { return };
+    let scene = at_rest(model(square(), unlit(RED)));
+    assert_eq!(std::thread::spawn(move || color_at(&mut offscreen, &scene, Vec3::ZERO)).join().unwrap(), RED);
+}
+
+#[test]
 fn shaders_reload_and_a_broken_one_keeps_the_last_good() {
     let Some(mut offscreen) = offscreen() else { return };
     let folder = tempfile::tempdir().unwrap();
@@ -106,7 +140,7 @@ fn shaders_reload_and_a_broken_one_keeps_the_last_good() {
 fn srgb_and_plain_targets_get_the_same_colour() {
     use wgpu::TextureFormat::{Bgra8Unorm, Bgra8UnormSrgb};
 
-    use crate::render::{Renderer, buffer, texture};
+    use crate::render::{buffer, texture};
 
     let Some(Gpu { device, queue, .. }) = gpu() else { return };
     let scene = at_rest(model(square(), unlit([128, 55, 3])));

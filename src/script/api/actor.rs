@@ -1,6 +1,5 @@
 //! Actors.
 
-use std::rc::Rc;
 use std::sync::Arc;
 
 use glam::{DQuat, DVec3};
@@ -10,14 +9,16 @@ use super::class::{Args, Class, Member, alive, name, nil, read};
 use super::clip::travel_table;
 use super::objects::Tag;
 use super::subscription::{on_event, subscribe, task};
-use super::{layer, model, modifier, node, playback, shortcut, spawn, userdata, values};
-use crate::animator::{ActorId, LayerId, PlaybackId};
+use super::{layer, model, modifier, node, playback, shortcut, values};
+use crate::animator::{ActorId, LayerId};
 use crate::error::Result;
 use crate::script::Cx;
+use crate::script::actors::Saved;
 use crate::script::args::{Arg, Options, arg, expected, text};
-use crate::script::handlers::{Filter, List, Topic};
+use crate::script::handlers::{Filter, Topic};
 use crate::script::setup::Field;
-use crate::world::{Attachment, SavedActor, Scale};
+use crate::script::vm::native;
+use crate::world::{Attachment, Scale};
 
 #[derive(Clone)]
 pub(super) struct Actor {
@@ -28,20 +29,14 @@ pub(super) struct Actor {
 
 pub(super) const POSITION: Field<ActorId, DVec3> = Field {
     name: "position",
-    get: |world, &id| Ok(world.actor(id)?.place.position),
-    set: |world, &id, position| {
-        world.actor_mut(id)?.place.position = position;
-        Ok(())
-    },
+    get: |world, &id| Ok(world.actor(id)?.position()),
+    set: |world, &id, position| world.actor_mut(id)?.set_position(position),
     default: None,
 };
 pub(super) const ROTATION: Field<ActorId, DQuat> = Field {
     name: "rotation",
-    get: |world, &id| Ok(world.actor(id)?.place.rotation),
-    set: |world, &id, rotation| {
-        world.actor_mut(id)?.place.rotation = rotation;
-        Ok(())
-    },
+    get: |world, &id| Ok(world.actor(id)?.rotation()),
+    set: |world, &id, rotation| world.actor_mut(id)?.set_rotation(rotation),
     default: None,
 };
 pub(super) const SCALE: Field<ActorId, Scale> = Field {
@@ -62,10 +57,7 @@ const TIME_SCALE: Field<ActorId, f64> = Field {
 const VISIBLE: Field<ActorId, bool> = Field {
     name: "visible",
     get: |world, &id| Ok(world.actor(id)?.visible),
-    set: |world, &id, visible| {
-        world.actor_mut(id)?.visible = visible;
-        Ok(())
-    },
+    set: |world, &id, visible| world.actor_mut(id).map(|actor| actor.set_visible(visible)),
     default: Some(|| true),
 };
 /// Going back to none keeps the actor where it is; what set-up wrote to its place is put back after that.
@@ -101,6 +93,11 @@ impl Arg for Scale {
 impl Class for Actor {
     const NAME: &'static str = "actor";
     const KEEP_DATA_IN: Option<&'static str> = Some("actor.vars or actor:state()");
+    const ELSEWHERE: &'static [(&'static str, &'static str)] = &[
+        ("root_motion", "sinew.actor(name, { root_motion = … })"),
+        ("behavior", "sinew.actor(name, { behavior = … })"),
+        ("machine", "actor:layer(\"base\").machine"),
+    ];
     const SHORTCUTS: &'static [shortcut::Shortcut] = shortcut::FOR_ACTORS;
     const MEMBERS: &'static [Member<Self>] = &[
         name(),
@@ -109,15 +106,15 @@ impl Class for Actor {
             let id = cx.world().actor(this.id)?.model();
             model::object(cx, id)
         }),
-        Member::Writable(
+        Member::Vector(
             "position",
-            |cx, this| cx.vector(cx.read(&POSITION, &this.id)?),
-            |cx, this, value| cx.write(&POSITION, &this.id, arg(value, "position")?),
+            |cx, this| Ok(cx.read(&POSITION, &this.id)?.into()),
+            Some(|cx, this, value| cx.write(&POSITION, &this.id, arg(value, "position")?)),
         ),
-        Member::Writable(
+        Member::Vector(
             "rotation",
-            |cx, this| cx.vector(cx.read(&ROTATION, &this.id)?),
-            |cx, this, value| cx.write(&ROTATION, &this.id, arg(value, "rotation")?),
+            |cx, this| Ok(cx.read(&ROTATION, &this.id)?.into()),
+            Some(|cx, this, value| cx.write(&ROTATION, &this.id, arg(value, "rotation")?)),
         ),
         Member::Writable(
             "scale",
@@ -127,9 +124,9 @@ impl Class for Actor {
             },
             |cx, this, value| cx.write(&SCALE, &this.id, arg(value, "scale")?),
         ),
-        Member::ReadOnly("forward", |cx, this| cx.vector(this.frame(cx)?.1 * DVec3::Z)),
-        Member::ReadOnly("world_position", |cx, this| cx.vector(this.frame(cx)?.0.translation)),
-        Member::ReadOnly("world_rotation", |cx, this| cx.vector(this.frame(cx)?.1)),
+        Member::Vector("forward", |cx, this| Ok((this.frame(cx)?.1 * DVec3::Z).into()), None),
+        Member::Vector("world_position", |cx, this| Ok(this.frame(cx)?.0.translation.into()), None),
+        Member::Vector("world_rotation", |cx, this| Ok(this.frame(cx)?.1.into()), None),
         Member::Writable(
             "time_scale",
             |cx, this| cx.pack(cx.read(&TIME_SCALE, &this.id)?),
@@ -152,7 +149,7 @@ impl Class for Actor {
         Member::Method("stop", |cx, this, arguments| layer::stop(cx, &this.base, arguments)),
         Member::Method("layer", |cx, this, arguments| layer::declare(cx, this.id, arguments)),
         Member::Method("node", |cx, this, [path, ..]| node::find(cx, this.id, text(path, "node")?)),
-        Member::Method("state", |cx, this, [defaults, ..]| spawn::state(cx, this.id.0, defaults, "fill")),
+        Member::Method("state", |cx, this, [defaults, ..]| cx.state(Some(this.id), arg(defaults, "state")?)),
         Member::Method("on", |cx, this, arguments| on_event(cx, Some(Topic::Actor(this.id)), this.id, arguments)),
         Member::Method("on_signal", |cx, this, [name, function, ..]| {
             let signal = Topic::Signal(arg(name, "on_signal: the signal's name")?);
@@ -166,7 +163,9 @@ impl Class for Actor {
         }),
         Member::Method("task", |cx, this, [function, ..]| task(cx, Some(this.id), function)),
         Member::Method("active", |cx, this, [name, ..]| {
-            Ok(Value::Boolean(cx.world().actor(this.id)?.is_active(text(name, "active")?)))
+            let name = text(name, "active")?;
+            cx.note_event_name(name);
+            Ok(Value::Boolean(cx.world().actor(this.id)?.is_active(name)))
         }),
         Member::Method("get", values::get),
         Member::Method("set", values::set),
@@ -178,7 +177,9 @@ impl Class for Actor {
         Member::Method("detach", |cx, this, _| cx.write(&ATTACHMENT, &this.id, None).map(nil)),
         Member::Method("explain", explain),
         Member::Method("save", save),
-        Member::Method("restore", restore),
+        Member::Method("restore", |cx, this, [saved, ..]| {
+            cx.restore_actor(this.id, &read(cx, saved, "restore")?).map(nil)
+        }),
         Member::Method("remove", |cx, this, _| cx.remove_actor(this.id).map(nil)),
     ];
 
@@ -237,38 +238,16 @@ fn explain(cx: Cx<'_>, this: &Actor, [node, ..]: &Args) -> Result<Value> {
     }))
 }
 
-/// An actor as it was, and the handlers that its playbacks had then.
-#[derive(Clone)]
-struct Saved {
-    actor: Rc<SavedActor>,
-    handlers: Rc<[(PlaybackId, Option<List>)]>,
-}
-
 impl Class for Saved {
     const NAME: &'static str = "saved state";
     const MEMBERS: &'static [Member<Self>] = &[];
 }
 
-fn playbacks(cx: Cx<'_>, id: ActorId) -> Result<Vec<PlaybackId>> {
-    Ok(cx.world().actor(id)?.animator.playbacks().map(|playback| playback.id.clone()).collect())
-}
-
 fn save(cx: Cx<'_>, this: &Actor, _: &Args) -> Result<Value> {
-    let saved = cx.world().actor_mut(this.id)?.save();
+    let saved = cx.save_actor(this.id)?;
     // Lua's collector and the heap limit know only of Lua's memory, so the object carries as much as it stands for.
-    let ballast = cx.lua.create_table_with_capacity(saved.0.pose.len() * 3 + 64, 0)?;
-    let handlers = playbacks(cx, this.id)?.into_iter().map(|id| (id.clone(), cx.list(&Topic::Playback(id))));
-    let object = cx.unique(Saved { actor: Rc::new(saved), handlers: handlers.collect() })?;
-    userdata::keep(cx.lua, &object, ballast)?;
+    let ballast = cx.lua.create_table_with_capacity(saved.actor.0.pose.len() * 3 + 64, 0)?;
+    let object = cx.unique(saved)?;
+    native::object::keep(cx.lua, &object, ballast)?;
     Ok(object)
-}
-
-fn restore(cx: Cx<'_>, this: &Actor, [saved, ..]: &Args) -> Result<Value> {
-    // It brings back playbacks that can end again.
-    cx.check_storm()?;
-    let (saved, replaced) = (read::<Saved>(cx, saved, "restore")?, playbacks(cx, this.id)?);
-    cx.world().restore(this.id, &saved.actor)?;
-    replaced.iter().filter(|&id| cx.world().playback(id).is_none()).for_each(|id| cx.note_ended(id));
-    saved.handlers.iter().for_each(|(id, list)| cx.restore_list(id, list.clone()));
-    Ok(Value::Nil)
 }

@@ -97,17 +97,12 @@ pub(super) fn declare(cx: Cx<'_>, (): &(), [name, given, ..]: &Args) -> Result<V
     let name: Arc<str> = arg(name, "box: the name")?;
     let options = Options::new(given, "box", &["position", "size", "rotation"])?;
     let (position, size, rotation) = (options.get("position")?, options.get("size")?, options.get("rotation")?);
-    let known = cx
-        .world()
-        .blocks()
-        .iter()
-        .find(|block| block.name == name)
-        .map(|block| Block { id: block.id, name: name.clone() });
+    let known = cx.world().find_block(&name).map(|id| Block { id, name: name.clone() });
     if given.is_nil() && known.as_ref().is_none_or(|block| cx.awaits_declaration(block)) {
         return Err(Error::unknown(
             "box",
             &name,
-            cx.world().blocks().iter().map(|block| &block.name).filter(|other| **other != name),
+            cx.world().blocks().map(|block| &block.name).filter(|other| **other != name),
         ));
     }
     size.map(crate::world::Block::check_size).transpose()?;

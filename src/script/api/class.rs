@@ -5,14 +5,17 @@ use std::sync::Arc;
 use mlua::{IntoLua, Lua, Table, Value};
 
 use super::shortcut::{self, Shortcut};
-use super::userdata::{self, Keys, Receiver};
 use crate::error::{Error, Result, bail};
 use crate::script::Cx;
-use crate::script::args::{describe, expected};
-use crate::script::vm::native::bytes_of;
+use crate::script::args::{describe, expected, with_article};
+use crate::script::math::Vector;
+use crate::script::vm::native::object::{self, Keys, Receiver};
+use crate::script::vm::native::{Floats, Item, bytes_of};
 
 /// A call's arguments, without the object. Those not given are nil.
 pub(super) type Args = [Value; 4];
+
+type Setter<T> = fn(Cx<'_>, &T, &Value) -> Result<()>;
 
 pub(super) enum Member<T> {
     /// A field that can be read even after the object is removed.
@@ -20,7 +23,9 @@ pub(super) enum Member<T> {
     ReadOnly(&'static str, fn(Cx<'_>, &T) -> Result<Value>),
     /// A field that is the same object for as long as its owner lives, and so is fetched once.
     Lasting(&'static str, fn(Cx<'_>, &T) -> Result<Value>),
-    Writable(&'static str, fn(Cx<'_>, &T) -> Result<Value>, fn(Cx<'_>, &T, &Value) -> Result<()>),
+    Writable(&'static str, fn(Cx<'_>, &T) -> Result<Value>, Setter<T>),
+    /// A field that is always a vector or a quat. It is quicker to read than a `ReadOnly` or `Writable` one.
+    Vector(&'static str, fn(Cx<'_>, &T) -> Result<Vector>, Option<Setter<T>>),
     Method(&'static str, fn(Cx<'_>, &T, &Args) -> Result<Value>),
     /// A method with two results.
     Pair(&'static str, fn(Cx<'_>, &T, &Args) -> Result<(Value, Value)>),
@@ -34,6 +39,7 @@ impl<T> Member<T> {
         | Self::ReadOnly(name, _)
         | Self::Lasting(name, _)
         | Self::Writable(name, ..)
+        | Self::Vector(name, ..)
         | Self::Method(name, _)
         | Self::Pair(name, _)
         | Self::Prelude(name, _)) = self;
@@ -54,6 +60,9 @@ pub(super) trait Class: Clone + 'static {
     /// Where a script should keep what it tries to store in the object.
     const KEEP_DATA_IN: Option<&'static str> = None;
 
+    /// Keys that people expect it to have, and what to write instead.
+    const ELSEWHERE: &'static [(&'static str, &'static str)] = &[];
+
     /// What tells it from others of its type, in messages.
     fn label(&self, _cx: Cx<'_>) -> Option<Arc<str>> {
         None
@@ -65,11 +74,13 @@ pub(super) trait Class: Clone + 'static {
 
     /// Reads a key that is no member.
     fn index(&self, _cx: Cx<'_>, key: &Value) -> Result<Value> {
+        check_elsewhere::<Self>(key)?;
         Err(no_such_member(Self::NAME, Self::MEMBERS, key))
     }
 
     /// Writes a key that is no writable member.
     fn assign(&self, _cx: Cx<'_>, key: &Value, _value: &Value) -> Result<()> {
+        check_elsewhere::<Self>(key)?;
         let error = no_such_member(Self::NAME, Self::MEMBERS, key);
         let is_member = key.as_string().is_some_and(|key| names(Self::MEMBERS).any(|name| *key == name));
         match Self::KEEP_DATA_IN.filter(|_| !is_member) {
@@ -93,6 +104,13 @@ pub(super) const fn alive<T: Class>() -> Member<T> {
     Member::Always("alive", |cx, this| Ok(Value::Boolean(this.is_alive(cx))))
 }
 
+fn check_elsewhere<T: Class>(key: &Value) -> Result<()> {
+    match T::ELSEWHERE.iter().find(|(name, _)| bytes_of(key) == Some(name.as_bytes())) {
+        Some((name, instead)) => bail!("no member of {} named \"{name}\"; use {instead}", T::NAME),
+        None => Ok(()),
+    }
+}
+
 fn no_such_member<T>(owner: &str, members: &[Member<T>], key: &Value) -> Error {
     match key.as_string().map(|key| key.to_string_lossy()) {
         Some(key) if names(members).any(|name| name == key) => Error::new(format!("{owner}.{key} can't be assigned")),
@@ -113,13 +131,12 @@ pub(super) fn living<'a, T: Class>(cx: Cx<'_>, this: &'a T) -> Result<&'a T> {
 /// The handle in a value, if it is an object of this type.
 #[inline]
 pub(super) fn handle<T: Class>(value: &Value) -> Option<T> {
-    userdata::handle_in(value).cloned()
+    value.as_userdata().and_then(|_| Item::of(value, |item| item.object::<T>().as_deref().cloned()))
 }
 
 /// An argument that must be a living object of this type.
 pub(super) fn read<T: Class>(cx: Cx<'_>, value: &Value, what: &str) -> Result<T> {
-    let article = if T::NAME.starts_with('a') { "an" } else { "a" };
-    let this = handle(value).ok_or_else(|| expected(&format!("{article} {}", T::NAME), value).during(what))?;
+    let this = handle(value).ok_or_else(|| expected(&with_article(T::NAME), value).during(what))?;
     living(cx, &this)?;
     Ok(this)
 }
@@ -153,6 +170,12 @@ fn keys<T: Class>(cx: Cx<'_>) -> Result<Keys> {
                 &getters,
                 lua.create_function(move |lua, this| enter(lua, &this, |cx, this| get(cx, living(cx, this)?)))?,
             ),
+            Member::Vector(_, get, _) => (
+                &getters,
+                lua.create_function(move |lua, this| {
+                    enter(lua, &this, |cx, this| get(cx, living(cx, this)?).map(Floats::from))
+                })?,
+            ),
             Member::Method(name, call) => {
                 let method = move |lua: &Lua, (this, a, b, c, d): Call<T>| {
                     Cx::enter(lua, |cx| call(cx, receiver(cx, &this, name)?, &[a, b, c, d]))
@@ -168,7 +191,7 @@ fn keys<T: Class>(cx: Cx<'_>) -> Result<Keys> {
             Member::Prelude(_, key) => (&ready, cx.prelude.raw_get(key)?),
         };
         table.raw_set(member.name(), function)?;
-        if let Member::Writable(name, _, set) = *member {
+        if let Member::Writable(name, _, set) | Member::Vector(name, _, Some(set)) = *member {
             let setter = move |lua: &Lua, (this, value): (Receiver<T>, Value)| {
                 enter(lua, &this, |cx, this| set(cx, living(cx, this)?, &value))
             };
@@ -187,7 +210,7 @@ fn keys<T: Class>(cx: Cx<'_>) -> Result<Keys> {
 }
 
 pub(super) fn metatable<T: Class>(cx: Cx<'_>) -> Result<Table> {
-    let metatable = userdata::metatable::<T>(cx.lua, T::NAME, keys::<T>(cx)?)?;
+    let metatable = object::metatable::<T>(cx.lua, T::NAME, keys::<T>(cx)?)?;
     let to_string = |lua: &Lua, this: Receiver<T>| enter(lua, &this, |cx, this| Ok(title(cx, this)));
     let pairs = |lua: &Lua, this: Receiver<T>| {
         let mut entries = enter(lua, &this, |cx, this| this.entries(cx))?.into_iter();
@@ -202,20 +225,27 @@ pub(super) fn metatable<T: Class>(cx: Cx<'_>) -> Result<Table> {
 pub(super) fn namespace(cx: Cx<'_>, owner: &'static str, members: &'static [Member<()>]) -> Result<Table> {
     type Call = (Value, Value, Value, Value);
     let (lua, table) = (cx.lua, cx.lua.create_table()?);
+    let address = table.to_pointer();
+    let explain = move |error: Error, name: &str, arguments: &Args| match arguments[0].to_pointer() == address {
+        true => Error::new(format!("{name} is not a method: call it with a dot, as {owner}.{name}(…)")),
+        false => error,
+    };
     for member in members {
         let function = match *member {
-            Member::Method(_, call) => {
-                lua.create_function(move |lua, (a, b, c, d): Call| Cx::enter(lua, |cx| call(cx, &(), &[a, b, c, d])))?
-            }
-            Member::Pair(_, call) => {
-                lua.create_function(move |lua, (a, b, c, d): Call| Cx::enter(lua, |cx| call(cx, &(), &[a, b, c, d])))?
-            }
+            Member::Method(name, call) => lua.create_function(move |lua, arguments: Call| {
+                let arguments = arguments.into();
+                Cx::enter(lua, |cx| call(cx, &(), &arguments).map_err(|error| explain(error, name, &arguments)))
+            })?,
+            Member::Pair(name, call) => lua.create_function(move |lua, arguments: Call| {
+                let arguments = arguments.into();
+                Cx::enter(lua, |cx| call(cx, &(), &arguments).map_err(|error| explain(error, name, &arguments)))
+            })?,
             Member::Prelude(_, key) => cx.prelude.raw_get(key)?,
             Member::Always(name, get) | Member::Lasting(name, get) => {
                 table.raw_set(name, get(cx, &())?)?;
                 continue;
             }
-            Member::ReadOnly(..) | Member::Writable(..) => continue,
+            Member::ReadOnly(..) | Member::Writable(..) | Member::Vector(..) => continue,
         };
         table.raw_set(member.name(), function)?;
     }
@@ -224,12 +254,13 @@ pub(super) fn namespace(cx: Cx<'_>, owner: &'static str, members: &'static [Memb
     let index = move |lua: &mlua::Lua, (_, key): (Value, Value)| {
         Cx::enter(lua, |cx| match find(&key) {
             Some(Member::ReadOnly(_, get) | Member::Writable(_, get, _)) => get(cx, &()),
+            Some(Member::Vector(_, get, _)) => cx.vector(get(cx, &())?),
             _ => Err(no_such_member(owner, members, &key)),
         })
     };
     let assign = move |lua: &mlua::Lua, (_, key, value): (Value, Value, Value)| {
         Cx::enter(lua, |cx| match find(&key) {
-            Some(Member::Writable(_, _, set)) => set(cx, &(), &value),
+            Some(Member::Writable(_, _, set) | Member::Vector(_, _, Some(set))) => set(cx, &(), &value),
             _ => Err(no_such_member(owner, members, &key)),
         })
     };
@@ -246,7 +277,7 @@ impl Cx<'_> {
     }
 
     #[inline]
-    pub(super) fn vector(&self, vector: impl Into<crate::script::math::Vector>) -> Result<Value> {
+    pub(super) fn vector(&self, vector: impl Into<Vector>) -> Result<Value> {
         self.pack(vector.into())
     }
 

@@ -4,8 +4,10 @@ use std::sync::Arc;
 
 use mlua::{Table, Value};
 
-use super::class::{Args, Class, Member, alive, name};
+use super::class::{Args, Class, Member, alive, handle, name};
+use super::declared::MotionName;
 use super::model;
+use super::node::NodePath;
 use crate::asset::{
     self, Additive, ClipEvent, ClipOptions, ClipRootMotion, ClipSource, Declaration, Looping, Mirror, Space, Track,
     TrackInterpolation, Travel, is_model_path,
@@ -69,7 +71,7 @@ pub(super) fn declare(cx: Cx<'_>, &id: &ModelId, [name, options, ..]: &Args) -> 
     let name: String = arg(name, "clip: the name")?;
     if !options.is_nil() {
         let options = read_options(cx, id, options, &format!("clip \"{name}\""))?;
-        model::declare(cx, id, &name, &Declaration::Clip(Box::new(options)))?;
+        cx.declare_on_model(id, &name, &Declaration::Clip(Box::new(options)))?;
     }
     let name = cx.world().model(id)?.clip(&name)?.name.clone();
     cx.object(&*format!("clip {} {name}", id.0), || Clip { model: id, name })
@@ -102,7 +104,7 @@ fn read_options(cx: Cx<'_>, id: ModelId, value: &Value, what: &str) -> Result<Cl
         value.map(|value| read(&value).map_err(|error| error.during(key).during(what))).transpose()
     }
     Ok(ClipOptions {
-        from: options.get::<String>("from")?.map(|text| source(cx, id, text)),
+        from: given(&options, what, "from", |value| read_source(cx, id, value))?,
         range: options.get::<Span>("range")?.map(|span| (span.0, span.1)),
         trim: options.get("trim")?,
         close_loop: options.get("close_loop")?,
@@ -123,14 +125,14 @@ fn read_options(cx: Cx<'_>, id: ModelId, value: &Value, what: &str) -> Result<Cl
     })
 }
 
-fn source(cx: Cx<'_>, id: ModelId, text: String) -> ClipSource {
+fn read_source(cx: Cx<'_>, id: ModelId, value: &Value) -> Result<ClipSource> {
+    let MotionName(text) = MotionName::read(value)?;
+    let is_foreign = handle::<Clip>(value).is_some_and(|clip| clip.model != id);
+    ensure!(!is_foreign, "\"{text}\" is a clip of another model; name its file, as \"file.glb#{text}\"");
     let (path, name) = model::file_and_name(cx, &text);
     let is_own = cx.world().model(id).is_ok_and(|model| model.clip_names().any(|name| name == text));
-    if !is_own && (is_model_path(&path) || text.contains(['/', '\\'])) {
-        ClipSource::File(path, name)
-    } else {
-        ClipSource::Clip(text)
-    }
+    let is_file = !is_own && (is_model_path(&path) || text.contains(['/', '\\']));
+    Ok(if is_file { ClipSource::File(path, name) } else { ClipSource::Clip(text) })
 }
 
 /// Reads each item of a list.
@@ -216,7 +218,7 @@ impl Arg for ClipRootMotion {
             turn: options.get("turn")?,
             scale: options.get("scale")?,
             velocity: options.get("velocity")?,
-            feet: options.get("feet")?,
+            feet: options.get::<Vec<NodePath>>("feet")?.map(|feet| feet.into_iter().map(|foot| foot.0).collect()),
         })
     }
 }
@@ -227,7 +229,7 @@ fn read_additive(value: &Value) -> Result<Option<Additive>> {
     }
     let options = Options::new(value, "", &["clip", "time", "space"])?;
     Ok(Some(Additive {
-        clip: options.get("clip")?,
+        clip: options.get::<MotionName>("clip")?.map(|clip| clip.0),
         time: options.get("time")?,
         space: options.choice("space", &SPACES)?,
     }))

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use glam::DVec2;
 use mlua::Value;
 
-use super::class::{Args, Class, Member, alive, name};
-use super::clip::{SPACES, Span, by_name, items};
-use super::model;
+use super::class::{Args, Class, Member, alive, handle, name};
+use super::clip::{Clip, SPACES, Span, by_name, items};
+use super::node::NodePath;
 use crate::asset::{self, BlendBy, BlendChild, BlendOptions, Declaration, Model, SlotBinding, SlotOptions};
 use crate::error::{Error, Result, bail};
 use crate::script::Cx;
@@ -18,9 +18,9 @@ use crate::world::ModelId;
 
 /// Defines the object for a kind of declaration, given the names that a model has of that kind.
 macro_rules! declared {
-    ($type:ident, $noun:literal, |$model:ident| $names:expr, [$($member:expr),*]) => {
+    ($type:ident, $noun:literal, $needs:literal, |$model:ident| $names:expr, [$($member:expr),*]) => {
         #[derive(Clone)]
-        pub(super) struct $type(ModelId, pub Arc<str>);
+        pub(super) struct $type(ModelId, Arc<str>);
 
         impl $type {
             fn names($model: &Model) -> impl Iterator<Item = &str> {
@@ -30,7 +30,8 @@ macro_rules! declared {
             fn fetch(cx: Cx<'_>, id: ModelId, name: Arc<str>) -> Result<Value> {
                 let this = Self(id, name);
                 if !this.is_alive(cx) {
-                    return Err(Error::unknown($noun, &this.1, Self::names(cx.world().model(id)?)));
+                    let error = Error::unknown($noun, &this.1, Self::names(cx.world().model(id)?));
+                    bail!("{} (to declare a {}, give it {})", error.cause(), $noun, $needs);
                 }
                 cx.object(&*format!("{} {} {}", $noun, id.0, this.1), || this)
             }
@@ -51,11 +52,12 @@ macro_rules! declared {
     };
 }
 
-declared!(Blend, "blend", |model| model.blends().map(|blend| &*blend.name), []);
-declared!(Component, "component", |model| model.fields.iter().map(|field| field.component.as_str()), []);
+declared!(Blend, "blend", "options", |model| model.blends().map(|blend| &*blend.name), []);
+declared!(Component, "component", "fields", |model| model.fields.iter().map(|field| field.component.as_str()), []);
 declared!(
     Slot,
     "slot",
+    "options, even {}",
     |model| model.slots.iter().map(|slot| &*slot.name),
     [
         Member::ReadOnly("default", |cx, this| this.number(cx, |slot| slot.default)),
@@ -76,6 +78,34 @@ impl Slot {
     }
 }
 
+/// The name of a clip or blend space, given as that or as its object.
+pub(super) struct MotionName(pub String);
+
+impl Arg for MotionName {
+    fn read(value: &Value) -> Result<Self> {
+        let of_object =
+            handle::<Clip>(value).map(|clip| clip.name).or_else(|| handle::<Blend>(value).map(|blend| blend.1));
+        name_or(of_object, value, "a clip or its name").map(Self)
+    }
+}
+
+/// A slot's name, given as that or as its object.
+pub(super) struct SlotName(pub String);
+
+impl Arg for SlotName {
+    fn read(value: &Value) -> Result<Self> {
+        name_or(handle::<Slot>(value).map(|slot| slot.1), value, "a slot or its name").map(Self)
+    }
+}
+
+fn name_or(of_object: Option<Arc<str>>, value: &Value, wanted: &str) -> Result<String> {
+    match of_object {
+        Some(name) => Ok(name.to_string()),
+        None if value.is_string() => String::read(value),
+        None => Err(expected(wanted, value)),
+    }
+}
+
 pub(super) fn blend(cx: Cx<'_>, &id: &ModelId, [name, given, ..]: &Args) -> Result<Value> {
     let name: Arc<str> = arg(name, "blend: the name")?;
     if !given.is_nil() {
@@ -87,18 +117,20 @@ pub(super) fn blend(cx: Cx<'_>, &id: &ModelId, [name, given, ..]: &Args) -> Resu
             children: Some(children).filter(|all| !all.is_empty()),
             sync: options.get("sync")?,
         };
-        model::declare(cx, id, &name, &Declaration::Blend(options))?;
+        cx.declare_on_model(id, &name, &Declaration::Blend(options))?;
     }
     Blend::fetch(cx, id, name)
 }
 
 impl Arg for BlendBy {
     fn read(value: &Value) -> Result<Self> {
-        match (String::read(value), Vec::<String>::read(value).as_deref()) {
-            (Ok(slot), _) => Ok(if slot == "weights" { Self::Weights } else { Self::Line(slot) }),
-            (_, Ok([slot])) => Ok(Self::Line(slot.clone())),
-            (_, Ok([x, y])) => Ok(Self::Plane(x.clone(), y.clone())),
-            _ => Err(expected("a slot's name, a list of two, or \"weights\"", value)),
+        match (SlotName::read(value), Vec::<SlotName>::read(value).as_deref()) {
+            (Ok(slot), _) => {
+                Ok(if value.is_string() && slot.0 == "weights" { Self::Weights } else { Self::Line(slot.0) })
+            }
+            (_, Ok([slot])) => Ok(Self::Line(slot.0.clone())),
+            (_, Ok([x, y])) => Ok(Self::Plane(x.0.clone(), y.0.clone())),
+            _ => Err(expected("a slot or its name, a list of two, or \"weights\"", value)),
         }
     }
 }
@@ -106,9 +138,9 @@ impl Arg for BlendBy {
 fn read_child(value: &Value) -> Result<BlendChild> {
     let options = Options::with_items(value, "", &["sync"])?;
     let [place, motion] = options.items() else { bail!("expected {{ place, clip }}") };
-    let motion = super::layer::motion_name(motion, "the clip")?;
+    let MotionName(motion) = arg(motion, "the clip of { place, clip }")?;
     let child = match place {
-        Value::String(_) => BlendChild::weighted(&String::read(place)?, &motion),
+        _ if let Ok(SlotName(slot)) = SlotName::read(place) => BlendChild::weighted(&slot, &motion),
         Value::Integer(_) | Value::Number(_) => BlendChild::at(f64::read(place)?, &motion),
         _ => arg(place, "the place").map(|point: DVec2| BlendChild::at_point(point.x, point.y, &motion))?,
     };
@@ -128,7 +160,7 @@ pub(super) fn slot(cx: Cx<'_>, &id: &ModelId, [name, given, ..]: &Args) -> Resul
             smooth: options.get("smooth")?,
             bindings: Some(bindings).filter(|all| !all.is_empty()),
         };
-        model::declare(cx, id, &name, &Declaration::Slot(options, caller(cx.lua)))?;
+        cx.declare_on_model(id, &name, &Declaration::Slot(options, caller(cx.lua)))?;
     }
     Slot::fetch(cx, id, name)
 }
@@ -137,11 +169,11 @@ fn read_binding(value: &Value) -> Result<SlotBinding> {
     let options = Options::new(value, "", &["node", "translate", "rotate", "space", "clip", "time", "ramp"])?;
     let is_window = options.raw("time").is_table();
     Ok(SlotBinding {
-        node: options.get("node")?,
+        node: options.get::<NodePath>("node")?.map(|node| node.0),
         translate: options.get("translate")?,
         rotate: options.get("rotate")?,
         space: options.choice("space", &SPACES)?,
-        clip: options.get("clip")?,
+        clip: options.get::<MotionName>("clip")?.map(|clip| clip.0),
         time: if is_window { None } else { options.get("time")? },
         window: if is_window { options.get::<Span>("time")?.map(|span| (span.0, span.1)) } else { None },
         ramp: options.get("ramp")?,
@@ -153,7 +185,7 @@ pub(super) fn component(cx: Cx<'_>, &id: &ModelId, [name, given, ..]: &Args) -> 
     if !given.is_nil() {
         let fields = read_fields(cx, given, 1).map_err(|error| error.during(format_args!("component \"{name}\"")))?;
         crate::error::ensure!(!fields.is_empty(), "component \"{name}\": it needs at least one field");
-        model::declare(cx, id, &name, &Declaration::Component(fields))?;
+        cx.declare_on_model(id, &name, &Declaration::Component(fields))?;
     }
     Component::fetch(cx, id, name)
 }

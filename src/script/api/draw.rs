@@ -58,8 +58,8 @@ fn draw(cx: Cx<'_>, drawing: Drawing) -> Result<Value> {
 
 fn color(value: &Value) -> Result<Vec4> {
     match value {
-        Value::String(_) => Ok(crate::script::args::choice(value, "colour", &NAMED_COLORS)?.extend(1.0)),
-        _ => Ok(arg::<Option<Vec4>>(value, "colour")?.unwrap_or(DEFAULT_COLOR)),
+        Value::String(_) => Ok(crate::script::args::choice(value, "color", &NAMED_COLORS)?.extend(1.0)),
+        _ => Ok(arg::<Option<Vec4>>(value, "color")?.unwrap_or(DEFAULT_COLOR)),
     }
 }
 

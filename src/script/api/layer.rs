@@ -1,13 +1,15 @@
 //! Layers, and `play`.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use mlua::Value;
 
 use super::actor::actor_object;
-use super::class::{Args, Class, Member, alive, handle, name, nil, read};
-use super::clip::{self, SPACES, by_name};
-use super::{declared, node, playback, shortcut};
+use super::class::{Args, Class, Member, alive, name, nil, read};
+use super::clip::{self, SPACES};
+use super::declared::{MotionName, SlotName};
+use super::{node, playback, shortcut};
 use crate::animator::{ActorId, Amount, Ease, LayerId, Mask, PlayOptions, Weight};
 use crate::asset::Space;
 use crate::error::{Error, Result};
@@ -64,11 +66,9 @@ impl Class for LayerId {
         }),
         Member::Writable(
             "machine",
-            |cx, layer| {
-                Ok(cx.loads.kept.borrow().machines.get(layer).map_or(Value::Nil, |(machine, _)| machine.clone()))
-            },
+            |cx, layer| Ok(cx.machine(layer)),
             |cx, layer, machine| {
-                cx.loads.kept.borrow_mut().machines.insert(layer.clone(), (machine.clone(), cx.handlers.origin.get()));
+                cx.set_machine(layer, machine.clone());
                 Ok(())
             },
         ),
@@ -91,9 +91,10 @@ impl Class for LayerId {
 impl Arg for Amount {
     fn read(value: &Value) -> Result<Self> {
         match value {
-            Value::String(_) => Arc::<str>::read(value).map(Self::Slot),
             Value::Integer(_) | Value::Number(_) => f64::read(value).map(Self::Number),
-            _ => Err(expected("a number or a slot's name", value)),
+            _ => SlotName::read(value)
+                .map(|slot| Self::Slot(slot.0.into()))
+                .map_err(|_| expected("a number, or a slot or its name", value)),
         }
     }
 }
@@ -108,8 +109,15 @@ fn read_mask(cx: Cx<'_>, value: &Value) -> Result<Option<Mask>> {
         Value::Table(list) if list.raw_len() > 0 => {
             Some(clip::each(value, |node| Ok((node::path(node, "mask")?, 1.0)))?.into_iter().collect())
         }
-        Value::Table(_) => {
-            Some(by_name(cx, value, f32::read).map_err(|error| error.during("mask"))?.into_iter().collect())
+        Value::Table(weights) => {
+            let entry = |(node, weight): &(Value, Value)| {
+                let path = node::path(node, "mask")?;
+                let weight = arg(weight, &path).map_err(|error| error.during("mask"))?;
+                Ok::<(String, f32), Error>((path, weight))
+            };
+            // In order of name, so that the same mask compares equal after a reload.
+            let weights: BTreeMap<String, f32> = cx.vm().entries(weights)?.iter().map(entry).collect::<Result<_>>()?;
+            Some(weights.into_iter().collect())
         }
         _ => Some(node::path(value, "mask")?.as_str().into()),
     })
@@ -152,43 +160,45 @@ pub(super) fn declare(cx: Cx<'_>, actor: ActorId, [name, given, ..]: &Args) -> R
     object(cx, &layer)
 }
 
-/// The name of a clip or blend space, given as that or as its object.
-pub(super) fn motion_name(value: &Value, what: &str) -> Result<String> {
-    let of_object = handle::<clip::Clip>(value)
-        .map(|clip| clip.name)
-        .or_else(|| handle::<declared::Blend>(value).map(|blend| blend.1));
-    of_object.map_or_else(|| arg(value, what), |name| Ok(name.to_string()))
-}
-
 pub(super) fn play(cx: Cx<'_>, layer: &LayerId, [name, given, ..]: &Args) -> Result<Value> {
     cx.check_storm()?;
     let options = if given.is_nil() { PlayOptions::default() } else { read_options(cx, given)? };
     let playback = match name {
         Value::String(_) => cx.play(layer, Some(text(name, "play: the clip")?), &options)?,
-        _ => cx.play(layer, Some(&motion_name(name, "play: the clip")?), &options)?,
+        _ => cx.play(layer, Some(&arg::<MotionName>(name, "play: the clip")?.0), &options)?,
     };
     playback::optional(cx, playback)
 }
 
 fn read_options(cx: Cx<'_>, given: &Value) -> Result<PlayOptions> {
     const KEYS: &[&str] = &[
-        "fade", "ease", "inertial", "sync", "follow", "speed", "time", "loop", "restart", "fade_out", "next", "finish",
+        "fade",
+        "ease",
+        "inertial",
+        "sync",
+        "follow",
+        "speed",
+        "time",
+        "loop",
+        "restart",
+        "fade_out",
+        "next",
+        "finish_outgoing",
     ];
     let options = Options::new(given, "play", KEYS)?;
-    let object = |key| Some(options.raw(key)).filter(|value| !value.is_nil());
     Ok(PlayOptions {
         fade: options.get("fade")?,
         ease: options.choice("ease", &EASES)?,
         inertial: options.get("inertial")?,
         sync: options.get("sync")?,
-        follow: object("follow").map(|leader| read(cx, &leader, "play: follow")).transpose()?,
+        follow: options.get::<Value>("follow")?.map(|leader| read(cx, &leader, "play: follow")).transpose()?,
         speed: options.get("speed")?,
         time: options.get("time")?,
         looping: options.get("loop")?,
         restart: options.get("restart")?,
         fade_out: options.get("fade_out")?,
-        next: object("next").map(|next| motion_name(&next, "play: next")).transpose()?,
-        finish: options.get("finish")?,
+        next: options.get::<MotionName>("next")?.map(|next| next.0),
+        finish_outgoing: options.get("finish_outgoing")?,
     })
 }
 

@@ -1,8 +1,8 @@
 //! The bindings: one file for each type that scripts see. They convert arguments, make one call and convert back.
 //!
 //! A type is a list of [`Member`](class::Member)s. A write that set-up may make goes through a
-//! [`Field`](super::setup::Field), so that reloading knows of it. `userdata` is how an object lies in Lua, and
-//! `shortcut` has quick ways through the few calls that crowds make on every tick.
+//! [`Field`](super::setup::Field), so that reloading knows of it. `shortcut` has
+//! quick ways through the few calls that crowds make on every tick.
 
 mod actor;
 mod block;
@@ -24,7 +24,6 @@ mod shortcut;
 mod sinew;
 mod spawn;
 mod subscription;
-mod userdata;
 mod values;
 
 use std::path::Path;

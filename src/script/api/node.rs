@@ -4,7 +4,6 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use glam::{DAffine3, DQuat, DVec3};
 use mlua::Value;
 
 use super::actor::actor_object;
@@ -14,7 +13,7 @@ use crate::asset::NodeKey;
 use crate::error::{Error, Result, ensure};
 use crate::pose::{Skeleton, Transform};
 use crate::script::Cx;
-use crate::script::args::{arg, expected};
+use crate::script::args::{Arg, arg, expected};
 
 #[derive(Clone)]
 pub(super) struct Node(Rc<(ActorId, RefCell<NodeKey>)>);
@@ -38,12 +37,20 @@ pub(super) fn object(cx: Cx<'_>, actor: ActorId, index: usize) -> Result<Value> 
 }
 
 /// A node's name or path, given as that or as its object.
-pub(in crate::script) fn path(value: &Value, what: &str) -> Result<String> {
-    match handle::<Node>(value) {
-        Some(node) => Ok(node.0.1.borrow().path().to_owned()),
-        None if value.is_string() => arg(value, what),
-        None => Err(expected("a node or its name", value).during(what)),
+pub(super) struct NodePath(pub String);
+
+impl Arg for NodePath {
+    fn read(value: &Value) -> Result<Self> {
+        match handle::<Node>(value) {
+            Some(node) => Ok(Self(node.0.1.borrow().path().to_owned())),
+            None if value.is_string() => String::read(value).map(Self),
+            None => Err(expected("a node or its name", value)),
+        }
     }
+}
+
+pub(in crate::script) fn path(value: &Value, what: &str) -> Result<String> {
+    arg(value, what).map(|NodePath(path)| path)
 }
 
 impl Node {
@@ -68,31 +75,24 @@ impl Node {
         cx.world().actor(actor)?.local(index)
     }
 
-    fn frame(&self, cx: Cx<'_>) -> Result<(DAffine3, DQuat)> {
-        let (actor, index) = self.locate(cx)?;
-        cx.world().node_frame(actor, index)
-    }
-
-    fn parent_frame(&self, cx: Cx<'_>) -> Result<(DAffine3, DQuat)> {
-        let (actor, parent) = (self.0.0, self.ask(cx, Skeleton::parent)?);
-        let world = cx.world();
-        parent.map_or_else(|| Ok(world.frame(world.actor(actor)?)), |parent| world.node_frame(actor, parent))
-    }
-
-    fn change(&self, cx: Cx<'_>, change: impl FnOnce(&mut Transform)) -> Result<()> {
+    fn locate_to_write(&self, cx: Cx<'_>) -> Result<(ActorId, usize)> {
         ensure!(
             cx.posing.get(),
             "a node can be written only in on_pose; elsewhere use a slot, or actor:set(\"Node@Transform.…\", value)"
         );
-        let ((actor, index), mut transform) = (self.locate(cx)?, self.local(cx)?);
+        self.locate(cx)
+    }
+
+    fn change(&self, cx: Cx<'_>, change: impl FnOnce(&mut Transform)) -> Result<()> {
+        let ((actor, index), mut transform) = (self.locate_to_write(cx)?, self.local(cx)?);
         change(&mut transform);
-        ensure!(transform.translation.is_finite(), "the node can't be put there: its parent is scaled to nothing");
         cx.world().actor_mut(actor)?.set_local(index, transform)
     }
 }
 
 impl Class for Node {
     const NAME: &'static str = "node";
+    const ELSEWHERE: &'static [(&'static str, &'static str)] = &[("visible", "the actor's property \"Node@Visible\"")];
     const MEMBERS: &'static [Member<Self>] = &[
         name(),
         alive(),
@@ -105,50 +105,49 @@ impl Class for Node {
             let children = this.ask(cx, |skeleton, node| skeleton.children(node).to_vec())?;
             cx.sequence(children.into_iter().map(|child| object(cx, this.0.0, child)))
         }),
-        Member::Writable(
+        Member::Vector(
             "position",
-            |cx, this| cx.vector(this.local(cx)?.translation),
-            |cx, this, value| {
+            |cx, this| Ok(this.local(cx)?.translation.into()),
+            Some(|cx, this, value| {
                 arg(value, "position").and_then(|position| this.change(cx, |local| local.translation = position))
-            },
+            }),
         ),
-        Member::Writable(
+        Member::Vector(
             "rotation",
-            |cx, this| cx.vector(this.local(cx)?.rotation),
-            |cx, this, value| {
+            |cx, this| Ok(this.local(cx)?.rotation.into()),
+            Some(|cx, this, value| {
                 arg(value, "rotation").and_then(|rotation| this.change(cx, |local| local.rotation = rotation))
-            },
+            }),
         ),
-        Member::Writable(
+        Member::Vector(
             "scale",
-            |cx, this| cx.vector(this.local(cx)?.scale),
-            |cx, this, value| {
+            |cx, this| Ok(this.local(cx)?.scale.into()),
+            Some(|cx, this, value| {
                 arg(value, "scale").and_then(|scale: crate::world::Scale| {
                     this.change(cx, |local| local.scale = scale.axes().as_vec3())
                 })
-            },
+            }),
         ),
-        Member::Writable(
+        Member::Vector(
             "world_position",
-            |cx, this| cx.vector(this.frame(cx)?.0.translation),
-            |cx, this, value| {
-                let position =
-                    this.parent_frame(cx)?.0.inverse().transform_point3(arg::<DVec3>(value, "world_position")?);
-                this.change(cx, |local| local.translation = position.as_vec3())
-            },
+            |cx, this| Ok(this.locate(cx).and_then(|(actor, node)| cx.world().node_position(actor, node))?.into()),
+            Some(|cx, this, value| {
+                let (position, (actor, node)) = (arg(value, "world_position")?, this.locate_to_write(cx)?);
+                cx.world().set_node_position(actor, node, position)
+            }),
         ),
-        Member::Writable(
+        Member::Vector(
             "world_rotation",
-            |cx, this| cx.vector(this.frame(cx)?.1),
-            |cx, this, value| {
-                let rotation = this.parent_frame(cx)?.1.inverse() * arg::<DQuat>(value, "world_rotation")?;
-                this.change(cx, |local| local.rotation = rotation.normalize().as_quat())
-            },
+            |cx, this| Ok(this.locate(cx).and_then(|(actor, node)| cx.world().node_rotation(actor, node))?.into()),
+            Some(|cx, this, value| {
+                let (rotation, (actor, node)) = (arg(value, "world_rotation")?, this.locate_to_write(cx)?);
+                cx.world().set_node_rotation(actor, node, rotation)
+            }),
         ),
         Member::ReadOnly("rest_position", |cx, this| {
             cx.vector(glam::Vec3::from(this.ask(cx, Skeleton::rest_matrix)?.translation))
         }),
-        Member::ReadOnly("rest_rotation", |cx, this| cx.vector(this.ask(cx, Skeleton::rest_rotation)?)),
+        Member::Vector("rest_rotation", |cx, this| Ok(this.ask(cx, Skeleton::rest_rotation)?.into()), None),
     ];
 
     fn label(&self, cx: Cx<'_>) -> Option<Arc<str>> {

@@ -2,17 +2,16 @@
 
 use std::any::TypeId;
 use std::cell::RefCell;
-use std::sync::Arc;
 
 use mlua::{IntoLua, Lua, Table, Value};
 use rustc_hash::FxHashMap;
 
 use super::class::{self, Class};
 use super::node::Node;
-use super::userdata;
 use crate::animator::ActorId;
 use crate::error::Result;
 use crate::script::Cx;
+use crate::script::vm::native::object;
 
 /// What an id is the id of. Addresses serve as keys too, and are told from these by their sign.
 #[derive(Clone, Copy)]
@@ -40,16 +39,14 @@ pub(in crate::script) struct Objects {
     anchors: Table,
     metatables: RefCell<FxHashMap<TypeId, Table>>,
     pub(super) nodes: RefCell<FxHashMap<ActorId, Vec<Node>>>,
-    /// The actor whose behavior is running.
-    pub behaving: RefCell<Option<Arc<str>>>,
 }
 
 impl Objects {
     pub fn new(lua: &Lua) -> Result<Self> {
         let known = lua.create_table()?;
         known.set_metatable(Some(lua.create_table_from([("__mode", "v")])?))?;
-        let (metatables, nodes, behaving) = Default::default();
-        Ok(Self { known, anchors: lua.create_table()?, metatables, nodes, behaving })
+        let (metatables, nodes) = Default::default();
+        Ok(Self { known, anchors: lua.create_table()?, metatables, nodes })
     }
 
     pub(super) fn anchor(&self, id: ActorId, object: &Value) -> Result<()> {
@@ -58,7 +55,7 @@ impl Objects {
 
     pub fn release_actor(&self, id: ActorId) -> Result<()> {
         self.nodes.borrow_mut().remove(&id);
-        userdata::empty(&self.anchors.raw_get(id.0)?);
+        object::empty(&self.anchors.raw_get(id.0)?);
         self.anchor(id, &Value::Nil)
     }
 
@@ -94,6 +91,6 @@ impl Cx<'_> {
             let metatable = class::metatable::<T>(*self)?;
             metatables.borrow_mut().insert(kind, metatable);
         }
-        Ok(userdata::create(self.lua, handle, &metatables.borrow()[&kind], class::lasting::<T>().count())?)
+        object::create(self.lua, handle, &metatables.borrow()[&kind], class::lasting::<T>().count())
     }
 }

@@ -19,7 +19,7 @@ pub(super) fn table(cx: Cx<'_>) -> Result<Table> {
 
 pub(super) const MEMBERS: &[Member<()>] = &[
     Member::ReadOnly("time", |cx, ()| Ok(Value::Number(cx.world().time()))),
-    Member::ReadOnly("tick", |cx, ()| Ok(Value::Integer(cx.world().tick() as i64))),
+    Member::ReadOnly("tick", |cx, ()| Ok(Value::Integer(cx.world().tick_count() as i64))),
     Member::ReadOnly("dt", |cx, ()| Ok(Value::Number(cx.dt.get()))),
     Member::ReadOnly("reloads", |cx, ()| cx.pack(cx.loads.reloads.get())),
     Member::Always("input", |cx, ()| cx.pack(namespace(cx, "sinew.input", input::MEMBERS)?)),
@@ -28,10 +28,10 @@ pub(super) const MEMBERS: &[Member<()>] = &[
     Member::Method("model", |cx, (), [path, options, ..]| model::object(cx, model::load(cx, path, options)?)),
     Member::Method("actor", |cx, (), arguments| actor_object(cx, spawn::actor(cx, arguments)?)),
     Member::Method("find", |cx, (), [name, ..]| {
-        spawn::find(cx, text(name, "find")?).map_or(Ok(Value::Nil), |id| actor_object(cx, id))
+        cx.find_actor(text(name, "find")?).map_or(Ok(Value::Nil), |id| actor_object(cx, id))
     }),
-    Member::Method("actors", |cx, (), _| cx.sequence(spawn::all(cx).into_iter().map(|id| actor_object(cx, id)))),
-    Member::Method("state", |cx, (), [defaults, ..]| spawn::state(cx, 0, defaults, "fill")),
+    Member::Method("actors", |cx, (), _| cx.sequence(cx.all_actors().into_iter().map(|id| actor_object(cx, id)))),
+    Member::Method("state", |cx, (), [defaults, ..]| cx.state(None, arg(defaults, "state")?)),
     Member::Method("slots_file", |cx, (), [path, ..]| {
         cx.name_slots_file(&beside_caller(cx.lua, &arg::<String>(path, "slots_file")?)).map(nil)
     }),
@@ -57,10 +57,7 @@ pub(super) const MEMBERS: &[Member<()>] = &[
     Member::Method("live", |cx, (), [function, ..]| cx.as_live(&arg::<Function>(function, "live")?)),
     Member::Method("expect", expect),
     Member::Method("restart", |cx, (), _| {
-        ensure!(
-            cx.handlers.held.borrow().is_none(),
-            "restart: in set-up it would never end; call it from a handler or a task"
-        );
+        ensure!(!cx.is_loading(), "restart: in set-up it would never end; call it from a handler or a task");
         cx.request.set(cx.request.get().or(Some(Request::Restart)));
         Ok(Value::Nil)
     }),

@@ -8,7 +8,7 @@ use super::class::{Args, Class, Member, nil};
 use crate::animator::ActorId;
 use crate::error::Result;
 use crate::script::Cx;
-use crate::script::args::{Options, arg};
+use crate::script::args::{Options, arg, text};
 use crate::script::handlers::{Filter, Handler, Topic};
 use crate::script::tasks::Task;
 
@@ -67,7 +67,9 @@ pub(super) fn on_event(
     [name, function, options, _]: &Args,
 ) -> Result<Value> {
     let all = Options::new(options, "on", &["all"])?.get("all")?.unwrap_or(false);
-    subscribe(cx, "on", topic, Filter::Event { name: arg(name, "on: the event's name")?, all }, Some(actor), function)
+    let name = text(name, "on: the event's name")?;
+    cx.note_event_name(name);
+    subscribe(cx, "on", topic, Filter::Event { name: name.into(), all }, Some(actor), function)
 }
 
 pub(super) fn task(cx: Cx<'_>, actor: Option<ActorId>, function: &Value) -> Result<Value> {

@@ -9,36 +9,21 @@ use super::class::{Args, Class, Member, living, nil};
 use super::layer::EASES;
 use super::objects::Tag;
 use super::shortcut;
-use crate::animator::{ActorId, Ease};
+use crate::animator::Ease;
 use crate::asset;
 use crate::error::Result;
 use crate::script::Cx;
 use crate::script::args::{Arg, arg, choice, text};
 use crate::script::math::from_value;
-use crate::script::setup::Field;
-use crate::world::Override;
-
-type Named = (ActorId, Arc<str>);
+use crate::script::setup::{Field, Named};
 
 const SLOT: Field<Named, Option<f64>> = Field {
     name: "slot",
     get: |world, (id, name)| {
         let actor = world.actor_mut(*id)?;
-        Ok(actor.animator.slots.0[actor.model.slot_index(name)?].written)
+        Ok(actor.animator.slots.all[actor.model.slot_index(name)?].written)
     },
     set: |world, (id, name), target| world.actor_mut(*id)?.set_slot(name, target),
-    default: Some(|| None),
-};
-const VAR: Field<Named, asset::Value> = Field {
-    name: "var",
-    get: |world, (id, name)| Ok(world.actor(*id)?.var(name).clone()),
-    set: |world, (id, name), value| world.actor_mut(*id)?.set_var(name, value),
-    default: Some(asset::Value::default),
-};
-const PROPERTY: Field<Named, Option<Override>> = Field {
-    name: "property",
-    get: |world, (id, path)| world.actor_mut(*id)?.override_at(path),
-    set: |world, (id, path), written| world.actor_mut(*id)?.set_override(path, written),
     default: Some(|| None),
 };
 
@@ -64,7 +49,8 @@ impl Class for Slots {
     fn index(&self, cx: Cx<'_>, name: &Value) -> Result<Value> {
         let (id, name) = (living(cx, &self.actor)?.id, text(name, "a slot's name")?);
         // Set-up reads back what it wrote, wherever smoothing has got to.
-        let targets = self.targets || cx.in_setup() && cx.has_written(&SLOT, &(id, name.into()));
+        let targets =
+            self.targets || cx.in_setup() && cx.written::<_, _, Option<f64>>(&SLOT, &(id, name.into())).is_some();
         cx.world()
             .actor_mut(id)
             .and_then(|actor| if targets { actor.slot_target(name) } else { actor.slot(name) })
@@ -85,7 +71,7 @@ impl Class for Slots {
         let id = living(cx, &self.actor)?.id;
         let mut world = cx.world();
         let actor = world.actor_mut(id)?;
-        let states = actor.animator.slots.0[..actor.model.slots.len()].iter();
+        let states = actor.animator.slots.all[..actor.model.slots.len()].iter();
         Ok(states
             .map(|state| {
                 (state.slot.name.clone(), Value::Number(if self.targets { state.target() } else { state.value() }))
@@ -113,10 +99,7 @@ impl Class for Vars {
     fn assign(&self, cx: Cx<'_>, name: &Value, value: &Value) -> Result<()> {
         let (id, name) = (living(cx, &self.0)?.id, text(name, "a variable's name")?);
         let value = asset::Value::read(value).map_err(|error| error.during(format_args!("vars.{}", name)))?;
-        if cx.in_setup() {
-            return cx.write(&VAR, &(id, name.into()), value);
-        }
-        cx.world().actor_mut(id)?.set_var(name, value)
+        cx.set_var(id, name, value)
     }
 
     fn entries(&self, cx: Cx<'_>) -> Result<Vec<(Arc<str>, Value)>> {
@@ -131,21 +114,11 @@ pub(super) fn get(cx: Cx<'_>, actor: &Actor, [path, ..]: &Args) -> Result<Value>
 }
 
 pub(super) fn set(cx: Cx<'_>, actor: &Actor, [path, value, ..]: &Args) -> Result<Value> {
-    change(cx, actor.id, text(path, "set: the path")?, (arg(value, "set: the value")?, 0.0, Ease::Linear))
+    cx.tween(actor.id, text(path, "set: the path")?, (arg(value, "set: the value")?, 0.0, Ease::Linear)).map(nil)
 }
 
 pub(super) fn tween(cx: Cx<'_>, actor: &Actor, [path, to, seconds, ease]: &Args) -> Result<Value> {
     let ease = if ease.is_nil() { Ease::Linear } else { choice(ease, "ease", &EASES)? };
-    change(
-        cx,
-        actor.id,
-        text(path, "tween: the path")?,
-        (arg(to, "tween: the value")?, arg(seconds, "tween: seconds")?, ease),
-    )
-}
-
-fn change(cx: Cx<'_>, id: ActorId, path: &str, how: (asset::Value, f64, Ease)) -> Result<Value> {
-    let call = |world: &mut crate::World| world.actor_mut(id)?.tween(path, how.0.clone(), how.1, how.2);
-    if cx.in_setup() { cx.write_by(&PROPERTY, &(id, path.into()), how.clone(), call) } else { call(&mut cx.world()) }
-        .map(nil)
+    let how = (arg(to, "tween: the value")?, arg(seconds, "tween: seconds")?, ease);
+    cx.tween(actor.id, text(path, "tween: the path")?, how).map(nil)
 }

@@ -1,7 +1,7 @@
 //! Lua's numbers and vectors: `vec2`, `vec3`, `vec4`, `quat`, and a `math` that gives the same bits everywhere.
 //!
-//! A vector is an immutable userdata of 64-bit floats. `userdata` holds all the C API code; the operations in `vector`,
-//! `quat` and `scalar` are safe Rust. A binding returns a [`Vector`], and reads one through `args`.
+//! A vector is an immutable userdata of 64-bit floats. `userdata` is how it lies on Lua's stack, and the operations
+//! are in `vector`, `quat` and `scalar`. A binding returns a [`Vector`], and reads one through `args`.
 
 mod quat;
 mod scalar;
@@ -34,8 +34,13 @@ impl Kind {
     }
 
     /// How many components it has.
+    #[inline]
     pub(crate) fn size(self) -> usize {
-        [2, 3, 4, 4][self as usize]
+        match self {
+            Self::Vec2 => 2,
+            Self::Vec3 => 3,
+            Self::Vec4 | Self::Quat => 4,
+        }
     }
 }
 

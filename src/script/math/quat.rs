@@ -54,13 +54,13 @@ pub(super) const METHODS: &Functions = functions! {
 };
 
 #[inline]
-fn vec3(args: Args, index: i32) -> Result<DVec3> {
+fn vec3(args: Args<'_>, index: i32) -> Result<DVec3> {
     args.lanes(index, Kind::Vec3).map(DVec4::truncate)
 }
 
 /// The argument at unit length. A quaternion of zeros is no turn at all.
 #[inline]
-fn rotation(args: Args, index: i32) -> Result<DQuat> {
+fn rotation(args: Args<'_>, index: i32) -> Result<DQuat> {
     let lanes = args.lanes(index, Kind::Quat)?;
     Ok(if lanes == DVec4::ZERO { DQuat::IDENTITY } else { DQuat::from_vec4(direction(lanes)) })
 }

@@ -72,7 +72,9 @@ fn rotations_turn_the_way_they_say() {
 fn mistakes_are_explained_at_their_line() {
     let lua = Fixture::new();
     for (mistake, words) in [
-        ("vec3.x.y = 1", "a vec3 can't be changed"),
+        ("vec3.x.y = 1", "a vec3 can't be changed; make a new one with :with_y(…)"),
+        ("quat.identity.y = 1", "with quat(…)"),
+        ("_ = vec3.up", "that is vec3.y"),
         ("_ = vec3.x:lenght()", "did you mean \"length\"?"),
         ("_ = vec2.x.z", "no vec2 member named \"z\""),
         ("_ = vec3.x[9]", "1 to 3"),

@@ -1,147 +1,119 @@
 //! Vectors on Lua's stack. Scripts use them too heavily for mlua's userdata, which cost five times as much.
-//!
-//! A vector is a userdata of 33 bytes: four floats and its kind. Every other userdata in a Vm is mlua's or Lua's,
-//! whose sizes are multiples of a word, so the size alone identifies it.
 
 use std::ffi::c_int;
 
 use glam::DVec4;
-use mlua::state::RawLua;
-use mlua::{IntoLua, Lua, Table, Value, ffi, lua_CFunction, lua_State};
+use mlua::{IntoLua, Lua, Table, Value};
 
 use super::{Kind, Vector, quat, vector};
-use crate::error::{Error, Result};
-use crate::script::vm::native::{self, Functions, Slot, set_functions};
+use crate::error::{Error, Result, bail};
+use crate::script::vm::native::{Arguments, Exit, Floats, Functions, Item, Slot, Stack, native, set_functions};
 
-#[repr(C, packed)]
-#[derive(Clone, Copy)]
-struct Stored {
-    lanes: [f64; 4],
-    kind: Kind,
-}
+pub(super) const COMPONENTS: [&str; 4] = ["x", "y", "z", "w"];
+/// Names that other engines give to axes, and what to write here.
+const DIRECTIONS: [(&str, &str); 6] = [
+    ("up", "vec3.y"),
+    ("down", "-vec3.y"),
+    ("forward", "vec3.z"),
+    ("back", "-vec3.z"),
+    ("left", "vec3.x"),
+    ("right", "-vec3.x"),
+];
 
-static METATABLES: [Slot; 4] = [const { Slot::new() }; 4];
-const COMPONENTS: [&str; 4] = ["x", "y", "z", "w"];
-
-#[inline]
-unsafe fn userdata_at(state: *mut lua_State, index: c_int) -> Option<Vector> {
-    unsafe {
-        let stored = ffi::lua_touserdata(state, index).cast::<Stored>();
-        (!stored.is_null() && ffi::lua_rawlen(state, index) == size_of::<Stored>()).then(|| {
-            let Stored { lanes, kind } = stored.read();
-            Vector { kind, lanes: lanes.into() }
-        })
+impl From<Vector> for Floats {
+    #[inline]
+    fn from(vector: Vector) -> Self {
+        Self { lanes: vector.lanes.into(), tag: vector.kind as u8 }
     }
-}
-
-/// The lane that the key at `index` names: `x` to `w`, or 1 to 4.
-#[inline]
-unsafe fn lane_at(state: *mut lua_State, index: c_int) -> Option<usize> {
-    unsafe {
-        match native::text_at(state, index) {
-            Some(&[letter @ b'w'..=b'z']) => Some(usize::from(letter - b'w' + 3) % 4),
-            Some(_) => None,
-            None => usize::try_from(ffi::lua_tointeger(state, index)).ok()?.checked_sub(1).filter(|&lane| lane < 4),
-        }
-    }
-}
-
-/// Reads a plain table that holds components and nothing else. `index` is positive.
-unsafe fn table_at(state: *mut lua_State, index: c_int) -> Option<Vector> {
-    let (mut lanes, mut given) = (DVec4::ZERO, 0);
-    unsafe {
-        if ffi::lua_type(state, index) != ffi::LUA_TTABLE {
-            return None;
-        }
-        ffi::lua_pushnil(state);
-        while ffi::lua_next(state, index) != 0 {
-            let is_number = ffi::lua_type(state, -1) == ffi::LUA_TNUMBER;
-            let Some(lane) = lane_at(state, -2).filter(|lane| is_number && given & 1 << lane == 0) else {
-                ffi::lua_pop(state, 2);
-                return None;
-            };
-            lanes[lane] = ffi::lua_tonumber(state, -1);
-            given |= 1 << lane;
-            ffi::lua_pop(state, 1);
-        }
-    }
-    let kind =
-        [(0b11, Kind::Vec2), (0b111, Kind::Vec3), (0b1111, Kind::Vec4)].into_iter().find(|&(all, _)| all == given);
-    kind.map(|(_, kind)| Vector { kind, lanes })
-}
-
-pub(super) fn read(value: &Value) -> Option<Vector> {
-    if !matches!(value, Value::UserData(_) | Value::Table(_)) {
-        return None;
-    }
-    // SAFETY: the value is on top of the stack, with room to walk it.
-    native::on_stack(value, |state| unsafe {
-        userdata_at(state, -1).or_else(|| table_at(state, ffi::lua_gettop(state)))
-    })?
 }
 
 impl IntoLua for Vector {
-    fn into_lua(self, lua: &Lua) -> mlua::Result<Value> {
-        // SAFETY: one value is pushed, and popped.
-        lua.exec_raw_lua(|lua| unsafe { self.push_into_stack(lua).and_then(|()| lua.pop()) })
-    }
-
     #[inline]
-    unsafe fn push_into_stack(self, lua: &RawLua) -> mlua::Result<()> {
-        let state = lua.state();
-        unsafe {
-            if ffi::lua_checkstack(state, 3) == 0 {
-                return Err(mlua::Error::StackError);
-            }
-            native::unbounded(state, || self.push(state));
-        }
-        Ok(())
+    fn into_lua(self, lua: &Lua) -> mlua::Result<Value> {
+        Floats::from(self).into_lua(lua)
     }
 }
 
-/// The arguments of a running C function, counted from 1.
+#[inline]
+fn of_userdata(item: Item<'_>) -> Option<Vector> {
+    item.floats().map(|Floats { lanes, tag }| Vector { kind: Kind::ALL[usize::from(tag % 4)], lanes: lanes.into() })
+}
+
+/// The lane that a key names: `x` to `w`, or 1 to 4.
+#[inline]
+fn lane_of(key: Item<'_>) -> Option<usize> {
+    match key.text() {
+        Some(&[letter @ b'w'..=b'z']) => Some(usize::from(letter - b'w' + 3) % 4),
+        Some(_) => None,
+        None => usize::try_from(key.integer_or_zero()).ok()?.checked_sub(1).filter(|&lane| lane < 4),
+    }
+}
+
+/// Reads a plain table that holds components and nothing else.
+fn of_table(item: Item<'_>) -> Option<Vector> {
+    let (mut lanes, mut given) = (DVec4::ZERO, 0);
+    item.table()?.read(|key, value| {
+        let lane = lane_of(key).filter(|lane| given & 1 << lane == 0)?;
+        lanes[lane] = value.number()?;
+        given |= 1 << lane;
+        Some(())
+    })?;
+    let kind = match given {
+        0b11 => Kind::Vec2,
+        0b111 => Kind::Vec3,
+        0b1111 => Kind::Vec4,
+        _ => return None,
+    };
+    Some(Vector { kind, lanes })
+}
+
+pub(super) fn read(value: &Value) -> Option<Vector> {
+    match value {
+        Value::UserData(_) => Item::of(value, of_userdata),
+        Value::Table(_) => Item::of(value, of_table),
+        _ => None,
+    }
+}
+
+/// The arguments of an operation, counted from 1.
 #[derive(Clone, Copy)]
-pub(super) struct Args(*mut lua_State);
+pub(super) struct Args<'s>(Arguments<'s>);
 
-impl Args {
-    // SAFETY, for all of these: an `Args` exists only inside `run`, where any small index may be read.
-
+impl Args<'_> {
     #[inline]
     pub(super) fn count(self) -> c_int {
-        unsafe { ffi::lua_gettop(self.0) }
+        self.0.count()
     }
 
     #[inline]
     pub(super) fn given(self, index: c_int) -> bool {
-        unsafe { ffi::lua_type(self.0, index) > ffi::LUA_TNIL }
+        !self.0.at(index).is_nil()
     }
 
     #[inline]
     pub(super) fn as_number(self, index: c_int) -> Option<f64> {
-        unsafe { (ffi::lua_type(self.0, index) == ffi::LUA_TNUMBER).then(|| ffi::lua_tonumber(self.0, index)) }
+        self.0.at(index).number()
     }
 
     /// Like Lua's own `math`, this takes a string that spells a number too.
     #[inline]
     pub(super) fn coerced(self, index: c_int) -> Result<f64> {
-        let mut is_number = 0;
-        let number = unsafe { ffi::lua_tonumberx(self.0, index, &mut is_number) };
-        if is_number == 0 { Err(self.expected(index, "number")) } else { Ok(number) }
+        self.0.at(index).to_number().ok_or_else(|| self.expected(index, "number"))
     }
 
     /// A real vector, not a plain table.
     #[inline]
     pub(super) fn as_userdata(self, index: c_int) -> Option<Vector> {
-        unsafe { userdata_at(self.0, index) }
+        of_userdata(self.0.at(index))
     }
 
     #[inline]
     pub(super) fn as_vector(self, index: c_int) -> Option<Vector> {
-        self.as_userdata(index).or_else(|| unsafe { table_at(self.0, index) })
+        self.as_userdata(index).or_else(|| of_table(self.0.at(index)))
     }
 
     pub(super) fn as_text(self, index: c_int) -> Option<String> {
-        unsafe { native::text_at(self.0, index).map(|text| String::from_utf8_lossy(text).into_owned()) }
+        self.0.at(index).text().map(|text| String::from_utf8_lossy(text).into_owned())
     }
 
     #[inline]
@@ -155,9 +127,9 @@ impl Args {
     }
 
     /// The lanes of an argument of this kind. A plain table of four numbers passes for a quaternion.
-    #[inline]
+    #[inline(always)]
     pub(super) fn lanes(self, index: c_int, kind: Kind) -> Result<DVec4> {
-        let plain = || unsafe { table_at(self.0, index) }.filter(|plain| plain.kind.size() == kind.size());
+        let plain = || of_table(self.0.at(index)).filter(|plain| plain.kind.size() == kind.size());
         let vector = self.as_userdata(index).filter(|vector| vector.kind == kind).or_else(plain);
         vector.map(|vector| vector.lanes).ok_or_else(|| self.expected(index, kind.name()))
     }
@@ -168,9 +140,7 @@ impl Args {
         match self.as_userdata(index) {
             Some(vector) => format!("a {}", vector.kind.name()),
             None if !self.given(index) => "nil".to_owned(),
-            None => unsafe {
-                format!("a {}", std::ffi::CStr::from_ptr(ffi::luaL_typename(self.0, index)).to_string_lossy())
-            },
+            None => format!("a {}", self.0.at(index).type_name()),
         }
     }
 
@@ -183,47 +153,30 @@ impl Args {
 /// What an operation can return.
 pub(super) trait Results {
     /// Pushes at most four values, and counts them.
-    unsafe fn push(self, state: *mut lua_State) -> c_int;
+    fn push(self, stack: &mut Stack<'_>) -> c_int;
 }
 
-impl Results for Vector {
-    #[inline]
-    unsafe fn push(self, state: *mut lua_State) -> c_int {
-        unsafe {
-            let stored = ffi::lua_newuserdatauv(state, size_of::<Stored>(), 0).cast::<Stored>();
-            stored.write(Stored { lanes: self.lanes.into(), kind: self.kind });
-            METATABLES[self.kind as usize].push(state);
-            ffi::lua_setmetatable(state, -2);
+macro_rules! one_result {
+    ($($type:ty => $push:ident,)*) => {$(
+        impl Results for $type {
+            #[inline]
+            fn push(self, stack: &mut Stack<'_>) -> c_int {
+                stack.$push(self);
+                1
+            }
         }
-        1
-    }
+    )*};
 }
-
-impl Results for f64 {
-    #[inline]
-    unsafe fn push(self, state: *mut lua_State) -> c_int {
-        unsafe { ffi::lua_pushnumber(state, self) };
-        1
-    }
-}
-
-impl Results for bool {
-    unsafe fn push(self, state: *mut lua_State) -> c_int {
-        unsafe { ffi::lua_pushboolean(state, self.into()) };
-        1
-    }
-}
-
-impl Results for String {
-    unsafe fn push(self, state: *mut lua_State) -> c_int {
-        unsafe { native::push_text(state, self.as_bytes()) };
-        1
-    }
+one_result! {
+    Vector => push_floats,
+    f64 => push_number,
+    bool => push_flag,
+    String => push_text,
 }
 
 impl Results for (Vector, f64) {
-    unsafe fn push(self, state: *mut lua_State) -> c_int {
-        unsafe { self.0.push(state) + self.1.push(state) }
+    fn push(self, stack: &mut Stack<'_>) -> c_int {
+        self.0.push(stack) + self.1.push(stack)
     }
 }
 
@@ -232,30 +185,36 @@ pub(super) struct Unpacked(pub Vector);
 
 impl Results for Unpacked {
     #[inline]
-    unsafe fn push(self, state: *mut lua_State) -> c_int {
-        (0..self.0.kind.size()).map(|lane| unsafe { self.0.lanes[lane].push(state) }).sum()
+    fn push(self, stack: &mut Stack<'_>) -> c_int {
+        (0..self.0.kind.size()).map(|lane| self.0.lanes[lane].push(stack)).sum()
     }
 }
 
-/// The body of a C function. Errors are prefixed with `name`, unless it is a metamethod's.
+/// Runs an operation. Errors are prefixed with `name`, unless it is a metamethod's.
 #[inline(always)]
-pub(super) unsafe fn run<R: Results>(state: *mut lua_State, name: &str, body: impl FnOnce(Args) -> Result<R>) -> c_int {
-    match body(Args(state)) {
-        Ok(results) => unsafe { results.push(state) },
-        Err(error) => unsafe { native::raise(state, if name.starts_with("__") { error } else { error.during(name) }) },
+pub(super) fn run<R: Results>(
+    stack: &mut Stack<'_>,
+    name: &str,
+    body: impl FnOnce(Args<'_>) -> Result<R>,
+) -> Result<Exit> {
+    match body(Args(stack.arguments())) {
+        Ok(results) => Ok(Exit::Return(results.push(stack))),
+        Err(error) => Err(named(error, name)),
     }
 }
 
-/// A list of named C functions, each made from a safe closure over [`Args`].
+#[cold]
+fn named(error: Error, name: &str) -> Error {
+    if name.starts_with("__") { error } else { error.during(name) }
+}
+
+/// A list of named native functions, each made from a closure over [`Args`].
 macro_rules! functions {
     ($($name:literal => $body:expr,)*) => {
-        &[$(($name, {
-            unsafe extern "C-unwind" fn function(state: *mut mlua::lua_State) -> std::ffi::c_int {
-                // SAFETY: Lua has just called this function.
-                unsafe { $crate::script::math::userdata::run(state, $name, $body) }
-            }
-            function
-        })),*]
+        &[$((
+            $name,
+            $crate::script::vm::native::native!(|stack| $crate::script::math::userdata::run(stack, $name, $body)),
+        )),*]
     };
 }
 pub(super) use functions;
@@ -286,7 +245,7 @@ fn constants(kind: Kind) -> impl Iterator<Item = (&'static str, DVec4)> {
 }
 
 #[cold]
-fn no_member<'a>(args: Args, kind: Kind, valid: impl Iterator<Item = &'a str>) -> Error {
+fn no_member<'a>(args: Args<'_>, kind: Kind, valid: impl Iterator<Item = &'a str>) -> Error {
     match args.as_text(2) {
         Some(name) => Error::unknown(&format!("{} member", kind.name()), &name, valid),
         None => Error::new(format!("a {} is indexed by a name or by 1 to {}", kind.name(), kind.size())),
@@ -294,35 +253,59 @@ fn no_member<'a>(args: Args, kind: Kind, valid: impl Iterator<Item = &'a str>) -
 }
 
 /// `__index` of a vector. Its upvalue is the table of methods.
-unsafe extern "C-unwind" fn index(state: *mut lua_State) -> c_int {
-    unsafe {
-        let Some(Vector { kind, lanes }) = userdata_at(state, 1) else { return 0 };
-        if let Some(lane) = lane_at(state, 2).filter(|&lane| lane < kind.size()) {
-            return lanes[lane].push(state);
-        }
-        ffi::lua_pushvalue(state, 2);
-        // `ipairs` ends at the nil after the last component.
-        if ffi::lua_rawget(state, ffi::lua_upvalueindex(1)) != ffi::LUA_TNIL
-            || ffi::lua_isinteger(state, 2) != 0 && ffi::lua_tointeger(state, 2) == kind.size() as i64 + 1
+#[inline]
+fn index(stack: &mut Stack<'_>) -> Result<Exit> {
+    let (args, key) = (Args(stack.arguments()), stack.argument(2));
+    if let Some(lane) = lane_of(key) {
+        if let Some(Vector { kind, lanes }) = args.as_userdata(1)
+            && lane < kind.size()
         {
-            return 1;
+            return Ok(Exit::Return(lanes.to_array()[lane].push(stack)));
         }
-        let members = COMPONENTS.into_iter().take(kind.size()).chain(method_names(kind));
-        native::raise(state, no_member(Args(state), kind, members))
+    } else if stack.upvalue(1).table().and_then(|methods| stack.get(methods, key)).is_some() {
+        return Ok(Exit::Return(1));
     }
+    check_past_end(args).map(|()| Exit::Return(0))
 }
 
-/// `__call` of the global `vec3` and its kin.
-unsafe extern "C-unwind" fn construct<const KIND: usize>(state: *mut lua_State) -> c_int {
-    let kind = Kind::ALL[KIND];
-    unsafe { run(state, kind.name(), |args| vector::construct(args, kind)) }
+/// Of the keys that a vector lacks, only the index after its last component is no mistake: `ipairs` ends there.
+#[cold]
+fn check_past_end(args: Args<'_>) -> Result<()> {
+    let (kind, key) = (args.vector(1)?.kind, args.0.at(2));
+    if key.is_integer() && key.integer_or_zero() == kind.size() as i64 + 1 {
+        return Ok(());
+    }
+    Err(no_member(args, kind, COMPONENTS.into_iter().take(kind.size()).chain(method_names(kind))))
 }
 
 /// `__index` of the global `vec3` and its kin.
-unsafe extern "C-unwind" fn missing<const KIND: usize>(state: *mut lua_State) -> c_int {
-    let kind = Kind::ALL[KIND];
+fn missing(stack: &Stack<'_>, kind: Kind) -> Result<Exit> {
+    let name = stack.argument(2).text().filter(|_| kind == Kind::Vec3);
+    if let Some((name, axis)) = DIRECTIONS.iter().find(|(direction, _)| name == Some(direction.as_bytes())) {
+        bail!("there is no vec3.{name}; for an actor that has not turned, that is {axis}");
+    }
     let own = constants(kind).map(|(name, _)| name).chain(makers(kind).iter().map(|&(name, _)| name));
-    unsafe { native::raise(state, no_member(Args(state), kind, own.chain(method_names(kind)))) }
+    Err(no_member(Args(stack.arguments()), kind, own.chain(method_names(kind))))
+}
+
+/// The metamethods of the global `vec3` and its kin.
+fn global_behaviour(kind: Kind) -> &'static Functions {
+    macro_rules! of {
+        ($kind:expr) => {
+            const {
+                &[
+                    ("__call", native!(|stack| run(stack, $kind.name(), |args| vector::construct(args, $kind)))),
+                    ("__index", native!(|stack| missing(stack, $kind))),
+                ]
+            }
+        };
+    }
+    match kind {
+        Kind::Vec2 => of!(Kind::Vec2),
+        Kind::Vec3 => of!(Kind::Vec3),
+        Kind::Vec4 => of!(Kind::Vec4),
+        Kind::Quat => of!(Kind::Quat),
+    }
 }
 
 /// Registers the metatable of one kind, and fills the table that is its global.
@@ -336,19 +319,15 @@ pub(super) fn define(lua: &Lua, kind: Kind, global: &Table) -> mlua::Result<()> 
 
     let metatable = lua.create_table_with_capacity(0, 16)?;
     set_functions(&metatable, vector::OPERATORS)?;
-    // SAFETY: the methods are the one value on the stack.
-    let index: Value = unsafe { lua.exec_raw(own_methods, |state| ffi::lua_pushcclosure(state, index, 1))? };
-    metatable.raw_set("__index", index)?;
+    metatable.raw_set("__index", native!(index).with_upvalues(lua, own_methods)?)?;
     metatable.raw_set("__name", kind.name())?;
     metatable.raw_set("__metatable", kind.name())?;
-    METATABLES[kind as usize].set(lua, metatable)?;
+    Slot::metatable(kind as u8).fill(lua, metatable)?;
 
     for (name, lanes) in constants(kind) {
         global.raw_set(name, Vector::new(kind, lanes))?;
     }
-    let construct: [lua_CFunction; 4] = [construct::<0>, construct::<1>, construct::<2>, construct::<3>];
-    let missing: [lua_CFunction; 4] = [missing::<0>, missing::<1>, missing::<2>, missing::<3>];
     let behaviour = lua.create_table()?;
-    set_functions(&behaviour, &[("__call", construct[kind as usize]), ("__index", missing[kind as usize])])?;
+    set_functions(&behaviour, global_behaviour(kind))?;
     global.set_metatable(Some(behaviour))
 }

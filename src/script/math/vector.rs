@@ -2,7 +2,7 @@
 
 use glam::{DQuat, DVec4};
 
-use super::userdata::{Args, Unpacked, functions};
+use super::userdata::{Args, COMPONENTS, Unpacked, functions};
 use super::{Kind, Vector};
 use crate::error::{Error, Result, bail, ensure};
 use crate::script::vm::native::Functions;
@@ -17,8 +17,12 @@ pub(super) const OPERATORS: &Functions = functions! {
     "__tostring" => |args| Ok(args.vector(1)?.to_string()),
     "__concat" => |args| Ok(as_words(args, 1)? + &as_words(args, 2)?),
     "__newindex" => |args| -> Result<bool> {
-        let kind = args.vector(1)?.kind.name();
-        bail!("a {kind} can't be changed; make a new one with {kind}(…)")
+        let kind = args.vector(1)?.kind;
+        let way = match args.as_text(2) {
+            Some(axis) if kind != Kind::Quat && COMPONENTS[..kind.size()].contains(&&*axis) => format!(":with_{axis}"),
+            _ => kind.name().to_owned(),
+        };
+        bail!("a {} can't be changed; make a new one with {way}(…)", kind.name())
     },
 };
 
@@ -86,7 +90,7 @@ pub(super) const VEC4: &Functions = functions! {
 /// From nothing, one number for every component, or numbers and vectors that fill it exactly. The first argument is the
 /// type's own table.
 #[inline]
-pub(super) fn construct(args: Args, kind: Kind) -> Result<Vector> {
+pub(super) fn construct(args: Args<'_>, kind: Kind) -> Result<Vector> {
     let (mut lanes, mut filled) = ([0.0; 8], 0);
     let count = args.count();
     for index in 2..=count {
@@ -134,30 +138,30 @@ fn least(a: DVec4, b: DVec4) -> DVec4 {
     DVec4::select(b.cmplt(a), b, a)
 }
 
-#[inline]
-fn two(args: Args) -> Result<(Kind, DVec4, DVec4)> {
+#[inline(always)]
+fn two(args: Args<'_>) -> Result<(Kind, DVec4, DVec4)> {
     let Vector { kind, lanes } = args.vector(1)?;
-    let other = args.lanes(2, kind);
-    // `v.dot(w)` is the usual way to be one argument short.
-    let hint = |error: Error| {
-        if args.count() == 1 { Error::new(format!("{error}; call methods with a colon")) } else { error }
-    };
-    Ok((kind, lanes, other.map_err(hint)?))
+    match args.lanes(2, kind) {
+        Ok(other) => Ok((kind, lanes, other)),
+        // `v.dot(w)` is the usual way to be one argument short.
+        Err(error) if args.count() == 1 => bail!("{error}; call methods with a colon"),
+        Err(error) => Err(error),
+    }
 }
 
 #[inline]
-fn map(args: Args, change: impl FnOnce(DVec4) -> DVec4) -> Result<Vector> {
+fn map(args: Args<'_>, change: impl FnOnce(DVec4) -> DVec4) -> Result<Vector> {
     args.vector(1).map(|vector| Vector::new(vector.kind, change(vector.lanes)))
 }
 
-fn with(args: Args, lane: usize) -> Result<Vector> {
+fn with(args: Args<'_>, lane: usize) -> Result<Vector> {
     let mut vector = args.vector(1)?;
     vector.lanes[lane] = args.number(2)?;
     Ok(Vector::new(vector.kind, vector.lanes))
 }
 
 #[inline]
-fn alike(args: Args, verb: &str, combine: impl FnOnce(DVec4, DVec4) -> DVec4) -> Result<Vector> {
+fn alike(args: Args<'_>, verb: &str, combine: impl FnOnce(DVec4, DVec4) -> DVec4) -> Result<Vector> {
     match (args.as_vector(1), args.as_vector(2)) {
         (Some(a), Some(b)) if a.kind == b.kind && a.kind != Kind::Quat => {
             Ok(Vector::new(a.kind, combine(a.lanes, b.lanes)))
@@ -169,7 +173,7 @@ fn alike(args: Args, verb: &str, combine: impl FnOnce(DVec4, DVec4) -> DVec4) ->
 /// Two vectors of one kind, or a vector and a number.
 #[inline]
 fn lane_by_lane(
-    args: Args,
+    args: Args<'_>,
     a: Option<Vector>,
     b: Option<Vector>,
     verb: &str,
@@ -193,7 +197,7 @@ fn lane_by_lane(
 }
 
 #[inline]
-fn multiply(args: Args) -> Result<Vector> {
+fn multiply(args: Args<'_>) -> Result<Vector> {
     match (args.as_userdata(1), args.as_userdata(2)) {
         (Some(Vector { kind: Kind::Quat, lanes }), b) => match b.or_else(|| args.as_vector(2)) {
             Some(other) if other.kind == Kind::Vec3 => Ok(super::quat::rotate(lanes, other.lanes.truncate()).into()),
@@ -207,7 +211,7 @@ fn multiply(args: Args) -> Result<Vector> {
 }
 
 #[cold]
-fn mismatch(args: Args, verb: &str) -> Error {
+fn mismatch(args: Args<'_>, verb: &str) -> Error {
     let hint = match [1, 2].map(|index| args.as_userdata(index).map(|vector| vector.kind)) {
         [Some(Kind::Vec3), Some(Kind::Quat)] => "; to turn a vector, write rotation * vector",
         [Some(Kind::Quat), _] | [_, Some(Kind::Quat)] => "; rotations combine with *, and scale with slerp",
@@ -216,7 +220,7 @@ fn mismatch(args: Args, verb: &str) -> Error {
     Error::new(format!("can't {verb} {} and {}{hint}", args.describe(1), args.describe(2)))
 }
 
-fn as_words(args: Args, index: i32) -> Result<String> {
+fn as_words(args: Args<'_>, index: i32) -> Result<String> {
     let words = args.as_text(index).or_else(|| args.as_userdata(index).map(|vector| vector.to_string()));
     words
         .or_else(|| args.as_number(index).map(|number| number.to_string()))

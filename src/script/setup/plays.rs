@@ -1,10 +1,12 @@
-//! `play` and `stop` in set-up: the n-th call on a layer is compared with the n-th that the last load made there.
+//! `play` and `stop` in set-up: the n-th call on a layer is compared with the n-th that the last load made there,
+//! or else with its last, so that adding or deleting an earlier call is no edit of the one that decides what plays.
 
-use super::Subject;
+use std::rc::Rc;
+
+use super::{By, Subject};
 use crate::animator::{LayerId, PlayOptions, PlaybackId};
 use crate::error::Result;
 use crate::script::Cx;
-use crate::script::vm::caller;
 
 #[derive(Clone)]
 pub(super) struct Played {
@@ -12,6 +14,7 @@ pub(super) struct Played {
     name: Option<String>,
     options: PlayOptions,
     playback: Option<PlaybackId>,
+    pub by: By,
 }
 
 impl Cx<'_> {
@@ -23,18 +26,31 @@ impl Cx<'_> {
         options: &PlayOptions,
     ) -> Result<Option<PlaybackId>> {
         let act = |options: &PlayOptions| match name {
-            Some(name) => self.world().play_from(layer, name, options, || caller(self.lua)).map(Some),
+            Some(name) => self.world().play_from(layer, name, options, || self.source_of_play(layer)).map(Some),
             None => self.world().stop(layer, options.fade.unwrap_or(0.0)).map(|()| None),
         };
         if !self.in_setup() {
             return act(options);
         }
         let part = layer.part();
-        let before = self.with_groups(layer, |group, previous| {
+        let (before, has_history) = self.with_groups(layer, |group, previous| {
             let nth = group.plays.get(&part).map_or(0, Vec::len);
-            previous.filter(|_| !group.made.contains(&part))?.plays.get(&part)?.get(nth).cloned()
+            let plays = previous.filter(|_| !group.made.contains(&part)).and_then(|old| old.plays.get(&part));
+            let plays = plays.map_or(&[][..], Vec::as_slice);
+            let before = plays.get(nth).into_iter().chain(plays.last()).find(|before| before.name.as_deref() == name);
+            (before.cloned(), !plays.is_empty())
         })?;
-        let playback = match before.filter(|before| before.name.as_deref() == name) {
+        // A call that the last load made too covers the edited ones before it, as it would have on the first load.
+        if before.is_some()
+            && let Some(mark) = self.with_groups(layer, |group, _| group.marks.remove(&part))?
+        {
+            self.world().rewind_layer(layer, &mark)?;
+        }
+        if has_history && before.as_ref().is_none_or(|before| before.options != *options) {
+            let mark = Rc::new(self.world().mark_layer(layer)?);
+            self.with_groups(layer, |group, _| _ = group.marks.entry(part.clone()).or_insert(mark))?;
+        }
+        let playback = match before {
             Some(before) if before.options == *options => {
                 let model = self.world().actor_mut(layer.actor())?.model.clone();
                 name.map(|name| model.motion(name).and_then(|_| options.check(&model))).transpose()?;
@@ -64,7 +80,12 @@ impl Cx<'_> {
             }
             None => act(options)?,
         };
-        let played = Played { name: name.map(str::to_owned), options: options.clone(), playback: playback.clone() };
+        let played = Played {
+            name: name.map(str::to_owned),
+            options: options.clone(),
+            playback: playback.clone(),
+            by: self.behaving(),
+        };
         self.with_groups(layer, |group, _| group.plays.entry(part).or_default().push(played))?;
         Ok(playback)
     }

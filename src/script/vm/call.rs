@@ -2,66 +2,38 @@
 
 use std::ffi::c_int;
 
-use mlua::{FromLuaMulti, Function, IntoLuaMulti, Thread, ffi, lua_State};
+use mlua::{FromLuaMulti, Function, IntoLuaMulti, Lua};
 
-use super::guard::Entry;
-use super::{Core, Vm, failure, native, protected};
-use crate::error::{Error, Result, bail, ensure};
+use super::native::{Exit, Stack, Thread, native};
+use super::{Vm, failure, guard, protected};
+use crate::error::{Result, bail};
 
 /// Stack slots that a call needs besides its arguments and results.
 const WORKING_ROOM: c_int = 8;
 
-/// Puts a stack's top back when it is dropped.
-struct Top(*mut lua_State, c_int);
-
-impl Top {
-    unsafe fn keep(state: *mut lua_State) -> Result<Self> {
-        unsafe {
-            make_room(state, 0)?;
-            Ok(Self(state, ffi::lua_gettop(state)))
-        }
-    }
-}
-
-impl Drop for Top {
-    fn drop(&mut self) {
-        // SAFETY: what lies above the old top is ours, and none of it is a variable to close.
-        unsafe { ffi::lua_settop(self.0, self.1) };
-    }
-}
-
-unsafe fn make_room(state: *mut lua_State, values: c_int) -> Result<()> {
-    ensure!(unsafe { ffi::lua_checkstack(state, values + WORKING_ROOM) } != 0, "stack overflow");
-    Ok(())
-}
-
 /// The message handler of [`Vm::call`]: it describes the error while the stack is still there.
-unsafe extern "C-unwind" fn describe(state: *mut lua_State) -> c_int {
-    unsafe {
-        let error = failure::describe(state, state);
-        native::push_text(state, error.to_string().as_bytes());
-        Core::of(state).carried.replace(Some(error));
-    }
-    1
+fn describe(stack: &mut Stack<'_>) -> Result<Exit> {
+    let error = failure::describe(stack, stack.argument(1), stack.thread());
+    stack.push_text(error.to_string());
+    stack.core().carried.replace(Some(error));
+    Ok(Exit::Return(1))
+}
+
+/// Runs `work` on mlua's present stack, under the guards.
+#[inline]
+fn guarded<R>(lua: &Lua, work: impl FnOnce(&mut Stack<'_>) -> Result<R>) -> Result<R> {
+    Stack::with(lua, WORKING_ROOM, |stack| guard::enter(stack, work))
 }
 
 impl Vm {
     /// Calls a function. Any failure comes back with the scripter's file and line, the source line and a traceback.
     pub(crate) fn call<R: FromLuaMulti>(&self, function: &Function, args: impl IntoLuaMulti) -> Result<R> {
-        // SAFETY: this is mlua's own `Function::call` with another message handler. Nothing outside the `pcall` raises.
-        self.lua.exec_raw_lua(|lua| unsafe {
-            let state = lua.state();
-            let top = Top::keep(state)?;
-            let handler = top.1 + 1;
-            ffi::lua_pushcfunction(state, describe);
-            lua.push(function)?;
-            let count = args.push_into_stack_multi(lua)?;
-            let _entry = Entry::new(&self.core, state);
-            if ffi::lua_pcall(state, count, ffi::LUA_MULTRET, handler) != ffi::LUA_OK || self.core.guard.stopping() {
-                return Err(failure::describe(state, state));
-            }
-            make_room(state, 0)?;
-            Ok(R::from_stack_multi(ffi::lua_gettop(state) - handler, lua)?)
+        let lua = &self.lua;
+        let push = |stack: &mut Stack<'_>| stack.push_value(lua, function).and_then(|_| stack.push_values(lua, args));
+        guarded(lua, |stack| match stack.call(Some(native!(describe)), push) {
+            Ok(_) if let Some(stop) = self.core.guard.stop() => Err(stop),
+            Ok(results) => stack.values(lua, results),
+            Err(thrown) => Err(failure::describe(stack, thrown, stack.thread())),
         })
     }
 
@@ -73,7 +45,7 @@ impl Vm {
 
 /// A coroutine that the host runs. It doesn't keep its Vm alive, and can be stored in a Lua table as its `Thread`.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Task(pub Thread);
+pub(crate) struct Task(pub mlua::Thread);
 
 /// How far a task got.
 #[derive(Debug)]
@@ -87,21 +59,13 @@ impl Task {
     /// stopped by a guard.
     pub(crate) fn resume(&self, args: impl IntoLuaMulti) -> Result<Resumed> {
         let Some(lua) = self.0.weak_lua().try_upgrade() else { bail!("the task's script is gone") };
-        // SAFETY: as in `Vm::call`. `lua_resume` checks that the coroutine can be resumed.
-        lua.exec_raw_lua(|lua| unsafe {
-            let (state, task) = (lua.state(), self.0.state());
-            let core = Core::of(state);
-            let _top = Top::keep(state)?;
-            // On the stack, it outlives a script that drops the last handle to it.
-            lua.push(&self.0)?;
-            let count = args.push_into_stack_multi(lua)?;
-            make_room(state, 0)?;
-            let _entry = Entry::new(core, state);
-            match protected::resume(state, task, count) {
-                Ok(_) if let Some(stop) = core.guard.stop() => Err(stop),
-                Ok(_) if ffi::lua_status(task) == ffi::LUA_OK => Ok(Resumed::Finished),
-                Ok(_) => Ok(Resumed::Yielded),
-                Err(()) => Err(protected::bury(state, task)),
+        guarded(&lua, |stack| {
+            let task = self.push(stack, &lua)?;
+            match stack.resume(task, |stack| stack.push_values(&lua, args)) {
+                Ok(_) if let Some(stop) = stack.core().guard.stop() => Err(stop),
+                Ok(_) if task.has_yielded() => Ok(Resumed::Yielded),
+                Ok(_) => Ok(Resumed::Finished),
+                Err(thrown) => Err(protected::bury(stack, thrown, task).0),
             }
         })
     }
@@ -110,21 +74,23 @@ impl Task {
     /// running or waiting for a call it made: close that after it next yields.
     pub(crate) fn close(&self) -> Result<()> {
         let Some(lua) = self.0.weak_lua().try_upgrade() else { return Ok(()) };
-        // SAFETY: as in `Vm::call`.
-        lua.exec_raw_lua(|lua| unsafe {
-            let (state, task) = (lua.state(), self.0.state());
-            let _top = Top::keep(state)?;
-            lua.push(&self.0)?;
-            let _entry = Entry::new(Core::of(state), state);
-            let suspended = !protected::is_active(task) && ffi::lua_status(task) <= ffi::LUA_YIELD;
-            let failed: Option<Error> =
-                (suspended && !protected::close(state, task)).then(|| failure::describe(state, state));
-            failed.map_or(Ok(()), Err)
+        guarded(&lua, |stack| {
+            let task = self.push(stack, &lua)?;
+            if task.is_active() || task.has_failed() {
+                return Ok(());
+            }
+            protected::close(stack, task).map_err(|thrown| failure::describe(stack, thrown, stack.thread()))
         })
     }
 
+    /// On the stack, it outlives a script that drops the last handle to it.
+    #[inline]
+    fn push<'s>(&self, stack: &mut Stack<'s>, lua: &Lua) -> Result<Thread<'s>> {
+        Ok(stack.push_value(lua, &self.0)?.thread().expect("a task is a coroutine"))
+    }
+
     /// Whether this is the coroutine that called the running binding.
-    pub(crate) fn is_current(&self, lua: &mlua::Lua) -> bool {
+    pub(crate) fn is_current(&self, lua: &Lua) -> bool {
         self.0.state() == lua.state()
     }
 }

@@ -1,13 +1,10 @@
 //! Turning whatever Lua raised into an [`Error`] with the scripter's file and line, the source and a traceback.
 
-use std::ffi::{CStr, c_int};
 use std::fmt::Write;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use mlua::{Lua, ffi, lua_State};
-
+use super::native::{Item, Stack, Thread, Type};
 use super::sources::{Frame, Label, NOBODY, user_frames};
-use super::{Core, native, sandbox};
+use super::{Core, sandbox};
 use crate::error::Error;
 use crate::text::{short_path, shortened};
 
@@ -51,66 +48,63 @@ impl From<mlua::Error> for Error {
     }
 }
 
-/// An error at the innermost line of the scripter's on the stack of `state`. It allocates nothing in Lua.
-pub(super) unsafe fn here(state: *mut lua_State, cause: String) -> Error {
-    unsafe { blame(state, None, cause, Detail::Full) }
+/// An error at the innermost line of the scripter's in a coroutine. It allocates nothing in Lua.
+pub(super) fn here(thread: Thread<'_>, cause: String) -> Error {
+    blame(thread, None, cause, Detail::Full)
 }
 
 pub(super) fn of_compiling(core: &Core, error: mlua::Error) -> Error {
     let error = Error::from(error);
     let (place, cause) = split_place(core, error.cause());
     let error = Error::new(name_files(core, cause));
-    match place {
-        Some(place) => with_place(core, error, place).with_context(source_line(core, place)),
-        None => error,
+    let Some((label, line)) = place else { return error };
+    // The end of the file says nothing about what was left open.
+    let opened = || cause.strip_suffix(") near <eof>")?.rsplit_once(" at line ")?.1.parse().ok();
+    with_place(core, error, (label, line)).with_context(source_line(core, (label, opened().unwrap_or(line))))
+}
+
+/// Describes an error value that was raised in `origin`.
+#[cold]
+pub(super) fn describe(stack: &mut Stack<'_>, thrown: Item<'_>, origin: Thread<'_>) -> Error {
+    let core = stack.core();
+    if let Some(stop) = core.guard.stop() {
+        return stop;
+    }
+    let (carried, text) = (core.carried.take(), thrown.text());
+    if let Some(error) = carried.filter(|error| error.context().is_some() && text == Some(error.to_string().as_bytes()))
+    {
+        return error;
+    }
+    match (text, stack.binding_error(thrown)) {
+        (Some(NO_MEMORY), _) => core.heap.refusal.take().unwrap_or_else(|| here(origin, core.heap.complaint())),
+        (Some(text), _) => of_message(origin, &String::from_utf8_lossy(text), Detail::Full),
+        (None, Some(error)) => of_binding(origin, error, Detail::Full),
+        (None, None) => {
+            let unspoken = || format!("error raised with a {} value instead of a message", thrown.type_name());
+            of_message(origin, &stack.scope(|stack| words_of(stack, thrown)).unwrap_or_else(unspoken), Detail::Full)
+        }
     }
 }
 
-/// Describes the error value on top of the stack of `state`, which was raised on the stack of `origin`.
-pub(super) unsafe fn describe(state: *mut lua_State, origin: *mut lua_State) -> Error {
-    unsafe {
-        let core = Core::of(state);
-        if let Some(stop) = core.guard.stop() {
-            return stop;
+/// What a script should catch in place of an error value: `file:line: cause` for an error of Lua's or a binding's, and
+/// the value itself for anything else. It pushes at most one value.
+#[cold]
+pub(super) fn catchable<'s>(stack: &mut Stack<'s>, thrown: Item<'s>, origin: Thread<'_>) -> Item<'s> {
+    let message = if let Some(text) = thrown.text() {
+        if !(0..text.len()).any(|start| Label::parse(&text[start..]).is_some()) {
+            return thrown;
         }
-        let (carried, text) = (core.carried.take(), native::text_at(state, -1));
-        if let Some(error) =
-            carried.filter(|error| error.context().is_some() && text == Some(error.to_string().as_bytes()))
-        {
-            return error;
+        let text = String::from_utf8_lossy(text);
+        match Label::parse(text.as_bytes()) {
+            Some(_) => of_message(origin, &text, Detail::Place).to_string(),
+            None => name_files(stack.core(), &text),
         }
-        if text == Some(NO_MEMORY) {
-            return core.heap.take_refusal().unwrap_or_else(|| here(origin, core.heap.complaint()));
-        }
-        match (text, binding_error(state)) {
-            (Some(text), _) => of_message(origin, &String::from_utf8_lossy(text), Detail::Full),
-            (None, Some(error)) => of_binding(origin, error, Detail::Full),
-            (None, None) => of_message(origin, &describe_value(state), Detail::Full),
-        }
-    }
-}
-
-/// Replaces the error value on top of the stack of `state` with what a script should catch: `file:line: cause` for an
-/// error of Lua's or a binding's, and the value itself for anything else.
-pub(super) unsafe fn make_catchable(state: *mut lua_State, origin: *mut lua_State) {
-    unsafe {
-        let message = if let Some(text) = native::text_at(state, -1) {
-            if !(0..text.len()).any(|start| Label::parse(&text[start..]).is_some()) {
-                return;
-            }
-            let text = String::from_utf8_lossy(text);
-            match Label::parse(text.as_bytes()) {
-                Some(_) => of_message(origin, &text, Detail::Place).to_string(),
-                None => name_files(Core::of(state), &text),
-            }
-        } else if let Some(error) = binding_error(state) {
-            of_binding(origin, error, Detail::Place).to_string()
-        } else {
-            return;
-        };
-        ffi::lua_pop(state, 1);
-        native::push_text(state, message.as_bytes());
-    }
+    } else if let Some(error) = stack.binding_error(thrown) {
+        of_binding(origin, error, Detail::Place).to_string()
+    } else {
+        return thrown;
+    };
+    stack.push_text(message)
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -122,13 +116,13 @@ enum Detail {
 
 type Place = (Label, u32);
 
-unsafe fn of_binding(origin: *mut lua_State, error: Error, detail: Detail) -> Error {
+fn of_binding(origin: Thread<'_>, error: Error, detail: Detail) -> Error {
     // One with a source line comes from a script that the binding loaded or called, and is complete.
-    if error.context().is_some() { error } else { unsafe { of_message(origin, &error.to_string(), detail) } }
+    if error.context().is_some() { error } else { of_message(origin, &error.to_string(), detail) }
 }
 
-unsafe fn of_message(origin: *mut lua_State, message: &str, detail: Detail) -> Error {
-    let core = unsafe { Core::of(origin) };
+fn of_message(origin: Thread<'_>, message: &str, detail: Detail) -> Error {
+    let core = origin.core();
     let (place, cause) = split_place(core, message);
     let mut cause = name_files(core, cause);
     if let Some(hint) = sandbox::hint(&cause) {
@@ -137,7 +131,7 @@ unsafe fn of_message(origin: *mut lua_State, message: &str, detail: Detail) -> E
     if detail == Detail::Full && cause.len() > LONGEST_CAUSE {
         cause = shortened(&cause, LONGEST_CAUSE).into_owned();
     }
-    unsafe { blame(origin, place, cause, detail) }
+    blame(origin, place, cause, detail)
 }
 
 /// Splits `label:line: ` or `file:line: ` off a message. A place in built-in code is dropped.
@@ -170,16 +164,13 @@ fn name_files(core: &Core, mut text: &str) -> String {
     named + text
 }
 
-unsafe fn blame(origin: *mut lua_State, place: Option<Place>, cause: String, detail: Detail) -> Error {
-    unsafe {
-        let core = Core::of(origin);
-        let nearest = || user_frames(origin).next().map(|frame| (frame.label, frame.location.line));
-        let Some(place) = place.or_else(nearest) else { return Error::new(cause) };
-        let error = with_place(core, Error::new(cause), place);
-        match detail {
-            Detail::Place => error,
-            Detail::Full => error.with_context(source_line(core, place) + &traceback(origin)),
-        }
+fn blame(origin: Thread<'_>, place: Option<Place>, cause: String, detail: Detail) -> Error {
+    let nearest = || user_frames(origin).next().map(|frame| (frame.label, frame.location.line));
+    let Some(place) = place.or_else(nearest) else { return Error::new(cause) };
+    let error = with_place(origin.core(), Error::new(cause), place);
+    match detail {
+        Detail::Place => error,
+        Detail::Full => error.with_context(source_line(origin.core(), place) + &traceback(origin)),
     }
 }
 
@@ -195,10 +186,10 @@ fn source_line(core: &Core, (label, line): Place) -> String {
     format!("{line:>5} | {}", shortened(text.trim(), LONGEST_LINE)).trim_end().to_owned()
 }
 
-unsafe fn traceback(origin: *mut lua_State) -> String {
+fn traceback(origin: Thread<'_>) -> String {
     let mut lines: Vec<(String, bool)> = Vec::new();
-    for mut frame in unsafe { user_frames(origin) } {
-        let line = format!("{}: in {}", frame.location.clone(), unsafe { function_name(origin, &mut frame) });
+    for frame in user_frames(origin) {
+        let line = format!("{}: in {}", frame.location, function_name(origin, &frame));
         match lines.last_mut() {
             Some((last, repeats)) if *last == line => *repeats = true,
             _ => lines.push((line, false)),
@@ -215,74 +206,30 @@ unsafe fn traceback(origin: *mut lua_State) -> String {
     text
 }
 
-unsafe fn function_name(origin: *mut lua_State, frame: &mut Frame) -> String {
-    unsafe { ffi::lua_getinfo(origin, c"n".as_ptr(), &mut frame.record) };
-    let name = (!frame.record.name.is_null()).then(|| unsafe { CStr::from_ptr(frame.record.name) }.to_string_lossy());
-    match (frame.record.linedefined, name) {
+fn function_name(origin: Thread<'_>, frame: &Frame) -> String {
+    match (frame.defined_at, origin.function_name(frame.level)) {
         (0, _) => "the file's top level".to_owned(),
         (_, Some(name)) if name != "?" => format!("function '{name}'"),
         (line, _) => format!("the function at line {line}"),
     }
 }
 
-/// The error of a Rust binding, if that is the value on top of the stack.
-unsafe fn binding_error(state: *mut lua_State) -> Option<Error> {
-    unsafe {
-        if ffi::lua_type(state, -1) != ffi::LUA_TUSERDATA {
-            return None;
+/// What an error value that is not a string has to say, by `__tostring`, as a table's `message`, or as a number.
+fn words_of(stack: &mut Stack<'_>, thrown: Item<'_>) -> Option<String> {
+    stack.reserve(0).ok()?;
+    let thrown = stack.push_copy(thrown);
+    let words = match (stack.metafield(thrown, c"__tostring"), thrown.kind()) {
+        (Some(to_string), _) => {
+            let push = |stack: &mut Stack<'_>| {
+                stack.push_copy(to_string);
+                stack.push_copy(thrown);
+                Ok(())
+            };
+            let results = stack.call(None, push).ok().filter(|&results| results > 0)?;
+            stack.first_of_top(results).text()
         }
-        Lua::get_or_init_from_ptr(state).exec_raw_lua(|lua| {
-            // Only mlua can open its errors, and only on the stack that it last ran a binding on.
-            let home = lua.state();
-            if ffi::lua_checkstack(state, 1) == 0 || ffi::lua_checkstack(home, 3) == 0 {
-                return None;
-            }
-            let top = ffi::lua_gettop(home);
-            ffi::lua_pushvalue(state, -1);
-            ffi::lua_xmove(state, home, 1);
-            // Reading a binding's panic resumes it, and it must not unwind through Lua.
-            let value = catch_unwind(AssertUnwindSafe(|| lua.pop_value()));
-            ffi::lua_settop(home, top);
-            match value {
-                Ok(mlua::Value::Error(error)) => Some((*error).into()),
-                // A panic that has been read once already.
-                Ok(mlua::Value::Nil) => Some(Error::new("internal error in Sinew")),
-                Ok(_) => None,
-                Err(panic) => {
-                    let message = panic.downcast_ref::<String>().map(String::as_str);
-                    let message = message.or(panic.downcast_ref::<&str>().copied()).unwrap_or("a panic");
-                    Some(Error::new(format!("internal error in Sinew: {message}")))
-                }
-            }
-        })
-    }
-}
-
-/// Words for an error value, on top of the stack, that is not a string.
-unsafe fn describe_value(state: *mut lua_State) -> String {
-    unsafe extern "C-unwind" fn words(state: *mut lua_State) -> c_int {
-        unsafe {
-            if ffi::luaL_callmeta(state, 1, c"__tostring".as_ptr()) == 0 {
-                match ffi::lua_type(state, 1) {
-                    ffi::LUA_TTABLE => drop(ffi::lua_getfield(state, 1, c"message".as_ptr())),
-                    ffi::LUA_TNUMBER => drop(ffi::luaL_tolstring(state, 1, std::ptr::null_mut())),
-                    _ => {}
-                }
-            }
-            1
-        }
-    }
-    unsafe {
-        let kind = CStr::from_ptr(ffi::luaL_typename(state, -1)).to_string_lossy();
-        let mut text = None;
-        if ffi::lua_checkstack(state, 2) != 0 {
-            ffi::lua_pushcfunction(state, words);
-            ffi::lua_pushvalue(state, -2);
-            if ffi::lua_pcall(state, 1, 1, 0) == ffi::LUA_OK {
-                text = native::text_at(state, -1).map(|text| String::from_utf8_lossy(text).into_owned());
-            }
-            ffi::lua_pop(state, 1);
-        }
-        text.unwrap_or_else(|| format!("error raised with a {kind} value instead of a message"))
-    }
+        (None, Type::TABLE) => stack.index(thrown, "message")?.text(),
+        (None, _) => stack.text_of(thrown),
+    };
+    Some(String::from_utf8_lossy(words?).into_owned())
 }

@@ -1,30 +1,25 @@
-//! Stopping a script that is out of time or memory.
+//! Stopping a script that is out of time, memory or stack.
 //!
 //! No hook runs until the watchdog or the heap asks for one. The hook then finds out what is wrong and raises an error
 //! at every instruction, so that no `pcall` can hold it, until the host has control again.
 
 use std::cell::{Cell, RefCell};
-use std::ptr;
 use std::rc::Rc;
 use std::sync::Arc;
-use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use mlua::{ffi, lua_State};
-
+use super::native::{Exit, Stack, Thread};
 use super::watchdog::{self, Meter, activity};
-use super::{Core, Vm, failure, native};
-use crate::error::{Error, Result};
+use super::{Core, Vm, failure};
+use crate::error::{Error, Result, ensure};
 
 /// Where there are no signals, the hook looks at the meter after this many instructions.
 const INSTRUCTIONS_BETWEEN_LOOKS: i32 = 10_000;
+/// Lua bounds its nesting at 200 levels, which for its own functions takes under half of a 1 MiB stack. A level through a
+/// binding can be ten times as large, so those are bounded in bytes too.
+const MOST_STACK_BYTES: usize = 512 << 10;
 pub(crate) const PAST_DEADLINE: &str = "timed out: still running at the deadline";
-
-thread_local! {
-    /// The coroutine that runs on this thread, or null. The signal handler reads it.
-    static RUNNING: AtomicPtr<lua_State> = const { AtomicPtr::new(ptr::null_mut()) };
-}
 
 pub(super) struct Guard {
     meter: Arc<Meter>,
@@ -33,6 +28,8 @@ pub(super) struct Guard {
     metered: Cell<bool>,
     /// Calls from the host into Lua that are under way, counted from the innermost budget.
     depth: Cell<u32>,
+    /// Where the thread's stack had got to at the outermost call into Lua, while that is under way.
+    stack_start: Cell<Option<usize>>,
     /// Why the script is being stopped.
     stop: RefCell<Option<Error>>,
 }
@@ -44,6 +41,7 @@ impl Guard {
             watched,
             metered: Cell::new(false),
             depth: Cell::new(0),
+            stack_start: Cell::new(None),
             stop: RefCell::new(None),
         };
         if watched {
@@ -60,6 +58,12 @@ impl Guard {
     #[inline]
     pub(super) fn stop(&self) -> Option<Error> {
         self.stop.borrow().clone()
+    }
+
+    /// Whether the hook has something to do.
+    #[inline]
+    pub(super) fn wants_hook(&self) -> bool {
+        self.stopping() || self.meter.expired() || self.meter.overspent()
     }
 
     /// Runs `write`, whose time counts unless it blocks: a full pipe may do that for as long as its reader likes.
@@ -155,81 +159,52 @@ impl Vm {
     }
 }
 
-/// A call from the host into Lua, from its start until this is dropped.
-pub(super) struct Entry<'a> {
-    core: &'a Core,
+/// Runs `work`, which is a call from the host into Lua on this stack.
+#[inline]
+pub(super) fn enter<'s, R>(stack: &mut Stack<'s>, work: impl FnOnce(&mut Stack<'s>) -> Result<R>) -> Result<R> {
+    stack.thread().running(|| {
+        let _entry = Entry::new(&stack.core().guard)?;
+        work(stack)
+    })
+}
+
+struct Entry<'a> {
+    guard: &'a Guard,
     activity: u8,
-    outer: *mut lua_State,
+    stack_start: Option<usize>,
 }
 
 impl<'a> Entry<'a> {
-    #[inline]
-    pub(super) unsafe fn new(core: &'a Core, state: *mut lua_State) -> Self {
-        let guard = &core.guard;
+    #[inline(always)]
+    fn new(guard: &'a Guard) -> Result<Self> {
+        let stack_start = guard.stack_start.get();
+        let here = (&raw const stack_start).addr();
+        let start = stack_start.unwrap_or(here);
+        ensure!(start.abs_diff(here) <= MOST_STACK_BYTES, "stack overflow: calls through Sinew are nested too deeply");
+        guard.stack_start.set(Some(start));
         guard.depth.set(guard.depth.get() + 1);
         let activity = guard.set_activity(if guard.metered.get() { activity::METERED } else { activity::SCRIPT });
-        Self { core, activity, outer: unsafe { switch_to(core, state) } }
+        Ok(Self { guard, activity, stack_start })
     }
 }
 
 impl Drop for Entry<'_> {
     #[inline]
     fn drop(&mut self) {
-        let guard = &self.core.guard;
+        let guard = self.guard;
         guard.set_activity(self.activity);
+        guard.stack_start.set(self.stack_start);
         guard.depth.set(guard.depth.get() - 1);
         if guard.depth.get() == 0 && guard.stop.take().is_some() {
             guard.meter.spent.store(0, Relaxed);
         }
-        // SAFETY: the outer coroutine is waiting for this call to return.
-        unsafe { switch_to(self.core, self.outer) };
     }
 }
 
-pub(super) fn running() -> *mut lua_State {
-    RUNNING.with(|running| running.load(Relaxed))
-}
-
-/// Notes that `state` is about to run, or nothing if it is null, and returns what ran before.
-#[inline]
-pub(super) unsafe fn switch_to(core: &Core, state: *mut lua_State) -> *mut lua_State {
-    let before = running();
-    RUNNING.with(|running| running.store(state, Relaxed));
-    let guard = &core.guard;
-    if guard.stopping() || core.heap.check_due() || guard.meter.expired() || guard.meter.overspent() {
-        interrupt();
-    }
-    before
-}
-
-/// Has the running coroutine call the hook before its next instruction. Safe in a signal handler.
-pub(super) fn interrupt() {
-    let state = running();
-    if !state.is_null() {
-        // SAFETY: a coroutine is alive for as long as it is noted as running.
-        unsafe { ffi::lua_sethook(state, Some(hook), ffi::LUA_MASKCOUNT, 1) };
-    }
-}
-
-/// Prepares the main thread. Coroutines inherit both its hook and its extra space.
-pub(super) unsafe fn install(state: *mut lua_State) {
-    unsafe {
-        killed_flag(state).write(false);
-        rest(state);
-    }
-}
-
-/// Whether the hook's error ended this coroutine. Lua leaves hooks off in it, so it must never run again, not even to
-/// close its variables.
-pub(super) unsafe fn killed_flag(coroutine: *mut lua_State) -> *mut bool {
-    unsafe { ffi::lua_getextraspace(coroutine).cast() }
-}
-
-unsafe fn rest(state: *mut lua_State) {
-    unsafe {
-        let polls = !cfg!(unix) && Core::of(state).guard.watched;
-        ffi::lua_sethook(state, polls.then_some(hook), ffi::LUA_MASKCOUNT, INSTRUCTIONS_BETWEEN_LOOKS);
-    }
+/// Gives a coroutine the hook that it has while nothing is wrong.
+pub(super) fn rest(thread: Thread<'_>) {
+    let polls = !cfg!(unix) && thread.core().guard.watched;
+    thread.hook_every(polls.then_some(INSTRUCTIONS_BETWEEN_LOOKS));
 }
 
 fn overdue(meter: &Meter) -> Option<String> {
@@ -240,26 +215,26 @@ fn overdue(meter: &Meter) -> Option<String> {
     meter.overspent().then(|| format!("the script ran past the time limit of {limit} s; is this an endless loop?"))
 }
 
-unsafe extern "C-unwind" fn hook(state: *mut lua_State, _: *mut ffi::lua_Debug) {
-    unsafe {
-        let core = Core::of(state);
-        let guard = &core.guard;
-        guard.meter.ignored.store(0, Relaxed);
-        let error = match guard.stop() {
-            Some(error) if error.line().is_some() => error,
-            // So far only built-in code was on the stack.
-            Some(error) => failure::here(state, error.cause().to_owned()),
-            // Outside a guarded call nobody would lift the stop again.
-            None if guard.depth.get() == 0 => return rest(state),
-            None => match overdue(&guard.meter) {
-                Some(cause) => failure::here(state, cause),
-                None if core.heap.check_due() && !core.heap.check(state) => failure::here(state, core.heap.complaint()),
-                None => return rest(state),
-            },
-        };
-        native::push_text(state, error.to_string().as_bytes());
-        guard.stop.replace(Some(error));
-        ffi::lua_sethook(state, Some(hook), ffi::LUA_MASKCOUNT, 1);
-        ffi::lua_error(state)
-    }
+pub(super) fn on_hook(stack: &mut Stack<'_>) -> Result<Exit> {
+    let (thread, Core { guard, heap, .. }) = (stack.thread(), stack.core());
+    guard.meter.ignored.store(0, Relaxed);
+    let stop = match guard.stop() {
+        Some(error) if error.line().is_some() => Some(error),
+        // So far only built-in code was on the stack.
+        Some(error) => Some(failure::here(thread, error.cause().to_owned())),
+        // Outside a guarded call nobody would lift the stop again.
+        None if guard.depth.get() == 0 => None,
+        None => {
+            let too_large = || (heap.check_due() && !heap.check(stack)).then(|| heap.complaint());
+            overdue(&guard.meter).or_else(too_large).map(|cause| failure::here(thread, cause))
+        }
+    };
+    let Some(error) = stop else {
+        rest(thread);
+        return Ok(Exit::Return(0));
+    };
+    stack.push_text(error.to_string());
+    guard.stop.replace(Some(error));
+    thread.hook_every(Some(1));
+    Ok(Exit::Throw)
 }

@@ -2,13 +2,11 @@
 //!
 //! A [`Vm`] makes sandboxed globals (`sandbox`, `modules`), loads files into them (`sources`) and runs functions and
 //! tasks (`call`). Whatever goes wrong comes back as an [`Error`] that names the scripter's line (`failure`,
-//! `protected`). `heap` (over `pool`), `guard` and `watchdog` bound memory and time; `order` and `random` make runs
-//! repeatable.
+//! `protected`). `heap`, `guard` and `watchdog` bound memory and time; `order` and `random` make runs repeatable.
+//! `native` is the one way to Lua's C API.
 //!
 //! Two rules for callers. Enter Lua through [`Vm::call`] or a [`Task`], since mlua's own `call` is not guarded. And in
 //! a binding use [`Vm::of`] rather than capture a `Vm` or a `Lua`, which would keep the state alive for ever.
-//!
-//! The C functions here leave by `longjmp` when they raise, so they own nothing that needs dropping at that point.
 
 mod call;
 mod failure;
@@ -17,7 +15,6 @@ mod heap;
 mod modules;
 pub(super) mod native;
 mod order;
-mod pool;
 mod protected;
 mod random;
 mod repeat;
@@ -27,18 +24,21 @@ mod sources;
 pub(super) mod tests;
 mod watchdog;
 
-use std::cell::RefCell;
-use std::rc::Rc;
+use std::any::Any;
+use std::cell::{OnceCell, RefCell};
+use std::rc::{Rc, Weak};
 use std::sync::Arc;
 use std::time::Duration;
 
-use mlua::{Lua, LuaOptions, StdLib, ffi, lua_State};
+use mlua::{Lua, LuaOptions, RegistryKey, StdLib};
+
+use native::{Slot, Thread};
 
 pub(crate) use call::{Resumed, Task};
 pub(crate) use guard::PAST_DEADLINE;
 pub(crate) use random::Rng;
 pub(crate) use sandbox::print_to_stdout;
-pub(crate) use sources::{beside_caller, caller};
+pub(crate) use sources::{beside_caller, caller, caller_is_builtin};
 pub(crate) use watchdog::on_stuck;
 
 use crate::asset::Files;
@@ -74,9 +74,13 @@ pub(crate) struct Vm {
     core: Rc<Core>,
 }
 
-/// All that we keep beside a Lua state. It is the allocator's user data, so any C function finds it at once, and the
-/// state holds a count of its `Rc` until it is closed.
+/// All that we keep beside a Lua state. Each of its coroutines points here, and the state holds a count of the `Rc` until
+/// it is closed.
 struct Core {
+    this: Weak<Core>,
+    owner: OnceCell<Rc<dyn Any>>,
+    slots: [OnceCell<RegistryKey>; Slot::COUNT],
+    blocks: native::Blocks,
     heap: heap::Heap,
     guard: guard::Guard,
     sources: sources::Sources,
@@ -89,18 +93,9 @@ struct Core {
 }
 
 impl Core {
-    /// # Safety
-    /// `state` is a thread of a state made by [`Vm::new`], which outlives `'a`.
     #[inline]
-    unsafe fn of<'a>(state: *mut lua_State) -> &'a Core {
-        unsafe { &*Self::pointer(state) }
-    }
-
-    #[inline]
-    unsafe fn pointer(state: *mut lua_State) -> *const Core {
-        let mut core = std::ptr::null_mut();
-        unsafe { ffi::lua_getallocf(state, &mut core) };
-        core.cast()
+    fn owner<T: 'static>(&self) -> Option<&T> {
+        self.owner.get()?.downcast_ref()
     }
 }
 
@@ -110,9 +105,14 @@ impl Vm {
         let lua = Lua::new_with(StdLib::NONE, LuaOptions::new())?.clone();
         // Any limit makes mlua expect allocations to fail. The real one is the heap's.
         lua.set_memory_limit(usize::MAX)?;
-        let core = Rc::new(Core {
-            heap: heap::Heap::new(&lua, options.heap_limit),
-            guard: guard::Guard::new(options.time_limit, options.watchdog)?,
+        let guard = guard::Guard::new(options.time_limit, options.watchdog)?;
+        let core = Rc::new_cyclic(|this| Core {
+            this: this.clone(),
+            owner: OnceCell::new(),
+            slots: Default::default(),
+            blocks: native::Blocks::new(&lua),
+            heap: heap::Heap::new(options.heap_limit),
+            guard,
             sources: sources::Sources::new(options.files),
             rng: RefCell::new(Rng::new(options.seed, "")),
             seed: options.seed,
@@ -120,11 +120,8 @@ impl Vm {
             warn: RefCell::new(Rc::new(sandbox::warn_on_stderr)),
             carried: RefCell::new(None),
         });
-        // SAFETY: the state is new and on its main thread, and the heap was measured just now.
-        unsafe {
-            heap::install(lua.state(), core.clone());
-            guard::install(lua.state());
-        }
+        native::install(&lua, core.clone())?;
+        guard::rest(Thread::current(&lua));
         let vm = Self { lua, core };
         vm.open_libraries()?;
         Ok(vm)
@@ -132,13 +129,19 @@ impl Vm {
 
     /// The `Vm` that a binding was called in.
     pub(crate) fn of(lua: &Lua) -> Self {
-        // SAFETY: every `Lua` in this crate comes from `Vm::new`, and holds a count of its core.
-        let core = unsafe {
-            let core = Core::pointer(lua.state());
-            Rc::increment_strong_count(core);
-            Rc::from_raw(core)
-        };
+        let core = Thread::current(lua).core().this.upgrade().expect("a Lua state keeps its core");
         Self { lua: lua.clone(), core }
+    }
+
+    /// Gives the state something to keep, once, for its bindings to find. It must hold no `Vm` or `Lua`.
+    pub(super) fn set_owner(&self, owner: Rc<dyn Any>) {
+        self.core.owner.get_or_init(|| owner);
+    }
+
+    /// What [`set_owner`](Self::set_owner) was given.
+    #[inline]
+    pub(super) fn owner<T: 'static>(lua: &Lua) -> Option<&T> {
+        Thread::current(lua).core().owner()
     }
 
     pub(crate) fn lua(&self) -> &Lua {
@@ -147,7 +150,7 @@ impl Vm {
 
     /// The bytes that Lua holds now, garbage included.
     pub(crate) fn heap_used(&self) -> usize {
-        self.core.heap.used()
+        self.core.heap.used.get()
     }
 
     /// Sends each line that scripts `print`, without its newline, to `sink`.

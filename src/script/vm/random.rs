@@ -1,14 +1,9 @@
 //! `math.random`, on a generator that the host can copy and swap.
 
-use std::ffi::c_int;
+use super::native::{Exit, Functions, Item, Stack, native};
+use crate::error::{Result, bail, ensure};
 
-use mlua::{ffi, lua_State};
-
-use super::Core;
-use super::native::{self, Functions};
-use crate::error::Error;
-
-pub(super) const MATH: &Functions = &[("random", random), ("randomseed", randomseed)];
+pub(super) const MATH: &Functions = &[("random", native!(random)), ("randomseed", native!(randomseed))];
 
 /// A stream of random numbers (SplitMix64). Recordings and snapshots depend on its exact output.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -49,46 +44,41 @@ pub(super) fn hash(seed: u64, bytes: &[u8]) -> u64 {
     bytes.iter().fold(mix(seed), |hash, &byte| mix(hash ^ u64::from(byte)))
 }
 
-unsafe extern "C-unwind" fn random(state: *mut lua_State) -> c_int {
-    unsafe {
-        let rng = &Core::of(state).rng;
-        let (low, high) = match ffi::lua_gettop(state) {
-            0 => {
-                let fraction = (rng.borrow_mut().next() >> 11) as f64 / (1_u64 << 53) as f64;
-                ffi::lua_pushnumber(state, fraction);
-                return 1;
-            }
-            1 => match ffi::luaL_checkinteger(state, 1) {
-                0 => (i64::MIN, i64::MAX),
-                high => (1, high),
-            },
-            2 => (ffi::luaL_checkinteger(state, 1), ffi::luaL_checkinteger(state, 2)),
-            _ => native::raise(state, Error::new("math.random takes at most two numbers")),
-        };
-        if low > high {
-            let error = Error::new(format!("math.random: the interval from {low} to {high} is empty"));
-            native::raise(state, error);
+#[inline]
+fn random(stack: &mut Stack<'_>) -> Result<Exit> {
+    let rng = &stack.core().rng;
+    let (low, high) = match stack.arguments().count() {
+        0 => {
+            stack.push_number((rng.borrow_mut().next() >> 11) as f64 / (1_u64 << 53) as f64);
+            return Ok(Exit::Return(1));
         }
-        let drawn = rng.borrow_mut().up_to(high.abs_diff(low));
-        ffi::lua_pushinteger(state, low.wrapping_add_unsigned(drawn));
-    }
-    1
+        1 => match stack.check_integer(1, "random")? {
+            0 => (i64::MIN, i64::MAX),
+            high => (1, high),
+        },
+        2 => (stack.check_integer(1, "random")?, stack.check_integer(2, "random")?),
+        _ => bail!("math.random takes at most two numbers"),
+    };
+    ensure!(low <= high, "math.random: the interval from {low} to {high} is empty");
+    stack.push_integer(low.wrapping_add_unsigned(rng.borrow_mut().up_to(high.abs_diff(low))));
+    Ok(Exit::Return(1))
 }
 
 /// With no argument Lua would seed from the clock; this goes back to the run's seed.
-unsafe extern "C-unwind" fn randomseed(state: *mut lua_State) -> c_int {
-    unsafe {
-        let core = Core::of(state);
-        let seed = match ffi::lua_gettop(state) {
-            0 => core.seed,
-            _ if ffi::luaL_checknumber(state, 1).fract() == 0.0 => ffi::lua_tointeger(state, 1) as u64,
-            _ => ffi::lua_tonumber(state, 1).to_bits(),
-        };
-        let second = ffi::luaL_optinteger(state, 2, 0);
-        let start = hash(seed, &second.to_le_bytes());
-        core.rng.replace(Rng { state: start, reseeded: Some(start) });
-        ffi::lua_pushinteger(state, seed as i64);
-        ffi::lua_pushinteger(state, second);
-    }
-    2
+fn randomseed(stack: &mut Stack<'_>) -> Result<Exit> {
+    let core = stack.core();
+    let seed = match stack.arguments().count() {
+        0 => core.seed,
+        _ => match (stack.check(1, "randomseed", "number", Item::to_number)?, stack.argument(1).integer_or_zero()) {
+            // A fraction, or too large for an integer.
+            (number, 0) if number != 0.0 => number.to_bits(),
+            (_, whole) => whole as u64,
+        },
+    };
+    let second = if stack.argument(2).is_nil() { 0 } else { stack.check_integer(2, "randomseed")? };
+    let start = hash(seed, &second.to_le_bytes());
+    core.rng.replace(Rng { state: start, reseeded: Some(start) });
+    stack.push_integer(seed as i64);
+    stack.push_integer(second);
+    Ok(Exit::Return(2))
 }

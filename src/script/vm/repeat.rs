@@ -1,41 +1,23 @@
 //! `string.rep`. Lua's own copies piece by piece, so slowly that a script which fills the heap with it would meet the
 //! time limit first, and for an empty piece it may never return.
 
-use std::ffi::c_int;
-use std::mem::MaybeUninit;
+use super::native::{Exit, Functions, Stack, native};
+use crate::error::{Result, bail};
 
-use mlua::{ffi, lua_State};
+pub(super) const STRING: &Functions = &[("rep", native!(rep))];
 
-use super::native::{self, Functions};
-use crate::error::Error;
-
-pub(super) const STRING: &Functions = &[("rep", rep)];
-
-unsafe extern "C-unwind" fn rep(state: *mut lua_State) -> c_int {
-    unsafe {
-        let (mut length, mut gap) = (0, 0);
-        let piece = ffi::luaL_checklstring(state, 1, &mut length);
-        let count = usize::try_from(ffi::luaL_checkinteger(state, 2)).unwrap_or(0);
-        let separator = ffi::luaL_optlstring(state, 3, c"".as_ptr(), &mut gap);
-        let Some(total) = (length + gap).checked_mul(count).filter(|&total| total <= i32::MAX as usize) else {
-            native::raise(state, Error::new("resulting string too large"));
-        };
-        let total = total.saturating_sub(gap);
-        let mut buffer = MaybeUninit::<ffi::luaL_Buffer>::uninit();
-        // SAFETY: `out` has room for `total` bytes, and every copy ends within them.
-        let out = ffi::luaL_buffinitsize(state, buffer.as_mut_ptr(), total);
-        let mut filled = 0;
-        for (part, size) in [(piece, length), (separator, gap)] {
-            let size = size.min(total - filled);
-            out.add(filled).copy_from_nonoverlapping(part, size);
-            filled += size;
-        }
-        while filled < total {
-            let size = filled.min(total - filled);
-            out.add(filled).copy_from_nonoverlapping(out, size);
-            filled += size;
-        }
-        ffi::luaL_pushresultsize(buffer.as_mut_ptr(), total);
-    }
-    1
+fn rep(stack: &mut Stack<'_>) -> Result<Exit> {
+    let piece = stack.check_text(1, "rep")?;
+    let count = usize::try_from(stack.check_integer(2, "rep")?).unwrap_or(0);
+    let separator = if stack.argument(3).is_nil() { &[] } else { stack.check_text(3, "rep")? };
+    let total = (piece.len() + separator.len()).checked_mul(count).filter(|&total| total <= i32::MAX as usize);
+    let Some(total) = total else { bail!("resulting string too large") };
+    stack.core().heap.make_room(stack, total)?;
+    let text = if separator.is_empty() || count == 0 {
+        piece.repeat(count)
+    } else {
+        [piece, separator].concat().repeat(count)
+    };
+    stack.push_text(&text[..total.saturating_sub(separator.len())]);
+    Ok(Exit::Return(1))
 }

@@ -1,21 +1,20 @@
 //! The globals that scripts get. The parts that are simpler in Lua are in `sandbox.lua`.
 
-use std::ffi::{CStr, c_int};
+use std::cell::RefCell;
 use std::io::Write;
 use std::path::Path;
+use std::rc::Rc;
 
-use mlua::{Function, LuaString, StdLib, Table, ffi, lua_State};
+use mlua::{Function, Lua, LuaString, StdLib, Table};
 
-use super::native::{self, Slot, set_functions};
-use super::{Vm, order, protected, random, repeat};
-use crate::error::{Error, Result};
+use super::native::{Exit, Slot, Stack, Thread, native, set_functions};
+use super::{Core, Sink, Vm, order, protected, random, repeat};
+use crate::error::{Result, ensure};
 use crate::script::math;
 use crate::text::printable;
 
-/// The table that each load's globals are copied from. No script can reach it, or a table in it.
-pub(super) static LIBRARY: Slot = Slot::new();
-/// The function that makes such a copy.
-static MAKE_GLOBALS: Slot = Slot::new();
+/// The registry's name for the function that copies the library into one load's globals.
+const MAKE_GLOBALS: &str = "make globals";
 
 /// Standard globals that scripts don't get, and what to tell whoever tries one.
 const WITHHELD: [(&str, &str); 6] = [
@@ -50,79 +49,58 @@ impl Vm {
         order::install(lua)?;
         set_functions(&own, order::GLOBAL)?;
         set_functions(&own, protected::GLOBAL)?;
-        set_functions(&own, &[("setmetatable", setmetatable)])?;
+        set_functions(&own, &[("setmetatable", native!(setmetatable))])?;
         set_functions(&standard.get("coroutine")?, protected::COROUTINE)?;
         set_functions(&standard.get("math")?, random::MATH)?;
         set_functions(&standard.get("string")?, repeat::STRING)?;
         math::install(lua, &own, &standard.get("math")?)?;
 
         let host = lua.create_table()?;
-        set_functions(&host, &[("calling_globals", calling_globals)])?;
-        let print = lua.create_function(|lua, line: LuaString| {
-            let vm = Vm::of(lua);
-            let sink = vm.core.print.borrow().clone();
-            vm.core.guard.writing(|| sink(&String::from_utf8_lossy(&line.as_bytes())));
-            Ok(())
-        });
-        host.set("print", print?)?;
-        let warn = |lua: &_, line: LuaString| {
-            let sink = Vm::of(lua).core.warn.borrow().clone();
-            sink(&line.to_string_lossy());
-            Ok(())
-        };
-        host.set("warn", lua.create_function(warn)?)?;
+        host.set("calling_globals", lua.create_function(|lua, ()| Ok(calling_globals(lua)))?)?;
+        host.set("print", writer(lua, |core| &core.print)?)?;
+        host.set("warn", writer(lua, |core| &core.warn)?)?;
 
         let prelude = self.load_builtin("sandbox", include_str!("sandbox.lua"), &standard)?;
         let (library, make_globals): (Table, Function) = self.call(&prelude, (own, host))?;
-        LIBRARY.set(lua, library)?;
-        Ok(MAKE_GLOBALS.set(lua, make_globals)?)
+        Slot::LIBRARY.fill(lua, library)?;
+        Ok(lua.set_named_registry_value(MAKE_GLOBALS, make_globals)?)
     }
 
     /// New globals that share no table with any others. Their `require` looks in `root` and has its own cache.
     pub(crate) fn fresh_globals(&self, root: &Path) -> Result<Table> {
-        self.call(&MAKE_GLOBALS.get(&self.lua)?, self.module_finder(root)?)
+        self.call(&self.lua.named_registry_value(MAKE_GLOBALS)?, self.module_finder(root)?)
     }
+}
+
+/// A function that hands a line to one of the Vm's sinks.
+fn writer(lua: &Lua, sink: fn(&Core) -> &RefCell<Rc<Sink>>) -> mlua::Result<Function> {
+    lua.create_function(move |lua, line: LuaString| {
+        let core = Thread::current(lua).core();
+        let sink = sink(core).borrow().clone();
+        core.guard.writing(|| sink(&line.to_string_lossy()));
+        Ok(())
+    })
 }
 
 /// Lua's own, but for `__gc`: a finalizer runs with hooks off, and at a time that depends on the heap.
-unsafe extern "C-unwind" fn setmetatable(state: *mut lua_State) -> c_int {
-    unsafe {
-        ffi::luaL_checktype(state, 1, ffi::LUA_TTABLE);
-        if ffi::lua_type(state, 2) != ffi::LUA_TNIL {
-            ffi::luaL_checktype(state, 2, ffi::LUA_TTABLE);
-            ffi::lua_pushstring(state, c"__gc".as_ptr());
-            if ffi::lua_rawget(state, 2) != ffi::LUA_TNIL {
-                native::raise(state, Error::new("scripts can't use __gc; use a <close> variable with __close"));
-            }
-        }
-        if ffi::luaL_getmetafield(state, 1, c"__metatable".as_ptr()) != ffi::LUA_TNIL {
-            native::raise(state, Error::new("cannot change a protected metatable"));
-        }
-        ffi::lua_settop(state, 2);
-        ffi::lua_setmetatable(state, 1);
-    }
-    1
+#[inline]
+fn setmetatable(stack: &mut Stack<'_>) -> Result<Exit> {
+    let (table, given) = (stack.check_table(1, "setmetatable")?, stack.arguments().count());
+    let metatable = stack.check(2, "setmetatable", "nil or table", |item| match item.table() {
+        None => (given >= 2 && item.is_nil()).then_some(None),
+        table => Some(table),
+    })?;
+    let finalizer = metatable.and_then(|metatable| stack.get_named(metatable, c"__gc"));
+    ensure!(finalizer.is_none(), "scripts can't use __gc; use a <close> variable with __close");
+    ensure!(stack.metafield(*table, c"__metatable").is_none(), "cannot change a protected metatable");
+    stack.set_metatable(table, metatable);
+    stack.push_copy(*table);
+    Ok(Exit::Return(1))
 }
 
-/// The globals of the nearest function, above this one's caller, that uses any.
-unsafe extern "C-unwind" fn calling_globals(state: *mut lua_State) -> c_int {
-    const LEVELS_SEARCHED: c_int = 20;
-    unsafe {
-        let mut record = std::mem::zeroed();
-        for level in 2..LEVELS_SEARCHED {
-            if ffi::lua_getstack(state, level, &mut record) == 0 {
-                break;
-            }
-            ffi::lua_getinfo(state, c"fu".as_ptr(), &mut record);
-            for upvalue in 1..=record.nups {
-                let name = CStr::from_ptr(ffi::lua_getupvalue(state, -1, upvalue.into()));
-                if name == c"_ENV" && ffi::lua_istable(state, -1) != 0 {
-                    return 1;
-                }
-                ffi::lua_pop(state, 1);
-            }
-            ffi::lua_pop(state, 1);
-        }
-    }
-    0
+/// The globals of the nearest function, above the caller of the running binding, that uses any.
+fn calling_globals(lua: &Lua) -> Option<Table> {
+    const LEVELS_SEARCHED: usize = 20;
+    let mut callers = (2..LEVELS_SEARCHED).map_while(|level| lua.inspect_stack(level, |call| call.function()));
+    callers.find_map(|function: Function| function.environment())
 }

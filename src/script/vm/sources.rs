@@ -4,17 +4,18 @@
 //! two hashes, of its path and of its text, and messages have it replaced with the file's name before anyone sees them.
 
 use std::cell::RefCell;
-use std::ffi::{CStr, c_int};
+use std::ffi::c_int;
 use std::fmt;
 use std::hash::BuildHasher;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock, Mutex};
 
 use mlua::chunk::ChunkMode;
-use mlua::{Function, Lua, Table, ffi, lua_State};
+use mlua::{Function, Lua, Table};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::{Core, Vm, failure};
+use super::native::Thread;
+use super::{Vm, failure};
 use crate::asset::Files;
 use crate::error::{Error, Location, Result};
 use crate::lock::lock;
@@ -121,30 +122,37 @@ impl Sources {
 pub(super) struct Frame {
     pub label: Label,
     pub location: Location,
-    pub record: ffi::lua_Debug,
+    pub level: c_int,
+    pub defined_at: c_int,
 }
 
-/// The scripter's frames on the stack of `state`, innermost first. It must not run while they are being read.
-pub(super) unsafe fn user_frames(state: *mut lua_State) -> impl Iterator<Item = Frame> {
-    let records = (0..FRAMES_SEARCHED).map_while(move |level| unsafe {
-        let mut record: ffi::lua_Debug = std::mem::zeroed();
-        (ffi::lua_getstack(state, level, &mut record) != 0).then_some(record)
-    });
-    records.filter_map(move |mut record| unsafe {
-        ffi::lua_getinfo(state, c"Sl".as_ptr(), &mut record);
-        let line = u32::try_from(record.currentline).ok()?;
-        let label = Label::parse(CStr::from_ptr(record.short_src.as_ptr()).to_bytes())?;
-        let loaded = Core::of(state).sources.loaded.borrow();
-        let chunk = loaded.0.get(&label.path)?.last().filter(|chunk| !chunk.builtin)?;
-        Some(Frame { label, location: Location { file: chunk.path.clone(), line }, record })
+/// The scripter's frames in a coroutine, innermost first.
+pub(super) fn user_frames(thread: Thread<'_>) -> impl Iterator<Item = Frame> {
+    let frames = (0..FRAMES_SEARCHED).map_while(move |level| Some((level, thread.frame(level)?)));
+    frames.filter_map(move |(level, frame)| {
+        let (line, label) = (frame.line?, Label::parse(&frame.source)?);
+        let chunk = thread.core().sources.file(label).filter(|chunk| !chunk.builtin)?;
+        Some(Frame {
+            label,
+            location: Location { file: chunk.path.clone(), line },
+            level,
+            defined_at: frame.defined_at,
+        })
     })
 }
 
 /// The line of the scripter's that led to the running binding. Built-in Lua is passed over. The file is the
 /// path as it was given to [`Vm::load_file`].
 pub(crate) fn caller(lua: &Lua) -> Option<Location> {
-    // SAFETY: mlua's current state is waiting for the binding.
-    unsafe { user_frames(lua.state()).next().map(|frame| frame.location) }
+    user_frames(Thread::current(lua)).next().map(|frame| frame.location)
+}
+
+/// Whether built-in Lua called the running binding.
+pub(crate) fn caller_is_builtin(lua: &Lua) -> bool {
+    let thread = Thread::current(lua);
+    let nearest = (0..FRAMES_SEARCHED).map_while(|level| thread.frame(level)).find(|frame| frame.line.is_some());
+    let chunk = nearest.and_then(|frame| thread.core().sources.file(Label::parse(&frame.source)?));
+    chunk.is_some_and(|chunk| chunk.builtin)
 }
 
 /// A path as the calling script means it: relative to its own file.

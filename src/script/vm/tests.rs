@@ -65,13 +65,17 @@ impl Fixture {
     }
 
     /// Adds a global that is a Rust binding.
-    fn bind<A: FromLuaMulti, R: mlua::IntoLuaMulti>(&self, name: &str, body: impl Fn(&Vm, A) -> Result<R> + 'static) {
+    pub(super) fn bind<A: FromLuaMulti, R: mlua::IntoLuaMulti>(
+        &self,
+        name: &str,
+        body: impl Fn(&Vm, A) -> Result<R> + 'static,
+    ) {
         let function = self.vm.lua().create_function(move |lua, args| Ok(body(&Vm::of(lua), args)?));
         self.globals.set(name, function.unwrap()).unwrap();
     }
 
     /// Adds `call(f)`, which calls back into Lua from Rust, and `tick(f)`, which does so under a budget of its own.
-    fn bind_callers(&self) {
+    pub(super) fn bind_callers(&self) {
         self.bind("call", |vm, function: Function| vm.call::<()>(&function, ()));
         self.bind("tick", |vm, function: Function| {
             let _budget = vm.budget();

@@ -6,7 +6,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64};
-use std::sync::{Arc, Condvar, Mutex, Once, OnceLock, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use crate::error::Error;
@@ -125,15 +125,14 @@ fn nanoseconds(time: Duration) -> u64 {
 }
 
 pub(super) fn watch(meter: &Arc<Meter>) -> std::io::Result<()> {
-    static START: Once = Once::new();
-    let mut started = Ok(());
-    START.call_once(|| {
+    static STARTED: OnceLock<Result<(), std::io::ErrorKind>> = OnceLock::new();
+    (*STARTED.get_or_init(|| {
         signal::install_handler();
-        started = std::thread::Builder::new().name("sinew watchdog".into()).spawn(run).map(drop);
-    });
+        std::thread::Builder::new().name("sinew watchdog".into()).spawn(run).map(drop).map_err(|error| error.kind())
+    }))?;
     lock(&METERS).push(meter.clone());
     METER_ADDED.notify_one();
-    started
+    Ok(())
 }
 
 /// Once this returns, the meter's thread gets no more signals.
@@ -155,6 +154,7 @@ fn run() {
 }
 
 #[cfg(unix)]
+#[allow(unsafe_code)]
 mod signal {
     pub(super) type Thread = usize;
 
@@ -170,7 +170,7 @@ mod signal {
 
     pub(super) fn install_handler() {
         extern "C" fn handle(_: libc::c_int) {
-            super::super::guard::interrupt();
+            super::super::native::interrupt();
         }
         // SAFETY: the handler only reads a thread-local pointer and calls `lua_sethook`, which is made for signals.
         unsafe {

@@ -118,7 +118,7 @@ fn range(model: &Model, index: usize) -> (f64, f64) {
 
 fn slots(ui: &mut Ui, view: &mut View<'_>, actor: &Actor) {
     let tuning = &view.player.tuning;
-    for (index, state) in actor.animator.slots.0.iter().enumerate().take(actor.model.slots.len()) {
+    for (index, state) in actor.animator.slots.all.iter().enumerate().take(actor.model.slots.len()) {
         let (slot, is_tuned) = (&state.slot, state.held.is_some());
         let (color, shown) = if is_tuned { (theme::WARNING, state.target()) } else { (theme::TEXT, state.value()) };
         if let Some(value) = widgets::slider(ui, &slot.name, color, shown, range(&actor.model, index)) {

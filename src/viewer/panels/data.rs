@@ -48,9 +48,10 @@ fn spelled(value: &Value) -> String {
 }
 
 pub(super) fn show(ui: &mut Ui, view: &View<'_>) {
-    let (now, length) = (view.world.tick(), (PLOT_SECONDS / view.player.session.host.dt).ceil());
+    let (now, length) = (view.world.tick_count(), (PLOT_SECONDS / view.player.session.host.dt).ceil());
     let recent = view.player.history.between(now.saturating_sub(length as u64), now);
-    let recent: Vec<Placed> = recent.map(|it| (1.0 - ((now - it.world.tick()) as f64 / length) as f32, it)).collect();
+    let recent: Vec<Placed> =
+        recent.map(|it| (1.0 - ((now - it.world.tick_count()) as f64 / length) as f32, it)).collect();
     watches(ui, view.world, &recent);
     states(ui, view);
     timings(ui, view, &recent);
@@ -94,7 +95,7 @@ fn states(ui: &mut Ui, view: &View<'_>) {
         rows.peek().into_iter().for_each(|_| widgets::heading(ui, title));
         rows.for_each(|row| widgets::row(ui, &row.path, &row.value));
     }
-    let is_built_in = |var: &str| var.starts_with("machine.") || var.starts_with("feet");
+    let is_built_in = |var: &str| var.starts_with("machine.") || var.starts_with("feet.");
     let vars = view.actor.iter().flat_map(|actor| &actor.vars).filter(|(name, _)| !is_built_in(name));
     let mut vars = vars.take(MOST_ROWS).peekable();
     vars.peek().into_iter().for_each(|_| widgets::heading(ui, "The actor's vars"));

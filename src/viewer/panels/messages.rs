@@ -9,12 +9,13 @@ use crate::viewer::player::Player;
 use crate::viewer::{Command, theme};
 
 const MARGIN: f32 = 10.0;
+const PADDING: egui::Vec2 = vec2(10.0, 5.0);
 const VEIL: Color32 = Color32::from_rgba_premultiplied(16, 17, 20, 215);
 const FEW_HINTS: [(&str, &str); 4] = [("F1", "panels"), ("F5", "restart"), ("F6", "pause"), ("drag", "orbit")];
 const MORE_HINTS: [(&str, &str); 7] = [
     ("F1", "hide panels"),
     ("F2", "skeleton"),
-    ("F3", "bind pose"),
+    ("F3", "rest pose"),
     ("F4", "recentre"),
     ("F5", "restart"),
     ("click", "a joint"),
@@ -33,12 +34,11 @@ pub(super) fn color(kind: Kind) -> Color32 {
 
 /// Text on a dark pill at a corner of `room`. Returns where it went.
 fn pill(ui: &Ui, room: Rect, corner: Align2, mut job: LayoutJob) -> Rect {
-    let padding = vec2(10.0, 5.0);
-    job.wrap.max_width = (room.width() - 2.0 * padding.x).max(1.0);
+    job.wrap.max_width = (room.width() - 2.0 * PADDING.x).max(1.0);
     let galley = ui.painter().layout_job(job);
-    let rect = corner.align_size_within_rect(galley.size() + 2.0 * padding, room);
+    let rect = corner.align_size_within_rect(galley.size() + 2.0 * PADDING, room);
     ui.painter().rect_filled(rect, 6.0, VEIL);
-    ui.painter().galley(rect.min + padding, galley, theme::TEXT);
+    ui.painter().galley(rect.min + PADDING, galley, theme::TEXT);
     rect
 }
 
@@ -46,12 +46,19 @@ pub(in crate::viewer) fn hints(ui: &Ui, viewport: Rect, status: &str, hints: &[(
     let mut job = LayoutJob::default();
     let format = |color| TextFormat::simple(theme::small(), color);
     job.append(status, 0.0, format(theme::WARNING));
+    let room = viewport.shrink(MARGIN);
     for (key, what) in hints {
-        job.append(key, if job.text.is_empty() { 0.0 } else { 14.0 }, format(theme::TEXT));
-        job.append(what, 4.0, format(theme::FAINT));
+        let mut longer = job.clone();
+        longer.append(key, if job.text.is_empty() { 0.0 } else { 14.0 }, format(theme::TEXT));
+        longer.append(what, 4.0, format(theme::FAINT));
+        // Hints that don't fit are left out whole.
+        if !job.text.is_empty() && ui.painter().layout_job(longer.clone()).size().x > room.width() - 2.0 * PADDING.x {
+            break;
+        }
+        job = longer;
     }
     job.wrap.max_rows = 1;
-    pill(ui, viewport.shrink(MARGIN), Align2::LEFT_BOTTOM, job);
+    pill(ui, room, Align2::LEFT_BOTTOM, job);
 }
 
 fn status(player: &Player<'_>) -> String {

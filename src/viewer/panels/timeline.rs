@@ -73,7 +73,7 @@ pub(super) fn transport(ui: &mut Ui, view: &mut View<'_>) {
     }
     let (rect, _) =
         ui.allocate_exact_size(vec2(ui.available_size_before_wrap().x.max(0.0), widgets::ROW), Sense::hover());
-    let clock = format!("{:.2} s  tick {}", view.world.time(), view.world.tick());
+    let clock = format!("{:.2} s  tick {}", view.world.time(), view.world.tick_count());
     widgets::text(ui, rect.right_center(), Align2::RIGHT_CENTER, rect.width(), &clock, (theme::code(), theme::FAINT));
 }
 
@@ -211,7 +211,7 @@ fn marks(ui: &mut Ui, scale: Scale, history: &History, actor: Option<&Actor>) {
                 Mark::Reload => (1, "saved", theme::ACCENT),
                 Mark::Error => (1, "error", theme::ERROR),
             };
-            found[lane].push((scale.x(moment.world.tick() as f64), name, color));
+            found[lane].push((scale.x(moment.world.tick_count() as f64), name, color));
         }
     }
     for (rect, found) in lanes.into_iter().zip(found) {

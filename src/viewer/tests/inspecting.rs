@@ -36,6 +36,10 @@ fn the_data_panel_has_state_watches_and_timings() {
     assert_eq!(user.beside("bag.coins").0, "3");
     assert!((user.beside("depth").0.parse::<f64>().unwrap() - 0.7).abs() < 0.01);
     assert!(user.beside("poses, median").0.ends_with("µs"));
+
+    user.lua("hero.vars.feet_wet, hero.vars['feet.left'] = true, 1");
+    user.wait(1);
+    assert!(user.sees("feet_wet") && !user.sees("feet.left") && !user.sees("machine."));
 }
 
 #[test]

@@ -215,7 +215,7 @@ impl User<'_> {
 
     /// The tick on screen, and where the hero is in it.
     fn tick(&self) -> u64 {
-        self.viewer.player.shown(World::tick)
+        self.viewer.player.shown(World::tick_count)
     }
 
     fn place(&self) -> DVec3 {

@@ -20,6 +20,17 @@ fn it_starts_with_one_line_of_hints_and_keys_reach_the_script() {
 }
 
 #[test]
+fn hints_that_do_not_fit_are_left_out_whole() {
+    let mut project = Project::new();
+    let mut user = project.open();
+    user.tap(Key::F1);
+    assert!(user.sees("fly"));
+    user.size = vec2(800.0, 500.0);
+    user.wait(2);
+    assert!(user.sees("rest pose") && !user.sees("fly"));
+}
+
+#[test]
 fn every_key_that_a_script_can_name_can_be_pressed() {
     let mut reached: Vec<&str> = Key::ALL.iter().filter_map(|&key| script_key(key)).map(Into::into).collect();
     reached.sort_unstable();

@@ -66,7 +66,7 @@ fn history_is_bounded_in_time_and_in_memory() {
             host.tick().unwrap();
             history.keep(host, None);
         }
-        history.between(0, ticks).map(|moment| moment.world.tick()).collect::<Vec<_>>()
+        history.between(0, ticks).map(|moment| moment.world.tick_count()).collect::<Vec<_>>()
     };
     let alone = run(1, History::default(), 3700);
     assert!((3600..=3601).contains(&alone.len()));
@@ -118,7 +118,7 @@ fn a_replay_of_unchanged_code_is_the_same_run_also_after_a_restart_and_with_the_
     let before = user.viewer.player.shown(World::clone);
     user.save("local upper", "local  upper");
     user.until(|user| user.has_logged("replayed"));
-    assert_eq!(user.tick(), before.tick());
+    assert_eq!(user.tick(), before.tick_count());
     assert!(user.viewer.player.shown(|world| look_alike((&before, hero(&before)), (world, hero(world)))));
     assert!(user.viewer.scene.instances.iter().all(|instance| instance.ghost.is_none()));
 }

@@ -11,7 +11,7 @@
 //! let model = world.load_model("assets/mannequin.glb", &ModelOptions::default())?;
 //! let hero = world.spawn("hero", model)?;
 //! let handle = DVec3::new(0.3, 1.3, 0.3);
-//! world.ik(hero, "reach", &IkOptions::default().tip("hand_l").target(handle))?;
+//! world.ik(hero, "reach", &IkOptions::default().tip("hand_l").joints(2).target(handle))?;
 //! world.step(1.0 / 60.0);
 //! let hand = world.node_matrix(hero, world.actor(hero)?.node("hand_l")?)?;
 //! assert!(hand.translation.distance(handle) < 1e-4);

@@ -14,7 +14,7 @@ mod viewpoint;
 
 use std::ops::Range;
 
-use glam::{Affine3A, Quat, Vec2, Vec3, Vec4};
+use glam::{Affine3A, Quat, Vec3, Vec4};
 
 pub(crate) use bounds::Bounds;
 pub(crate) use instance::{Instance, PaletteRef, Part, Winding};
@@ -23,10 +23,13 @@ pub use viewpoint::Viewpoint;
 
 use crate::asset::{Light, Material};
 
-/// One frame's picture: filled from a world, drawn by a renderer. Reuse it, so that filling it allocates nothing.
+/// One frame's picture: filled by [`World::fill_scene`](crate::World::fill_scene), and drawn by a `Renderer`.
+///
+/// It borrows nothing from the world, so another thread can draw it during the next tick. Keep it from frame to frame:
+/// it holds on to its memory, to what it has measured of each model, and to where a framing camera has settled.
 #[derive(Debug, Default)]
 pub struct Scene {
-    /// Where the picture is taken from.
+    /// Where the picture is taken from. Filling the scene sets the position and the target, and leaves the rest.
     pub camera: Viewpoint,
     /// Every instance's skinning matrices; see [`PaletteRef`].
     pub(crate) palettes: Vec<f32>,
@@ -41,8 +44,6 @@ pub struct Scene {
     pub(crate) lines: Vec<Line>,
     pub(crate) labels: Vec<Label>,
     label_text: String,
-    /// How far from the top left, in pixels, the corner's labels start: room for a window's panels.
-    pub(crate) corner_inset: Vec2,
     pub(crate) lights: Vec<PlacedLight>,
     /// Whether filling it lays every actor's posed skeleton, or its rest pose, over the mesh.
     pub(crate) shows_skeletons: bool,

@@ -4,7 +4,7 @@ use glam::{Mat3, Vec3};
 
 use super::Bounds;
 
-/// A perspective camera that keeps +Y up.
+/// A perspective camera that keeps +Y up. Start from `default()` or a scene's own, and set its fields.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Viewpoint {
@@ -12,7 +12,7 @@ pub struct Viewpoint {
     pub position: Vec3,
     /// The point in the middle of the picture. Its distance sets the scale of the grid and of the near plane.
     pub target: Vec3,
-    /// From the bottom of the picture to the top, in radians.
+    /// From the bottom of the picture to the top, in radians. It counts as no less than 0.001 and no more than 3.1.
     pub field_of_view: f32,
 }
 

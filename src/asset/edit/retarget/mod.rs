@@ -14,6 +14,7 @@ use glam::{Quat, Vec3};
 use self::legs::Legs;
 use self::links::Links;
 use self::stance::Stance;
+pub(crate) use self::stance::forward;
 use super::bind::{bind_properties, match_nodes};
 use super::frames::{Posed, Recorder, clip_moments};
 use super::travel::{carry, motion_joint, progress};

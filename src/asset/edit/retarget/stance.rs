@@ -265,6 +265,12 @@ impl<'a> Stance<'a> {
     }
 }
 
+/// The way that an upright humanoid faces at rest.
+pub(crate) fn forward(file: &ModelFile) -> Option<Vec3> {
+    let facing = facing(&Posed::rest(&file.skeleton), &Humanoid::find(file))?;
+    ((facing * Vec3::Y).y > 0.99).then(|| facing * Vec3::Z)
+}
+
 /// The rotation from +X left and +Y up to the rig's own left and up. It keeps to the model's axes unless the rig is
 /// far from them, since a pose turns the hips a little.
 fn facing(rest: &Posed, humanoid: &Humanoid) -> Option<Quat> {

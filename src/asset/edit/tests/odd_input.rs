@@ -91,12 +91,13 @@ proptest! {
         let edits = [
             ("bind", bind(&clip, &source, &target, &mut Vec::new())),
             ("retarget", retarget(&clip, &source, &target, &[], &mut Vec::new())),
-            ("cut", cut(&clip, first_key(&clip), clip.duration)),
+            ("cut", Ok(cut(&clip, first_key(&clip), clip.duration))),
             ("close_loop", Ok(close_loop(&clip, skeleton, motion_joint(&source)))),
             ("mirror", mirror(&clip, &source, None)),
             ("additive", Ok(additive(&clip, skeleton, &clip, 0.1, true))),
             ("reduce", Ok(reduce(&clip, skeleton, 0.01))),
-            ("reduce by 0", Ok(reduce(&clip, skeleton, 0.0))),
+            ("reduce for playback", Ok(reduce_for_playback(&clip, skeleton, 0.01, crate::pose::RotationMode::Nlerp))),
+("reduce by 0", Ok(reduce(&clip, skeleton, 0.0))),
         ];
         for (edit, result) in edits {
             result.iter().for_each(|clip| assert_valid(edit, clip));

@@ -110,6 +110,7 @@ fn travel_goes_the_way_that_the_target_faces_by_leg_length() {
     let result = retargeted(&PLAIN.walk(), PLAIN.file(), &rig, &[]);
     assert_near(position(&result, &rig, ROOT, 1.0), Vec3::new(-0.15, 0.0, -0.6), 1e-5);
     assert_turned(rotation(&result, &rig, ROOT, 0.3), degrees(Vec3::Y, 180.0), 1e-5);
+    assert_eq!([&rig, &PLAIN.file()].map(crate::asset::likely_forward), [Some("-vec3.z"), None]);
 }
 
 #[test]
@@ -147,6 +148,14 @@ fn a_vrm_map_or_a_given_one_stands_in_for_names() {
     vrm.humanoid = limbs.chain([("hips".into(), HIPS), ("head".into(), HEAD)]).collect();
     let result = retargeted(&PLAIN.walk(), PLAIN.file(), &vrm, &[]);
     assert_near(position(&result, &vrm, HAND, 0.2), position(&nameless.walk(), &vrm, HAND, 0.2), 1e-4);
+}
+
+#[test]
+fn a_vrm_thumb_without_its_first_joint_keeps_the_places_of_the_others() {
+    let mut vrm = PLAIN.file();
+    vrm.humanoid = vec![("leftThumbProximal".into(), FOREARM), ("leftThumbDistal".into(), HAND)];
+    let found = Humanoid::find(&vrm);
+    assert_eq!([0, 1, 2].map(|joint| found.get(Bone::Finger(0, 0, joint))), [None, Some(FOREARM), Some(HAND)]);
 }
 
 #[test]

@@ -4,8 +4,10 @@ use std::f32::consts::TAU;
 
 use super::human::*;
 use super::*;
+use crate::asset::ModelFile;
 use crate::asset::Value;
-use crate::asset::edit::{additive, close_loop, cut, first_key, reduce};
+use crate::asset::edit::{additive, close_loop, cut, first_key, reduce, reduce_for_playback};
+use crate::pose::{Kernels, PackedClip, Pose, RotationMode, model_matrix};
 
 fn one_joint() -> ModelFile {
     file(&[("joint", None, Transform::IDENTITY)])
@@ -32,7 +34,7 @@ fn a_cut_keeps_the_shape_of_every_kind_of_curve() {
             track(0, Channel::Rotation, curve(interpolation, 4, &times, &turns)),
         ]);
         for (t0, t1) in [(0.0, 1.0), (0.25, 0.85), (0.4, 0.7), (0.45, 0.6), (0.0, 0.05), (0.5, 0.5)] {
-            let part = cut(&original, t0, t1).unwrap();
+            let part = cut(&original, t0, t1);
             assert_eq!(part.duration, t1 - t0);
             for share in [0.0, 0.13, 0.37, 0.61, 0.93, 1.0] {
                 let skeleton = &one_joint().skeleton;
@@ -53,15 +55,7 @@ fn a_cut_starts_held_values_with_the_one_in_force() {
         properties: vec![held(&[(0.0, true), (0.25, false), (0.75, true), (1.0, false)])],
         ..clip(vec![])
     };
-    assert_eq!(cut(&original, 0.5, 0.875).unwrap().properties, [held(&[(0.0, false), (0.25, true)])]);
-}
-
-#[test]
-fn a_range_must_lie_in_its_clip() {
-    let original = clip(vec![moving(0, 30, Vec3::splat)]);
-    assert!(cut(&original, 0.5, 2.0).unwrap_err().cause().contains("lasts 1 s"));
-    assert!([(0.6, 0.5), (-0.1, 0.5), (f32::NAN, 0.5)].iter().all(|&(t0, t1)| cut(&original, t0, t1).is_err()));
-    assert_eq!(cut(&original, 0.0, 1.004).unwrap().duration, 1.0);
+    assert_eq!(cut(&original, 0.5, 0.875).properties, [held(&[(0.0, false), (0.25, true)])]);
 }
 
 #[test]
@@ -69,7 +63,7 @@ fn trimming_starts_at_the_first_key_that_matters() {
     let late =
         track(0, Channel::Translation, curve(Interpolation::Linear, 3, &[0.5, 1.5], &[0.0, 0.0, 0.0, 2.0, 0.0, 0.0]));
     let original = clip(vec![late, track(0, Channel::Scale, Curve::constant(&[1.0; 3]))]);
-    let trimmed = cut(&original, first_key(&original), original.duration).unwrap();
+    let trimmed = cut(&original, first_key(&original), original.duration);
     assert_eq!(trimmed.duration, 1.0);
     assert_near(position(&trimmed, &one_joint(), 0, 0.25), Vec3::X * 0.5, 1e-6);
 }
@@ -150,8 +144,8 @@ fn model_space_deltas_reach_every_joint_that_turns() {
         .for_each(|track| assert_turned(track.curve.sample_rotation(1.0), degrees(Vec3::Z, 20.0), 1e-5));
 }
 
-#[test]
-fn reduction_stays_within_its_bound_after_the_hierarchy() {
+/// Twenty seconds in which every joint turns, with a little noise.
+fn captured() -> (ModelFile, ClipData) {
     let human = Human { axes: scrambled, ..PLAIN };
     let (rig, rest) = (human.file(), human.file().skeleton.rest().to_vec());
     let wander = |bone: usize, time: f32| {
@@ -161,7 +155,35 @@ fn reduction_stays_within_its_bound_after_the_hierarchy() {
     let mut tracks: Vec<JointTrack> = (HIPS..COUNT).map(|bone| turning(bone, 600, |time| wander(bone, time))).collect();
     tracks.push(moving(HIPS, 600, |time| Vec3::new(time.sin(), 1.0, time)));
     tracks.push(track(CHEST, Channel::Scale, sampled(600, |time| [1.0 + 0.2 * time.sin(); 3])));
-    let original = clip(tracks);
+    (rig, clip(tracks))
+}
+
+#[test]
+fn what_is_played_of_a_reduced_clip_stays_within_its_bound_in_far_less_memory() {
+    let (rig, original) = captured();
+    let (skeleton, rest) = (&rig.skeleton, Pose::from_transforms(rig.skeleton.rest()));
+    for mode in [RotationMode::Slerp, RotationMode::Nlerp] {
+        let pack = |clip: &ClipData| PackedClip::new(skeleton, &clip.joints, clip.duration, mode);
+        let whole = pack(&original);
+        for (metres, most_kept) in [(0.002, 0.5), (0.05, 0.2)] {
+            let reduced = pack(&reduce_for_playback(&original, skeleton, metres, mode));
+            let kept = reduced.bytes() as f32 / whole.bytes() as f32;
+            assert!(kept < most_kept, "{kept} of the memory at {metres} m");
+            for (bone, time) in (0..1500).map(|step| (step % COUNT, step as f32 / 75.0)) {
+                let skin = |clip: &PackedClip| {
+                    let mut pose = Pose::default();
+                    Kernels::detect().sample(clip, time, &rest, &mut pose);
+                    model_matrix(skeleton, &pose, bone).transform_point3(Vec3::splat(0.03))
+                };
+                assert_near(skin(&reduced), skin(&whole), metres);
+            }
+        }
+    }
+}
+
+#[test]
+fn reduction_stays_within_its_bound_after_the_hierarchy() {
+    let (rig, original) = captured();
     for (metres, most_kept) in [(0.002, 0.6), (0.02, 0.2)] {
         let reduced = reduce(&original, &rig.skeleton, metres);
         assert!(key_count(&reduced) as f32 <= most_kept * key_count(&original) as f32, "{} keys", key_count(&reduced));
@@ -170,6 +192,15 @@ fn reduction_stays_within_its_bound_after_the_hierarchy() {
             assert_near(skin(&reduced), skin(&original), metres);
         }
     }
+}
+
+#[test]
+fn a_key_halfway_along_an_arc_goes_under_slerp_but_stays_under_nlerp() {
+    let keys = [0.0, 50.0, 100.0].map(|angle| degrees(Vec3::Y, angle).to_array());
+    let turn = curve(Interpolation::Linear, 4, &[0.0, 0.004, 0.008], keys.as_flattened());
+    let original = clip(vec![track(0, Channel::Rotation, turn)]);
+    let kept = |mode| key_count(&reduce_for_playback(&original, &one_joint().skeleton, 0.001, mode));
+    assert_eq!([RotationMode::Slerp, RotationMode::Nlerp].map(kept), [2, 3]);
 }
 
 #[test]

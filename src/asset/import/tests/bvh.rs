@@ -65,6 +65,13 @@ fn a_frame_time_of_zero_gets_the_stated_default() {
 }
 
 #[test]
+fn rows_past_the_declared_count_are_reported() {
+    assert_eq!(load("m.bvh", ARM).unwrap().warnings, [""; 0]);
+    assert_warns(&load("m.bvh", ARM.replace("Frames: 2", "Frames: 1")).unwrap(), "from line 20 on is ignored");
+    assert_warns(&load("m.bvh", ARM.replace("Frames: 2", "Frames: 0")).unwrap(), "from line 19 on is ignored");
+}
+
+#[test]
 fn faults_name_their_line() {
     for (old, new, cause) in [
         ("Xposition", "Xpositon", "m.bvh:5: no channel named \"Xpositon\"; did you mean \"Xposition\"?"),

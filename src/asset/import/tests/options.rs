@@ -1,4 +1,4 @@
-//! `scale`, `skip` and props.
+//! `scale`, `forward`, `skip` and props.
 
 use glam::Quat;
 use serde_json::json;
@@ -24,8 +24,8 @@ fn rig() -> Gltf {
     gltf
 }
 
-fn load_rig(gltf: &Gltf, scale: f32, skip: &[&str]) -> Result<ModelFile> {
-    let options = ImportOptions { scale, skip: skip.iter().map(|&pattern| pattern.to_owned()).collect() };
+fn load_rig(gltf: &Gltf, scale: f64, skip: &[&str]) -> Result<ModelFile> {
+    let options = ImportOptions::new(scale, Vec3::Z, skip.iter().map(|&pattern| pattern.to_owned()).collect())?;
     load_with(&[("m.gltf", gltf.text().as_bytes())], &options)
 }
 
@@ -42,8 +42,23 @@ fn scale_shrinks_every_length() {
     let offsets =
         [0, 1].map(|at| file.slots.as_ref().unwrap()["tall"]["bindings"][at]["translate"][1].as_f64().unwrap() as f32);
     assert_eq!(offsets, [0.08, 8.0]);
-    assert_refused(load_rig(&gltf, 0.0, &[]), "scale must be above 0");
+    for (scale, cause) in [(0.0, "above 0"), (f64::NAN, "above 0"), (1e-60, "out of range"), (1e60, "out of range")] {
+        assert!(load_rig(&gltf, scale, &[]).unwrap_err().cause().contains(cause), "{scale}");
+    }
     assert_refused(load_rig(&gltf, 1e38, &[]), "not finite");
+}
+
+#[test]
+fn forward_turns_the_skin_and_its_clips_to_face_z() {
+    let mut gltf = rig();
+    gltf.keys("walk", "/nodes/0/rotation", &[0.0, 1.0], &[Quat::IDENTITY, Quat::from_rotation_x(1.0)].map(Into::into));
+    let options = ImportOptions::new(1.0, Vec3::X * 2.0, Vec::new()).unwrap();
+    let file = load_with(&[("m.gltf", gltf.text().as_bytes())], &options).unwrap();
+    assert_near(file.skeleton.rest_matrix(2).translation.into(), [0.0, 90.0, 30.0]);
+    for (turned, at) in vertices(&file, "body", 0.5).into_iter().zip(vertices(&gltf.load().unwrap(), "body", 0.5)) {
+        assert_near(turned, [-at.z, at.y, at.x]);
+    }
+    assert!([Vec3::Y, Vec3::ZERO, Vec3::NAN].iter().all(|&way| ImportOptions::new(1.0, way, Vec::new()).is_err()));
 }
 
 #[test]
@@ -56,6 +71,16 @@ fn skipped_nodes_leave_their_children_and_skin_in_place() {
         for (kept, original) in vertices(&file, "body", time).into_iter().zip(vertices(&whole, "body", time)) {
             assert!(kept.distance(original) < 0.01, "{kept} is not {original} at {time}");
         }
+    }
+}
+
+#[test]
+fn a_skipped_node_that_steps_makes_its_child_step() {
+    let mut gltf = rig();
+    gltf.json["animations"][0]["samplers"][1]["interpolation"] = json!("STEP");
+    let (whole, file) = (gltf.load().unwrap(), load_rig(&gltf, 1.0, &["ik_*"]).unwrap());
+    for time in [0.5, 0.999, 1.0] {
+        assert_near(position(&file, "hand", time), position(&whole, "hand", time));
     }
 }
 

@@ -124,6 +124,8 @@ fn random_streams_repeat_and_differ() {
          for _, count in pairs(counts) do assert(count > 900) end
          math.randomseed(7) local first = math.random(0)
          math.randomseed(7.0) assert(first == math.random(0))
+         math.randomseed(1e30) first = math.random(0)
+         math.randomseed(1e31) assert(first ~= math.random(0))
          assert(math.random(5, 5) == 5 and math.random(math.mininteger, math.maxinteger))",
     );
     lua.fails_at(1, "is empty", "math.random(2, 1)");

@@ -26,6 +26,8 @@ traceback:
 fn a_syntax_error_shows_its_line() {
     let report = Fixture::new().fails("local a = 1\nlocal b = = 2").report();
     assert_eq!(report, "main.lua:2: unexpected symbol near '='\n    2 | local b = = 2");
+    let report = Fixture::new().fails("if true then\n  print(1)\n").report();
+    assert_eq!(report, "main.lua:3: 'end' expected (to close 'if' at line 1) near <eof>\n    1 | if true then");
     Fixture::new().fails_at(3, "nested too deeply", &format!("local a\n\nreturn {}\n\n", "(".repeat(300)));
 }
 
@@ -102,6 +104,58 @@ fn catching_works_as_in_plain_lua() {
          assert(select(2, coroutine.resume(failed)) == 'cannot resume dead coroutine')
          assert(select(2, coroutine.close(failed)) == 'main.lua:13: boom' and seen == 'main.lua:13: boom')
          assert(coroutine.close(failed) and not pcall(coroutine.close, coroutine.running()))",
+    );
+}
+
+#[test]
+fn a_task_can_neither_resume_nor_close_the_main_thread() {
+    let lua = Fixture::new();
+    let body = "local main = coroutine.running()
+        return function()
+          assert(select(2, coroutine.resume(main)) == 'cannot resume non-suspended coroutine')
+          assert(select(2, pcall(coroutine.close, main)):find('cannot close a running coroutine'))
+        end";
+    assert!(matches!(lua.vm.spawn(lua.run(body).unwrap()).unwrap().resume(()).unwrap(), Resumed::Finished));
+}
+
+#[test]
+fn long_lists_of_values_pass_through() {
+    Fixture::new().passes(
+        "local function same(...) return ... end
+         local function echo(...) return coroutine.yield(...) end
+         for _, count in ipairs { 0, 1, 9, 10, 17, 18, 19, 20, 21, 5000 } do
+           local function values() return table.unpack({}, 1, count) end
+           assert(select('#', pcall(same, values())) == count + 1)
+           assert(select('#', xpcall(same, error, values())) == count + 1)
+           assert(select('#', pcall(error, 'x', values())) == 2)
+           assert(select('#', coroutine.resume(coroutine.create(echo), values())) == count + 1)
+           local co = coroutine.wrap(pcall)
+           assert(select('#', co(echo, values())) == count and select('#', co(values())) == count + 1)
+         end",
+    );
+}
+
+#[test]
+fn replaced_standard_functions_check_their_arguments() {
+    let lua = Fixture::new();
+    for (mistake, words) in [
+        ("pairs(vec3.x)", "bad argument #1 to 'pairs' (table expected, got vec3)"),
+        ("next()", "bad argument #1 to 'next' (table expected, got no value)"),
+        ("pairs({ a = 1 })(7)", "table expected, got number"),
+        ("setmetatable({})", "bad argument #2 to 'setmetatable' (nil or table expected, got no value)"),
+        ("setmetatable(setmetatable({}, { __metatable = false }), nil)", "protected metatable"),
+        ("pcall()", "value expected"),
+        ("xpcall(print)", "function expected"),
+        ("coroutine.resume(print)", "thread expected, got function"),
+        ("math.random(1.5)", "number has no integer representation"),
+        ("string.rep({}, 2)", "string expected, got table"),
+        ("string.rep('ab', math.maxinteger)", "too large"),
+    ] {
+        lua.fails_at(2, words, &format!("\n{mistake}"));
+    }
+    lua.passes(
+        "assert(('ab'):rep(3, ', ') == 'ab, ab, ab' and string.rep(1, '2', 0) == '101' and ('x'):rep(-1, 'y') == '')
+         assert((''):rep(math.maxinteger) == '' and (''):rep(3, '-') == '--')",
     );
 }
 

@@ -131,6 +131,21 @@ fn endless_recursion_names_its_line() {
 }
 
 #[test]
+fn recursion_through_a_large_binding_fits_a_small_stack() {
+    let recurse = || {
+        let lua = Fixture::new();
+        lua.bind("large", |vm, function: Function| {
+            let frame = [0_u8; 16 << 10];
+            std::hint::black_box(&frame);
+            vm.call::<()>(&function, ())
+        });
+        lua.fails_at(2, "stack overflow", "local function f()\nlarge(f)\nend\nf()");
+        lua.passes("large(function() large(function() end) end)");
+    };
+    std::thread::Builder::new().stack_size(1 << 20).spawn(recurse).unwrap().join().unwrap();
+}
+
+#[test]
 fn a_task_that_was_stopped_is_never_closed() {
     let lua = impatient();
     let source = "return function()\nlocal x <close> = setmetatable({}, { __close = function() closed = true end })

@@ -10,6 +10,10 @@ use std::ptr;
 pub(super) const ALIGN: usize = 16;
 /// Pages that are never used cost nothing.
 const REGION_BYTES: usize = 8 << 20;
+const REGION: Layout = match Layout::from_size_align(REGION_BYTES, ALIGN) {
+    Ok(layout) => layout,
+    Err(_) => unreachable!(),
+};
 /// There is a list of freed blocks for each multiple of `ALIGN` below this many.
 const SIZES: usize = 33;
 
@@ -23,9 +27,9 @@ pub(super) struct Pool {
 impl Pool {
     pub fn new() -> Self {
         // SAFETY: the size is not zero.
-        let region = unsafe { alloc::alloc(layout(REGION_BYTES)) };
+        let region = unsafe { alloc::alloc(REGION) };
         if region.is_null() {
-            alloc::handle_alloc_error(unsafe { layout(REGION_BYTES) });
+            alloc::handle_alloc_error(REGION);
         }
         Self { region, cut: Cell::new(0), freed: [const { Cell::new(ptr::null_mut()) }; SIZES] }
     }
@@ -81,7 +85,7 @@ impl Pool {
 impl Drop for Pool {
     fn drop(&mut self) {
         // SAFETY: the Lua state keeps its pool until it has freed its last block.
-        unsafe { alloc::dealloc(self.region, layout(REGION_BYTES)) };
+        unsafe { alloc::dealloc(self.region, REGION) };
     }
 }
 

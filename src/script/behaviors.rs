@@ -1,0 +1,105 @@
+//! Behaviors: modules that set one actor up, when it is given one and again on every reload.
+
+use mlua::{Function, Value};
+
+use super::args::describe;
+use super::handlers::Origin;
+use super::{Cx, api};
+use crate::animator::ActorId;
+use crate::error::{Error, Result};
+
+#[derive(Clone)]
+pub(super) struct Behavior {
+    module: String,
+    /// The module that set-up named, which the run may have replaced since.
+    written: Option<String>,
+    /// The load that it last ran in.
+    load: u32,
+}
+
+impl Cx<'_> {
+    /// Gives an actor a behavior and runs it, unless it has that one. At run time it takes the place of the old one.
+    pub(super) fn give_behavior(&self, actor: ActorId, given: String) -> Result<()> {
+        let (load, old) = (self.present_load(), self.loads.kept.borrow().behaviors.get(&actor).cloned());
+        let written =
+            if self.in_setup() { Some(given.clone()) } else { old.as_ref().and_then(|old| old.written.clone()) };
+        let module = match &old {
+            Some(old) if self.in_setup() && old.load < load && old.written == written => old.module.clone(),
+            _ => given,
+        };
+        let running = old.filter(|old| old.load == load).map(|old| old.module);
+        let behavior = Behavior { module, written, load };
+        if running.as_ref() == Some(&behavior.module) {
+            self.loads.kept.borrow_mut().behaviors.insert(actor, behavior);
+            return Ok(());
+        }
+        let function = self.require_behavior(&behavior.module)?;
+        if self.in_setup() || self.is_loading() {
+            return self.run_behavior(actor, behavior, &function);
+        }
+        if running.is_some() {
+            self.retire_behavior(actor)?;
+        }
+        self.run_behavior(actor, behavior, &function).inspect_err(|_| {
+            self.retire_behavior(actor).unwrap_or_else(|error| self.warn(error.report()));
+        })
+    }
+
+    /// In a reload, runs the behaviors that were given at run time, and forgets those that set-up no longer gives.
+    pub(super) fn rerun_behaviors(&self) -> Result<()> {
+        let load = self.present_load();
+        let actors: Vec<ActorId> = self.loads.kept.borrow().behaviors.keys().copied().collect();
+        for actor in actors.into_iter().filter(|actor| !self.awaits_declaration(actor)) {
+            let old = self.loads.kept.borrow().behaviors.get(&actor).cloned();
+            let Some(old) = old.filter(|old| old.load < load && old.written.as_ref() != Some(&old.module)) else {
+                continue;
+            };
+            if self.world().actor(actor).is_ok() {
+                let function = self.require_behavior(&old.module)?;
+                self.run_behavior(actor, Behavior { load, ..old }, &function)?;
+            }
+        }
+        self.loads.kept.borrow_mut().behaviors.retain(|_, behavior| behavior.load == load);
+        Ok(())
+    }
+
+    /// The actor whose behavior is running as set-up.
+    pub(super) fn behaving(&self) -> Option<ActorId> {
+        self.handlers.origin.get().behavior.filter(|_| self.in_setup())
+    }
+
+    fn require_behavior(&self, module: &str) -> Result<Function> {
+        let require: Function = self.loaded_globals()?.raw_get("require")?;
+        // Whichever actor needs the module first, it draws the same numbers.
+        let call = || self.vm().call::<Value>(&require, module);
+        let returned = self.as_setup(self.present_load(), None, &format!("module {module}"), call)?;
+        returned.as_function().cloned().ok_or_else(|| {
+            Error::new(format!(
+                "the behavior \"{module}\" must return function(actor), and returns {}",
+                describe(&returned)
+            ))
+        })
+    }
+
+    fn run_behavior(&self, actor: ActorId, behavior: Behavior, function: &Function) -> Result<()> {
+        let (load, stream) = (behavior.load, format!("actor {}", self.world().actor(actor)?.name));
+        self.loads.kept.borrow_mut().behaviors.insert(actor, behavior);
+        let call = || self.vm().call(function, api::actor_object(*self, actor)?);
+        // One that failed is not remembered, or it would fail every later reload.
+        self.as_setup(load, Some(actor), &stream, call)
+            .inspect_err(|_| drop(self.loads.kept.borrow_mut().behaviors.remove(&actor)))
+    }
+
+    /// Ends what an actor's behavior registered and removes what it declared. The values that it wrote stay.
+    fn retire_behavior(&self, actor: ActorId) -> Result<()> {
+        let is_its = |origin: Origin| origin.ends_with_load && origin.behavior == Some(actor);
+        self.sweep_handlers(|lifetime| !is_its(lifetime.origin));
+        let mut outcome = self.close_tasks(|lifetime| is_its(lifetime.origin));
+        self.loads.kept.borrow_mut().machines.retain(|_, machine| !is_its(machine.origin));
+        let made = self.setup.log.borrow_mut().retire(actor, &mut self.world());
+        for made in made {
+            outcome = outcome.and(self.remove_actor(made));
+        }
+        outcome.and(self.call_prelude("retire_defaults", actor.0))
+    }
+}

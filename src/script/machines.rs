@@ -1,0 +1,41 @@
+//! Each layer's state machine. Machines are written in Lua; this is only `layer.machine`.
+
+use mlua::Value;
+
+use super::Cx;
+use super::handlers::Origin;
+use super::vm::{caller, caller_is_builtin};
+use crate::animator::LayerId;
+use crate::error::Location;
+
+#[derive(Clone)]
+pub(super) struct Machine {
+    object: Value,
+    pub origin: Origin,
+    /// The line that made it.
+    source: Option<Location>,
+}
+
+impl Cx<'_> {
+    pub(super) fn machine(&self, layer: &LayerId) -> Value {
+        self.loads.kept.borrow().machines.get(layer).map_or(Value::Nil, |machine| machine.object.clone())
+    }
+
+    pub(super) fn set_machine(&self, layer: &LayerId, object: Value) {
+        let machines = &mut self.loads.kept.borrow_mut().machines;
+        match object {
+            Value::Nil => machines.remove(layer),
+            _ => machines.insert(
+                layer.clone(),
+                Machine { object, origin: self.handlers.origin.get(), source: caller(self.lua) },
+            ),
+        };
+    }
+
+    /// The line to show for a `play` that is being called: the caller's, or if that is a machine, the one that made it.
+    pub(super) fn source_of_play(&self, layer: &LayerId) -> Option<Location> {
+        let kept = self.loads.kept.borrow();
+        let machine = kept.machines.get(layer).filter(|_| caller_is_builtin(self.lua));
+        machine.map_or_else(|| caller(self.lua), |machine| machine.source.clone())
+    }
+}

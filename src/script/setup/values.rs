@@ -1,0 +1,66 @@
+//! An actor's variables and properties in set-up, where one name can stand for more than one value.
+
+use super::{Field, Named};
+use crate::animator::{ActorId, Ease};
+use crate::asset::Value;
+use crate::error::Result;
+use crate::script::Cx;
+use crate::world::{Override, World};
+
+/// A value to go to, the seconds to take and the ease.
+type Tween = (Value, f64, Ease);
+
+/// What a property path ends in if it is one number of a vector or colour.
+const COMPONENTS: [&str; 8] = [".x", ".y", ".z", ".w", ".r", ".g", ".b", ".a"];
+
+const VAR: Field<Named, Value> = Field {
+    name: "var",
+    get: |world, (id, name)| Ok(world.actor(*id)?.var(name).clone()),
+    set: |world, (id, name), value| world.actor_mut(*id)?.set_var(name, value),
+    default: Some(Value::default),
+};
+const PROPERTY: Field<Named, Option<Override>> = Field {
+    name: "property",
+    get: |world, (id, path)| world.actor_mut(*id)?.override_at(path),
+    set: |world, (id, path), written| {
+        let actor = world.actor_mut(*id)?;
+        // Deleting one spelling of a path leaves alone what has been written under another.
+        let respelled = written.is_none() && actor.override_at(path)?.is_some_and(|now| now.text != *path);
+        if respelled { Ok(()) } else { actor.set_override(path, written) }
+    },
+    default: Some(|| None),
+};
+
+impl Cx<'_> {
+    /// Set-up's variable whose name ends in a dot stands for all whose names begin so, and they go when it does.
+    #[inline]
+    pub(in crate::script) fn set_var(&self, actor: ActorId, name: &str, value: Value) -> Result<()> {
+        if !self.in_setup() {
+            return self.world().actor_mut(actor)?.set_var(name, value);
+        }
+        let variable = (actor, name.into());
+        if name.ends_with('.') && value != Value::Absent {
+            self.declare(&variable, true, |world, (actor, start)| {
+                world.actor_mut(*actor).map(|actor| actor.vars.retain(|name, _| !name.starts_with(&**start)))
+            })?;
+        }
+        self.write(&VAR, &variable, value)
+    }
+
+    /// Changes a property's base value. In set-up a vector and its components go over each other in the order written,
+    /// so a call counts as edited if an earlier one that it goes over was.
+    pub(in crate::script) fn tween(&self, actor: ActorId, path: &str, how: Tween) -> Result<()> {
+        let call = |world: &mut World| world.actor_mut(actor)?.tween(path, how.0.clone(), how.1, how.2);
+        if !self.in_setup() {
+            return call(&mut self.world());
+        }
+        let overlapping = match COMPONENTS.iter().find_map(|component| path.strip_suffix(component)) {
+            Some(whole) => vec![whole.to_owned()],
+            None => COMPONENTS.map(|component| [path, component].concat()).into(),
+        };
+        let earlier =
+            |path: String| self.written(&PROPERTY, &(actor, path.into())).map(|(how, _): (Tween, Vec<Tween>)| how);
+        let covered: Vec<Tween> = overlapping.into_iter().filter_map(earlier).collect();
+        self.write_by(&PROPERTY, &(actor, path.into()), (how.clone(), covered), call)
+    }
+}
