@@ -1,8 +1,11 @@
 //! Buffers that stay within the device's limits, and the bind groups that hold them.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
 use bytemuck::Pod;
 use wgpu::BufferUsages;
 
+use super::gpu::checked;
 use crate::error::{Error, Result, ensure};
 
 /// No binding is smaller than one element of any array in the shaders.
@@ -53,11 +56,15 @@ fn upload(queue: &wgpu::Queue, buffer: &wgpu::Buffer, items: &[impl Pod]) {
 pub(super) fn read<T>(device: &wgpu::Device, buffer: &wgpu::Buffer, read: impl FnOnce(&[u8]) -> T) -> Result<T> {
     let failed =
         |error: &dyn std::fmt::Display| Error::new(format!("could not read from the graphics device: {error}"));
-    buffer.map_async(wgpu::MapMode::Read, .., |_| {});
-    device.poll(wgpu::PollType::wait_indefinitely()).map_err(|error| failed(&error))?;
-    let result = read(&buffer.get_mapped_range(..).map_err(|error| failed(&error))?);
-    buffer.unmap();
-    Ok(result)
+    checked(device, || {
+        buffer.map_async(wgpu::MapMode::Read, .., |_| {});
+        // If the driver gives up during the wait, wgpu has no way to say so but a panic.
+        let waited = catch_unwind(AssertUnwindSafe(|| device.poll(wgpu::PollType::wait_indefinitely())));
+        waited.map_err(|_| failed(&"it was lost, or is out of memory"))?.map_err(|error| failed(&error))?;
+        let result = read(&buffer.get_mapped_range(..).map_err(|error| failed(&error))?);
+        buffer.unmap();
+        Ok(result)
+    })
 }
 
 pub(super) fn bind_group<'a>(

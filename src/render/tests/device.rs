@@ -62,6 +62,18 @@ fn past_the_devices_limits_a_texture_shrinks_and_the_rest_is_an_error() {
 }
 
 #[test]
+fn a_picture_on_a_lost_device_is_an_error() {
+    let Some(adapter) = gpu().map(|gpu| gpu.adapter) else { return };
+    let (device, queue) = pollster::block_on(adapter.request_device(&Default::default())).unwrap();
+    let mut offscreen = Offscreen::on(Gpu { adapter, device: device.clone(), queue }).unwrap();
+    let scene = at_rest(model(square(), unlit(RED)));
+    assert_eq!(color_at(&mut offscreen, &scene, Vec3::ZERO), RED);
+    device.destroy();
+    let error = offscreen.render(&scene, SIZE).unwrap_err();
+    assert!(error.cause().contains("graphics device"), "{error}");
+}
+
+#[test]
 fn a_camera_that_looks_straight_down_or_at_itself_still_draws() {
     let Some(mut offscreen) = offscreen() else { return };
     for position in [HERE + Vec3::Y, HERE] {
