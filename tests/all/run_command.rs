@@ -62,6 +62,7 @@ fn bad_files_get_one_message_and_exit_with_1() {
 #[test]
 fn wrong_flags_exit_with_2_and_touch_nothing() {
     let project = project_with(WALKER);
+    project.write("moves.lua", "return {}");
     for flags in [
         "--hedless",
         "--hz 0",
@@ -80,6 +81,8 @@ fn wrong_flags_exit_with_2_and_touch_nothing() {
         "--capture a.mp4",
         "--trace main.lua",
         "--trace ./man.glb",
+        "--trace moves.lua",
+        "--record NEW.LUA",
         "--trace a --slots a",
         "--trace a --record a",
     ] {
@@ -90,7 +93,7 @@ fn wrong_flags_exit_with_2_and_touch_nothing() {
     project.run(&["dance"]).exits(2);
     assert!(project.run(&["main.lua"]).exits(2).stderr.contains("sinew run main.lua"));
     assert!(project.run(&["run", "a_spec.lua"]).exits(2).stderr.contains("sinew test a_spec.lua"));
-    assert_eq!(project.read("main.lua"), WALKER);
+    assert_eq!([project.read("main.lua"), project.read("moves.lua")], [WALKER, "return {}"]);
 }
 
 #[test]

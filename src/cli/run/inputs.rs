@@ -66,6 +66,10 @@ impl RunInputs {
             if let Some((role, _)) = taken.iter().find(|(_, other)| *other == real) {
                 return Some(format!("{flag} would write over {}, which is {role}", path.display()));
             }
+            // A module may be required at any time, so none is in `taken`.
+            if real.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("lua")) {
+                return Some(format!("{flag} would write {}, which is named like a script", path.display()));
+            }
             taken.push(("another of the outputs", real));
         }
         None
