@@ -67,18 +67,22 @@ end)"#
 pub fn ticks(bench: &Bench) {
     let large = |threads| Workload::Script { path: bench.script(&plain(10_000)), ticks: TICKS / 4, threads };
     // Those that are compared run next to each other.
-    let [threaded, large, slerp, peer, nlerp, handlers, with_options, mixed, lone, lone_peer] = bench.in_turn([
-        large(2),
-        large(1),
-        bench.workload(&plain(1000), TICKS),
-        Workload::Peer { actors: 1000, ticks: TICKS / 2 },
-        bench.workload(r#"crowd(gaits("crowd.glb", { rotation = "nlerp" }), 1000)"#, TICKS),
-        bench.workload(&scripted(1000, r#""move""#), TICKS),
-        bench.workload(&scripted(1000, r#""move", { fade = 0.2 }"#), TICKS),
-        bench.workload(MIXED, TICKS),
-        bench.workload(&plain(1), 100 * TICKS),
-        Workload::Peer { actors: 1, ticks: 100 * TICKS },
-    ]);
+    let [threaded, large, slerp, peer, nlerp, handlers, with_options, mixed, few, few_peer, lone, lone_peer] = bench
+        .in_turn([
+            large(2),
+            large(1),
+            bench.workload(&plain(1000), TICKS),
+            Workload::Peer { actors: 1000, ticks: TICKS / 2 },
+            bench.workload(r#"crowd(gaits("crowd.glb", { rotation = "nlerp" }), 1000)"#, TICKS),
+            bench.workload(&scripted(1000, r#""move""#), TICKS),
+            bench.workload(&scripted(1000, r#""move", { fade = 0.2 }"#), TICKS),
+            bench.workload(MIXED, TICKS),
+            // So few that both stay in the cache, however much of it other programs take.
+            bench.workload(&plain(100), 10 * TICKS),
+            Workload::Peer { actors: 100, ticks: 5 * TICKS },
+            bench.workload(&plain(1), 100 * TICKS),
+            Workload::Peer { actors: 1, ticks: 100 * TICKS },
+        ]);
     table(&["1,000 actors", "tick, µs", "times the peer's speed", "99th percentile over median"]);
     let rows = [
         ("slerp", &slerp),
@@ -99,6 +103,11 @@ pub fn ticks(bench: &Bench) {
     println!("\n10,000 actors: {} µs", Figures::of(&large, |it| it.tick / 1e3));
     println!("  times the tick of 1,000: {:.1}", ratio(&large, &slerp));
     println!("  times as fast on 2 threads: {:.2}", ratio(&large, &threaded));
+    println!("100 actors: {} µs", Figures::of(&few, |it| it.tick / 1e3));
+    if !few_peer.is_empty() {
+        let (tick, speed) = (Figures::of(&few_peer, |it| it.tick / 1e3), ratio(&few_peer, &few));
+        println!("  the peer: {tick} µs; times its speed: {speed:.2}");
+    }
     println!("one actor: {} ns of posing", Figures::of(&lone, |it| it.pose));
     if !lone_peer.is_empty() {
         let speed = Figures::paired(&lone, &lone_peer, |ours, peer| peer.pose / ours.pose);
