@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use super::PlaybackStatus;
+use super::{EndReason, PlaybackStatus};
 use crate::lock::lock;
 
 /// An actor of a world. Ids rise in the order that actors are made, and are never used again.
@@ -60,8 +60,13 @@ impl PlaybackId {
         lock(&self.0.last).clone()
     }
 
-    pub(crate) fn keep_status(&self, status: PlaybackStatus) {
+    pub(super) fn keep_status(&self, status: PlaybackStatus) {
         *lock(&self.0.last) = status;
+    }
+
+    /// For a playback that is taken back with no event: it reads as ended for `reason`, unless it had ended already.
+    pub(crate) fn keep_as_ended(&self, status: PlaybackStatus, reason: EndReason) {
+        self.keep_status(PlaybackStatus { weight: 0.0, ended: status.ended.or(Some(reason)), ..status });
     }
 }
 

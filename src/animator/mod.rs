@@ -186,12 +186,7 @@ impl Animator {
     /// with nothing playing, and playbacks started since then are gone without a word.
     pub fn adopt_newer_layers(&mut self, newer: &mut Self) {
         for (playback, share) in newer.layers.iter().flat_map(Layer::playbacks) {
-            let status = playback.status(&newer.slots, share);
-            playback.id.keep_status(PlaybackStatus {
-                weight: 0.0,
-                ended: status.ended.or(Some(EndReason::Stopped)),
-                ..status
-            });
+            playback.id.keep_as_ended(playback.status(&newer.slots, share), EndReason::Stopped);
         }
         let mut saved = std::mem::take(&mut self.layers);
         for layer in newer.layers.drain(..) {

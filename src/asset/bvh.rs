@@ -114,7 +114,7 @@ fn column(node: usize, name: &str) -> Result<Column> {
     let Some(index) = NAMES.iter().position(|known| known.eq_ignore_ascii_case(name)) else {
         return Err(Error::unknown("channel", &shortened(name, LONGEST_QUOTED), NAMES));
     };
-    Ok(Column { node, channel: [Channel::Translation, Channel::Rotation, Channel::Scale][index / 3], axis: index % 3 })
+    Ok(Column { node, channel: Channel::ALL[index / 3], axis: index % 3 })
 }
 
 fn read_motion(

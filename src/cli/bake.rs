@@ -42,7 +42,7 @@ pub(super) fn run(args: &Args) -> Result<ExitCode> {
     let Args { script, output, inputs, .. } = args;
     exit_when_stuck();
     let mut session = inputs.start(Launch::file(script, inputs.engine.options())?)?;
-    let ticks = inputs.length(&session).unwrap_or_else(|| session.ticks_in(HEADLESS_SECONDS));
+    let ticks = inputs.length_or(&session, HEADLESS_SECONDS);
     let (interrupted, progress) = (catch_interrupt(), progress_bar("baking", &session, ticks));
     let mut baker = Baker::start(&session)?;
     let code = at_full_speed(&mut session, ticks, interrupted, |session| {

@@ -123,6 +123,8 @@ pub(crate) enum Channel {
 }
 
 impl Channel {
+    pub const ALL: [Self; 3] = [Self::Translation, Self::Rotation, Self::Scale];
+
     /// As glTF and property paths spell it.
     pub fn name(self) -> &'static str {
         match self {

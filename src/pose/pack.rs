@@ -13,8 +13,6 @@ use super::resample::{all_times, time_bits, unit};
 use super::timeline::Timeline;
 use super::{Channel, Curve, Interpolation, JointTrack, RotationMode, Skeleton};
 
-const CHANNELS: [Channel; 3] = [Channel::Translation, Channel::Rotation, Channel::Scale];
-
 /// A column plays several times as fast as tracks with keys of their own, so it may hold this many values for each of
 /// their keys, and any number up to `SMALL_COLUMN`.
 const VALUES_FOR_A_KEY: usize = 3;
@@ -69,7 +67,8 @@ impl Packer {
 
         let joints_here = (self.clip.joints - block * LANES).min(LANES) as u32;
         let is_full = |bits: &u8| bits.count_ones() == joints_here;
-        let complete = CHANNELS.iter().all(|&channel| lanes.0[channel as usize][..channel.width()].iter().all(is_full));
+        let complete =
+            Channel::ALL.iter().all(|&channel| lanes.0[channel as usize][..channel.width()].iter().all(is_full));
         let keyed = self.add_keyed(keyed);
         self.clip.blocks.push(BlockTracks { block, constants, keyed, lanes, complete });
     }

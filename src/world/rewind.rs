@@ -29,9 +29,7 @@ impl World {
             return Ok(());
         }
         for newer in self.playbacks(id)? {
-            let mut status = self.status(&newer);
-            (status.weight, status.ended) = (0.0, status.ended.or(Some(EndReason::Interrupted)));
-            newer.keep_status(status);
+            newer.keep_as_ended(self.status(&newer), EndReason::Interrupted);
         }
         let actor = self.actor_mut(id.actor())?;
         let events = &mut actor.animator.queue.events;

@@ -142,8 +142,7 @@ fn fold(clip: &ClipData, skeleton: &Skeleton, chain: &[usize], source: &Source) 
     source.reserve(keys.saturating_add((clip.duration * rate) as usize), chain.len() * size_of::<Transform>())?;
 
     let moments = moments(moving.iter().map(|track| &track.curve), clip.duration, rate);
-    let channels = [Channel::Translation, Channel::Rotation, Channel::Scale];
-    let mut recorder = Recorder::new(&moments, channels.map(|channel| (0, channel)));
+    let mut recorder = Recorder::new(&moments, Channel::ALL.map(|channel| (0, channel)));
     for moment in &moments {
         let locals = chain.iter().map(|&node| clip.local(skeleton, node, moment.sample).matrix());
         recorder.record(&[decompose(locals.fold(Affine3A::IDENTITY, |below, local| local * below))]);

@@ -212,6 +212,9 @@ fn whole(property: Property, kind: Kind) -> PropertyPath {
 }
 
 impl PropertyPath {
+    /// What a path may end in, after a dot, to name one number of a vector or a colour.
+    pub const PARTS: [[&str; 4]; 2] = [["x", "y", "z", "w"], ["r", "g", "b", "a"]];
+
     /// Narrows the path to the number called `name`, if one is named.
     fn part(self, name: &str) -> Result<Self> {
         if name.is_empty() {
@@ -221,10 +224,9 @@ impl PropertyPath {
         let Some(width) = self.kind.width().filter(|&width| width > 1) else {
             bail!("it is {}, which has no .{name}", self.kind.describe());
         };
-        let spellings = [["x", "y", "z", "w"], ["r", "g", "b", "a"]];
-        match spellings.iter().find_map(|names| names[..width].iter().position(|&part| part == name)) {
+        match Self::PARTS.iter().find_map(|names| names[..width].iter().position(|&part| part == name)) {
             Some(index) => Ok(Self { component: Some(index), kind: Kind::Number, ..self }),
-            None => Err(Error::unknown("part", name, &spellings[0][..width])),
+            None => Err(Error::unknown("part", name, &Self::PARTS[0][..width])),
         }
     }
 }

@@ -52,6 +52,11 @@ impl RunInputs {
         self.seconds.map(|seconds| session.ticks_in(seconds)).or(session.replay.as_ref().map(|replay| replay.ticks))
     }
 
+    /// The same, or `seconds` of ticks if neither says.
+    pub fn length_or(&self, session: &Session, seconds: f64) -> u64 {
+        self.length(session).unwrap_or_else(|| session.ticks_in(seconds))
+    }
+
     /// Why the files named can't all be used, if one of `outputs` would be written over another, or over a file that
     /// the session has read.
     pub fn clash(&self, session: &Session, outputs: &[(&str, Option<&PathBuf>)]) -> Option<String> {

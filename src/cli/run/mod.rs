@@ -120,7 +120,7 @@ impl Flags {
     }
 
     fn explain_no_window(&self, why: impl std::fmt::Display, session: &Session, seconds: f64) {
-        let ticks = self.inputs.length(session).unwrap_or_else(|| session.ticks_in(seconds));
+        let ticks = self.inputs.length_or(session, seconds);
         note(format_args!("{why}, so this runs headless: {ticks} ticks, as fast as they go"));
     }
 
@@ -163,7 +163,7 @@ impl Flags {
             Mode::Window(seconds) => self.drive(session, Mode::FullSpeed(seconds), after_tick),
             Mode::RealTime => headless::in_real_time(session, ticks, interrupted),
             Mode::FullSpeed(seconds) => {
-                let ticks = ticks.unwrap_or_else(|| session.ticks_in(seconds));
+                let ticks = self.inputs.length_or(session, seconds);
                 let progress = self.capture.is_some().then(|| progress_bar("capturing", session, ticks));
                 at_full_speed(session, ticks, interrupted, |session| {
                     progress.iter().for_each(|bar| bar.inc(1));

@@ -51,7 +51,7 @@ impl Random {
     }
 
     fn track(&mut self, joints: usize, degrees: f32) -> JointTrack {
-        let channel = [Channel::Translation, Channel::Rotation, Channel::Scale][self.below(3)];
+        let channel = Channel::ALL[self.below(3)];
         let component = (channel != Channel::Rotation && self.below(4) == 0).then(|| self.below(3));
         let width = if channel == Channel::Rotation { 4 } else { component.map_or(3, |_| 1) };
         let interpolation = [Interpolation::Step, Interpolation::Cubic].get(self.below(8)).copied();

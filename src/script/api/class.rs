@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use mlua::{IntoLua, Lua, Table, Value};
+use mlua::{Function, IntoLua, IntoLuaMulti, Lua, Table, Value};
 
 use super::shortcut::{self, Shortcut};
 use crate::error::{Error, Result, bail};
@@ -158,8 +158,17 @@ pub(super) fn lasting<T: Class>() -> impl Iterator<Item = &'static str> {
     T::MEMBERS.iter().filter(|member| matches!(member, Member::Lasting(..))).map(Member::name)
 }
 
+fn method<T: Class, R: IntoLuaMulti + 'static>(
+    lua: &Lua,
+    name: &'static str,
+    call: fn(Cx<'_>, &T, &Args) -> Result<R>,
+) -> mlua::Result<Function> {
+    lua.create_function(move |lua, (this, a, b, c, d): (Receiver<T>, Value, Value, Value, Value)| {
+        Cx::enter(lua, |cx| call(cx, receiver(cx, &this, name)?, &[a, b, c, d]))
+    })
+}
+
 fn keys<T: Class>(cx: Cx<'_>) -> Result<Keys> {
-    type Call<T> = (Receiver<T>, Value, Value, Value, Value);
     let lua = cx.lua;
     let (ready, getters, setters) =
         (lua.create_table_from(lasting::<T>().zip(1..))?, lua.create_table()?, lua.create_table()?);
@@ -176,18 +185,8 @@ fn keys<T: Class>(cx: Cx<'_>) -> Result<Keys> {
                     enter(lua, &this, |cx, this| get(cx, living(cx, this)?).map(Floats::from))
                 })?,
             ),
-            Member::Method(name, call) => {
-                let method = move |lua: &Lua, (this, a, b, c, d): Call<T>| {
-                    Cx::enter(lua, |cx| call(cx, receiver(cx, &this, name)?, &[a, b, c, d]))
-                };
-                (&ready, shortcut::before(cx, T::SHORTCUTS, name, lua.create_function(method)?)?)
-            }
-            Member::Pair(name, call) => {
-                let method = move |lua: &Lua, (this, a, b, c, d): Call<T>| {
-                    Cx::enter(lua, |cx| call(cx, receiver(cx, &this, name)?, &[a, b, c, d]))
-                };
-                (&ready, lua.create_function(method)?)
-            }
+            Member::Method(name, call) => (&ready, shortcut::before(cx, T::SHORTCUTS, name, method(lua, name, call)?)?),
+            Member::Pair(name, call) => (&ready, method(lua, name, call)?),
             Member::Prelude(_, key) => (&ready, cx.prelude.raw_get(key)?),
         };
         table.raw_set(member.name(), function)?;
@@ -221,25 +220,31 @@ pub(super) fn metatable<T: Class>(cx: Cx<'_>) -> Result<Table> {
     Ok(metatable)
 }
 
+/// A function of the namespace `table`, which is called `owner`.
+fn plain_function<R: IntoLuaMulti + 'static>(
+    lua: &Lua,
+    (table, owner): (&Table, &'static str),
+    name: &'static str,
+    call: fn(Cx<'_>, &(), &Args) -> Result<R>,
+) -> mlua::Result<Function> {
+    let address = table.to_pointer();
+    lua.create_function(move |lua, arguments: (Value, Value, Value, Value)| {
+        let arguments: Args = arguments.into();
+        let explain = |error| match arguments[0].to_pointer() == address {
+            true => Error::new(format!("{name} is not a method: call it with a dot, as {owner}.{name}(…)")),
+            false => error,
+        };
+        Cx::enter(lua, |cx| call(cx, &(), &arguments).map_err(explain))
+    })
+}
+
 /// A table of functions and fields that belong to no object, such as `sinew.input`.
 pub(super) fn namespace(cx: Cx<'_>, owner: &'static str, members: &'static [Member<()>]) -> Result<Table> {
-    type Call = (Value, Value, Value, Value);
     let (lua, table) = (cx.lua, cx.lua.create_table()?);
-    let address = table.to_pointer();
-    let explain = move |error: Error, name: &str, arguments: &Args| match arguments[0].to_pointer() == address {
-        true => Error::new(format!("{name} is not a method: call it with a dot, as {owner}.{name}(…)")),
-        false => error,
-    };
     for member in members {
         let function = match *member {
-            Member::Method(name, call) => lua.create_function(move |lua, arguments: Call| {
-                let arguments = arguments.into();
-                Cx::enter(lua, |cx| call(cx, &(), &arguments).map_err(|error| explain(error, name, &arguments)))
-            })?,
-            Member::Pair(name, call) => lua.create_function(move |lua, arguments: Call| {
-                let arguments = arguments.into();
-                Cx::enter(lua, |cx| call(cx, &(), &arguments).map_err(|error| explain(error, name, &arguments)))
-            })?,
+            Member::Method(name, call) => plain_function(lua, (&table, owner), name, call)?,
+            Member::Pair(name, call) => plain_function(lua, (&table, owner), name, call)?,
             Member::Prelude(_, key) => cx.prelude.raw_get(key)?,
             Member::Always(name, get) | Member::Lasting(name, get) => {
                 table.raw_set(name, get(cx, &())?)?;

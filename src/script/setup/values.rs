@@ -2,16 +2,13 @@
 
 use super::{Field, Named};
 use crate::animator::{ActorId, Ease};
-use crate::asset::Value;
+use crate::asset::{PropertyPath, Value};
 use crate::error::Result;
 use crate::script::Cx;
 use crate::world::{Override, World};
 
 /// A value to go to, the seconds to take and the ease.
 type Tween = (Value, f64, Ease);
-
-/// What a property path ends in if it is one number of a vector or colour.
-const COMPONENTS: [&str; 8] = [".x", ".y", ".z", ".w", ".r", ".g", ".b", ".a"];
 
 const VAR: Field<Named, Value> = Field {
     name: "var",
@@ -54,9 +51,10 @@ impl Cx<'_> {
         if !self.in_setup() {
             return call(&mut self.world());
         }
-        let overlapping = match COMPONENTS.iter().find_map(|component| path.strip_suffix(component)) {
-            Some(whole) => vec![whole.to_owned()],
-            None => COMPONENTS.map(|component| [path, component].concat()).into(),
+        let parts = PropertyPath::PARTS.as_flattened();
+        let overlapping = match path.rsplit_once('.') {
+            Some((whole, part)) if parts.contains(&part) => vec![whole.to_owned()],
+            _ => parts.iter().map(|part| format!("{path}.{part}")).collect(),
         };
         let earlier =
             |path: String| self.written(&PROPERTY, &(actor, path.into())).map(|(how, _): (Tween, Vec<Tween>)| how);

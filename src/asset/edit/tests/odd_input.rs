@@ -97,7 +97,7 @@ proptest! {
             ("additive", Ok(additive(&clip, skeleton, &clip, 0.1, true))),
             ("reduce", Ok(reduce(&clip, skeleton, 0.01))),
             ("reduce for playback", Ok(reduce_for_playback(&clip, skeleton, 0.01, crate::pose::RotationMode::Nlerp))),
-("reduce by 0", Ok(reduce(&clip, skeleton, 0.0))),
+            ("reduce by 0", Ok(reduce(&clip, skeleton, 0.0))),
         ];
         for (edit, result) in edits {
             result.iter().for_each(|clip| assert_valid(edit, clip));

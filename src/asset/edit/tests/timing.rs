@@ -4,7 +4,6 @@ use std::f32::consts::TAU;
 
 use super::human::*;
 use super::*;
-use crate::asset::ModelFile;
 use crate::asset::Value;
 use crate::asset::edit::{additive, close_loop, cut, first_key, reduce, reduce_for_playback};
 use crate::pose::{Kernels, PackedClip, Pose, RotationMode, model_matrix};

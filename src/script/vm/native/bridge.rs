@@ -100,8 +100,14 @@ impl Item<'_> {
     /// Runs `look` on a string, table, function, coroutine or userdata.
     #[inline]
     pub fn of<R>(value: &Value, look: impl FnOnce(Item<'_>) -> Option<R>) -> Option<R> {
+        Self::on_stack(value, |_, item| look(item))
+    }
+
+    /// The same, with the stack that it is on and room there for a few more values.
+    #[inline]
+    pub(super) fn on_stack<R>(value: &Value, work: impl FnOnce(&mut Stack<'_>, Item<'_>) -> Option<R>) -> Option<R> {
         let lua = value.weak_lua()?.try_upgrade()?;
-        Stack::with(&lua, 0, |stack| stack.push_value(&lua, value).map(look)).ok()?
+        Stack::with(&lua, 0, |stack| stack.push_value(&lua, value).map(|item| work(stack, item))).ok()?
     }
 }
 

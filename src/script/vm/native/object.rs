@@ -131,23 +131,16 @@ pub fn keep(lua: &Lua, object: &Value, kept: Table) -> Result<()> {
 
 /// The name of an object's type.
 pub fn type_name(object: &Value) -> Option<String> {
-    let lua = object.weak_lua()?.try_upgrade()?;
-    let name = Stack::with(&lua, 3, |stack| {
-        let object = stack.push_value(&lua, object)?;
-        Ok(stack
-            .metafield(object, c"__name")
-            .and_then(Item::text)
-            .map(|name| String::from_utf8_lossy(name).into_owned()))
-    });
-    name.ok()?
+    Item::on_stack(object, |stack, object| {
+        Some(String::from_utf8_lossy(stack.metafield(object, c"__name")?.text()?).into_owned())
+    })
 }
 
 /// Makes an object let go of what it keeps, and fetch its lasting fields again.
 pub fn empty(object: &Value) {
-    let Some(lua) = object.weak_lua().and_then(|lua| lua.try_upgrade()) else { return };
-    _ = Stack::with(&lua, 0, |stack| {
-        let (object, nil) = (stack.push_value(&lua, object)?, stack.push_nil());
-        Ok((KEPT..).take_while(|&place| stack.set_user_value(object, place, nil)).count())
+    Item::on_stack(object, |stack, object| {
+        let nil = stack.push_nil();
+        Some((KEPT..).take_while(|&place| stack.set_user_value(object, place, nil)).count())
     });
 }
 
