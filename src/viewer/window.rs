@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use winit::application::ApplicationHandler;
 use winit::dpi::{LogicalSize, PhysicalSize, Size};
+use winit::error::EventLoopError;
 use winit::event::{DeviceEvent, DeviceId, WindowEvent};
 use winit::event_loop::{ActiveEventLoop, ControlFlow, EventLoop};
 use winit::platform::pump_events::{EventLoopExtPumpEvents, PumpStatus};
@@ -83,10 +84,17 @@ impl ApplicationHandler for Listener {
     }
 }
 
+fn unopened_display(error: EventLoopError) -> Error {
+    let text = error.to_string();
+    // winit puts a line of its own source before the cause.
+    let cause = text.strip_prefix("os error at ").and_then(|rest| rest.split_once(": ")).map_or(&*text, |it| it.1);
+    Error::new(format!("the display can't be opened ({cause})"))
+}
+
 impl Window {
     /// Fails, with a cause of one line, if there is no display or no adapter. `size` is in pixels.
     pub fn open(title: &str, size: Option<[u32; 2]>) -> Result<Self> {
-        let mut events = EventLoop::new().map_err(|_| Error::new("there is no display"))?;
+        let mut events = EventLoop::new().map_err(unopened_display)?;
         events.set_control_flow(ControlFlow::Wait);
         let size: Size = size.map_or(DEFAULT_SIZE.into(), |size| PhysicalSize::<u32>::from(size).into());
         let attributes = WindowAttributes::default().with_title(title).with_inner_size(size);

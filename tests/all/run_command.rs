@@ -130,6 +130,21 @@ fn the_slots_flag_goes_over_the_scripts_file() {
     assert_eq!(outcome.stdout, "1.0\t3.0\n");
 }
 
+#[cfg(all(feature = "window", unix, not(target_os = "macos")))]
+#[test]
+fn a_display_that_cannot_be_opened_is_reported_with_its_cause() {
+    let project = project_with("print('ran')");
+    for variable in ["DISPLAY", "WAYLAND_DISPLAY"] {
+        let mut command = project.command(&["run", "main.lua"]);
+        command.env(variable, project.path("absent"));
+        let outcome = crate::support::finish(command).exits(0);
+        assert_eq!(outcome.stdout, "ran\n");
+        // The cause depends on which libraries the machine has.
+        let (cause, _) = outcome.stderr.split_once("), so this runs headless").expect(&outcome.stderr);
+        assert!(cause.starts_with("the display can't be opened (") && !cause.contains(".rs:"), "{cause}");
+    }
+}
+
 /// Elsewhere there is always a display.
 #[cfg(all(unix, not(target_os = "macos")))]
 #[test]
