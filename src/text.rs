@@ -7,21 +7,26 @@ use crate::error::{Error, Result};
 
 /// Decodes a text file as editors save it: UTF-8, or UTF-16 with a byte order mark. Every line ending becomes `\n`.
 pub(crate) fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
-    let text = match bytes {
-        [0xFF, 0xFE, rest @ ..] => Cow::Owned(from_utf16(rest, u16::from_le_bytes)?),
-        [0xFE, 0xFF, rest @ ..] => Cow::Owned(from_utf16(rest, u16::from_be_bytes)?),
-        [0xEF, 0xBB, 0xBF, rest @ ..] | rest => Cow::Borrowed(str::from_utf8(rest).map_err(|error| {
-            let line = rest[..error.valid_up_to()].iter().filter(|&&byte| byte == b'\n').count() + 1;
-            Error::new("the text is not UTF-8; save the file as UTF-8").at_line(line as u32)
-        })?),
-    };
-    Ok(if text.contains('\r') { Cow::Owned(text.replace("\r\n", "\n").replace('\r', "\n")) } else { text })
+    let (text, encoding, has_errors) = encoding_rs::UTF_8.decode(bytes);
+    let text = if text.contains('\r') { Cow::Owned(text.replace("\r\n", "\n").replace('\r', "\n")) } else { text };
+    if has_errors {
+        let line = text.chars().take_while(|&c| c != char::REPLACEMENT_CHARACTER).filter(|&c| c == '\n').count() + 1;
+        let cause = format!("the text is not {}; save the file as UTF-8", encoding.name());
+        return Err(Error::new(cause).at_line(line as u32));
+    }
+    Ok(text)
 }
 
-fn from_utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String> {
-    let (pairs, odd) = bytes.as_chunks();
-    let text: Option<String> = char::decode_utf16(pairs.iter().copied().map(unit)).map(Result::ok).collect();
-    text.filter(|_| odd.is_empty()).ok_or_else(|| Error::new("the UTF-16 text is damaged; save the file as UTF-8"))
+/// The start of a file as text, to tell what kind of file it is. It has no leading blanks, and U+FFFD for what isn't text.
+pub(crate) fn beginning(bytes: &[u8]) -> String {
+    const LENGTH: usize = 4096;
+    encoding_rs::UTF_8.decode(&bytes[..bytes.len().min(LENGTH)]).0.trim_start().to_owned()
+}
+
+/// Gives UTF-8 from a file that is too long to hold in memory. Checking that it is valid is left to the parser.
+#[cfg(feature = "cli")]
+pub(crate) fn decoding_reader<R: std::io::Read>(file: R) -> encoding_rs_io::DecodeReaderBytes<R, Vec<u8>> {
+    encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file)
 }
 
 /// Spells out the control characters that a terminal would act on. Newlines and tabs stay.
@@ -117,7 +122,16 @@ mod tests {
         for bytes in ["é\nb".as_bytes(), "\u{feff}é\r\nb".as_bytes(), "é\rb".as_bytes(), &utf16] {
             assert_eq!(decode(bytes).unwrap(), "é\nb");
         }
-        assert_eq!(decode(b"a\n\xe9").unwrap_err().line(), Some(2));
+    }
+
+    #[test]
+    fn invalid_text_is_an_error_at_its_line() {
+        let latin1 = b"a\r\nb\r\xe9";
+        let shift_jis = b"a\nb\n\x8d\x98";
+        let lone_surrogate = b"\xff\xfe\n\0\n\0\0\xd8a\0";
+        for bytes in [&latin1[..], shift_jis, lone_surrogate] {
+            assert_eq!(decode(bytes).unwrap_err().line(), Some(3));
+        }
     }
 
     #[test]

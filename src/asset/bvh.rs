@@ -24,15 +24,7 @@ struct Column {
 }
 
 pub(super) fn read(bytes: &[u8], source: &Source) -> Result<Draft> {
-    // The format names no encoding, and older tools write joint names in Latin-1.
-    let latin1: String;
-    let text = match crate::text::decode(bytes) {
-        Err(error) if error.line().is_some() => {
-            latin1 = bytes.iter().copied().map(char::from).collect();
-            crate::text::decode(latin1.as_bytes())?
-        }
-        text => text?,
-    };
+    let text = crate::text::decode(bytes)?;
     // DOS tools end a file with Ctrl-Z, and some writers pad it with zeros.
     let mut words = Words::new(text.trim_end_matches(['\0', '\x1a']));
     read_words(&mut words, source).map_err(|error| error.at_line(words.line))

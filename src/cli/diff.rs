@@ -1,15 +1,16 @@
 //! `sinew diff`: where two traces first part.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader};
+use std::io::BufReader;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use encoding_rs_io::DecodeReaderBytes;
 use serde_json::de::IoRead;
 use serde_json::{Deserializer, StreamDeserializer, Value};
 
 use crate::error::{Error, Result};
-use crate::text::{printable, shortened};
+use crate::text::{decoding_reader, printable, shortened};
 
 /// A value is shown up to this many characters.
 const LONGEST_SHOWN: usize = 300;
@@ -55,18 +56,14 @@ pub(super) fn run(args: &Args) -> Result<ExitCode> {
 /// Holds one tick at a time.
 struct Reader<'a> {
     path: &'a Path,
-    values: StreamDeserializer<'static, IoRead<BufReader<File>>, Value>,
+    values: StreamDeserializer<'static, IoRead<BufReader<DecodeReaderBytes<File, Vec<u8>>>>, Value>,
     ticks: u32,
 }
 
 impl<'a> Reader<'a> {
     fn open(path: &'a Path) -> Result<Self> {
-        const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
         let failed = |error| Error::new(format!("can't read the trace: {error}")).in_file(path);
-        let mut file = BufReader::new(File::open(path).map_err(failed)?);
-        if file.fill_buf().map_err(failed)?.starts_with(BYTE_ORDER_MARK) {
-            file.consume(BYTE_ORDER_MARK.len());
-        }
+        let file = BufReader::new(decoding_reader(File::open(path).map_err(failed)?));
         Ok(Self { path, values: Deserializer::from_reader(file).into_iter(), ticks: 0 })
     }
 

@@ -3,8 +3,7 @@
 use std::cell::OnceCell;
 use std::sync::Arc;
 
-use base64::Engine;
-use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
+use data_url::DataUrl;
 use percent_encoding::percent_decode_str;
 
 use super::schema::{Count, Document, Link};
@@ -104,15 +103,7 @@ pub(super) fn fetch(uri: &str, source: &Source) -> Result<Arc<[u8]>> {
 }
 
 fn decode_data(uri: &str) -> Result<Vec<u8>> {
-    const LENIENT: GeneralPurposeConfig = GeneralPurposeConfig::new()
-        .with_decode_padding_mode(DecodePaddingMode::Indifferent)
-        .with_decode_allow_trailing_bits(true);
-    const BASE64: GeneralPurpose = GeneralPurpose::new(&base64::alphabet::STANDARD, LENIENT);
-    let Some((header, data)) = uri.split_once(',') else { bail!("its data URI has no comma") };
-    if !header.to_ascii_lowercase().ends_with(";base64") {
-        return Ok(percent_decode_str(data).collect());
-    }
-    let tidied = || percent_decode_str(data).filter(|byte| !byte.is_ascii_whitespace()).collect::<Vec<u8>>();
-    let bytes = BASE64.decode(data).or_else(|_| BASE64.decode(tidied()));
-    bytes.map_err(|error| Error::new(format!("its base64 data is damaged: {error}")))
+    let url = DataUrl::process(uri).map_err(|_| Error::new("its data URI has no comma"))?;
+    let (bytes, _) = url.decode_to_vec().map_err(|error| Error::new(format!("its base64 data is damaged: {error}")))?;
+    Ok(bytes)
 }

@@ -14,8 +14,8 @@ const CHUNK_HEADER: usize = 8;
 pub(super) fn open<'a>(bytes: &'a [u8], source: &Source) -> Result<(Document, Option<&'a [u8]>)> {
     let is_glb = bytes.starts_with(b"glTF") || b"glTF".starts_with(bytes);
     let (json, binary) = if is_glb { chunks(bytes)? } else { (bytes, None) };
-    let first = json.iter().find(|byte| byte.is_ascii_graphic());
-    ensure!(first == Some(&b'{'), "not a glTF file: it starts with neither \"glTF\" nor a JSON object");
+    let is_json = crate::text::beginning(json).starts_with('{');
+    ensure!(is_json, "not a glTF file: it starts with neither \"glTF\" nor a JSON object");
     let text = crate::text::decode(json)?;
     // Two bytes of JSON can stand for a large struct.
     let count = |wanted: u8| text.bytes().filter(|&byte| byte == wanted).count();

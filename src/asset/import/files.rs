@@ -47,9 +47,8 @@ impl Files for Disk {
 }
 
 pub(super) fn refuse_lfs_pointer(bytes: &[u8]) -> Result<()> {
-    let text = bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes);
     ensure!(
-        !text.starts_with(b"version https://git-lfs"),
+        !crate::text::beginning(bytes).starts_with("version https://git-lfs"),
         "it is a Git LFS pointer, not the file itself; run `git lfs pull`"
     );
     Ok(())

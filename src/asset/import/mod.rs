@@ -123,9 +123,8 @@ impl Format {
         const FORMATS: &str = "Sinew reads glTF (.gltf, .glb, .vrm, .vrma), FBX and BVH";
         ensure!(!bytes.is_empty(), "the file is empty");
         files::refuse_lfs_pointer(bytes)?;
-        // Dropping what is not printable ASCII gets past blank lines, byte order marks and UTF-16.
-        let head = bytes.iter().take(4096).filter(|byte| byte.is_ascii_graphic());
-        let head: String = head.take(32).map(|&byte| char::from(byte.to_ascii_lowercase())).collect();
+        let head: String = crate::text::beginning(bytes).split_whitespace().collect();
+        let head = head.to_ascii_lowercase();
         let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| head.starts_with(prefix));
         let other = [
             (starts(&["<!doctypehtml", "<html"]), "a web page; download the model itself"),

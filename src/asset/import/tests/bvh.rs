@@ -47,8 +47,18 @@ fn untidy_text_reads_alike() {
         assert_eq!(file.skeleton.names(), clean.skeleton.names(), "{text:?}");
         assert_eq!((file.skeleton.rest(), &file.clips[0].joints), (clean.skeleton.rest(), &clean.clips[0].joints));
     }
-    let latin1 = Vec::from_iter(ARM.replace("hand", "épée").chars().map(|letter| letter as u8));
-    assert_eq!(load("m.bvh", latin1).unwrap().skeleton.name(1), "épée");
+}
+
+#[test]
+fn names_in_a_legacy_encoding_are_refused_with_their_line() {
+    let (before, after) = ARM.split_once("hand").unwrap();
+    // "épée" in Latin-1, and "右手" in Shift-JIS.
+    for name in [&b"\xe9p\xe9e"[..], b"\x89\x45\x8e\xe8"] {
+        let error = load("m.bvh", [before.as_bytes(), name, after.as_bytes()].concat()).unwrap_err();
+        assert_eq!(error.line(), Some(before.split('\n').count() as u32));
+        assert!(error.to_string().contains("save the file as UTF-8"), "{error}");
+    }
+    assert_eq!(load("m.bvh", ARM.replace("hand", "右手")).unwrap().skeleton.name(1), "右手");
 }
 
 #[test]
