@@ -77,11 +77,8 @@ impl Tuning {
             set(table_for(&mut document, actor, slot, is_alone)?, slot, value);
         }
         let mut text = document.to_string();
-        if before.windows(2).any(|pair| pair == b"\r\n") {
+        if before.contains(&b'\r') {
             text = text.replace('\n', "\r\n");
-        }
-        if before.starts_with("\u{feff}".as_bytes()) {
-            text.insert(0, '\u{feff}');
         }
         write_whole(path, text.as_bytes())
     }

@@ -86,7 +86,7 @@ fn saving_sliders_keeps_the_comments_of_the_slots_file() {
     user.slide_up("speed");
     user.click("Save to slots file");
     let saved = std::fs::read_to_string(&file).unwrap();
-    assert_eq!(saved, "\u{feff}# Posture\r\nlean = 1.0  # upright\r\n\r\n[hero]\r\nspeed = 4.0\r\n");
+    assert_eq!(saved, "# Posture\r\nlean = 1.0  # upright\r\n\r\n[hero]\r\nspeed = 4.0\r\n");
     assert_eq!(user.lua("hero.slots.lean, hero.slots.speed"), "1, 0");
     assert!(user.sees("the script writes hero's slot \"speed\""));
 
