@@ -89,6 +89,11 @@ impl Case {
         self.address.kind() == Kind::Group && self.known.is_none()
     }
 
+    /// Whether it was declared as pending. A test may also become that while it runs.
+    pub fn is_pending(&self) -> bool {
+        self.address.kind() == Kind::Pending
+    }
+
     fn run(&self, suite: &Arc<Suite>, give_up: GiveUp<Visit>, onlooker: Option<Onlooker>) -> Visit {
         match self.known.clone() {
             Some(outcome) => Visit { outcome, blocks: Vec::new() },

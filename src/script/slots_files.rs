@@ -88,6 +88,8 @@ impl Script {
         self.shared.slots_files.replace(files);
         cx.apply_slots_files();
         cx.world().warn_of_unknown_slots();
+        // Whoever saves the file expects to see a change now.
+        cx.world().warn_of_unused_slot_tables();
         outcome
     }
 }

@@ -2,7 +2,9 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use rustc_hash::FxHashSet;
 use toml_edit::{Document, Item, TableLike};
 
 use super::{Actor, World};
@@ -15,11 +17,26 @@ pub(crate) struct SlotSettings(Vec<Setting>);
 #[derive(Clone, Debug, PartialEq)]
 struct Setting {
     /// With none it is for every actor that has the slot.
-    actor: Option<String>,
+    table: Option<Arc<ActorTable>>,
     slot: String,
     value: f64,
     file: PathBuf,
     line: u32,
+}
+
+/// The heading of one actor's values.
+#[derive(Debug)]
+struct ActorTable {
+    actor: String,
+    line: u32,
+    /// Whether an actor has had this name, or the user has been told that none has.
+    is_accounted_for: AtomicBool,
+}
+
+impl PartialEq for ActorTable {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.actor, self.line) == (&other.actor, other.line)
+    }
 }
 
 impl SlotSettings {
@@ -37,12 +54,12 @@ impl SlotSettings {
                 .in_file(file)
                 .at_line(line)
         })?;
-        let setting = |table: &dyn TableLike, actor: Option<&str>, slot: &str, item: &Item| {
+        let setting = |table: &dyn TableLike, heading: Option<&Arc<ActorTable>>, slot: &str, item: &Item| {
             let line = line_of(table.key(slot).and_then(|key| key.span()).or_else(|| item.span()));
             let problem = match item.as_float().or(item.as_integer().map(|whole| whole as f64)) {
                 Some(value) if (value as f32).is_finite() => {
                     return Ok(Setting {
-                        actor: actor.map(str::to_owned),
+                        table: heading.cloned(),
                         slot: slot.to_owned(),
                         value,
                         file: file.to_owned(),
@@ -61,7 +78,11 @@ impl SlotSettings {
         let (mut shared, mut own) = (Vec::new(), Vec::new());
         for (name, item) in document.iter() {
             match item.as_table_like() {
-                Some(table) => own.extend(table.iter().map(|(slot, item)| setting(table, Some(name), slot, item))),
+                Some(table) => {
+                    let line = line_of(document.key(name).and_then(|key| key.span()).or_else(|| item.span()));
+                    let heading = Arc::new(ActorTable { actor: name.to_owned(), line, is_accounted_for: false.into() });
+                    own.extend(table.iter().map(|(slot, item)| setting(table, Some(&heading), slot, item)));
+                }
                 None => shared.push(setting(document.as_table(), None, name, item)),
             }
         }
@@ -74,10 +95,20 @@ impl SlotSettings {
         self
     }
 
+    /// Each actor's table with its file, once for each of its values.
+    fn tables(&self) -> impl Iterator<Item = (&ActorTable, &Path)> {
+        self.0.iter().filter_map(|setting| Some((setting.table.as_deref()?, &*setting.file)))
+    }
+
     pub(super) fn apply(&self, actor: &mut Actor) {
         let slots = &mut actor.animator.slots.all;
         slots.iter_mut().for_each(|state| state.from_file = None);
-        for setting in self.0.iter().filter(|setting| setting.actor.as_ref().is_none_or(|name| **name == *actor.name)) {
+        for setting in &self.0 {
+            match &setting.table {
+                Some(table) if table.actor != *actor.name => continue,
+                Some(table) => table.is_accounted_for.store(true, Relaxed),
+                None => {}
+            }
             if let Some(state) = slots.iter_mut().find(|state| *state.slot.name == setting.slot) {
                 state.from_file = Some(setting.value);
             }
@@ -95,15 +126,43 @@ impl World {
 
     pub(crate) fn set_slot_settings(&mut self, settings: SlotSettings) {
         if *self.slot_settings != settings {
+            let known = self.slot_settings.tables().filter(|(table, _)| table.is_accounted_for.load(Relaxed));
+            let known: FxHashSet<&str> = known.map(|(table, _)| &*table.actor).collect();
+            for (table, _) in settings.tables().filter(|(table, _)| known.contains(&*table.actor)) {
+                table.is_accounted_for.store(true, Relaxed);
+            }
             self.actors.iter_mut().for_each(|actor| settings.apply(actor));
             self.slot_settings = Arc::new(settings);
         }
     }
 
+    /// Warns of each table whose actor has never existed. Call it when the run ends, as the actor may be made late.
+    #[cfg(feature = "lua")]
+    pub(crate) fn warn_of_unused_slot_tables(&mut self) {
+        self.warn_of_unknown_actors(|_, _| true);
+    }
+
+    /// `is_suspect` picks among the names of the tables that no actor has used so far.
+    fn warn_of_unknown_actors(&mut self, is_suspect: impl Fn(&Self, &str) -> bool) {
+        let settings = self.slot_settings.clone();
+        for (table, file) in settings.tables() {
+            if !table.is_accounted_for.load(Relaxed) && is_suspect(self, &table.actor) {
+                table.is_accounted_for.store(true, Relaxed);
+                let error = Error::unknown("actor", &table.actor, self.actors().map(Actor::name));
+                self.warnings.push(error.in_file(file).at_line(table.line).to_string());
+            }
+        }
+    }
+
+    /// Warns of slots that no model has, and of tables that look like a misspelling of an actor which has none.
     pub(crate) fn warn_of_unknown_slots(&mut self) {
+        self.warn_of_unknown_actors(|world, name| {
+            let has_table = |actor: &Actor| world.slot_settings.tables().any(|(table, _)| table.actor == *actor.name);
+            world.actors.iter().any(|actor| is_misspelling(name, &actor.name) && !has_table(actor))
+        });
         let (mut warnings, models) = (Vec::new(), self.model_ids());
         for setting in &self.slot_settings.0 {
-            let actor = setting.actor.as_deref().and_then(|name| self.actor(self.find(name)?).ok());
+            let actor = setting.table.as_ref().and_then(|table| self.actor(self.find(&table.actor)?).ok());
             let models = actor.map_or(&models[..], |actor| std::slice::from_ref(&actor.model_id));
             let slots = || {
                 models
@@ -123,4 +182,12 @@ impl World {
         }
         self.warnings.extend(warnings);
     }
+}
+
+/// Whether two names differ only in case, or by one slip of a letter. `guard2` is another actor than `guard1`.
+fn is_misspelling(typed: &str, name: &str) -> bool {
+    let letters = |text: &str| text.replace(|letter: char| letter.is_ascii_digit(), "");
+    typed.len().abs_diff(name.len()) <= char::MAX.len_utf8()
+        && letters(typed) != letters(name)
+        && strsim::osa_distance(&typed.to_lowercase(), &name.to_lowercase()) <= 1
 }
