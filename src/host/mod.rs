@@ -1,8 +1,8 @@
 //! A world and its script, run together: the tick, and reloading when files are saved.
 //!
 //! A `Session` is a host as the command line and the window run it, with its recording, replay, trace and timings.
-//! `launch` says what it starts from, and `bake` turns its run into keyframes. `watch` notices saves, and `reload` acts
-//! on them.
+//! `launch` says what it starts from, and `bake` turns its run into keyframes. `watch` notices saves, `reload` acts
+//! on them, and `tracked` holds the content that a reload reads.
 //!
 //! ```
 //! use sinew::{Host, HostOptions};
@@ -27,6 +27,7 @@ mod stats;
 #[cfg(test)]
 mod tests;
 mod trace;
+mod tracked;
 pub(crate) mod watch;
 
 use std::cell::{Cell, Ref, RefCell, RefMut};
@@ -132,7 +133,7 @@ impl Host {
     pub(crate) fn with_files(options: HostOptions, mut files: Arc<dyn Files>, assets: Option<Assets>) -> Result<Self> {
         let hz = options.rate();
         check_rate(hz)?;
-        let tracked = (options.watch == Some(true)).then(|| Arc::new(reload::Tracked::new(files.clone())));
+        let tracked = (options.watch == Some(true)).then(|| Arc::new(tracked::Tracked::new(files.clone())));
         if let Some(tracked) = &tracked {
             files = tracked.clone();
         }

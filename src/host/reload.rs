@@ -1,18 +1,15 @@
 //! Turns saved files into reloads.
 
-use std::collections::BTreeMap;
-use std::io;
-use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::path::PathBuf;
+use std::sync::Arc;
 use std::thread::JoinHandle;
 use std::time::Instant;
 
 use super::Host;
-use super::watch::{Watcher, content_hash};
-use crate::asset::{Assets, Files};
+use super::tracked::Tracked;
+use super::watch::Watcher;
+use crate::asset::Assets;
 use crate::error::{Error, Result};
-use crate::lock::lock;
 use crate::script::Reloaded;
 use crate::text::{listed, short_path};
 
@@ -49,43 +46,6 @@ impl std::fmt::Display for Change {
     }
 }
 
-/// Notes every file that is asked for, found or not, and what was in it.
-pub(super) struct Tracked {
-    files: Arc<dyn Files>,
-    /// The content's hash, and whether it has been asked for since the last reload began.
-    seen: Mutex<BTreeMap<PathBuf, (Option<u64>, bool)>>,
-    unwatched: AtomicBool,
-}
-
-impl Tracked {
-    pub fn new(files: Arc<dyn Files>) -> Self {
-        Self { files, seen: Mutex::default(), unwatched: AtomicBool::new(false) }
-    }
-
-    fn seen(&self) -> MutexGuard<'_, BTreeMap<PathBuf, (Option<u64>, bool)>> {
-        lock(&self.seen)
-    }
-
-    /// Notes what is in these files now, in case the reload that they cause stops before it reads them.
-    fn catch_up(&self, changed: &[PathBuf]) {
-        changed.iter().for_each(|path| drop(self.read(path)));
-    }
-}
-
-impl Files for Tracked {
-    fn read(&self, path: &Path) -> io::Result<Arc<[u8]>> {
-        let content = self.files.read(path);
-        if !self.files.can_change(path) {
-            return content;
-        }
-        let hash = content.as_deref().ok().map(content_hash);
-        if self.seen().insert(path.to_owned(), (hash, true)).is_none_or(|(known, _)| known != hash) {
-            self.unwatched.store(true, Ordering::Relaxed);
-        }
-        content
-    }
-}
-
 pub(super) struct Reloader {
     tracked: Arc<Tracked>,
     assets: Assets,
@@ -96,7 +56,7 @@ pub(super) struct Reloader {
 
 impl Reloader {
     pub fn new(tracked: Arc<Tracked>, assets: Assets) -> Self {
-        Self { tracked, assets, watcher: Watcher::new(), decoding: None }
+        Self { watcher: Watcher::reading(tracked.source()), tracked, assets, decoding: None }
     }
 
     /// The files that have changed and are ready to be used, and what is wrong with any models among them.
@@ -108,19 +68,18 @@ impl Reloader {
                 decoder.join().unwrap_or_else(|_| vec![Error::new("a model could not be decoded")]),
             ));
         }
-        if self.tracked.unwatched.swap(false, Ordering::Relaxed) {
-            self.watcher.watch(self.tracked.seen().iter().map(|(path, (hash, _))| (path.clone(), *hash)));
+        if let Some(files) = self.tracked.take_files_to_watch() {
+            self.watcher.watch(files);
+            self.tracked.drop_content(|path| self.assets.uses(path));
         }
-        let changed = Some(self.watcher.poll(now)).filter(|changed| !changed.is_empty())?;
+        let saved = Some(self.watcher.poll_saves(now)).filter(|saved| !saved.is_empty())?;
+        let changed: Vec<PathBuf> = saved.iter().map(|(path, _)| path.clone()).collect();
+        self.tracked.freeze(saved);
         if !changed.iter().any(|path| self.assets.uses(path)) {
-            self.tracked.catch_up(&changed);
             return Some((changed, Vec::new()));
         }
-        let (tracked, assets, files) = (self.tracked.clone(), self.assets.clone(), changed.clone());
-        let decode = move || {
-            tracked.catch_up(&files);
-            assets.refresh(&files)
-        };
+        let (assets, files) = (self.assets.clone(), changed.clone());
+        let decode = move || assets.refresh(&files);
         self.decoding = Some((changed, std::thread::spawn(decode)));
         None
     }
@@ -128,7 +87,8 @@ impl Reloader {
 
 impl Host {
     /// Reloads whatever has been saved, if the host was made with `watch`. Call it between ticks, on every frame.
-    /// It waits neither for a save to end nor for a changed model to be decoded; a later call picks those up.
+    /// It waits neither for a watched file's save to end nor for a changed model to be decoded; a later call picks those
+    /// up. Only a file that the reload asks for anew, and that is still being written, holds it up, for a second at most.
     pub fn poll(&self) -> Option<Change> {
         self.poll_at(Instant::now())
     }
@@ -146,16 +106,15 @@ impl Host {
         let models = files.iter().filter(|file| assets.uses(file)).count();
         let scripts = files.iter().filter(|file| !assets.uses(file) && !slots_files.contains(file)).count();
         if scripts > 0 || models > broken_models.len() || (outcome.is_ok() && !self.script.has_loaded()) {
-            tracked.seen().values_mut().for_each(|(_, asked)| *asked = false);
+            tracked.begin_reload();
             let reloaded = self.reload();
             if reloaded.is_ok() {
-                let (slots_files, mut seen) = (self.script.slots_files(), tracked.seen());
-                let known = seen.len();
-                seen.retain(|path, (_, asked)| *asked || slots_files.contains(path) || assets.uses(path));
-                tracked.unwatched.fetch_or(seen.len() < known, Ordering::Relaxed);
+                let slots_files = self.script.slots_files();
+                tracked.forget_unasked(|path| slots_files.iter().any(|file| file == path) || assets.uses(path));
             }
             outcome = reloaded.and_then(|reloaded| outcome.map(|_| reloaded));
         }
+        tracked.thaw();
         Some(Change { files, outcome: broken_models.into_iter().next().map_or(outcome, Err) })
     }
 }

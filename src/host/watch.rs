@@ -2,10 +2,12 @@
 //!
 //! The system's events only say when to look. What counts is that every file has stopped changing, and that its content
 //! differs from what was loaded. So one save is one report, and a missed event costs time but never a change.
+//! A report comes with the bytes that were judged, since the next save may begin before anyone has read them again.
 
 use std::collections::{BTreeSet, HashSet};
 use std::fs;
 use std::hash::BuildHasher;
+use std::io::{self, ErrorKind};
 use std::path::{Component, Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
@@ -19,8 +21,12 @@ use crate::lock::lock;
 
 /// For how long files must lie still. Under one tick at 60 Hz, so that the tick after a save's first sees it settled.
 const SETTLE: Duration = Duration::from_millis(12);
-/// The same for a file that is missing, empty or still open for writing, as it is in the middle of a save.
+/// The same for a file that looks as it would in the middle of a save: missing, locked, or cut off at a block's end.
 const GRACE: Duration = Duration::from_millis(500);
+/// The same for a file that is known to be still open for writing.
+const OPEN_GRACE: Duration = Duration::from_secs(5);
+/// Programs write through buffers whose sizes are multiples of this.
+const BLOCK: u64 = 4096;
 /// How often files are looked at when the system gives no events.
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 /// And when it claims to, since network and container file systems accept a watch and then stay silent.
@@ -32,8 +38,38 @@ pub(crate) fn content_hash(bytes: &[u8]) -> u64 {
     rustc_hash::FxBuildHasher.hash_one(bytes)
 }
 
+/// A file whose content has changed, and that content unless it can't be read.
+pub(super) type Saved = (PathBuf, Option<Arc<[u8]>>);
+
+/// Reads a file that no watcher has judged. If it is being saved, this waits for that to end, for up to a second.
+pub(super) fn read_settled(files: &dyn Files, path: &Path) -> io::Result<Arc<[u8]>> {
+    let start = Instant::now();
+    let (mut stamp, mut stamped_at) = (Stamp::of(path), start);
+    loop {
+        let is_late = start.elapsed() >= 2 * GRACE;
+        let is_still = stamp.is_none_or(|stamp| {
+            let age = stamp.modified.and_then(|modified| modified.elapsed().ok()).unwrap_or_default();
+            age.max(stamped_at.elapsed()) >= if stamp.ends_at_a_block() { GRACE } else { SETTLE }
+        });
+        let content = (is_still || is_late).then(|| files.read(path));
+        let newer = Stamp::of(path);
+        match content {
+            Some(content) if newer == stamp || is_late => return content,
+            _ if newer != stamp => (stamp, stamped_at) = (newer, Instant::now()),
+            _ => std::thread::sleep(SETTLE / 4),
+        }
+    }
+}
+
+/// Whether reading may succeed later although the file has not changed, as when Windows has it locked for an exporter.
+fn is_temporary(error: &io::Error) -> bool {
+    use ErrorKind::*;
+    !matches!(error.kind(), NotFound | NotADirectory | IsADirectory | InvalidInput | FileTooLarge)
+}
+
 /// Watches a set of files, which need not exist.
 pub(crate) struct Watcher {
+    source: Arc<dyn Files>,
     files: Vec<Watched>,
     events: Option<Events>,
     /// The set was replaced, and has not been compared with the disk yet.
@@ -50,6 +86,9 @@ struct Watched {
     stamp: Option<Stamp>,
     /// The hash on disk, if it has been read and would not change without the stamp changing too.
     on_disk: Option<Option<u64>>,
+    /// Whether it has been seen cut off at a block's end since it last settled, and so has a slow writer.
+    was_cut_off: bool,
+    locked_since: Option<Instant>,
 }
 
 /// What can be learnt about a file without reading it.
@@ -74,6 +113,11 @@ impl Stamp {
         Some(Self { length: metadata.len(), modified: metadata.modified().ok(), identity })
     }
 
+    /// An empty file does too.
+    fn ends_at_a_block(&self) -> bool {
+        self.length.is_multiple_of(BLOCK)
+    }
+
     /// Whether another write now could leave the same stamp, the file system's clock being coarse.
     fn is_fresh(&self) -> bool {
         self.modified.is_none_or(|modified| {
@@ -89,39 +133,52 @@ impl Watched {
     /// Takes a new stamp, and tells whether it differs from the last.
     fn restamp(&mut self) -> bool {
         let stamp = Stamp::of(&self.path);
-        let changed = std::mem::replace(&mut self.stamp, stamp) != stamp;
-        if changed {
+        let before = std::mem::replace(&mut self.stamp, stamp);
+        if before != stamp {
             self.on_disk = None;
+            self.was_cut_off |= before.is_some() && stamp.is_some_and(|stamp| stamp.ends_at_a_block());
         }
-        changed
+        before != stamp
     }
 
-    fn seems_half_saved(&self) -> bool {
+    /// Where the system tells when a writer closes a file, a slow writer needs no guessing.
+    fn seems_half_saved(&self, hears_closing: bool) -> bool {
         match self.stamp {
             None => self.known.is_some(),
-            Some(stamp) => stamp.length == 0 && self.known != Some(content_hash(&[])),
+            Some(stamp) if stamp.length == 0 => self.known != Some(content_hash(&[])),
+            Some(stamp) => self.was_cut_off && (stamp.ends_at_a_block() || !hears_closing),
         }
     }
 
-    fn hash_on_disk(&mut self) -> Option<u64> {
-        self.on_disk.unwrap_or_else(|| {
-            let lasts = !self.stamp.is_some_and(|stamp| stamp.is_fresh());
-            let hash = Disk.read(&self.path).ok().map(|bytes| content_hash(&bytes));
-            self.on_disk = lasts.then_some(hash);
-            hash
-        })
+    /// Its hash and content, if they are not the known ones.
+    fn read_if_changed(&mut self, source: &dyn Files, now: Instant) -> Option<(Option<u64>, Option<Arc<[u8]>>)> {
+        if self.on_disk == Some(self.known) {
+            return None;
+        }
+        let is_fresh = self.stamp.is_some_and(|stamp| stamp.is_fresh());
+        let content = source.read(&self.path);
+        let is_locked = self.stamp.is_some() && content.as_ref().is_err_and(is_temporary);
+        self.locked_since = is_locked.then(|| self.locked_since.unwrap_or(now));
+        let hash = content.as_deref().ok().map(content_hash);
+        self.on_disk = (!is_fresh && !is_locked).then_some(hash);
+        (hash != self.known).then_some((hash, content.ok()))
     }
 }
 
 impl Watcher {
     /// Uses the system's events if it has them, unless `SINEW_POLL=1`.
     pub(crate) fn new() -> Self {
-        let must_poll = std::env::var_os("SINEW_POLL").is_some_and(|value| !value.is_empty() && value != "0");
-        Self::with(if must_poll { None } else { Events::new() })
+        Self::reading(Arc::new(Disk))
     }
 
-    fn with(events: Option<Events>) -> Self {
-        Self { files: Vec::new(), events, replaced: false, stirred_at: None, looked_at: None }
+    /// The same, but content is read through `source`.
+    pub(super) fn reading(source: Arc<dyn Files>) -> Self {
+        let must_poll = std::env::var_os("SINEW_POLL").is_some_and(|value| !value.is_empty() && value != "0");
+        Self::with(source, if must_poll { None } else { Events::new() })
+    }
+
+    fn with(source: Arc<dyn Files>, events: Option<Events>) -> Self {
+        Self { source, files: Vec::new(), events, replaced: false, stirred_at: None, looked_at: None }
     }
 
     /// Replaces the set. Each file comes with the [`content_hash`] of what was read from it, or `None` if it could not
@@ -138,6 +195,8 @@ impl Watcher {
                 known,
                 stamp: same.and_then(|file| file.stamp),
                 on_disk: same.and_then(|file| file.on_disk),
+                was_cut_off: same.is_some_and(|file| file.was_cut_off),
+                locked_since: same.and_then(|file| file.locked_since),
             }
         });
         self.files = watched.collect();
@@ -147,6 +206,11 @@ impl Watcher {
     /// The files whose content has changed, in order of path, once all of them have settled. Call it on every tick: it
     /// never blocks, and between its rare looks at the files it makes no system call.
     pub(crate) fn poll(&mut self, now: Instant) -> Vec<PathBuf> {
+        self.poll_saves(now).into_iter().map(|(path, _)| path).collect()
+    }
+
+    /// The same, with what is in them.
+    pub(super) fn poll_saves(&mut self, now: Instant) -> Vec<Saved> {
         let heard = self.events.as_ref().is_some_and(Events::take_heard) | std::mem::take(&mut self.replaced);
         let hears_all = self.events.as_ref().is_some_and(|events| events.complete);
         let interval = if hears_all { SWEEP_INTERVAL } else { POLL_INTERVAL };
@@ -159,9 +223,15 @@ impl Watcher {
             self.stirred_at = Some(now);
         }
         let Some(stirred_at) = self.stirred_at else { return Vec::new() };
-        let half_saved = self.files.iter().any(Watched::seems_half_saved)
-            || self.events.as_ref().is_some_and(Events::writer_is_busy);
-        if now - stirred_at < if half_saved { GRACE } else { SETTLE } {
+        let hears_closing = hears_all && cfg!(target_os = "linux");
+        let patience = if self.events.as_ref().is_some_and(Events::writer_is_busy) {
+            OPEN_GRACE
+        } else if self.files.iter().any(|file| file.seems_half_saved(hears_closing)) {
+            GRACE
+        } else {
+            SETTLE
+        };
+        if now - stirred_at < patience {
             return Vec::new();
         }
         self.changes(now)
@@ -171,21 +241,27 @@ impl Watcher {
         self.files.iter_mut().fold(false, |changed, file| file.restamp() | changed)
     }
 
-    fn changes(&mut self, now: Instant) -> Vec<PathBuf> {
+    fn changes(&mut self, now: Instant) -> Vec<Saved> {
         // Folders may have been replaced, and links pointed elsewhere.
         if let Some(events) = &mut self.events {
             events.subscribe(self.files.iter().map(|file| &*file.path));
         }
-        let hashes: Vec<_> = self.files.iter_mut().map(Watched::hash_on_disk).collect();
+        let changes: Vec<_> = self.files.iter_mut().map(|file| file.read_if_changed(&*self.source, now)).collect();
+        let is_locked = |file: &Watched| file.locked_since.is_some_and(|since| now - since < GRACE);
         // Another save may have begun while they were being read.
-        self.stirred_at = self.restamp().then_some(now);
+        self.stirred_at = (self.restamp() || self.files.iter().any(is_locked)).then_some(now);
         if self.stirred_at.is_some() {
             return Vec::new();
         }
-        let changed = |(file, hash): (&mut Watched, _)| {
-            (std::mem::replace(&mut file.known, hash) != hash).then(|| file.path.clone())
-        };
-        self.files.iter_mut().zip(hashes).filter_map(changed).collect()
+        let mut saved = Vec::new();
+        for (file, change) in self.files.iter_mut().zip(changes) {
+            file.was_cut_off = false;
+            if let Some((hash, content)) = change {
+                file.known = hash;
+                saved.push((file.path.clone(), content));
+            }
+        }
+        saved
     }
 }
 

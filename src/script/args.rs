@@ -46,6 +46,31 @@ pub(crate) fn choice<T: Clone>(value: &Value, what: &str, choices: &[(&str, T)])
     chosen.map(|(_, chosen)| chosen.clone()).ok_or_else(|| Error::unknown(what, name, names()))
 }
 
+/// Refuses arguments after the first `arity`, which would be lost. One vector may follow a last argument that is a
+/// vector, since `raycast` and `sample` return two and are often a call's last argument.
+#[inline]
+pub(crate) fn check_surplus<'a>(name: &str, arity: usize, given: impl Iterator<Item = &'a Value>) -> Result<()> {
+    let is_vector = |value: &Value| value.is_userdata() && Vector::read(value).is_some();
+    let mut before = None;
+    for (index, value) in given.enumerate() {
+        if index >= arity && !value.is_nil() && !(index == arity && is_vector(value) && before.is_some_and(is_vector)) {
+            return Err(surplus(arity, &describe(value)).during(name));
+        }
+        before = Some(value);
+    }
+    Ok(())
+}
+
+/// The error for an argument, described as `extra`, that a function has no use for.
+#[cold]
+fn surplus(arity: usize, extra: &str) -> Error {
+    Error::new(match arity {
+        0 => format!("it takes no arguments, and got {extra}"),
+        1 => format!("it takes 1 argument, and got {extra} as well"),
+        _ => format!("it takes {arity} arguments, and got {extra} as well"),
+    })
+}
+
 /// "expected `wanted`, got a string ("x")".
 #[cold]
 pub(crate) fn expected(wanted: &str, got: &Value) -> Error {

@@ -1,19 +1,31 @@
--- The parts of the API that yield, which a binding can't.
+-- The parts of the API that yield, which a binding can't, or that keep their data in Lua's heap.
 
 ---@type table<string, function>, fun(seconds: number?, what: string)
 local exports, sleep = ...
 
 local yield = coroutine.yield
 
+---Refuses arguments that would be lost.
+---@param name string
+---@param ... any those after the function's one argument
+local function check_surplus(name, ...)
+  for index = 1, select("#", ...) do
+    local extra = select(index, ...)
+    if extra ~= nil then error(name .. ": it takes 1 argument, and got a " .. type(extra) .. " as well") end
+  end
+end
+
 ---@param seconds number?
-function exports.wait(seconds)
+function exports.wait(seconds, ...)
+  check_surplus("wait", ...)
   sleep(seconds, "wait")
   yield()
 end
 
 ---@param condition fun(): any
 ---@return any
-function exports.wait_until(condition)
+function exports.wait_until(condition, ...)
+  check_surplus("wait_until", ...)
   if type(condition) ~= "function" then error("wait_until: expected a function, got " .. type(condition)) end
   sleep(0, "wait_until")
   local result = condition()
@@ -27,8 +39,9 @@ end
 ---@param playback sinew.Playback
 ---@param event string?
 ---@return boolean, string?
-function exports.playback_wait(playback, event)
+function exports.playback_wait(playback, event, ...)
   if type(playback) ~= "userdata" then error("wait is a method: call it with a colon, as playback:wait()") end
+  check_surplus("wait", ...)
   ---@cast playback sinew.Playback
   local heard = false
   local listener = event ~= nil and playback:on(event, function() heard = true end)
@@ -38,4 +51,17 @@ function exports.playback_wait(playback, event)
   while not heard and not playback.ended do yield() end
   if heard or (event == nil and playback.ended == "finished") then return true end
   return false, playback.ended
+end
+
+---The iterator that `pairs` gives for an object. Like `next`, it returns the entry after the key that it is given.
+---@param keys string[]
+---@param values any[]
+---@return fun(object: any, key: string?): string?, any
+function exports.iterator(keys, values)
+  local indices = {}
+  for index, key in ipairs(keys) do indices[key] = index end
+  return function(_, key)
+    local index = key == nil and 0 or indices[key] or error("invalid key to 'next'")
+    return keys[index + 1], values[index + 1]
+  end
 end

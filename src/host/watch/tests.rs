@@ -56,7 +56,7 @@ fn each_way(test: impl Fn(&mut Desk, &PathBuf)) {
     for events in [Events::new(), None] {
         let folder = TempDir::new().unwrap();
         let script = folder.path().join("game/main.lua");
-        let mut desk = Desk { folder, watcher: Watcher::with(events), now: Instant::now() };
+        let mut desk = Desk { folder, watcher: Watcher::with(Arc::new(Disk), events), now: Instant::now() };
         fs::write(desk.path("game/main.lua"), "first").unwrap();
         desk.watch(&[&script]);
         test(&mut desk, &script);
@@ -90,6 +90,19 @@ fn a_save_in_pieces_is_one_report() {
         for piece in ["one ", "two ", "three"] {
             file.write_all(piece.as_bytes()).unwrap();
             assert!(desk.reports(9).is_empty());
+        }
+        drop(file);
+        assert_eq!(desk.report(), [&**script]);
+    });
+}
+
+#[test]
+fn a_writer_may_pause_between_blocks() {
+    each_way(|desk, script| {
+        let mut file = fs::File::create(script).unwrap();
+        for piece in [&[b'-'; BLOCK as usize][..], b"more", b"the end"] {
+            assert!(desk.reports(300).is_empty());
+            file.write_all(piece).unwrap();
         }
         drop(file);
         assert_eq!(desk.report(), [&**script]);

@@ -145,42 +145,44 @@ impl Class for Actor {
             let travel = cx.world().actor(this.id)?.root_delta();
             travel_table(cx, travel)
         }),
-        Member::Method("play", |cx, this, arguments| layer::play(cx, &this.base, arguments)),
-        Member::Method("stop", |cx, this, arguments| layer::stop(cx, &this.base, arguments)),
-        Member::Method("layer", |cx, this, arguments| layer::declare(cx, this.id, arguments)),
-        Member::Method("node", |cx, this, [path, ..]| node::find(cx, this.id, text(path, "node")?)),
-        Member::Method("state", |cx, this, [defaults, ..]| cx.state(Some(this.id), arg(defaults, "state")?)),
-        Member::Method("on", |cx, this, arguments| on_event(cx, Some(Topic::Actor(this.id)), this.id, arguments)),
-        Member::Method("on_signal", |cx, this, [name, function, ..]| {
+        Member::Method("play", 2, |cx, this, arguments| layer::play(cx, &this.base, arguments)),
+        Member::Method("stop", 1, |cx, this, arguments| layer::stop(cx, &this.base, arguments)),
+        Member::Method("layer", 2, |cx, this, arguments| layer::declare(cx, this.id, arguments)),
+        Member::Method("node", 1, |cx, this, [path, ..]| node::find(cx, this.id, text(path, "node")?)),
+        Member::Method("state", 1, |cx, this, [defaults, ..]| cx.state(Some(this.id), arg(defaults, "state")?)),
+        Member::Method("on", 3, |cx, this, arguments| on_event(cx, Some(Topic::Actor(this.id)), this.id, arguments)),
+        Member::Method("on_signal", 2, |cx, this, [name, function, ..]| {
             let signal = Topic::Signal(arg(name, "on_signal: the signal's name")?);
             subscribe(cx, "on_signal", Some(signal), Filter::Everything, Some(this.id), function)
         }),
-        Member::Method("on_update", |cx, this, [function, ..]| {
+        Member::Method("on_update", 1, |cx, this, [function, ..]| {
             subscribe(cx, "on_update", Some(Topic::Update), Filter::Everything, Some(this.id), function)
         }),
-        Member::Method("on_pose", |cx, this, [function, ..]| {
+        Member::Method("on_pose", 1, |cx, this, [function, ..]| {
             subscribe(cx, "on_pose", Some(Topic::Pose), Filter::Everything, Some(this.id), function)
         }),
-        Member::Method("task", |cx, this, [function, ..]| task(cx, Some(this.id), function)),
-        Member::Method("active", |cx, this, [name, ..]| {
+        Member::Method("task", 1, |cx, this, [function, ..]| task(cx, Some(this.id), function)),
+        Member::Method("active", 1, |cx, this, [name, ..]| {
             let name = text(name, "active")?;
             cx.note_event_name(name);
             Ok(Value::Boolean(cx.world().actor(this.id)?.is_active(name)))
         }),
-        Member::Method("get", values::get),
-        Member::Method("set", values::set),
-        Member::Method("tween", values::tween),
-        Member::Method("ik", |cx, this, arguments| modifier::declare::<modifier::Ik>(cx, this.id, arguments)),
-        Member::Method("aim", |cx, this, arguments| modifier::declare::<modifier::Aim>(cx, this.id, arguments)),
-        Member::Method("spring", |cx, this, arguments| modifier::declare::<modifier::Spring>(cx, this.id, arguments)),
-        Member::Method("attach", attach),
-        Member::Method("detach", |cx, this, _| cx.write(&ATTACHMENT, &this.id, None).map(nil)),
-        Member::Method("explain", explain),
-        Member::Method("save", save),
-        Member::Method("restore", |cx, this, [saved, ..]| {
+        Member::Method("get", 1, values::get),
+        Member::Method("set", 2, values::set),
+        Member::Method("tween", 4, values::tween),
+        Member::Method("ik", 2, |cx, this, arguments| modifier::declare::<modifier::Ik>(cx, this.id, arguments)),
+        Member::Method("aim", 2, |cx, this, arguments| modifier::declare::<modifier::Aim>(cx, this.id, arguments)),
+        Member::Method("spring", 2, |cx, this, arguments| {
+            modifier::declare::<modifier::Spring>(cx, this.id, arguments)
+        }),
+        Member::Method("attach", 2, attach),
+        Member::Method("detach", 0, |cx, this, _| cx.write(&ATTACHMENT, &this.id, None).map(nil)),
+        Member::Method("explain", 1, explain),
+        Member::Method("save", 0, save),
+        Member::Method("restore", 1, |cx, this, [saved, ..]| {
             cx.restore_actor(this.id, &read(cx, saved, "restore")?).map(nil)
         }),
-        Member::Method("remove", |cx, this, _| cx.remove_actor(this.id).map(nil)),
+        Member::Method("remove", 0, |cx, this, _| cx.remove_actor(this.id).map(nil)),
     ];
 
     fn label(&self, _: Cx<'_>) -> Option<Arc<str>> {

@@ -75,7 +75,7 @@ impl Class for Block {
             |cx, this| cx.vector(cx.read(&ROTATION, this)?),
             |cx, this, value| cx.write(&ROTATION, this, arg(value, "rotation")?),
         ),
-        Member::Method("remove", |cx, this, _| remove(&mut cx.world(), this).map(nil)),
+        Member::Method("remove", 0, |cx, this, _| remove(&mut cx.world(), this).map(nil)),
     ];
 
     fn label(&self, _: Cx<'_>) -> Option<Arc<str>> {

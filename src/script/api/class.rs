@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use mlua::{Function, IntoLua, IntoLuaMulti, Lua, Table, Value};
+use mlua::{Function, IntoLua, IntoLuaMulti, Lua, MultiValue, Table, Value};
 
 use super::shortcut::{self, Shortcut};
 use crate::error::{Error, Result, bail};
 use crate::script::Cx;
-use crate::script::args::{describe, expected, with_article};
+use crate::script::args::{check_surplus, describe, expected, with_article};
 use crate::script::math::Vector;
 use crate::script::vm::native::object::{self, Keys, Receiver};
 use crate::script::vm::native::{Floats, Item, bytes_of};
@@ -26,9 +26,10 @@ pub(super) enum Member<T> {
     Writable(&'static str, fn(Cx<'_>, &T) -> Result<Value>, Setter<T>),
     /// A field that is always a vector or a quat. It is quicker to read than a `ReadOnly` or `Writable` one.
     Vector(&'static str, fn(Cx<'_>, &T) -> Result<Vector>, Option<Setter<T>>),
-    Method(&'static str, fn(Cx<'_>, &T, &Args) -> Result<Value>),
+    /// With the most arguments that it takes.
+    Method(&'static str, usize, fn(Cx<'_>, &T, &Args) -> Result<Value>),
     /// A method with two results.
-    Pair(&'static str, fn(Cx<'_>, &T, &Args) -> Result<(Value, Value)>),
+    Pair(&'static str, usize, fn(Cx<'_>, &T, &Args) -> Result<(Value, Value)>),
     /// A method written in the prelude, under this name there.
     Prelude(&'static str, &'static str),
 }
@@ -40,10 +41,17 @@ impl<T> Member<T> {
         | Self::Lasting(name, _)
         | Self::Writable(name, ..)
         | Self::Vector(name, ..)
-        | Self::Method(name, _)
-        | Self::Pair(name, _)
+        | Self::Method(name, ..)
+        | Self::Pair(name, ..)
         | Self::Prelude(name, _)) = self;
         name
+    }
+
+    /// The most arguments that it takes, if it is a method written in Rust.
+    #[cfg(test)]
+    pub fn arity(&self) -> Option<(&'static str, usize)> {
+        let (Self::Method(name, arity, _) | Self::Pair(name, arity, _)) = *self else { return None };
+        Some((name, arity))
     }
 }
 
@@ -161,10 +169,15 @@ pub(super) fn lasting<T: Class>() -> impl Iterator<Item = &'static str> {
 fn method<T: Class, R: IntoLuaMulti + 'static>(
     lua: &Lua,
     name: &'static str,
+    arity: usize,
     call: fn(Cx<'_>, &T, &Args) -> Result<R>,
 ) -> mlua::Result<Function> {
-    lua.create_function(move |lua, (this, a, b, c, d): (Receiver<T>, Value, Value, Value, Value)| {
-        Cx::enter(lua, |cx| call(cx, receiver(cx, &this, name)?, &[a, b, c, d]))
+    lua.create_function(move |lua, (this, a, b, c, d, rest): (Receiver<T>, Value, Value, Value, Value, MultiValue)| {
+        Cx::enter(lua, |cx| {
+            let (this, arguments) = (receiver(cx, &this, name)?, [a, b, c, d]);
+            check_surplus(name, arity, arguments.iter().chain(&rest))?;
+            call(cx, this, &arguments)
+        })
     })
 }
 
@@ -185,8 +198,10 @@ fn keys<T: Class>(cx: Cx<'_>) -> Result<Keys> {
                     enter(lua, &this, |cx, this| get(cx, living(cx, this)?).map(Floats::from))
                 })?,
             ),
-            Member::Method(name, call) => (&ready, shortcut::before(cx, T::SHORTCUTS, name, method(lua, name, call)?)?),
-            Member::Pair(name, call) => (&ready, method(lua, name, call)?),
+            Member::Method(name, arity, call) => {
+                (&ready, shortcut::before(cx, T::SHORTCUTS, name, method(lua, name, arity, call)?)?)
+            }
+            Member::Pair(name, arity, call) => (&ready, method(lua, name, arity, call)?),
             Member::Prelude(_, key) => (&ready, cx.prelude.raw_get(key)?),
         };
         table.raw_set(member.name(), function)?;
@@ -212,8 +227,12 @@ pub(super) fn metatable<T: Class>(cx: Cx<'_>) -> Result<Table> {
     let metatable = object::metatable::<T>(cx.lua, T::NAME, keys::<T>(cx)?)?;
     let to_string = |lua: &Lua, this: Receiver<T>| enter(lua, &this, |cx, this| Ok(title(cx, this)));
     let pairs = |lua: &Lua, this: Receiver<T>| {
-        let mut entries = enter(lua, &this, |cx, this| this.entries(cx))?.into_iter();
-        lua.create_function_mut(move |_, ()| Ok(entries.next().map(|(key, value)| (key.to_string(), value)).unzip()))
+        enter(lua, &this, |cx, this| {
+            let entries = this.entries(cx)?;
+            let keys = lua.create_sequence_from(entries.iter().map(|(key, _)| &**key))?;
+            let values = lua.create_sequence_from(entries.into_iter().map(|(_, value)| value))?;
+            cx.call_prelude::<Function>("iterator", (keys, values))
+        })
     };
     metatable.raw_set("__tostring", cx.lua.create_function(to_string)?)?;
     metatable.raw_set("__pairs", cx.lua.create_function(pairs)?)?;
@@ -225,16 +244,18 @@ fn plain_function<R: IntoLuaMulti + 'static>(
     lua: &Lua,
     (table, owner): (&Table, &'static str),
     name: &'static str,
+    arity: usize,
     call: fn(Cx<'_>, &(), &Args) -> Result<R>,
 ) -> mlua::Result<Function> {
     let address = table.to_pointer();
-    lua.create_function(move |lua, arguments: (Value, Value, Value, Value)| {
-        let arguments: Args = arguments.into();
+    lua.create_function(move |lua, (a, b, c, d, rest): (Value, Value, Value, Value, MultiValue)| {
+        let arguments: Args = [a, b, c, d];
         let explain = |error| match arguments[0].to_pointer() == address {
             true => Error::new(format!("{name} is not a method: call it with a dot, as {owner}.{name}(…)")),
             false => error,
         };
-        Cx::enter(lua, |cx| call(cx, &(), &arguments).map_err(explain))
+        let checked = check_surplus(name, arity, arguments.iter().chain(&rest));
+        Cx::enter(lua, |cx| checked.and_then(|()| call(cx, &(), &arguments)).map_err(explain))
     })
 }
 
@@ -243,8 +264,8 @@ pub(super) fn namespace(cx: Cx<'_>, owner: &'static str, members: &'static [Memb
     let (lua, table) = (cx.lua, cx.lua.create_table()?);
     for member in members {
         let function = match *member {
-            Member::Method(name, call) => plain_function(lua, (&table, owner), name, call)?,
-            Member::Pair(name, call) => plain_function(lua, (&table, owner), name, call)?,
+            Member::Method(name, arity, call) => plain_function(lua, (&table, owner), name, arity, call)?,
+            Member::Pair(name, arity, call) => plain_function(lua, (&table, owner), name, arity, call)?,
             Member::Prelude(_, key) => cx.prelude.raw_get(key)?,
             Member::Always(name, get) | Member::Lasting(name, get) => {
                 table.raw_set(name, get(cx, &())?)?;

@@ -37,12 +37,12 @@ impl Class for Clip {
         name(),
         alive(),
         Member::ReadOnly("duration", |cx, this| Ok(Value::Number(this.get(cx)?.duration()))),
-        Member::Pair("sample", |cx, this, [time, node, ..]| {
+        Member::Pair("sample", 2, |cx, this, [time, node, ..]| {
             let (position, rotation) =
                 this.get(cx)?.sample(arg(time, "sample: the time")?, &super::node::path(node, "sample: the node")?)?;
             Ok((cx.vector(position)?, cx.vector(rotation)?))
         }),
-        Member::Method("travel", |cx, this, [from, to, ..]| {
+        Member::Method("travel", 2, |cx, this, [from, to, ..]| {
             let clip = this.get(cx)?;
             let (from, to) = (arg::<Option<f64>>(from, "travel: from")?, arg::<Option<f64>>(to, "travel: to")?);
             travel_table(cx, clip.travel(from.unwrap_or(0.0), to.unwrap_or(clip.duration())))

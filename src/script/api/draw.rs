@@ -24,10 +24,10 @@ const NAMED_COLORS: [(&str, Vec3); 8] = [
 ];
 
 pub(super) const MEMBERS: &[Member<()>] = &[
-    Member::Method("line", |cx, (), [from, to, tint, _]| {
+    Member::Method("line", 3, |cx, (), [from, to, tint, _]| {
         draw(cx, Drawing::Line { from: arg(from, "line: from")?, to: arg(to, "line: to")?, color: color(tint)? })
     }),
-    Member::Method("sphere", |cx, (), [centre, radius, tint, _]| {
+    Member::Method("sphere", 3, |cx, (), [centre, radius, tint, _]| {
         draw(
             cx,
             Drawing::Sphere {
@@ -37,8 +37,8 @@ pub(super) const MEMBERS: &[Member<()>] = &[
             },
         )
     }),
-    Member::Method("axes", axes),
-    Member::Method("text", |cx, (), [text, position, ..]| {
+    Member::Method("axes", 2, axes),
+    Member::Method("text", 2, |cx, (), [text, position, ..]| {
         let shown = if text.is_nil() || text.is_table() {
             Err(expected("a string", text).during("text"))
         } else {
@@ -46,7 +46,7 @@ pub(super) const MEMBERS: &[Member<()>] = &[
         };
         draw(cx, Drawing::Text { text: shown?, position: arg(position, "text: position")? })
     }),
-    Member::Method("skeleton", |cx, (), [actor, options, ..]| {
+    Member::Method("skeleton", 2, |cx, (), [actor, options, ..]| {
         let rest = Options::new(options, "skeleton", &["rest"])?.get("rest")?.unwrap_or(false);
         draw(cx, Drawing::Skeleton { actor: read_actor(cx, actor)?, rest })
     }),

@@ -20,14 +20,14 @@ const LOCK_MOUSE: Field<(), bool> = Field {
 };
 
 pub(super) const MEMBERS: &[Member<()>] = &[
-    Member::Method("down", |cx, (), [key, ..]| ask(cx, key, Input::is_down)),
-    Member::Method("pressed", |cx, (), [key, ..]| ask(cx, key, Input::was_pressed)),
-    Member::Method("released", |cx, (), [key, ..]| ask(cx, key, Input::was_released)),
-    Member::Method("axis", |cx, (), [name, ..]| {
+    Member::Method("down", 1, |cx, (), [key, ..]| ask(cx, key, Input::is_down)),
+    Member::Method("pressed", 1, |cx, (), [key, ..]| ask(cx, key, Input::was_pressed)),
+    Member::Method("released", 1, |cx, (), [key, ..]| ask(cx, key, Input::was_released)),
+    Member::Method("axis", 1, |cx, (), [name, ..]| {
         Ok(Value::Number(cx.world().input.axis(choice(name, "axis", &Axis::NAMES)?)))
     }),
-    Member::Pair("mouse", |cx, (), _| Ok(cx.world().input.mouse.map(Value::Number).into())),
-    Member::Method("ground", |cx, (), _| {
+    Member::Pair("mouse", 0, |cx, (), _| Ok(cx.world().input.mouse.map(Value::Number).into())),
+    Member::Method("ground", 0, |cx, (), _| {
         cx.world().ground_under_mouse().map_or(Ok(Value::Nil), |hit| cx.vector(hit.point))
     }),
     Member::Writable(

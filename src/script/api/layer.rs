@@ -72,9 +72,9 @@ impl Class for LayerId {
                 Ok(())
             },
         ),
-        Member::Method("play", play),
-        Member::Method("stop", stop),
-        Member::Method("fade", |cx, layer, [weight, seconds, ..]| {
+        Member::Method("play", 2, play),
+        Member::Method("stop", 1, stop),
+        Member::Method("fade", 2, |cx, layer, [weight, seconds, ..]| {
             fade(cx, layer, arg(weight, "fade: the weight")?, arg(seconds, "fade: seconds")?).map(nil)
         }),
     ];

@@ -56,17 +56,23 @@ pub(super) fn globals(cx: Cx<'_>, root: &Path) -> Result<Table> {
     Ok(globals)
 }
 
-/// The names of every type's members, by the name of its class in the editor's definitions.
+/// A type's name in the editor's definitions, its members' names, and how many arguments each method takes.
 #[cfg(test)]
-pub(crate) fn member_names() -> Vec<(&'static str, Vec<&'static str>)> {
-    use class::{Class, names};
-    fn of<C: Class>() -> (&'static str, Vec<&'static str>) {
-        (C::NAME, names(C::MEMBERS).collect())
+type Described = (&'static str, Vec<&'static str>, Vec<(&'static str, usize)>);
+
+#[cfg(test)]
+fn described_types() -> Vec<Described> {
+    use class::{Class, Member, names};
+    fn described<T>(name: &'static str, members: &[Member<T>]) -> Described {
+        (name, names(members).collect(), members.iter().filter_map(Member::arity).collect())
+    }
+    fn of<C: Class>() -> Described {
+        described(C::NAME, C::MEMBERS)
     }
     vec![
-        ("sinew", names(sinew::MEMBERS).collect()),
-        ("input", names(input::MEMBERS).collect()),
-        ("draw", names(draw::MEMBERS).collect()),
+        described("sinew", sinew::MEMBERS),
+        described("input", input::MEMBERS),
+        described("draw", draw::MEMBERS),
         of::<actor::Actor>(),
         of::<block::Block>(),
         of::<camera::Camera>(),

@@ -29,10 +29,10 @@ impl Class for ModelId {
             cx.sequence(cx.world().model(id)?.blends().map(|blend| cx.pack(&*blend.name)))
         }),
         Member::ReadOnly("nodes", |cx, &id| cx.sequence(cx.world().model(id)?.node_names().map(|name| cx.pack(name)))),
-        Member::Method("clip", clip::declare),
-        Member::Method("blend", declared::blend),
-        Member::Method("slot", declared::slot),
-        Member::Method("component", declared::component),
+        Member::Method("clip", 2, clip::declare),
+        Member::Method("blend", 2, declared::blend),
+        Member::Method("slot", 2, declared::slot),
+        Member::Method("component", 2, declared::component),
     ];
 
     fn label(&self, cx: Cx<'_>) -> Option<Arc<str>> {

@@ -208,7 +208,7 @@ macro_rules! kind {
                     |cx, this| cx.world().modifier_weight(this.0.id).map(Value::Number),
                     |cx, this, value| this.0.write(cx, "weight", value),
                 ),
-                Member::Method("remove", |cx, this, _| cx.world().remove_modifier(this.0.id).map(nil)),
+                Member::Method("remove", 0, |cx, this, _| cx.world().remove_modifier(this.0.id).map(nil)),
                 $($more)?
             ];
 
@@ -245,7 +245,7 @@ kind!(Spring, "spring", {
     "damping": write_checked, |cx, this| cx.pack(cx.read(&DAMPING, &this.0)?);
     "gravity": write, |cx, this| cx.vector(cx.read(&GRAVITY, &this.0)?);
     "colliders": write_checked, |cx, this| this.0.colliders(cx);
-} Member::Method("reset", |cx, this, _| {
+} Member::Method("reset", 0, |cx, this, _| {
     cx.call_once(&this.0, "reset", (), |world| world.reset_spring(this.0.id)).map(nil)
 }));
 

@@ -89,18 +89,18 @@ impl Class for PlaybackId {
         Member::Always("remaining", |cx, id| Ok(Value::Number(status(cx, id).remaining))),
         Member::Always("finished", |cx, id| Ok(Value::Boolean(status(cx, id).finished))),
         Member::Always("ended", |cx, id| cx.pack(status(cx, id).ended.map(|reason| reason.name()))),
-        Member::Method("advance", |cx, id, [seconds, ..]| {
+        Member::Method("advance", 1, |cx, id, [seconds, ..]| {
             cx.check_storm()?;
             let seconds = arg(seconds, "advance")?;
             cx.call_once(id, "advance", seconds, |world: &mut World| world.advance_playback(id, seconds)).map(nil)
         }),
-        Member::Method("stop", |cx, id, [fade, ..]| {
+        Member::Method("stop", 1, |cx, id, [fade, ..]| {
             let fade = arg::<Option<f64>>(fade, "stop: the fade")?.unwrap_or(0.0);
             cx.call_once(id, "stop", fade, |world: &mut World| world.stop_playback(id, fade)).map(nil)
         }),
-        Member::Method("warp", warp),
-        Member::Method("on", |cx, id, arguments| on_event(cx, topic(cx, id), id.layer().actor(), arguments)),
-        Member::Method("on_end", |cx, id, [function, ..]| {
+        Member::Method("warp", 1, warp),
+        Member::Method("on", 3, |cx, id, arguments| on_event(cx, topic(cx, id), id.layer().actor(), arguments)),
+        Member::Method("on_end", 1, |cx, id, [function, ..]| {
             subscribe(cx, "on_end", topic(cx, id), Filter::End, Some(id.layer().actor()), function)
         }),
         Member::Prelude("wait", "playback_wait"),

@@ -114,7 +114,7 @@ fn play<T: Player>(stack: &mut Stack<'_>) -> Result<Exit> {
         1
     }
     let mut plain = || {
-        let shared = ticking(stack).filter(|shared| !shared.handlers.storm.get())?;
+        let shared = ticking(stack).filter(|shared| !shared.handlers.storm.get() && stack.arguments().count() <= 3)?;
         let (player, name) = (stack.argument(1).object::<T>()?, stack.argument(2).text()?);
         let options = play_options(stack, stack.argument(3))?;
         let playback = stack.push_kept(stack.argument(1))?.object::<PlaybackId>()?;

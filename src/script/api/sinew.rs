@@ -25,23 +25,23 @@ pub(super) const MEMBERS: &[Member<()>] = &[
     Member::Always("input", |cx, ()| cx.pack(namespace(cx, "sinew.input", input::MEMBERS)?)),
     Member::Always("draw", |cx, ()| cx.pack(namespace(cx, "sinew.draw", draw::MEMBERS)?)),
     Member::Always("camera", |cx, ()| camera::object(cx)),
-    Member::Method("model", |cx, (), [path, options, ..]| model::object(cx, model::load(cx, path, options)?)),
-    Member::Method("actor", |cx, (), arguments| actor_object(cx, spawn::actor(cx, arguments)?)),
-    Member::Method("find", |cx, (), [name, ..]| {
+    Member::Method("model", 2, |cx, (), [path, options, ..]| model::object(cx, model::load(cx, path, options)?)),
+    Member::Method("actor", 2, |cx, (), arguments| actor_object(cx, spawn::actor(cx, arguments)?)),
+    Member::Method("find", 1, |cx, (), [name, ..]| {
         cx.find_actor(text(name, "find")?).map_or(Ok(Value::Nil), |id| actor_object(cx, id))
     }),
-    Member::Method("actors", |cx, (), _| cx.sequence(cx.all_actors().into_iter().map(|id| actor_object(cx, id)))),
-    Member::Method("state", |cx, (), [defaults, ..]| cx.state(None, arg(defaults, "state")?)),
-    Member::Method("slots_file", |cx, (), [path, ..]| {
+    Member::Method("actors", 0, |cx, (), _| cx.sequence(cx.all_actors().into_iter().map(|id| actor_object(cx, id)))),
+    Member::Method("state", 1, |cx, (), [defaults, ..]| cx.state(None, arg(defaults, "state")?)),
+    Member::Method("slots_file", 1, |cx, (), [path, ..]| {
         cx.name_slots_file(&beside_caller(cx.lua, &arg::<String>(path, "slots_file")?)).map(nil)
     }),
-    Member::Method("on_update", |cx, (), [function, ..]| {
+    Member::Method("on_update", 1, |cx, (), [function, ..]| {
         subscribe(cx, "on_update", Some(Topic::Update), Filter::Everything, None, function)
     }),
-    Member::Method("task", |cx, (), [function, ..]| task(cx, None, function)),
+    Member::Method("task", 1, |cx, (), [function, ..]| task(cx, None, function)),
     Member::Prelude("wait", "wait"),
     Member::Prelude("wait_until", "wait_until"),
-    Member::Method("on", |cx, (), [name, function, ..]| {
+    Member::Method("on", 2, |cx, (), [name, function, ..]| {
         subscribe(
             cx,
             "on",
@@ -51,20 +51,21 @@ pub(super) const MEMBERS: &[Member<()>] = &[
             function,
         )
     }),
-    Member::Method("emit", |cx, (), [name, data, ..]| {
+    Member::Method("emit", 2, |cx, (), [name, data, more, _]| {
+        ensure!(more.is_nil(), "emit: a signal carries one value; put several in a table");
         cx.run_handlers(&Topic::Signal(arg(name, "emit: the signal's name")?), data).map(nil)
     }),
-    Member::Method("live", |cx, (), [function, ..]| cx.as_live(&arg::<Function>(function, "live")?)),
-    Member::Method("expect", expect),
-    Member::Method("restart", |cx, (), _| {
+    Member::Method("live", 1, |cx, (), [function, ..]| cx.as_live(&arg::<Function>(function, "live")?)),
+    Member::Method("expect", 4, expect),
+    Member::Method("restart", 0, |cx, (), _| {
         ensure!(!cx.is_loading(), "restart: in set-up it would never end; call it from a handler or a task");
         cx.request.set(cx.request.get().or(Some(Request::Restart)));
         Ok(Value::Nil)
     }),
-    Member::Method("quit", quit),
-    Member::Method("box", block::declare),
-    Member::Pair("raycast", raycast),
-    Member::Method("watch", |cx, (), [name, value, ..]| {
+    Member::Method("quit", 1, quit),
+    Member::Method("box", 2, block::declare),
+    Member::Pair("raycast", 3, raycast),
+    Member::Method("watch", 2, |cx, (), [name, value, ..]| {
         let watch = Drawing::Watch { name: arg(name, "watch: the name")?, value: arg(value, "watch: the value")? };
         cx.world().draw(watch).map(nil)
     }),

@@ -10,7 +10,7 @@ use super::clip::Axes;
 use super::model;
 use super::node::NodePath;
 use crate::animator::{ActorId, RootMotion};
-use crate::error::Result;
+use crate::error::{Result, ensure};
 use crate::script::Cx;
 use crate::script::args::{Arg, Options, arg};
 use crate::script::setup::Field;
@@ -48,6 +48,7 @@ impl Arg for RootMotionOption {
 }
 
 pub(super) fn actor(cx: Cx<'_>, [first, second, ..]: &Args) -> Result<ActorId> {
+    ensure!(!first.is_table() || second.is_nil(), "actor: give the name first, and all options in one table");
     let (name, given) =
         if first.is_table() { (None, first) } else { (Some(arg::<Arc<str>>(first, "actor: the name")?), second) };
     if let (Some(name), true) = (&name, given.is_nil()) {

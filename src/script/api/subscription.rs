@@ -27,7 +27,7 @@ impl Class for Subscription {
                 Self::Task(task) => task.upgrade().is_some_and(|task| cx.lives(&task.lifetime)),
             }))
         }),
-        Member::Method("cancel", |cx, this, _| cancel(cx, this).map(nil)),
+        Member::Method("cancel", 0, |cx, this, _| cancel(cx, this).map(nil)),
     ];
 }
 

@@ -1,5 +1,6 @@
 //! Vectors on Lua's stack. Scripts use them too heavily for mlua's userdata, which cost five times as much.
 
+use std::cell::Cell;
 use std::ffi::c_int;
 
 use glam::DVec4;
@@ -77,43 +78,66 @@ pub(super) fn read(value: &Value) -> Option<Vector> {
 
 /// The arguments of an operation, counted from 1.
 #[derive(Clone, Copy)]
-pub(super) struct Args<'s>(Arguments<'s>);
+pub(super) struct Args<'s> {
+    all: Arguments<'s>,
+    /// The last that the operation has read as a number or a vector.
+    last_read: &'s Cell<c_int>,
+}
 
-impl Args<'_> {
+impl<'s> Args<'s> {
+    #[inline(always)]
+    fn read(self, index: c_int) -> Item<'s> {
+        self.last_read.set(self.last_read.get().max(index));
+        self.all.at(index)
+    }
+
+    /// Refuses the arguments that the operation did not read, by the rule of `args::check_surplus`. The functions of
+    /// `math` note no reading, and ignore them as Lua's do.
+    #[cold]
+    fn check_surplus(self) -> Result<()> {
+        let last = self.last_read.get();
+        let is_vector = |index| of_userdata(self.all.at(index)).is_some();
+        let first = if is_vector(last) && is_vector(last + 1) { last + 2 } else { last + 1 };
+        match (first..=self.count()).find(|&index| last > 0 && self.given(index)) {
+            Some(index) => bail!("argument {index} is one too many: got {}", self.describe(index)),
+            None => Ok(()),
+        }
+    }
+
     #[inline]
     pub(super) fn count(self) -> c_int {
-        self.0.count()
+        self.all.count()
     }
 
     #[inline]
     pub(super) fn given(self, index: c_int) -> bool {
-        !self.0.at(index).is_nil()
+        !self.all.at(index).is_nil()
     }
 
     #[inline]
     pub(super) fn as_number(self, index: c_int) -> Option<f64> {
-        self.0.at(index).number()
+        self.read(index).number()
     }
 
     /// Like Lua's own `math`, this takes a string that spells a number too.
     #[inline]
     pub(super) fn coerced(self, index: c_int) -> Result<f64> {
-        self.0.at(index).to_number().ok_or_else(|| self.expected(index, "number"))
+        self.all.at(index).to_number().ok_or_else(|| self.expected(index, "number"))
     }
 
     /// A real vector, not a plain table.
     #[inline]
     pub(super) fn as_userdata(self, index: c_int) -> Option<Vector> {
-        of_userdata(self.0.at(index))
+        of_userdata(self.read(index))
     }
 
     #[inline]
     pub(super) fn as_vector(self, index: c_int) -> Option<Vector> {
-        self.as_userdata(index).or_else(|| of_table(self.0.at(index)))
+        self.as_userdata(index).or_else(|| of_table(self.all.at(index)))
     }
 
     pub(super) fn as_text(self, index: c_int) -> Option<String> {
-        self.0.at(index).text().map(|text| String::from_utf8_lossy(text).into_owned())
+        self.all.at(index).text().map(|text| String::from_utf8_lossy(text).into_owned())
     }
 
     #[inline]
@@ -129,7 +153,7 @@ impl Args<'_> {
     /// The lanes of an argument of this kind. A plain table of four numbers passes for a quaternion.
     #[inline(always)]
     pub(super) fn lanes(self, index: c_int, kind: Kind) -> Result<DVec4> {
-        let plain = || of_table(self.0.at(index)).filter(|plain| plain.kind.size() == kind.size());
+        let plain = || of_table(self.all.at(index)).filter(|plain| plain.kind.size() == kind.size());
         let vector = self.as_userdata(index).filter(|vector| vector.kind == kind).or_else(plain);
         vector.map(|vector| vector.lanes).ok_or_else(|| self.expected(index, kind.name()))
     }
@@ -140,7 +164,7 @@ impl Args<'_> {
         match self.as_userdata(index) {
             Some(vector) => format!("a {}", vector.kind.name()),
             None if !self.given(index) => "nil".to_owned(),
-            None => format!("a {}", self.0.at(index).type_name()),
+            None => format!("a {}", self.all.at(index).type_name()),
         }
     }
 
@@ -197,7 +221,12 @@ pub(super) fn run<R: Results>(
     name: &str,
     body: impl FnOnce(Args<'_>) -> Result<R>,
 ) -> Result<Exit> {
-    match body(Args(stack.arguments())) {
+    let args = Args { all: stack.arguments(), last_read: &Cell::new(0) };
+    let checked = body(args).and_then(|results| match args.count() > args.last_read.get() && !name.starts_with("__") {
+        true => args.check_surplus().map(|()| results),
+        false => Ok(results),
+    });
+    match checked {
         Ok(results) => Ok(Exit::Return(results.push(stack))),
         Err(error) => Err(named(error, name)),
     }
@@ -255,7 +284,7 @@ fn no_member<'a>(args: Args<'_>, kind: Kind, valid: impl Iterator<Item = &'a str
 /// `__index` of a vector. Its upvalue is the table of methods.
 #[inline]
 fn index(stack: &mut Stack<'_>) -> Result<Exit> {
-    let (args, key) = (Args(stack.arguments()), stack.argument(2));
+    let (args, key) = (Args { all: stack.arguments(), last_read: &Cell::new(0) }, stack.argument(2));
     if let Some(lane) = lane_of(key) {
         if let Some(Vector { kind, lanes }) = args.as_userdata(1)
             && lane < kind.size()
@@ -271,7 +300,7 @@ fn index(stack: &mut Stack<'_>) -> Result<Exit> {
 /// Of the keys that a vector lacks, only the index after its last component is no mistake: `ipairs` ends there.
 #[cold]
 fn check_past_end(args: Args<'_>) -> Result<()> {
-    let (kind, key) = (args.vector(1)?.kind, args.0.at(2));
+    let (kind, key) = (args.vector(1)?.kind, args.all.at(2));
     if key.is_integer() && key.integer_or_zero() == kind.size() as i64 + 1 {
         return Ok(());
     }
@@ -285,7 +314,7 @@ fn missing(stack: &Stack<'_>, kind: Kind) -> Result<Exit> {
         bail!("there is no vec3.{name}; for an actor that has not turned, that is {axis}");
     }
     let own = constants(kind).map(|(name, _)| name).chain(makers(kind).iter().map(|&(name, _)| name));
-    Err(no_member(Args(stack.arguments()), kind, own.chain(method_names(kind))))
+    Err(no_member(Args { all: stack.arguments(), last_read: &Cell::new(0) }, kind, own.chain(method_names(kind))))
 }
 
 /// The metamethods of the global `vec3` and its kin.

@@ -11,12 +11,18 @@ use crate::error::{Result, ensure};
 
 pub(super) const GLOBAL: &Functions = &[("pairs", native!(pairs)), ("next", native!(next))];
 
-/// A walk is a list. At this index it has that of the last key visited, and after it come a table's keys in order.
+/// A walk is a list. At this index it has that of the last key visited.
 const REACHED: i64 = 1;
+/// At this one it has that of its last key. A table's keys follow in order, with a hole for each that has been collected.
+const LAST: i64 = 2;
+const FIRST: i64 = 3;
+/// The position of a walk that has visited nothing.
+const START: i64 = FIRST - 1;
 
 pub(super) fn install(lua: &Lua) -> mlua::Result<()> {
     let walks = lua.create_table()?;
     walks.set_metatable(Some(lua.create_table_from([("__mode", "k")])?))?;
+    Slot::WEAK_VALUES.fill(lua, lua.create_table_from([("__mode", "v")])?)?;
     Slot::WALKS.fill(lua, walks)
 }
 
@@ -105,13 +111,13 @@ fn list_length(stack: &mut Stack<'_>, table: TableItem<'_>) -> Option<i64> {
 
 /// Pushes a new walk through a table.
 fn push_walk<'s>(stack: &mut Stack<'s>, table: TableItem<'_>) -> Result<TableItem<'s>> {
-    const FIRST: i64 = REACHED + 1;
     // Growing past this costs less than counting the keys first would.
     const USUAL_LENGTH: usize = 16;
     // A walk is smaller than its table, but many of them could be made between two calls of the hook.
     stack.core().heap.make_room(stack, 0)?;
     let walk = stack.push_list(USUAL_LENGTH as i64);
-    stack.set_index(walk, REACHED, |stack| _ = stack.push_integer(REACHED));
+    stack.set_index(walk, REACHED, |stack| _ = stack.push_integer(START));
+    stack.set_index(walk, LAST, |stack| _ = stack.push_integer(START));
     let mut keys = SmallVec::<[(Key, i64); USUAL_LENGTH]>::new();
     stack.walk(table, |stack, key, _| {
         let place = FIRST + keys.len() as i64;
@@ -124,6 +130,7 @@ fn push_walk<'s>(stack: &mut Stack<'s>, table: TableItem<'_>) -> Result<TableIte
     keys.sort_unstable_by(|a, b| a.0.order(&b.0));
     // Move the keys to their places, one cycle of the permutation at a time.
     let end = FIRST + keys.len() as i64;
+    let has_objects = matches!(keys.last(), Some((Key::Object(_), _)));
     let mut take_source = |place: i64| std::mem::replace(&mut keys[(place - FIRST) as usize].1, place);
     for start in FIRST..end {
         let (mut place, mut from) = (start, take_source(start));
@@ -140,6 +147,14 @@ fn push_walk<'s>(stack: &mut Stack<'s>, table: TableItem<'_>) -> Result<TableIte
             stack.set_index(walk, place, |stack| _ = stack.push_copy(first));
         });
     }
+    stack.set_index(walk, LAST, |stack| _ = stack.push_integer(end - 1));
+    // A walk that is given up must keep no key alive.
+    if has_objects {
+        stack.scope(|stack| {
+            let weak = stack.push_slot(Slot::WEAK_VALUES);
+            stack.set_metatable(walk, Some(weak));
+        });
+    }
     Ok(walk)
 }
 
@@ -152,7 +167,9 @@ fn push_entry_after(stack: &mut Stack<'_>, table: TableItem<'_>, walk: TableItem
         let pushed = stack.attempt(
             #[inline(always)]
             |stack| {
-                let Some(key) = stack.get_index(walk, position) else { return Some(1) };
+                let Some(key) = stack.get_index(walk, position) else {
+                    return (position > header(stack, walk, LAST)).then_some(1);
+                };
                 stack.get(table, key)?;
                 stack.set_index(walk, REACHED, |stack| _ = stack.push_integer(position));
                 Some(2)
@@ -174,18 +191,24 @@ fn push_element(stack: &mut Stack<'_>, table: TableItem<'_>, index: i64) -> bool
     stack.attempt(element).is_some()
 }
 
+/// What a walk has at [`REACHED`] or [`LAST`].
 #[inline(always)]
-fn reached(stack: &mut Stack<'_>, walk: TableItem<'_>) -> i64 {
-    stack.get_index(walk, REACHED).map_or(REACHED, Item::integer_or_zero)
+fn header(stack: &mut Stack<'_>, walk: TableItem<'_>, index: i64) -> i64 {
+    stack.scope(|stack| stack.get_index(walk, index).map_or(START, Item::integer_or_zero))
 }
 
+/// The iterators are quick for the table that they were made for, and hand any other call to [`next`].
 #[inline]
 fn pairs(stack: &mut Stack<'_>) -> Result<Exit> {
-    /// Its upvalue is the list's length.
+    /// Its upvalues are the list's length and the list.
     #[inline]
     fn walk_list(stack: &mut Stack<'_>) -> Result<Exit> {
         let list = stack.check_table(1, "for iterator")?;
-        for index in stack.argument(2).integer_or_zero().max(0)..stack.upvalue(1).integer_or_zero() {
+        let key = stack.argument(2);
+        if !list.is(stack.upvalue(2)) || !(key.is_integer() && key.integer_or_zero() > 0 || key.is_nil()) {
+            return next(stack);
+        }
+        for index in key.integer_or_zero()..stack.upvalue(1).integer_or_zero() {
             if push_element(stack, list, index + 1) {
                 return Ok(Exit::Return(2));
             }
@@ -193,12 +216,16 @@ fn pairs(stack: &mut Stack<'_>) -> Result<Exit> {
         stack.push_nil();
         Ok(Exit::Return(1))
     }
-    /// Its upvalue is the walk.
+    /// Its upvalues are the walk and the table.
     #[inline]
     fn walk_keys(stack: &mut Stack<'_>) -> Result<Exit> {
         let table = stack.check_table(1, "for iterator")?;
         let walk = stack.upvalue(1).table().expect("pairs gave it a walk");
-        let position = if stack.argument(2).is_nil() { REACHED } else { reached(stack, walk) };
+        let key = stack.argument(2);
+        if !table.is(stack.upvalue(2)) {
+            return next(stack);
+        }
+        let position = if key.is_nil() { START } else { position_of(stack, key, walk)? };
         Ok(Exit::Return(push_entry_after(stack, table, walk, position)))
     }
     if stack.metafield(stack.argument(1), c"__pairs").is_some() {
@@ -207,8 +234,12 @@ fn pairs(stack: &mut Stack<'_>) -> Result<Exit> {
     }
     let table = stack.check_table(1, "pairs")?;
     match list_length(stack, table) {
-        Some(length) => stack.push_closure(native!(walk_list), |stack| _ = stack.push_integer(length)),
-        None => stack.push_closure(native!(walk_keys), |stack| push_walk(stack, table).map(drop))?,
+        Some(length) => stack.push_closure(native!(walk_list), |stack| {
+            stack.push_integer(length);
+            stack.push_copy(*table);
+        }),
+        None => stack
+            .push_closure(native!(walk_keys), |stack| push_walk(stack, table).map(|_| _ = stack.push_copy(*table)))?,
     }
     stack.push_copy(*table);
     stack.push_nil();
@@ -218,8 +249,7 @@ fn pairs(stack: &mut Stack<'_>) -> Result<Exit> {
 #[inline]
 fn next(stack: &mut Stack<'_>) -> Result<Exit> {
     let (table, key) = (stack.check_table(1, "next")?, stack.argument(2));
-    if let Some(number) = key.number() {
-        ensure!(!number.is_nan(), "invalid key to 'next'");
+    if key.number().is_some() {
         // Within a list there is no need to sort.
         let index = key.integer_or_zero();
         if (1..i64::MAX).contains(&index) && push_element(stack, table, index + 1) {
@@ -243,7 +273,7 @@ fn next(stack: &mut Stack<'_>) -> Result<Exit> {
             walk
         }
     };
-    let position = position_of(stack, key, walk);
+    let position = position_of(stack, key, walk)?;
     let results = push_entry_after(stack, table, walk, position);
     if results == 1 {
         stack.set(walks, table, None);
@@ -253,19 +283,25 @@ fn next(stack: &mut Stack<'_>) -> Result<Exit> {
 
 /// The index in a walk of `key`, or of the last key before it.
 #[inline]
-fn position_of(stack: &mut Stack<'_>, key: Item<'_>, walk: TableItem<'_>) -> i64 {
-    let reached = reached(stack, walk);
-    if reached > REACHED && stack.get_index(walk, reached).is_some_and(|last| last.is(key)) {
-        return reached;
+fn position_of(stack: &mut Stack<'_>, key: Item<'_>, walk: TableItem<'_>) -> Result<i64> {
+    let reached = header(stack, walk, REACHED);
+    if reached > START && stack.get_index(walk, reached).is_some_and(|last| last.is(key)) {
+        return Ok(reached);
     }
-    let (wanted, mut low, mut high) = (Key::of(stack, key), REACHED, walk.length());
+    ensure!(!key.number().is_some_and(f64::is_nan), "invalid key to 'next'");
+    let (wanted, mut low, mut high) = (Key::of(stack, key), START, header(stack, walk, LAST));
     while low < high {
         let middle = (low + high) / 2;
-        let not_after =
-            stack.scope(|stack| stack.get_index(walk, middle + 1).is_some_and(|it| Key::of(stack, it) <= wanted));
-        (low, high) = if not_after { (middle + 1, high) } else { (low, middle) };
+        // The first key after the middle that is not a hole.
+        let probe = (middle + 1..=high).find_map(|position| {
+            stack.scope(|stack| stack.get_index(walk, position).map(|it| (position, Key::of(stack, it) <= wanted)))
+        });
+        match probe {
+            Some((position, true)) => low = position,
+            _ => high = middle,
+        }
     }
-    low
+    Ok(low)
 }
 
 /// Pushes a table's first key and its value, or nil, and counts what it pushed.
@@ -298,7 +334,13 @@ impl Vm {
             let walk = push_walk(stack, table)?;
             stack.value(lua, *walk)
         })?;
-        let entry = |key: mlua::Result<Value>| key.and_then(|key| Ok((key.clone(), table.raw_get(key)?)));
-        Ok(walk.sequence_values().skip(REACHED as usize).map(entry).collect::<mlua::Result<_>>()?)
+        let mut entries = Vec::new();
+        for position in FIRST..=walk.raw_get(LAST)? {
+            let key: Value = walk.raw_get(position)?;
+            if !key.is_nil() {
+                entries.push((key.clone(), table.raw_get(key)?));
+            }
+        }
+        Ok(entries)
     }
 }

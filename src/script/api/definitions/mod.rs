@@ -19,11 +19,16 @@ fn definitions() -> Definitions {
 #[test]
 fn every_type_is_defined_with_the_members_of_its_binding() {
     let definitions = definitions();
-    for (binding, members) in super::member_names() {
+    for (binding, members, arities) in super::described_types() {
         let is_its_class = |name: &str| name.trim_start_matches("sinew.").eq_ignore_ascii_case(binding);
         let class = definitions.classes.iter().find(|class| is_its_class(&class.name));
         let class = class.unwrap_or_else(|| panic!("scripts/types has no class for the {binding} type"));
         assert_eq!(definitions.member_names(class), members.into_iter().collect(), "{}", class.name);
+        for function in &class.functions {
+            if let Some((name, arity)) = arities.iter().find(|(name, _)| *name == function.name) {
+                assert_eq!(function.parameters.len(), *arity, "the arguments of {}.{name}", class.name);
+            }
+        }
     }
 }
 

@@ -154,11 +154,6 @@ impl<'s> Item<'s> {
 }
 
 impl TableItem<'_> {
-    pub fn length(self) -> i64 {
-        // SAFETY: as for an `Item`.
-        unsafe { ffi::lua_rawlen(self.state, self.index) as i64 }
-    }
-
     /// [`Stack::walk`] for when only the table is at hand. `visit` must not use the stack that the table is on.
     #[inline]
     pub fn read(self, mut visit: impl FnMut(Item<'_>, Item<'_>) -> Option<()>) -> Option<()> {

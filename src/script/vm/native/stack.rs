@@ -21,7 +21,9 @@ impl Slot {
     pub const LIBRARY: Self = Self(4);
     /// For each table that `next` is walking, its sorted keys. Weak in its keys.
     pub const WALKS: Self = Self(5);
-    pub const COUNT: usize = 6;
+    /// The metatable of a table that is weak in its values.
+    pub const WEAK_VALUES: Self = Self(6);
+    pub const COUNT: usize = 7;
 
     /// The metatable of [`Floats`] with this tag, from 0 to 3.
     #[inline]

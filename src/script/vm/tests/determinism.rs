@@ -79,6 +79,37 @@ fn a_table_may_change_while_it_is_walked() {
 }
 
 #[test]
+fn the_iterator_from_pairs_honours_its_arguments() {
+    Fixture::new().passes(
+        "local other = { 7, z = 8 }
+         for _, t in ipairs { { 1, 2, 3 }, { a = 1, b = 2, c = 3 }, { 1, [true] = 2, [{}] = 3 } } do
+           local step, keys = pairs(t), {}
+           for key in next, t do keys[#keys + 1] = key end
+           for _, i in ipairs { 2, 0, 1, 1, 3, 0, 2 } do assert(step(t, keys[i]) == keys[i + 1]) end
+           assert(step(other) == 1 and step(other, 1) == 'z' and not pcall(step, t, 0 / 0))
+         end",
+    );
+}
+
+#[test]
+fn a_walk_keeps_no_key_alive_and_goes_on_past_those_collected() {
+    Fixture::new().passes(
+        "for _, walk in ipairs { pairs, function() return next end } do
+           local weak, keys = setmetatable({}, { __mode = 'k' }), {}
+           for i = 1, 100 do keys[i] = {} weak[keys[i]] = i end
+           local step = walk(weak)
+           step(weak, (step(weak)))
+           for i = 1, 100 do keys[i] = i % 10 == 0 and keys[i] or nil end
+           collectgarbage()
+           for i = 90, 10, -10 do assert(select(2, step(weak, keys[i])) == i + 10) end
+           local count = 0
+           for _ in step, weak do count = count + 1 end
+           assert(count == 10, count)
+         end",
+    );
+}
+
+#[test]
 fn a_next_loop_over_a_large_table_sorts_once() {
     Fixture::new().passes(
         "local t, count = {}, 0
