@@ -41,7 +41,7 @@ const FUNCTIONS: [(&str, Binding); 16] = [
     }),
     ("events", |stage, lua, [name, ..]| {
         let name = arg::<Option<String>>(name, "scenario.events")?;
-        name.iter().for_each(|name| stage.host.script.check_event_name(name));
+        name.iter().for_each(|name| stage.host.script.note_event_name(name));
         results(lua, stage.events(name.as_deref())?)
     }),
     ("reload", |stage, lua, _| {

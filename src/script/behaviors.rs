@@ -41,7 +41,7 @@ impl Cx<'_> {
             self.retire_behavior(actor)?;
         }
         self.run_behavior(actor, behavior, &function).inspect_err(|_| {
-            self.retire_behavior(actor).unwrap_or_else(|error| self.warn(error.report()));
+            self.retire_behavior(actor).unwrap_or_else(|error| self.tolerate(error.clone(), error.report()));
         })
     }
 

@@ -59,6 +59,12 @@ pub(super) struct Lifetime {
     _counted: Rc<()>,
 }
 
+impl Lifetime {
+    pub fn has_actor(&self) -> bool {
+        self.actor.is_some()
+    }
+}
+
 pub(super) struct Handler {
     pub lifetime: Lifetime,
     function: Function,
@@ -262,7 +268,8 @@ impl Cx<'_> {
             return Err(error);
         }
         lifetime.cancelled.set(true);
-        self.warn(format!("a {what} from before the last reload failed and was cancelled: {error}"));
+        let warning = format!("a {what} from before the last reload failed and was cancelled: {error}");
+        self.tolerate(error, warning);
         Ok(())
     }
 

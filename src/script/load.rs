@@ -97,10 +97,11 @@ impl Script {
     pub fn restart(&self) -> Result<()> {
         let cx = self.cx();
         ensure!(!cx.is_loading(), "set-up can't restart");
-        if let Err(error) = cx.close_tasks(|_| true) {
-            cx.warn(error.report());
+        if let Err(error) = cx.close_tasks(|lifetime| !cx.outlives_restart(lifetime)) {
+            cx.tolerate(error.clone(), error.report());
         }
-        cx.sweep_handlers(|_| false);
+        cx.sweep_handlers(|lifetime| cx.outlives_restart(lifetime));
+        cx.rewind_tasks();
         cx.forget_events();
         cx.call_prelude::<()>("forget_state", ())?;
         cx.setup.log.take();
@@ -195,7 +196,7 @@ impl Cx<'_> {
             trouble.push(self.replace(&log_before, &before.1));
         }
         trouble.extend(held.into_iter().map(|action| action(*self)));
-        trouble.into_iter().filter_map(Result::err).for_each(|error| self.warn(error.report()));
+        trouble.into_iter().filter_map(Result::err).for_each(|error| self.tolerate(error.clone(), error.report()));
         self.world().settle();
         self.world().warn_of_unknown_slots();
         self.check_event_names();

@@ -20,6 +20,7 @@ mod models;
 mod peek;
 mod setup;
 mod slots_files;
+mod strict;
 mod tasks;
 pub(crate) mod vm;
 
@@ -82,6 +83,7 @@ struct Shared {
     loads: load::Loads,
     event_names: RefCell<event_names::EventNames>,
     slots_files: RefCell<slots_files::SlotsFiles>,
+    strict: strict::Strict,
     host_functions: RefCell<Vec<(String, HostFunction)>>,
     /// The functions of `prelude.lua` and `state.lua`.
     prelude: Table,
@@ -149,6 +151,7 @@ impl Script {
             loads: Default::default(),
             event_names: Default::default(),
             slots_files: Default::default(),
+            strict: Default::default(),
             host_functions: Default::default(),
             prelude: vm.lua().create_table()?,
         });
@@ -232,12 +235,6 @@ impl Script {
     /// A clip's event as its handlers get it. A playback's end has no such table.
     pub fn event_table(&self, event: &Event) -> Result<Option<Table>> {
         api::event_table(self.cx(), event)
-    }
-
-    /// Warns if no clip has an event of this name.
-    pub fn check_event_name(&self, name: &str) {
-        self.cx().note_event_name(name);
-        self.cx().check_event_names();
     }
 
     /// A node's name or path, given as that or as its object.

@@ -106,6 +106,11 @@ impl Cx<'_> {
         std::iter::once(text.into_bytes()).chain(shares_a_line.then(|| function.dump(true))).collect()
     }
 
+    /// Lets the tasks that outlive a restart wake in the new world, whose ticks count from 0 again.
+    pub(super) fn rewind_tasks(&self) {
+        self.tasks.all.borrow().iter().for_each(|task| task.sleep.set(Sleep { tick: 0, ..task.sleep.get() }));
+    }
+
     pub(super) fn advance_task_clock(&self) {
         self.tasks.clock.set(self.tasks.clock.get() + self.dt.get() / self.step);
     }

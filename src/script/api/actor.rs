@@ -164,7 +164,7 @@ impl Class for Actor {
         Member::Method("task", 1, |cx, this, [function, ..]| task(cx, Some(this.id), function)),
         Member::Method("active", 1, |cx, this, [name, ..]| {
             let name = text(name, "active")?;
-            cx.note_event_name(name);
+            cx.note_interval_name(name);
             Ok(Value::Boolean(cx.world().actor(this.id)?.is_active(name)))
         }),
         Member::Method("get", 1, values::get),
