@@ -8,6 +8,8 @@ struct Paint {
     @location(11) finish: vec4f,
     // Which cascade of the shadow this copy is drawn into.
     @location(12) cascade: u32,
+    // A blended fragment's opacity is its alpha times x, plus y.
+    @location(13) opacity: vec2f,
 }
 
 struct Fragment {
@@ -19,6 +21,7 @@ struct Fragment {
     @location(3) color: vec4f,
     @location(4) @interpolate(flat) emissive: vec4f,
     @location(5) @interpolate(flat) finish: vec4f,
+    @location(6) @interpolate(flat) opacity: vec2f,
 }
 
 // The rows of a texture's transform; the first ends with the number of the set of coordinates.
@@ -61,6 +64,7 @@ fn fragment_of(vertex: Vertex, placement: Placement, paint: Paint, clip_from_wor
         vertex.color * paint.base_color,
         paint.emissive,
         paint.finish,
+        paint.opacity,
     );
 }
 
@@ -94,11 +98,15 @@ fn base_color(in: Fragment) -> vec4f {
     return in.color;
 }
 
+// 1 on the side of a triangle that its normals are on, and -1 on its back.
+fn side_seen(in: Fragment, front: bool) -> f32 {
+    return select(-1.0, 1.0, front == (in.normal.w > 0.0));
+}
+
 // Faces the eye's side of the triangle; without normals it is the triangle's own.
 fn surface_normal(in: Fragment, front: bool) -> vec3f {
     let flat = unit(cross(unit(dpdy(in.position)), unit(dpdx(in.position))));
-    let side = select(-1.0, 1.0, front == (in.normal.w > 0.0));
-    return select(flat, unit(in.normal.xyz) * side, dot(in.normal.xyz, in.normal.xyz) > 1e-8);
+    return select(flat, unit(in.normal.xyz) * side_seen(in, front), dot(in.normal.xyz, in.normal.xyz) > 1e-8);
 }
 
 // The tangents come from how the coordinates change across the triangle, so meshes need none.
@@ -125,7 +133,8 @@ fn lit_color(in: Fragment, front: bool, albedo: vec3f) -> vec3f {
         roughness *= packed.g;
         let uv = mapped(in.uvs, mappings[2]);
         let bump = textureSample(normal_map, normal_sampler, uv).xyz * 2.0 - 1.0;
-        normal = bumped(normal, in.position, uv, vec3f(bump.xy * in.finish.z, bump.z));
+        // On the back of a face the whole mapped normal is reversed, and `normal` has been already.
+        normal = bumped(normal, in.position, uv, vec3f(bump.xy * in.finish.z * side_seen(in, front), bump.z));
         let openness = textureSample(occlusion_map, occlusion_sampler, mapped(in.uvs, mappings[3])).r;
         occlusion = mix(1.0, openness, in.finish.w);
         emissive *= textureSample(emissive_map, emissive_sampler, mapped(in.uvs, mappings[4])).rgb;
@@ -150,7 +159,7 @@ fn mesh_fragment(in: Fragment, @builtin(front_facing) front: bool) -> @location(
         discard;
     }
     color = mix(color, GROUND, select(0.0, SUNKEN, sunken));
-    return vec4f(encode(color), select(1.0, saturate(base.a), BLENDED));
+    return vec4f(encode(color), select(1.0, saturate(base.a) * in.opacity.x + in.opacity.y, BLENDED));
 }
 
 @fragment

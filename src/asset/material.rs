@@ -10,6 +10,8 @@ pub(crate) struct Material {
     /// Indexed by [`TextureSlot`].
     pub textures: [Option<TextureRef>; TextureSlot::ALL.len()],
     pub alpha_mode: AlphaMode,
+    /// How much light passes through what the alpha mode leaves of the surface, from 0 to 1.
+    pub transmission: f32,
     pub double_sided: bool,
     pub unlit: bool,
 }
@@ -21,10 +23,15 @@ impl Default for Material {
             factors: Factor::ALL.map(Factor::default_value),
             textures: Default::default(),
             alpha_mode: AlphaMode::Opaque,
+            transmission: 0.0,
             double_sided: false,
             unlit: false,
         }
     }
+}
+
+pub(crate) fn linear_from_srgb(channel: f32) -> f32 {
+    if channel <= 0.04045 { channel / 12.92 } else { libm::powf((channel + 0.055) / 1.055, 2.4) }
 }
 
 /// A number or colour of a material that a clip can animate.

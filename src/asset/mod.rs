@@ -28,7 +28,7 @@ pub(crate) use file::{ClipData, Light, LightKind, ModelFile, Node, Skin};
 pub(crate) use glb::{Figure, write_glb};
 pub use import::Files;
 pub(crate) use import::{Disk, ImportOptions, import, is_model_path, split_model_name};
-pub(crate) use material::{AlphaMode, Factor, Material, Texture, TextureRef, TextureSlot, Wrap};
+pub(crate) use material::{AlphaMode, Factor, Material, Texture, TextureRef, TextureSlot, Wrap, linear_from_srgb};
 pub(crate) use mesh::{Mesh, MorphTarget, Primitive, Topology};
 pub use model::{
     Additive, Assets, BlendBy, BlendChild, BlendOptions, Clip, ClipEvent, ClipOptions, ClipRootMotion, ClipSource,

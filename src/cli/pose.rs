@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use glam::{Affine3A, Mat4, Vec3};
 use serde::Serialize;
 
-use crate::asset::{self, ClipData, Disk, Keys, ModelFile, Property};
+use crate::asset::{self, ClipData, Disk, ImportOptions, Keys, ModelFile, Property};
 use crate::error::{Error, Result};
 use crate::host::ModelName;
 use crate::pose::{Kernels, PackedClip, Pose, RotationMode, model_matrices};
@@ -60,7 +60,8 @@ struct MeshJson<'a> {
 }
 
 pub(super) fn run(args: &Args) -> Result<ExitCode> {
-    let file = ModelName::of(&args.model).import(&Disk)?;
+    let prints_vertices = args.vertices || args.gpu;
+    let file = ModelName::of(&args.model).import_with(&ImportOptions::as_stored(prints_vertices), &Disk)?;
     let rest = ClipData::default();
     let clip = match &args.clip {
         Some(name) => file.find_clip(name).ok_or_else(|| {
@@ -80,7 +81,7 @@ pub(super) fn run(args: &Args) -> Result<ExitCode> {
             let sample = sample(&file, clip, &packed, (time as f32).clamp(0.0, clip.duration));
             write!(out, "{{\"time\":{},\"nodes\":", serde_json::json!(time))?;
             write_list(out, &in_file_order, |out, &node| write_node(out, &file, &sample, node))?;
-            if args.vertices || args.gpu {
+            if prints_vertices {
                 write!(out, ",\"meshes\":")?;
                 let parts = in_file_order
                     .iter()

@@ -93,7 +93,11 @@ impl<'a> ModelName<'a> {
     }
 
     pub fn import(self, files: &dyn Files) -> Result<ModelFile> {
-        let file = import(self.path, &ImportOptions::default(), files)?;
+        self.import_with(&ImportOptions::default(), files)
+    }
+
+    pub fn import_with(self, options: &ImportOptions, files: &dyn Files) -> Result<ModelFile> {
+        let file = import(self.path, options, files)?;
         let Some(node) = self.node else { return Ok(file) };
         Ok(file.subtree(file.skeleton.find(node).map_err(|error| error.in_file(self.path))?))
     }

@@ -22,6 +22,9 @@ const DEPTH_SLICES: usize = 64;
 const SOLID_ALPHA: f32 = 0.99;
 /// A blended surface at least this dense casts a shadow.
 const SHADOW_ALPHA: f32 = 0.5;
+/// Blending stands in for refraction, so that a cornea or a visor does not hide what is behind it. This is the opacity
+/// of a surface that transmits all light, at which its highlights still show.
+const GLASS_OPACITY: f32 = 0.2;
 
 /// `Placement` in `skin.wgsl`.
 #[repr(C)]
@@ -49,12 +52,14 @@ pub(super) struct Record {
     alpha_cutoff: f32,
     finish: [f32; 4],
     cascade: u32,
+    /// A blended fragment's opacity is its alpha times the first, plus the second.
+    opacity: [f32; 2],
 }
 
 impl Record {
-    pub const ATTRIBUTES: [wgpu::VertexAttribute; 8] = wgpu::vertex_attr_array![
+    pub const ATTRIBUTES: [wgpu::VertexAttribute; 9] = wgpu::vertex_attr_array![
         5 => Float32x4, 6 => Float32x4, 7 => Float32x4, 8 => Uint32x4,
-        9 => Float32x4, 10 => Float32x4, 11 => Float32x4, 12 => Uint32,
+        9 => Float32x4, 10 => Float32x4, 11 => Float32x4, 12 => Uint32, 13 => Float32x2,
     ];
 
     fn new(placement: Placement, material: &Material) -> Self {
@@ -64,6 +69,7 @@ impl Record {
         if material.textures[TextureSlot::Normal as usize].is_none() {
             finish[2] = 0.0;
         }
+        let opacity = 1.0 - (1.0 - GLASS_OPACITY) * material.transmission;
         Self {
             placement,
             base_color: factor(Factor::BaseColor).into(),
@@ -71,6 +77,7 @@ impl Record {
             alpha_cutoff: factor(Factor::AlphaCutoff).x,
             finish,
             cascade: 0,
+            opacity: if material.alpha_mode == AlphaMode::Blend { [opacity, 0.0] } else { [0.0, opacity] },
         }
     }
 }
@@ -193,10 +200,14 @@ impl Batches {
         let textured = |pipeline| State { pipeline, textures, geometry, detail };
         let [base_color_map, detail_maps @ ..] = material.textures.map(|texture| texture.is_some());
         let unlit = material.unlit || (!triangles && primitive.normals.is_empty());
-        let (mode, alpha) = (material.alpha_mode, record.base_color[3]);
-        let blended = mode == AlphaMode::Blend;
+        let (mode, [per_alpha, constant]) = (material.alpha_mode, record.opacity);
+        let alpha = record.base_color[3] * per_alpha + constant;
+        let blended = mode == AlphaMode::Blend || material.transmission > 0.0;
         let cut_out = mode != AlphaMode::Opaque;
-        let cut_at = |cutoff| Record { alpha_cutoff: if blended { cutoff } else { record.alpha_cutoff }, ..record };
+        let cut_at = |opacity: f32| match mode {
+            AlphaMode::Blend => Record { alpha_cutoff: opacity / per_alpha, ..record },
+            AlphaMode::Mask | AlphaMode::Opaque => record,
+        };
 
         for cascade in cascades.filter(|_| !blended || alpha >= SHADOW_ALPHA) {
             let caster = PipelineKey { program: Program::Shadow, cull: Cull::Neither, ..bare };
@@ -213,7 +224,8 @@ impl Batches {
             self.push(Phase::Opaque, textured(PipelineKey { cut_out, ..shaded }), depth, cut_at(SOLID_ALPHA));
         }
         if seen && blended {
-            self.push(Phase::Translucent, textured(PipelineKey { blended, ..shaded }), -depth, record);
+            let pipeline = PipelineKey { blended, cut_out: mode == AlphaMode::Mask, ..shaded };
+            self.push(Phase::Translucent, textured(pipeline), -depth, record);
         }
         Ok(())
     }

@@ -7,7 +7,7 @@ use glam::{Vec3, Vec4};
 use image::{Rgba, RgbaImage};
 
 use crate::asset::Texture;
-use crate::world::scene::linear_from_srgb;
+use crate::asset::linear_from_srgb;
 
 /// The most that decoding one image may allocate.
 const DECODED_BYTES: u64 = 1 << 30;

@@ -4,7 +4,8 @@ use glam::{Affine3A, Vec2, Vec3, Vec4};
 use rustc_hash::FxHashMap;
 
 use super::{affine, node_index, vec3, vec4};
-use crate::asset::import::{Draft, DraftSkin, INSTANCE_BYTES, Influences, Source, check_morph_count, mend_attributes};
+use crate::asset::import::{Draft, DraftSkin, INSTANCE_BYTES, Influences, Repairs, Source, check_morph_count};
+use crate::asset::material::linear_from_srgb;
 use crate::asset::{Material, Mesh, MorphTarget, Primitive, TextureSlot};
 use crate::error::{Result, bail};
 use crate::pose::PaletteEntry;
@@ -136,6 +137,7 @@ fn read_mesh(
     }
 
     let mut primitives = Vec::new();
+    let mut repairs = Repairs::default();
     // For each control point, the primitives and vertices that were made from it.
     let mut copies: Vec<smallvec::SmallVec<[(u32, u32); 2]>> = vec![Default::default(); mesh.num_vertices];
     let joints = cluster_count(mesh) as u32;
@@ -152,14 +154,15 @@ fn read_mesh(
             source.reserve(count, size_of::<(u32, f32)>())?;
             let mut influences = Influences::default();
             points.iter().try_for_each(|&point| influences.push(weights(mesh, point), joints))?;
-            influences.finish(&mut primitive, name, source);
+            influences.finish(&mut primitive, &mut repairs);
         }
         primitives.push(primitive);
     }
     for (target, shape) in channels.iter().flat_map(|morph| &morph.channel.keyframes).enumerate() {
         add_morph(&mut primitives, target, &shape.shape, &copies, source)?;
     }
-    primitives.iter_mut().for_each(|primitive| mend_attributes(primitive, name, source));
+    primitives.iter_mut().for_each(|primitive| repairs.mend_attributes(primitive));
+    repairs.report(name, source);
     Ok(Mesh { name: name.to_owned(), primitives, morph_names })
 }
 
@@ -192,7 +195,9 @@ fn triangles(mesh: &ufbx::Mesh, part: &ufbx::MeshPart, corners: &mut [u32]) -> R
                 points.push(point);
                 primitive.positions.push(vec3(position));
                 primitive.normals.push(normal);
-                primitive.colors.extend(mesh.vertex_color.exists.then_some(color));
+                // FBX names no colour space, and modelling tools write colours as they show them: in sRGB.
+                let linear = || color.truncate().map(linear_from_srgb).extend(color.w);
+                primitive.colors.extend(mesh.vertex_color.exists.then(linear));
                 primitive.uvs.iter_mut().zip(uvs).take(mesh.uv_sets.len()).for_each(|(set, uv)| set.push(uv));
                 points.len() as u32 - 1
             });

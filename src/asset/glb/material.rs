@@ -51,6 +51,10 @@ impl Writer {
         if material.unlit {
             json["extensions"][self.document.uses("KHR_materials_unlit")] = json!({});
         }
+        if material.transmission > 0.0 {
+            let extension = self.document.uses("KHR_materials_transmission");
+            json["extensions"][extension] = json!({ "transmissionFactor": material.transmission });
+        }
         match material.alpha_mode {
             AlphaMode::Opaque => {}
             AlphaMode::Blend => json["alphaMode"] = "BLEND".into(),

@@ -89,6 +89,11 @@ impl Accessor {
         })
     }
 
+    pub fn check_width(&self, width: usize) -> Result<()> {
+        ensure!(self.width()? == width, "it is a {}, but {width} numbers an element are needed", self.shape);
+        Ok(())
+    }
+
     pub fn normalize(&self, numbers: &mut [f32], integers: Integers) -> Result<()> {
         let component = Component::from_code(self.component_type.0)?;
         if component != Component::F32 && (self.normalized || integers == Integers::Normalized) {
@@ -130,11 +135,7 @@ impl Reader<'_> {
     pub fn numbers<T: Number>(&self, link: Link, width: usize) -> Result<Vec<T>> {
         let (index, accessor) = pick(&self.document.accessors, link, "accessor")?;
         let read = || {
-            ensure!(
-                accessor.width()? == width,
-                "it is a {}, but {width} numbers an element are needed",
-                accessor.shape
-            );
+            accessor.check_width(width)?;
             let component = Component::from_code(accessor.component_type.0)?;
             let count = accessor.count.0;
             let mut numbers = match accessor.buffer_view.0 {
@@ -168,6 +169,18 @@ impl Reader<'_> {
 
     /// `count` elements out of a view.
     fn run<T: Number>(&self, view: Link, offset: usize, count: usize, width: usize, of: Component) -> Result<Vec<T>> {
+        Ok(self.elements(view, offset, count, width, of)?.decode(0..count))
+    }
+
+    /// Checks that a view holds `count` elements.
+    pub fn elements(
+        &self,
+        view: Link,
+        offset: usize,
+        count: usize,
+        width: usize,
+        of: Component,
+    ) -> Result<Elements<'_>> {
         let (bytes, stride) = self.buffers.view(view)?;
         let size = width * of.size();
         let stride = stride.unwrap_or(size);
@@ -176,26 +189,41 @@ impl Reader<'_> {
         let Some(bytes) = bytes.get(offset..).and_then(|rest| rest.get(..span)) else {
             bail!("{count} elements at byte {offset} are out of range: its buffer view has {} bytes", bytes.len());
         };
-        Ok(match of {
-            Component::I8 => convert(bytes, stride, width, i8::from_le_bytes),
-            Component::U8 => convert(bytes, stride, width, u8::from_le_bytes),
-            Component::I16 => convert(bytes, stride, width, i16::from_le_bytes),
-            Component::U16 => convert(bytes, stride, width, u16::from_le_bytes),
-            Component::U32 => convert(bytes, stride, width, u32::from_le_bytes),
-            Component::F32 => convert(bytes, stride, width, f32::from_le_bytes),
-        })
+        Ok(Elements { bytes, stride, width, component: of })
     }
 }
 
-fn convert<T: Number, S: Into<f64>, const SIZE: usize>(
-    bytes: &[u8],
+/// An accessor's elements, as they are stored.
+pub(super) struct Elements<'a> {
+    bytes: &'a [u8],
     stride: usize,
     width: usize,
-    decode: impl Fn([u8; SIZE]) -> S,
-) -> Vec<T> {
-    let mut numbers = Vec::with_capacity(bytes.len().div_ceil(stride) * width);
-    for element in bytes.chunks(stride) {
-        numbers.extend(element.as_chunks().0[..width].iter().map(|&stored| T::from_stored(decode(stored).into())));
+    component: Component,
+}
+
+impl Elements<'_> {
+    /// The numbers of these elements, which must be in range.
+    pub fn decode<T: Number>(&self, wanted: impl ExactSizeIterator<Item = usize>) -> Vec<T> {
+        match self.component {
+            Component::I8 => self.convert(wanted, i8::from_le_bytes),
+            Component::U8 => self.convert(wanted, u8::from_le_bytes),
+            Component::I16 => self.convert(wanted, i16::from_le_bytes),
+            Component::U16 => self.convert(wanted, u16::from_le_bytes),
+            Component::U32 => self.convert(wanted, u32::from_le_bytes),
+            Component::F32 => self.convert(wanted, f32::from_le_bytes),
+        }
     }
-    numbers
+
+    fn convert<T: Number, S: Into<f64>, const SIZE: usize>(
+        &self,
+        wanted: impl ExactSizeIterator<Item = usize>,
+        decode: impl Fn([u8; SIZE]) -> S,
+    ) -> Vec<T> {
+        let mut numbers = Vec::with_capacity(wanted.len() * self.width);
+        for element in wanted {
+            let stored = &self.bytes[element * self.stride..].as_chunks().0[..self.width];
+            numbers.extend(stored.iter().map(|&stored| T::from_stored(decode(stored).into())));
+        }
+        numbers
+    }
 }

@@ -36,6 +36,13 @@ impl Reader<'_> {
         Ok((materials, textures))
     }
 
+    /// Whether a material is VRM's toon shader. VRM 0 says so in a list of its own, in the order of the materials.
+    pub fn is_mtoon(&self, material: usize) -> bool {
+        let vrm_0_shader = &self.document.extensions.vrm_0["materialProperties"][material]["shader"];
+        self.document.materials.get(material).is_some_and(|json| json.extensions.mtoon.is_some())
+            || vrm_0_shader.as_str().is_some_and(|shader| shader.contains("MToon"))
+    }
+
     fn texture(&self, json: &schema::Texture, images: &mut [Option<Result<Image>>]) -> Result<Texture> {
         // An extension names an image in another format; the plain source, if there is one, is its fallback.
         let mut others = json.extensions.values().filter_map(|extension| extension["source"].as_u64());
@@ -105,10 +112,8 @@ impl Reader<'_> {
             surface = from_specular_glossiness(old);
         }
         let glass = &extensions.transmission;
-        if glass.transmission_factor > 0.0 && glass.transmission_texture.is_none() {
-            // Blending stands in for refraction, so that a cornea or a visor does not hide what is behind it.
-            surface.color.w *= 1.0 - 0.8 * glass.transmission_factor.min(1.0);
-            material.alpha_mode = AlphaMode::Blend;
+        if glass.transmission_texture.is_none() {
+            material.transmission = glass.transmission_factor.clamp(0.0, 1.0);
         }
         material.factors[Factor::BaseColor as usize] = surface.color;
         material.factors[Factor::Emissive as usize] = Vec3::from(json.emissive_factor).extend(0.0);

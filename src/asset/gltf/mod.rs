@@ -12,10 +12,12 @@ mod material;
 mod mesh;
 mod node;
 mod schema;
+mod subset;
 
 use self::buffers::Buffers;
 use self::schema::{Document, Link};
-use super::import::{Draft, Source, check_node_count};
+use self::subset::SharedLists;
+use super::import::{Draft, ImportOptions, Source, check_node_count};
 use crate::error::{Error, Result, ensure};
 use crate::text::shortened;
 
@@ -47,15 +49,18 @@ const SUPPORTED: [&str; 17] = [
 struct Reader<'a> {
     document: &'a Document,
     buffers: Buffers<'a>,
+    shared: SharedLists,
     source: &'a Source<'a>,
 }
 
-pub(super) fn read(bytes: &[u8], source: &Source) -> Result<Draft> {
+pub(super) fn read(bytes: &[u8], options: &ImportOptions, source: &Source) -> Result<Draft> {
     let (document, binary) = container::open(bytes, source)?;
     check_extensions(&document, source)?;
     check_node_count(document.nodes.len())?;
-    let reader = Reader { document: &document, buffers: Buffers::new(&document, binary, source)?, source };
-    // Everything is counted against the size limit before anything is decoded.
+    let shared = if options.whole_vertex_lists { SharedLists::default() } else { SharedLists::of(&document) };
+    let reader = Reader { document: &document, buffers: Buffers::new(&document, binary, source)?, shared, source };
+    // Everything is counted against the size limit before anything is decoded, except shared vertices: their number
+    // is known only once a primitive's indices have been read.
     reader.reserve_meshes()?;
     let mut draft = Draft { nodes: reader.nodes()?, ..Draft::default() };
     let targets = reader.reserve_animations(&draft.nodes)?;

@@ -195,6 +195,7 @@ objects! {
     }
     MaterialExtensions {
         #[serde(rename = "KHR_materials_unlit")] unlit: Option<serde::de::IgnoredAny>,
+        #[serde(rename = "VRMC_materials_mtoon")] mtoon: Option<serde::de::IgnoredAny>,
         #[serde(rename = "KHR_materials_emissive_strength")] emissive: EmissiveStrength,
         #[serde(rename = "KHR_materials_transmission")] transmission: Transmission,
         #[serde(rename = "KHR_materials_pbrSpecularGlossiness")] specular_glossiness: Option<Box<SpecularGlossiness>>,

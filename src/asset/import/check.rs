@@ -59,7 +59,9 @@ fn check_node(file: &ModelFile, index: usize, joints_needed: &[usize]) -> Result
         needed - 1
     );
     ensure!(joints > 0 && node.palette.end <= file.palette.len(), "its joints are out of range");
-    let agrees = |primitive: &Primitive| primitive.influences.is_empty() == node.skin.is_none();
+    let agrees = |primitive: &Primitive| {
+        primitive.positions.is_empty() || primitive.influences.is_empty() == node.skin.is_none()
+    };
     ensure!(mesh.primitives.iter().all(agrees), "its mesh's weights do not match its skin");
     Ok(())
 }

@@ -124,17 +124,19 @@ impl Draft {
         }
     }
 
-    /// Sees to it that a node has a skin exactly when every primitive of its mesh has weights.
+    /// Sees to it that a node has a skin exactly when every vertex of its mesh has weights.
     fn match_meshes_to_skins(&mut self, source: &Source) -> Result<()> {
         let weighted = |mesh: &Mesh| mesh.primitives.iter().filter(|part| !part.influences.is_empty()).count();
         let weighted: Vec<usize> = self.meshes.iter().map(weighted).collect();
+        let filled = |mesh: &Mesh| mesh.primitives.iter().filter(|part| !part.positions.is_empty()).count();
+        let filled: Vec<usize> = self.meshes.iter().map(filled).collect();
         let mut rigid_copies = FxHashMap::default();
         for (index, node) in self.nodes.iter_mut().enumerate() {
             let Some(mesh) = node.mesh.filter(|&mesh| weighted[mesh] > 0) else {
                 node.skin = None;
                 continue;
             };
-            if node.skin.is_some() && weighted[mesh] == self.meshes[mesh].primitives.len() {
+            if node.skin.is_some() && weighted[mesh] == filled[mesh] {
                 continue;
             }
             if let (None, Some(&copy)) = (node.skin, rigid_copies.get(&mesh)) {

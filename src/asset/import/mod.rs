@@ -28,7 +28,7 @@ pub(crate) use files::Disk;
 pub use files::Files;
 pub(super) use source::{INSTANCE_BYTES, MAX_DECODED, Source, TRACK_BYTES, check_morph_count, check_node_count};
 pub(super) use texture::Image;
-pub(super) use vertices::{Influences, mend_attributes};
+pub(super) use vertices::{Influences, Repairs};
 
 use super::ModelFile;
 use crate::error::{Error, Result, bail, ensure};
@@ -42,6 +42,8 @@ pub(crate) struct ImportOptions {
     forward: Vec3,
     /// Names of nodes to drop, in which `*` stands for any text.
     skip: Vec<String>,
+    /// Whether each primitive keeps all of a vertex list that it shares, and not only the vertices that it uses.
+    pub(super) whole_vertex_lists: bool,
 }
 
 impl ImportOptions {
@@ -50,13 +52,19 @@ impl ImportOptions {
         ensure!((scale as f32).is_normal(), "a scale of {scale:e} is out of range");
         let level = forward.try_normalize().filter(|forward| forward.y.abs() < 1e-4);
         let Some(forward) = level else { bail!("forward must be a direction along the ground, not {forward}") };
-        Ok(Self { scale: scale as f32, forward, skip })
+        Ok(Self { scale: scale as f32, forward, skip, whole_vertex_lists: false })
+    }
+
+    /// Changes nothing, so that nodes and vertices can be compared with another reader's.
+    #[cfg(any(test, feature = "cli"))]
+    pub fn as_stored(whole_vertex_lists: bool) -> Self {
+        Self { whole_vertex_lists, ..Self::default() }
     }
 }
 
 impl Default for ImportOptions {
     fn default() -> Self {
-        Self { scale: 1.0, forward: Vec3::Z, skip: Vec::new() }
+        Self { scale: 1.0, forward: Vec3::Z, skip: Vec::new(), whole_vertex_lists: false }
     }
 }
 
@@ -87,7 +95,7 @@ fn read(path: &Path, options: &ImportOptions, files: &dyn Files) -> Result<Model
     let source = Source::new(path, files);
     let bytes = source.read_model()?;
     let draft = match Format::of(path, &bytes)? {
-        Format::Gltf => super::gltf::read(&bytes, &source)?,
+        Format::Gltf => super::gltf::read(&bytes, options, &source)?,
         #[cfg(feature = "fbx")]
         Format::Fbx => super::fbx::read(&bytes, &source)?,
         #[cfg(not(feature = "fbx"))]

@@ -43,8 +43,50 @@ impl Influences {
         Ok(())
     }
 
-    pub fn finish(mut self, primitive: &mut Primitive, mesh: &str, source: &Source) {
-        let total = self.starts.len();
+    pub fn finish(mut self, primitive: &mut Primitive, repairs: &mut Repairs) {
+        repairs.skinned += self.starts.len();
+        repairs.unweighted += self.unweighted;
+        repairs.unnormalised += self.unnormalised;
+        self.starts.push(self.influences.len() as u32);
+        self.influences.shrink_to_fit();
+        primitive.influence_starts = self.starts;
+        primitive.influences = self.influences;
+    }
+}
+
+/// Counts what was mended in a mesh's primitives, so that each fault gets one warning for the whole mesh.
+#[derive(Default)]
+pub(crate) struct Repairs {
+    skinned: usize,
+    unweighted: usize,
+    unnormalised: usize,
+    not_finite: usize,
+}
+
+impl Repairs {
+    /// Makes normals unit length, and replaces the NaNs that exporters leave on degenerate faces.
+    pub fn mend_attributes(&mut self, primitive: &mut Primitive) {
+        fn replace<T: Copy>(values: &mut [T], is_finite: fn(T) -> bool, good: T) -> usize {
+            values.iter_mut().filter(|value| !is_finite(**value)).map(|value| *value = good).count()
+        }
+        let mut replaced = replace(&mut primitive.normals, Vec3::is_finite, Vec3::Y);
+        replaced += replace(&mut primitive.colors, Vec4::is_finite, Vec4::ONE);
+        for uvs in &mut primitive.uvs {
+            replaced += replace(uvs, Vec2::is_finite, Vec2::ZERO);
+        }
+        for morph in &mut primitive.morphs {
+            replaced += replace(&mut morph.normals, Vec3::is_finite, Vec3::ZERO);
+        }
+        self.not_finite += replaced;
+        if primitive.normals.iter().all(|&normal| normal == Vec3::ZERO) {
+            primitive.normals = Vec::new();
+            primitive.morphs.iter_mut().for_each(|morph| morph.normals = Vec::new());
+        }
+        primitive.normals.iter_mut().for_each(|normal| *normal = normal.normalize_or(Vec3::Y));
+    }
+
+    pub fn report(self, mesh: &str, source: &Source) {
+        let total = self.skinned;
         if let count @ 1.. = self.unweighted {
             source.warn(format!(
                 "mesh \"{mesh}\": {count} of {total} vertices have zero skin weights, so each follows a single \
@@ -57,32 +99,8 @@ impl Influences {
                  their sum; normalise the weights before exporting"
             ));
         }
-        self.starts.push(self.influences.len() as u32);
-        self.influences.shrink_to_fit();
-        primitive.influence_starts = self.starts;
-        primitive.influences = self.influences;
+        if let count @ 1.. = self.not_finite {
+            source.warn(format!("mesh \"{mesh}\": {count} normals, colours or UVs are not finite, and were replaced"));
+        }
     }
-}
-
-/// Makes normals unit length, and replaces the NaNs that exporters leave on degenerate faces.
-pub(crate) fn mend_attributes(primitive: &mut Primitive, mesh: &str, source: &Source) {
-    fn replace<T: Copy>(values: &mut [T], is_finite: fn(T) -> bool, good: T) -> usize {
-        values.iter_mut().filter(|value| !is_finite(**value)).map(|value| *value = good).count()
-    }
-    let mut replaced = replace(&mut primitive.normals, Vec3::is_finite, Vec3::Y);
-    replaced += replace(&mut primitive.colors, Vec4::is_finite, Vec4::ONE);
-    for uvs in &mut primitive.uvs {
-        replaced += replace(uvs, Vec2::is_finite, Vec2::ZERO);
-    }
-    for morph in &mut primitive.morphs {
-        replaced += replace(&mut morph.normals, Vec3::is_finite, Vec3::ZERO);
-    }
-    if replaced > 0 {
-        source.warn(format!("mesh \"{mesh}\": {replaced} normals, colours or UVs are not finite, and were replaced"));
-    }
-    if primitive.normals.iter().all(|&normal| normal == Vec3::ZERO) {
-        primitive.normals = Vec::new();
-        primitive.morphs.iter_mut().for_each(|morph| morph.normals = Vec::new());
-    }
-    primitive.normals.iter_mut().for_each(|normal| *normal = normal.normalize_or(Vec3::Y));
 }

@@ -39,7 +39,7 @@ impl Looks {
         let mut bytes = 0;
         for (&(node, primitive), factors) in &mut self.factors {
             let (first, now) = (&self.first[node][primitive], material(actor, node, primitive));
-            let keyless = |of: &Material| (of.textures, of.alpha_mode, of.double_sided, of.unlit);
+            let keyless = |of: &Material| (of.textures, of.alpha_mode, of.transmission, of.double_sided, of.unlit);
             self.changes_otherwise |= keyless(&now) != keyless(first);
             for (factor, series) in factors.iter_mut().enumerate() {
                 if let (Some(before), None) = (before, series.last()) {

@@ -66,6 +66,40 @@ fn a_normal_map_tilts_the_light_as_a_normal_would() {
 }
 
 #[test]
+fn the_back_of_a_face_has_the_whole_mapped_normal_reversed() {
+    let Some(mut offscreen) = offscreen() else { return };
+    let normal = Vec3::new(0.48, 0.36, 0.8);
+    let texel = ((normal + 1.0) * 127.5).round().extend(255.0).to_array().map(|channel| channel as u8);
+    let material = || Material { double_sided: true, ..matte() };
+    let turned = Affine3A::from_rotation_y(std::f32::consts::PI);
+    for joint in [turned, turned * Affine3A::from_scale(Vec3::new(-1.0, 1.0, 1.0))] {
+        let mapped = posed(textured(material(), TextureSlot::Normal, &[texel]), &[joint]);
+        let tilted = posed(model(Primitive { normals: vec![normal; 4], ..square() }, material()), &[joint]);
+        let [mapped, tilted] = [mapped, tilted].map(|scene| color_at(&mut offscreen, &scene, Vec3::ZERO));
+        assert!(difference(mapped, tilted) <= 2, "{mapped:?} {tilted:?}");
+    }
+}
+
+#[test]
+fn transmission_thins_only_what_the_alpha_mode_leaves() {
+    let Some(mut offscreen) = offscreen() else { return };
+    let behind = Arc::new(model(square(), unlit(BLUE)));
+    let mut red_over_blue = |alpha_mode, alpha: f32, transmission| {
+        let mut glass = Material { alpha_mode, transmission, ..unlit(RED) };
+        glass.factors[Factor::BaseColor as usize].w = alpha;
+        let mut scene = at_rest(model(square(), glass));
+        place(&mut scene, &behind, Vec3::NEG_Z, &[]);
+        color_at(&mut offscreen, &scene, Vec3::ZERO)
+    };
+    let thinned = red_over_blue(AlphaMode::Blend, 0.6, 0.0);
+    assert_eq!(red_over_blue(AlphaMode::Mask, 0.4, 0.5), BLUE);
+    for (mode, alpha) in [(AlphaMode::Mask, 0.7), (AlphaMode::Opaque, 0.0), (AlphaMode::Blend, 1.0)] {
+        assert!(difference(red_over_blue(mode, alpha, 0.5), thinned) <= 1, "{mode:?}");
+    }
+    assert!(difference(red_over_blue(AlphaMode::Blend, 0.5, 0.5), red_over_blue(AlphaMode::Blend, 0.3, 0.0)) <= 1);
+}
+
+#[test]
 fn vertex_colours_lines_and_points_show() {
     let Some(mut offscreen) = offscreen() else { return };
     for topology in [Topology::Triangles, Topology::Lines, Topology::Points] {

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use glam::{Affine3A, Vec4};
 use smallvec::SmallVec;
 
-use super::{Bounds, Instance, PaletteRef, Scene, SkeletonStyle, Viewpoint, linear_from_srgb};
+use super::{Bounds, Instance, PaletteRef, Scene, SkeletonStyle, Viewpoint};
 use crate::animator::ActorId;
+use crate::asset::linear_from_srgb;
 use crate::asset::{Property, Value};
 use crate::error::Result;
 use crate::pose::{HierarchyScratch, LANES, Pose, model_matrices};

@@ -110,10 +110,6 @@ const BOX_COLOR: Vec4 = Vec4::new(0.27, 0.275, 0.29, 1.0);
 /// How far a framed subject may sway without moving the camera, as a share of its radius.
 const SLACK: f32 = 0.06;
 
-pub(crate) fn linear_from_srgb(channel: f32) -> f32 {
-    if channel <= 0.04045 { channel / 12.92 } else { libm::powf((channel + 0.055) / 1.055, 2.4) }
-}
-
 impl Scene {
     /// Empties it for the next frame, keeping the camera and the memory.
     pub(crate) fn clear(&mut self) {

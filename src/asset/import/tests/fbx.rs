@@ -175,12 +175,15 @@ fn vertex_colours_show_only_where_they_can_be_paint() {
         );
         let text = QUAD.replace("LayerElementUV", &layer);
         let file = load_with(&[("m.fbx", text.as_bytes()), (texture, &png())], &ImportOptions::default()).unwrap();
-        file.meshes[0].primitives[0].colors.len()
+        file.meshes[0].primitives[0].colors.clone()
     };
     assert_eq!(
-        [colors("1,0,0,1", "other.png"), colors("1,0,0,1", "cloth.png"), colors("0,0,0,1", "other.png")],
+        [colors("1,0,0,1", "other.png"), colors("1,0,0,1", "cloth.png"), colors("0,0,0,1", "other.png")]
+            .map(|all| all.len()),
         [4, 0, 0]
     );
+    let linear = colors("1,0.5,0,0.5", "other.png")[0];
+    assert!(linear.abs_diff_eq(glam::Vec4::new(1.0, 0.214, 0.0, 0.5), 1e-3), "{linear}");
 }
 
 #[test]

@@ -220,3 +220,19 @@ fn slots_may_be_text_on_the_scene() {
     gltf.json["scenes"] = json!([{ "extras": { "sinew": r#"{ "slots": { "lean": {} } }"# } }]);
     assert_eq!(gltf.load().unwrap().slots, Some(json!({ "lean": {} })));
 }
+
+#[test]
+fn mtoon_has_no_vertex_colours() {
+    let colors = |material: serde_json::Value, vrm_0_shader: &str| {
+        let mut gltf = Gltf::new(json!([{}]));
+        let colors = gltf.floats(&[[0.0; 3]; 3]);
+        let primitive = gltf.mesh(0, &TRIANGLE);
+        (primitive["attributes"]["COLOR_0"], primitive["material"]) = (json!(colors), json!(0));
+        gltf.push("materials", material);
+        gltf.json["extensions"] = json!({ "VRM": { "materialProperties": [{ "shader": vrm_0_shader }] } });
+        gltf.load().unwrap().meshes[0].primitives[0].colors.len()
+    };
+    assert_eq!(colors(json!({ "extensions": { "VRMC_materials_mtoon": {} } }), ""), 0);
+    assert_eq!(colors(json!({}), "VRM/MToon"), 0);
+    assert_eq!(colors(json!({}), "VRM_USE_GLTFSHADER"), 3);
+}

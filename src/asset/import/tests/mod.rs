@@ -8,6 +8,7 @@ mod gltf;
 #[path = "../../../../tests/all/gltf_builder.rs"]
 mod gltf_builder;
 mod options;
+mod shared_vertices;
 
 use std::io;
 use std::path::{Path, PathBuf};
