@@ -29,9 +29,10 @@ pub(crate) fn decoding_reader<R: std::io::Read>(file: R) -> encoding_rs_io::Deco
     encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file)
 }
 
-/// Spells out the control characters that a terminal would act on. Newlines and tabs stay.
+/// Spells out the control characters that a terminal would act on, and the two non-characters that XML forbids.
+/// Newlines and tabs stay.
 pub(crate) fn printable(text: &str) -> Cow<'_, str> {
-    let acts = |c: char| c.is_control() && c != '\n' && c != '\t';
+    let acts = |c: char| (c.is_control() && c != '\n' && c != '\t') || matches!(c, '\u{fffe}' | '\u{ffff}');
     if !text.contains(acts) {
         return Cow::Borrowed(text);
     }

@@ -27,7 +27,9 @@ pub(crate) use advice::{advise, lift_to_ground, likely_forward, likely_scale, re
 pub(crate) use file::{ClipData, Light, LightKind, ModelFile, Node, Skin};
 pub(crate) use glb::{Figure, write_glb};
 pub use import::Files;
-pub(crate) use import::{Disk, ImportOptions, import, is_model_path, split_model_name};
+pub(crate) use import::{
+    AnySpelling, Disk, ImportOptions, import, is_missing, is_model_content, is_model_path, split_model_name,
+};
 pub(crate) use material::{AlphaMode, Factor, Material, Texture, TextureRef, TextureSlot, Wrap, linear_from_srgb};
 pub(crate) use mesh::{Mesh, MorphTarget, Primitive, Topology};
 pub use model::{

@@ -3,15 +3,22 @@
 use std::io::BufWriter;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::atomic::Ordering;
+use std::sync::Mutex;
+use std::sync::atomic::AtomicBool;
 
-use super::engine::{catch_interrupt, exit_when_stuck};
-use super::run::{HEADLESS_SECONDS, RunInputs, at_full_speed, output_named, progress_bar};
+use indicatif::ProgressBar;
+
+use super::engine::exit_when_stuck;
+use super::run::{HEADLESS_SECONDS, NamedOutput, RunInputs, at_full_speed, output_named, progress_bar};
 use super::{note, wrong_usage};
 use crate::asset::write_glb;
-use crate::error::{Result, ensure};
-use crate::host::output::{Replacement, cannot_write};
+use crate::error::Result;
+use crate::host::output::{self, Kind, Output, cannot_write};
 use crate::host::{Baker, Launch};
+use crate::lock::lock;
+
+/// Whether the new file is in its place. It is locked while the file is put there.
+static IS_WRITTEN: Mutex<bool> = Mutex::new(false);
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -42,35 +49,55 @@ pub(super) fn run(args: &Args) -> Result<ExitCode> {
     let Args { script, output, inputs, .. } = args;
     exit_when_stuck();
     let mut session = inputs.start(Launch::file(script, inputs.engine.options())?)?;
+    let outputs = [NamedOutput { flag: "--output", path: Some(output), kind: Kind::Glb }];
+    if let Err(error) = inputs.check_outputs(&session, &outputs) {
+        return Ok(wrong_usage(error));
+    }
     let ticks = inputs.length_or(&session, HEADLESS_SECONDS);
-    let (interrupted, progress) = (catch_interrupt(), progress_bar("baking", &session, ticks));
+    let progress = progress_bar("baking", &session, ticks);
+    exit_on_interrupt(&progress);
     let mut baker = Baker::start(&session)?;
-    let code = at_full_speed(&mut session, ticks, interrupted, |session| {
+    let code = at_full_speed(&mut session, ticks, &AtomicBool::new(false), |session| {
         progress.inc(1);
         baker.add_tick(session)
     });
     progress.finish_and_clear();
     let code = code?;
-    ensure!(!interrupted.load(Ordering::Relaxed), "interrupted, so nothing was written");
     if code != ExitCode::SUCCESS {
         note("the script quit with a code other than 0, so nothing was written");
         return Ok(code);
     }
 
-    // Asked last, since a script may load a model at any time.
-    if let Some(clash) = inputs.clash(&session, &[("--output", Some(output))]) {
-        return Ok(wrong_usage(clash));
+    // Asked again, since a script may load a model at any time.
+    if let Err(error) = inputs.check_outputs(&session, &outputs) {
+        return Ok(wrong_usage(error));
     }
     let script = session.launch.subject();
     let name = args.name.clone().unwrap_or_else(|| script.file_stem().unwrap_or_default().to_string_lossy().into());
     let (figures, warnings) = baker.finish(args.reduce).map_err(|error| error.in_file(script))?;
     warnings.iter().for_each(|warning| note(format_args!("warning: {warning}")));
-    let (replacement, file) = Replacement::begin(output)?;
-    let mut out = BufWriter::new(file);
+    let mut out = BufWriter::new(Output::begin(output, Kind::Glb)?);
     write_glb(&figures, &name, &mut out).map_err(|error| cannot_write(output, error))?;
-    replacement.commit(out.into_inner().map_err(|error| cannot_write(output, error))?)?;
+    let mut file = out.into_inner().map_err(|error| cannot_write(output, error))?;
+    let mut is_written = lock(&IS_WRITTEN);
+    file.commit()?;
+    *is_written = true;
     let seconds = (f64::from(figures[0].clip.duration) * 1e3).round() / 1e3;
     let actors = if figures.len() == 1 { "1 actor".to_owned() } else { format!("{} actors", figures.len()) };
     note(format_args!("wrote {}: the clip \"{name}\", {seconds} s of {actors}", output.display()));
     Ok(code)
+}
+
+/// From now on Ctrl-C ends the process at once and leaves the old file, in whichever phase the bake is.
+fn exit_on_interrupt(progress: &ProgressBar) {
+    let progress = progress.downgrade();
+    // Without the handler Ctrl-C kills the process, which leaves the old file too.
+    drop(ctrlc::set_handler(move || {
+        let is_written = lock(&IS_WRITTEN);
+        if !*is_written {
+            progress.upgrade().iter().for_each(ProgressBar::finish_and_clear);
+            note("error: interrupted, so nothing was written");
+            output::exit(1);
+        }
+    }));
 }

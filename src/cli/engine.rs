@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use super::note;
-use crate::host::{HostOptions, check_rate};
+use crate::host::{HostOptions, check_rate, output};
 
 const MIB: u64 = 1 << 20;
 
@@ -74,7 +74,7 @@ fn seconds_in(text: &str, range: RangeInclusive<f64>) -> Result<f64, String> {
 pub(super) fn exit_when_stuck() {
     crate::script::vm::on_stuck(|error| {
         note(format_args!("error: {}", error.report()));
-        std::process::exit(1);
+        output::exit(1);
     });
 }
 
@@ -85,7 +85,7 @@ pub(super) fn catch_interrupt() -> &'static AtomicBool {
     // It fails if the handler is there already, or can't be had; Ctrl-C then does what it did.
     drop(ctrlc::set_handler(|| {
         if INTERRUPTED.swap(true, Ordering::Relaxed) {
-            std::process::exit(KILLED_BY_SIGINT);
+            output::exit(KILLED_BY_SIGINT);
         }
     }));
     &INTERRUPTED

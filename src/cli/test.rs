@@ -11,6 +11,7 @@ use super::engine::{EngineArgs, cores, parse_time_limit};
 use super::run::why_no_window;
 use super::{failure, note, print, wrong_usage};
 use crate::error::{Result, bail};
+use crate::host::output::{self, Kind};
 use crate::host::watch::Watcher;
 use crate::scenario::{Case, Onlooker, Report, Settings, Shard, Suite, Tally, Tested, discover, write_junit};
 
@@ -63,6 +64,9 @@ pub(super) fn run(args: &Args) -> Result<ExitCode> {
         update: args.update,
         jobs: args.jobs.map_or_else(cores, usize::from),
     };
+    if let Some(Err(error)) = args.junit.as_ref().map(|path| Kind::Junit.check(path)) {
+        return Ok(wrong_usage(error.during("--junit")));
+    }
     let mut files = match discover(&args.paths) {
         Ok(files) => files,
         Err(error) => return Ok(wrong_usage(error)),
@@ -164,7 +168,7 @@ fn window(title: &str) -> Result<Onlooker> {
 fn exit_with(test: Tested) {
     let duration = test.outcome.duration;
     drop(print(|out| Report::new(wants_colours(), false).end(out, &[test], duration)));
-    std::process::exit(1);
+    output::exit(1);
 }
 
 fn wants_colours() -> bool {

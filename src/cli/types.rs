@@ -3,9 +3,8 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use crate::asset::{Disk, Files};
-use crate::error::{Error, Result};
-use crate::host::output::write_whole;
+use crate::error::Result;
+use crate::host::output::{DEFINITIONS_MARK, Kind, write_whole};
 
 macro_rules! definitions {
     ($($name:literal)*) => {
@@ -14,8 +13,6 @@ macro_rules! definitions {
 }
 const DEFINITIONS: &[(&str, &str)] =
     &definitions!("actor" "feet" "machine" "math" "model" "modifiers" "playback" "preview" "scenario" "sinew");
-/// Ends each file, which tells it from a user's own of the same name.
-const MARK: &str = "-- Written by Sinew. `sinew types` replaces this file.";
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -26,15 +23,12 @@ pub(super) struct Args {
 
 /// Each file's name and text.
 pub(super) fn definitions() -> impl Iterator<Item = (&'static str, String)> {
-    DEFINITIONS.iter().map(|(name, text)| (*name, format!("{text}\n{MARK}\n")))
+    DEFINITIONS.iter().map(|(name, text)| (*name, format!("{text}\n{DEFINITIONS_MARK}\n")))
 }
 
 pub(super) fn run(Args { folder }: &Args) -> Result<ExitCode> {
-    let is_the_users = |path: &PathBuf| Disk.read(path).is_ok_and(|old| !String::from_utf8_lossy(&old).contains(MARK));
-    if let Some(path) = DEFINITIONS.iter().map(|(name, _)| folder.join(name)).find(is_the_users) {
-        return Err(Error::new("Sinew did not write this file, so it stays; choose another folder").in_file(path));
-    }
-    definitions().try_for_each(|(name, text)| write_whole(&folder.join(name), text.as_bytes()))?;
+    DEFINITIONS.iter().try_for_each(|(name, _)| Kind::Definitions.check(&folder.join(name)))?;
+    definitions().try_for_each(|(name, text)| write_whole(&folder.join(name), Kind::Definitions, text.as_bytes()))?;
     super::note(format_args!("wrote {} files in {}", DEFINITIONS.len(), folder.display()));
     Ok(ExitCode::SUCCESS)
 }

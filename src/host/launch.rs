@@ -1,5 +1,6 @@
 //! What a run starts from: a script on disk, a model to preview, or the demo.
 
+use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -129,5 +130,9 @@ impl Files for InMemory {
 
     fn can_change(&self, path: &Path) -> bool {
         self.find(path).is_none()
+    }
+
+    fn list(&self, folder: &Path) -> Vec<OsString> {
+        Disk.list(folder)
     }
 }

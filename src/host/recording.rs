@@ -3,14 +3,13 @@
 //! The text is JSON lines: a header, then one line for each thing done. A line with only a tick says that the run got
 //! that far.
 
-use std::fs::File;
 use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::output::{cannot_write, create};
+use super::output::{Kind, Output, cannot_write};
 use crate::asset::Files;
 use crate::error::{Error, Result, bail, ensure};
 use crate::text::decode;
@@ -58,7 +57,8 @@ impl Recording {
 
     /// Text that was cut short gives the run as far as it goes.
     pub fn parse(bytes: &[u8]) -> Result<Self> {
-        let text = decode(bytes).map_err(|_| not_a_recording())?;
+        let text =
+            decode(bytes).map_err(|error| if Kind::Recording.recognises(bytes) { error } else { not_a_recording() })?;
         // A power cut can leave zeros where the last writes should be.
         let text = text.trim_end_matches(|c: char| c == '\0' || c.is_whitespace());
         let mut lines = (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty()).peekable();
@@ -156,8 +156,7 @@ fn write_line(out: &mut impl Write, tick: u64, action: Option<Action>) -> io::Re
 
 /// Keeps a file up with a recording, so that after a crash it holds the tick that crashed.
 pub(super) struct Recorder {
-    file: File,
-    path: PathBuf,
+    file: Output,
     /// Whether it can be written over, as a pipe can't.
     seekable: bool,
     /// The length of the last line, if that only marks a tick and the next write should replace it.
@@ -166,16 +165,18 @@ pub(super) struct Recorder {
 }
 
 impl Recorder {
-    pub fn create(path: &Path, recording: &Recording) -> Result<Self> {
-        let mut file = create(path)?;
+    /// Also returns where the recording that it replaced now is, if there was one.
+    pub fn create(path: &Path, recording: &Recording) -> Result<(Self, Option<PathBuf>)> {
+        let mut file = Output::begin_log(path, Kind::Recording)?;
         recording.write(&mut file).map_err(|error| cannot_write(path, error))?;
-        let seekable = file.metadata().is_ok_and(|metadata| metadata.is_file());
-        Ok(Self { file, path: path.to_owned(), seekable, provisional: 0, text: Vec::new() })
+        // It takes its place now, so that it is there after a crash.
+        let backup = file.commit()?;
+        Ok((Self { seekable: file.is_seekable(), file, provisional: 0, text: Vec::new() }, backup))
     }
 
     /// Adds the recording's last tick.
     pub fn add_tick(&mut self, recording: &Recording) -> Result<()> {
-        self.write_tick(recording).map_err(|error| cannot_write(&self.path, error))
+        self.write_tick(recording).map_err(|error| cannot_write(&self.file.path, error))
     }
 
     fn write_tick(&mut self, recording: &Recording) -> io::Result<()> {

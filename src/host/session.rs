@@ -1,6 +1,6 @@
 //! One run of a script, as the window and the headless loop both drive it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashSet;
 
@@ -60,15 +60,21 @@ impl Session {
         self.recorder.is_some() || self.trace.is_some()
     }
 
-    /// Keeps the recording in a file too.
-    pub fn record_to(&mut self, path: &Path) -> Result<()> {
-        self.recorder = Some(Recorder::create(path, &self.recording)?);
-        Ok(())
+    /// Keeps the recording in a file too. Returns the backup of the recording that this replaced, if any.
+    pub fn record_to(&mut self, path: &Path) -> Result<Option<PathBuf>> {
+        let (recorder, backup) = Recorder::create(path, &self.recording)?;
+        self.recorder = Some(recorder);
+        Ok(backup)
     }
 
     pub fn trace_to(&mut self, path: &Path) -> Result<()> {
         self.trace = Some(Trace::create(path)?);
         Ok(())
+    }
+
+    /// Ends the trace. Only now does it replace an old one.
+    pub fn finish_trace(&mut self) -> Result<()> {
+        self.trace.take().map_or(Ok(()), Trace::finish)
     }
 
     /// How many ticks have run, through any restarts.

@@ -1,23 +1,23 @@
 //! Writes down what each tick did, as one line of JSON. Equal runs give equal bytes.
 
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::hash::Hasher;
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::output::{cannot_write, create};
+use super::output::{Kind, Output, cannot_write};
 use crate::animator::{ActorId, Event, EventKind, Layer, Slots};
 use crate::asset::Property;
 use crate::error::Result;
 use crate::world::{Actor, World};
 
 pub(super) struct Trace {
-    file: File,
-    path: PathBuf,
+    file: Output,
+    /// Whether it has a tick, and no write has failed.
+    is_usable: bool,
     /// Those of the last tick too, since an actor's last events come after it is gone.
     names: BTreeMap<ActorId, Arc<str>>,
     text: Vec<u8>,
@@ -85,7 +85,13 @@ enum Happening<'a> {
 
 impl Trace {
     pub fn create(path: &Path) -> Result<Self> {
-        Ok(Self { file: create(path)?, path: path.to_owned(), names: BTreeMap::new(), text: Vec::new() })
+        let file = Output::begin_log(path, Kind::Trace)?;
+        Ok(Self { file, is_usable: false, names: BTreeMap::new(), text: Vec::new() })
+    }
+
+    /// Replaces the old trace, if there is one.
+    pub fn finish(mut self) -> Result<()> {
+        self.file.commit().map(drop)
     }
 
     /// Call it before each tick.
@@ -101,11 +107,23 @@ impl Trace {
             actors: world.actors().map(|actor| actor_json(world, actor)).collect(),
             events: events.iter().filter_map(|event| event_json(world, &self.names, event)).collect(),
         };
+        self.is_usable = false;
         self.text.clear();
-        serde_json::to_writer(&mut self.text, &line).map_err(|error| cannot_write(&self.path, error))?;
+        serde_json::to_writer(&mut self.text, &line).map_err(|error| cannot_write(&self.file.path, error))?;
         self.text.push(b'\n');
         self.names.retain(|id, _| world.actor(*id).is_ok());
-        self.file.write_all(&self.text).map_err(|error| cannot_write(&self.path, error))
+        self.file.write_all(&self.text).map_err(|error| cannot_write(&self.file.path, error))?;
+        self.is_usable = true;
+        Ok(())
+    }
+}
+
+/// A run also ends when a script fails, or when the window swaps it for another.
+impl Drop for Trace {
+    fn drop(&mut self) {
+        if self.is_usable {
+            drop(self.file.commit());
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! The files that a watched run has read, and the content that its reloads see.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -105,5 +106,9 @@ impl Files for Tracked {
         let hash = seen.hash;
         state.unwatched |= state.files.insert(path.to_owned(), seen).is_none_or(|known| known.hash != hash);
         content
+    }
+
+    fn list(&self, folder: &Path) -> Vec<OsString> {
+        self.source.list(folder)
     }
 }

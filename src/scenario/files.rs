@@ -1,6 +1,7 @@
 //! The files that specs see: the disk as it was when the run first looked, under each test's own edits.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -45,6 +46,10 @@ impl Files for Originals {
         };
         lock(&self.0).insert(path.to_owned(), original);
         read
+    }
+
+    fn list(&self, folder: &Path) -> Vec<OsString> {
+        Disk.list(folder)
     }
 }
 
@@ -96,5 +101,9 @@ impl Files for Edited {
         let edited = if edits.is_empty() { None } else { edits.get(&real_path(path)).cloned() };
         drop(edits);
         edited.map_or_else(|| self.originals.read(path), Ok)
+    }
+
+    fn list(&self, folder: &Path) -> Vec<OsString> {
+        self.originals.list(folder)
     }
 }

@@ -12,7 +12,7 @@ use super::stage::Stage;
 use crate::animator::ActorId;
 use crate::asset::{Disk, Files};
 use crate::error::{Error, Result, bail, ensure};
-use crate::host::output::write_whole;
+use crate::host::output::{Kind, write_whole};
 use crate::lock::lock;
 use crate::pose::{model_matrices, model_rotation};
 use crate::text::{decode, short_path};
@@ -103,7 +103,7 @@ pub(super) fn check(stage: &Stage, name: &str, actor: ActorId) -> Result<()> {
 
 /// Stores an actor's pose as the snapshot that a spec calls `name`.
 pub(crate) fn write_snapshot(world: &World, actor: ActorId, spec: &Path, name: &str) -> Result<()> {
-    write_whole(&file_for(spec, name, "snap"), text(&rows(world, actor)?).as_bytes())
+    write_whole(&file_for(spec, name, "snap"), Kind::Snapshot, text(&rows(world, actor)?).as_bytes())
 }
 
 fn rows(world: &World, id: ActorId) -> Result<Vec<Row>> {

@@ -11,7 +11,7 @@ use super::log::Log;
 use crate::animator::ActorId;
 use crate::error::{Error, Result, ensure};
 use crate::host::Host;
-use crate::host::output::write_whole;
+use crate::host::output::{Kind, write_whole};
 use crate::text::{decode, short_path};
 use crate::world::{SlotSettings, World};
 
@@ -80,7 +80,7 @@ impl Tuning {
         if before.contains(&b'\r') {
             text = text.replace('\n', "\r\n");
         }
-        write_whole(path, text.as_bytes())
+        write_whole(path, Kind::Slots, text.as_bytes())
     }
 }
 

@@ -29,16 +29,14 @@ pub(super) fn read(bytes: &[u8], source: &Source) -> Result<Draft> {
 
 fn load(bytes: &[u8], source: &Source) -> Result<ufbx::SceneRoot> {
     let is_binary = bytes.starts_with(BINARY_MAGIC) || BINARY_MAGIC.starts_with(bytes);
-    // Text that is not UTF-8 goes to ufbx as it is, which mends the names.
-    let text = if is_binary { None } else { crate::text::decode(bytes).ok() };
+    let text = (!is_binary).then(|| crate::text::decode(bytes)).transpose()?;
     let bytes = text.as_deref().map_or(bytes, str::as_bytes);
     if !is_binary {
         check_text_is_whole(bytes)?;
     }
     // Blender writes metres under a scale of 100. Cancelling that scale, not the geometry's, leaves bones at scale 1.
     let is_from_blender = bytes[..bytes.len().min(4096)].windows(9).any(|window| window == b"Blender (");
-    let options = |ignore_geometry| ufbx::LoadOpts {
-        ignore_geometry,
+    let options = ufbx::LoadOpts {
         temp_allocator: allocator(source),
         result_allocator: allocator(source),
         file_format: ufbx::FileFormat::Fbx,
@@ -57,18 +55,16 @@ fn load(bytes: &[u8], source: &Source) -> Result<ufbx::SceneRoot> {
         use_blender_pbr_material: true,
         ..Default::default()
     };
-    let scene = ufbx::load_memory(bytes, options(false)).map_err(|error| {
-        // ufbx gives no cause for most damage, but a second try tells whether it is in a mesh.
-        match error.type_ == ErrorType::Unknown && ufbx::load_memory(bytes, options(true)).is_ok() {
-            true => Error::new("a mesh is damaged: a vertex index is out of range, or an array has the wrong length"),
-            false => explain(&error),
-        }
-    })?;
+    let scene = ufbx::load_memory(bytes, options).map_err(|error| explain(&error))?;
     source.reserve(scene.metadata.result_memory_used, 1)?;
     for warning in &scene.metadata.warnings {
         use WarningType::{BadBase64Content, MissingGeometryData, TruncatedArray, UnsupportedVersion};
         if let TruncatedArray | MissingGeometryData | UnsupportedVersion | BadBase64Content = warning.type_ {
             source.warn(format!("the FBX is irregular: {}", warning.description));
+        } else if warning.type_ == WarningType::BadUnicode {
+            source.warn(
+                "some names are not UTF-8, so \u{fffd} stands for their odd bytes; rename them and export again".into(),
+            );
         }
     }
     Ok(scene)
@@ -107,7 +103,11 @@ fn explain(error: &ufbx::Error) -> Error {
         ErrorType::MemoryLimit | ErrorType::OutOfMemory => "it would decode to more than the limit of 1 GiB".to_owned(),
         ErrorType::TruncatedFile | ErrorType::Io => "the file is cut short (truncated)".to_owned(),
         ErrorType::UnrecognizedFileFormat => "not an FBX file".to_owned(),
-        ErrorType::Unknown => "the FBX data is damaged or cut short".to_owned(),
+        // ufbx gives no cause for most damage.
+        ErrorType::Unknown => {
+            "the FBX data is damaged: it is cut short, an array has the wrong length, or a vertex index is out of range"
+                .to_owned()
+        }
         _ => format!("the FBX data is damaged: {}", error.description),
     })
 }

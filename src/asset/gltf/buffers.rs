@@ -92,14 +92,15 @@ pub(super) fn fetch(uri: &str, source: &Source) -> Result<Arc<[u8]>> {
         Some(_) => bail!("a model may not reach the network; put the file beside it and name it by a relative path"),
         None => uri,
     };
-    // Exporters forget to escape names, and write paths that only their own machine has.
-    let decoded = percent_decode_str(path).decode_utf8_lossy().into_owned();
-    let bare = decoded.rsplit(['/', '\\']).next().unwrap_or_default().to_owned();
-    let is_absolute = decoded.starts_with(['/', '\\']) || decoded.get(1..2) == Some(":");
-    let mut names = vec![decoded, path.to_owned()];
-    names.extend(is_absolute.then_some(bare));
-    names.dedup();
-    source.read_neighbour(&names)
+    let name = percent_decode_str(path).decode_utf8_lossy().into_owned();
+    // An absolute path is usually one on the exporter's machine, and the file has come along with the model.
+    let is_absolute = name.starts_with(['/', '\\']) || name.get(1..2) == Some(":");
+    let bare = name.rsplit(['/', '\\']).next().filter(|_| is_absolute).map(str::to_owned);
+    let names = Vec::from_iter([name].into_iter().chain(bare));
+    source.read_neighbour(&names).map_err(|error| match &names[0] {
+        name if name != path => error.during(format!("with its % escapes decoded, the name is \"{name}\"")),
+        _ => error,
+    })
 }
 
 fn decode_data(uri: &str) -> Result<Vec<u8>> {

@@ -1,13 +1,10 @@
-//! Where bytes come from, and finding a file whose name was written on another system.
+//! Where bytes come from.
 
-use std::cell::RefCell;
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, Read};
-use std::path::{Component, Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
-
-use rustc_hash::FxHashMap;
 
 use super::MAX_DECODED;
 use crate::error::{Result, ensure};
@@ -16,6 +13,12 @@ use crate::error::{Result, ensure};
 pub trait Files: Send + Sync {
     /// A file's content. One that is missing must give [`io::ErrorKind::NotFound`].
     fn read(&self, path: &Path) -> io::Result<Arc<[u8]>>;
+
+    /// The names of the files and folders in `folder`, which is empty for the working directory. With them, a file that is
+    /// named in the wrong letter case is still found. By default there are none, and names must be exact.
+    fn list(&self, _folder: &Path) -> Vec<OsString> {
+        Vec::new()
+    }
 
     /// Whether it is the file on disk that is read, so that saving that should reload.
     fn can_change(&self, _path: &Path) -> bool {
@@ -44,6 +47,11 @@ impl Files for Disk {
         File::open(path)?.read_exact(Arc::make_mut(&mut bytes))?;
         Ok(bytes)
     }
+
+    fn list(&self, folder: &Path) -> Vec<OsString> {
+        let entries = fs::read_dir(Path::new(".").join(folder)).into_iter().flatten().flatten();
+        entries.map(|entry| entry.file_name()).collect()
+    }
 }
 
 pub(super) fn refuse_lfs_pointer(bytes: &[u8]) -> Result<()> {
@@ -52,63 +60,4 @@ pub(super) fn refuse_lfs_pointer(bytes: &[u8]) -> Result<()> {
         "it is a Git LFS pointer, not the file itself; run `git lfs pull`"
     );
     Ok(())
-}
-
-/// Finds files as Windows and macOS would. Each folder is listed once.
-#[derive(Default)]
-pub(super) struct Spellings(RefCell<FxHashMap<PathBuf, FxHashMap<String, OsString>>>);
-
-impl Spellings {
-    /// The path on disk that differs from `path` only in letter case, in how accents are encoded or in its slashes.
-    pub fn find(&self, path: &Path) -> Option<PathBuf> {
-        let slashed = PathBuf::from(path.to_str()?.replace('\\', "/"));
-        let mut found = PathBuf::new();
-        for part in slashed.components() {
-            match part {
-                Component::Normal(name) if !found.join(name).exists() => {
-                    let mut folders = self.0.borrow_mut();
-                    let names = folders.entry(found.clone()).or_insert_with(|| list(&found));
-                    found.push(names.get(&fold(name.to_str()?))?);
-                }
-                _ => found.push(part),
-            }
-        }
-        (found != path).then_some(found)
-    }
-}
-
-fn list(folder: &Path) -> FxHashMap<String, OsString> {
-    let entries = fs::read_dir(Path::new(".").join(folder)).into_iter().flatten().flatten();
-    let mut names: Vec<OsString> = entries.map(|entry| entry.file_name()).collect();
-    // Of two that fold alike, the same one wins on every machine.
-    names.sort();
-    names.into_iter().map(|name| (fold(&name.to_string_lossy()), name)).collect()
-}
-
-/// Lower case, with accented Latin letters split into letter and mark, as macOS stores them.
-fn fold(name: &str) -> String {
-    const ACCENTS: [(char, &str, &str); 9] = [
-        ('\u{300}', "àèìòù", "aeiou"),
-        ('\u{301}', "áéíóúýćńśź", "aeiouycnsz"),
-        ('\u{302}', "âêîôû", "aeiou"),
-        ('\u{303}', "ãñõ", "ano"),
-        ('\u{308}', "äëïöüÿ", "aeiouy"),
-        ('\u{30a}', "åů", "au"),
-        ('\u{30c}', "čďěňřšťž", "cdenrstz"),
-        ('\u{327}', "çş", "cs"),
-        ('\u{328}', "ąę", "ae"),
-    ];
-    let split = |letter: char| {
-        ACCENTS.iter().find_map(|&(mark, accented, plain)| {
-            accented.chars().zip(plain.chars()).find(|&(one, _)| one == letter).map(|(_, plain)| [plain, mark])
-        })
-    };
-    let mut folded = String::new();
-    for letter in name.chars().flat_map(char::to_lowercase) {
-        match if letter.is_ascii() { None } else { split(letter) } {
-            Some(pair) => folded.extend(pair),
-            None => folded.push(letter),
-        }
-    }
-    folded
 }

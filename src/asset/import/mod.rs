@@ -11,6 +11,7 @@ mod files;
 mod prune;
 mod scale;
 mod source;
+mod spelling;
 #[cfg(test)]
 mod tests;
 mod texture;
@@ -27,6 +28,7 @@ pub(super) use draft::{Draft, DraftNode, DraftSkin, decompose};
 pub(crate) use files::Disk;
 pub use files::Files;
 pub(super) use source::{INSTANCE_BYTES, MAX_DECODED, Source, TRACK_BYTES, check_morph_count, check_node_count};
+pub(crate) use spelling::{AnySpelling, is_missing};
 pub(super) use texture::Image;
 pub(super) use vertices::{Influences, Repairs};
 
@@ -80,6 +82,11 @@ pub(crate) fn is_model_path(path: &Path) -> bool {
     Format::of_name(path).is_some()
 }
 
+/// Whether these bytes are the start of a model file.
+pub(crate) fn is_model_content(bytes: &[u8]) -> bool {
+    Format::of_content(bytes).is_some()
+}
+
 /// Splits `"pack.glb#Sword"` at the first `#` that follows a model file's name.
 pub(crate) fn split_model_name(text: &str) -> (&str, Option<&str>) {
     let split = text.match_indices('#').map(|(at, _)| text.split_at(at)).find(|(path, _)| is_model_path(path.as_ref()));
@@ -126,30 +133,37 @@ impl Format {
         }
     }
 
+    fn of_content(bytes: &[u8]) -> Option<Self> {
+        let head = signature(bytes);
+        let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| head.starts_with(prefix));
+        if bytes.starts_with(b"glTF") || starts(&["{\""]) {
+            Some(Self::Gltf)
+        } else if starts(&["kaydarafbx", ";fbx", "fbxheaderextension"]) {
+            Some(Self::Fbx)
+        } else {
+            starts(&["hierarchy"]).then_some(Self::Bvh)
+        }
+    }
+
     /// By content, or else by name, so that a damaged file gets its own reader's message.
     fn of(path: &Path, bytes: &[u8]) -> Result<Self> {
         const FORMATS: &str = "Sinew reads glTF (.gltf, .glb, .vrm, .vrma), FBX and BVH";
         ensure!(!bytes.is_empty(), "the file is empty");
         files::refuse_lfs_pointer(bytes)?;
-        let head: String = crate::text::beginning(bytes).split_whitespace().collect();
-        let head = head.to_ascii_lowercase();
-        let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| head.starts_with(prefix));
+        let head = signature(bytes);
         let other = [
-            (starts(&["<!doctypehtml", "<html"]), "a web page; download the model itself"),
+            (head.starts_with("<!doctypehtml") || head.starts_with("<html"), "a web page; download the model itself"),
             (bytes.starts_with(b"PK\x03\x04"), "a zip archive; unpack it first"),
             (bytes.starts_with(b"BLENDER"), "a Blender project; export it as glTF"),
         ];
         if let Some((_, what)) = other.iter().find(|(fits, _)| *fits) {
             bail!("not a model but {what}");
         }
-        if bytes.starts_with(b"glTF") || starts(&["{\""]) {
-            Ok(Self::Gltf)
-        } else if starts(&["kaydarafbx", ";fbx", "fbxheaderextension"]) {
-            Ok(Self::Fbx)
-        } else if starts(&["hierarchy"]) {
-            Ok(Self::Bvh)
-        } else {
-            Self::of_name(path).ok_or_else(|| Error::new(format!("not a model: {FORMATS}")))
-        }
+        Self::of_content(bytes).or(Self::of_name(path)).ok_or_else(|| Error::new(format!("not a model: {FORMATS}")))
     }
+}
+
+/// The start of a file, in lower case and without blanks.
+fn signature(bytes: &[u8]) -> String {
+    crate::text::beginning(bytes).to_ascii_lowercase().split_whitespace().collect()
 }

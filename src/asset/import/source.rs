@@ -7,7 +7,8 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::files::{Files, Spellings, refuse_lfs_pointer};
+use super::files::{Files, refuse_lfs_pointer};
+use super::spelling::{AnySpelling, is_missing};
 use crate::error::{Error, Result, bail, ensure};
 
 /// The most bytes that one file may decode to.
@@ -32,8 +33,7 @@ pub(crate) fn check_morph_count(count: usize) -> Result<()> {
 
 pub(crate) struct Source<'a> {
     pub path: &'a Path,
-    files: &'a dyn Files,
-    spellings: Spellings,
+    files: AnySpelling<'a>,
     /// The folder of the model as it was found, which may be spelled otherwise than `path`.
     folder: RefCell<PathBuf>,
     neighbours: RefCell<FxHashMap<PathBuf, Arc<[u8]>>>,
@@ -46,8 +46,7 @@ impl<'a> Source<'a> {
     pub fn new(path: &'a Path, files: &'a dyn Files) -> Self {
         Self {
             path,
-            files,
-            spellings: Spellings::default(),
+            files: AnySpelling::new(files),
             folder: RefCell::default(),
             neighbours: RefCell::default(),
             reserved: Cell::new(0),
@@ -89,7 +88,7 @@ impl<'a> Source<'a> {
     }
 
     pub(super) fn read_model(&self) -> Result<Arc<[u8]>> {
-        let (path, bytes) = self.read_any_spelling(self.path).map_err(|error| Error::new(describe(&error)))?;
+        let (path, bytes) = self.files.read(self.path).map_err(|error| Error::new(describe(&error)))?;
         self.folder.replace(path.parent().unwrap_or(Path::new("")).to_owned());
         Ok(bytes)
     }
@@ -108,7 +107,7 @@ impl<'a> Source<'a> {
                 self.reserve(bytes.len(), 1)?;
                 return Ok(bytes.clone());
             }
-            match self.read_any_spelling(&path) {
+            match self.files.read(&path) {
                 Ok((_, bytes)) => {
                     refuse_lfs_pointer(&bytes)?;
                     self.reserve(bytes.len(), 1)?;
@@ -121,21 +120,6 @@ impl<'a> Source<'a> {
         }
         bail!("no such file beside the model")
     }
-
-    fn read_any_spelling(&self, path: &Path) -> io::Result<(PathBuf, Arc<[u8]>)> {
-        match self.files.read(path) {
-            Err(error) if is_missing(&error) => {
-                let path = self.spellings.find(path).ok_or(error)?;
-                self.files.read(&path).map(|bytes| (path, bytes))
-            }
-            result => result.map(|bytes| (path.to_owned(), bytes)),
-        }
-    }
-}
-
-fn is_missing(error: &io::Error) -> bool {
-    use io::ErrorKind::{InvalidFilename, NotADirectory, NotFound};
-    matches!(error.kind(), NotFound | NotADirectory | InvalidFilename)
 }
 
 fn describe(error: &io::Error) -> String {

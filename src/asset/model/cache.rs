@@ -1,5 +1,6 @@
 //! Decodes each model file once, for any number of worlds and threads.
 
+use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -179,5 +180,9 @@ impl Files for Noting<'_> {
     fn read(&self, path: &Path) -> io::Result<Arc<[u8]>> {
         lock(&self.asked).push(path.to_owned());
         self.files.read(path)
+    }
+
+    fn list(&self, folder: &Path) -> Vec<OsString> {
+        self.files.list(folder)
     }
 }

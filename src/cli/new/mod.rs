@@ -4,6 +4,7 @@ mod gaits;
 mod starter;
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -72,6 +73,10 @@ impl Files for Keeping<'_> {
         let bytes = self.0.read(path)?;
         lock(&self.1).push((path.to_owned(), bytes.clone()));
         Ok(bytes)
+    }
+
+    fn list(&self, folder: &Path) -> Vec<OsString> {
+        self.0.list(folder)
     }
 }
 

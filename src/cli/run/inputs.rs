@@ -1,6 +1,6 @@
 //! The flags that decide what a run does, which `run` and `bake` share.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::builder::{PathBufValueParser, TypedValueParser};
 
@@ -8,8 +8,8 @@ use super::headless::report_warnings;
 use crate::asset::Disk;
 use crate::cli::engine::{EngineArgs, parse_seconds};
 use crate::cli::note;
-use crate::error::Result;
-use crate::host::output::real_path;
+use crate::error::{Result, bail};
+use crate::host::output::{Kind, real_path};
 use crate::host::{Launch, Recording, Session};
 
 #[derive(clap::Args)]
@@ -57,28 +57,35 @@ impl RunInputs {
         self.length(session).unwrap_or_else(|| session.ticks_in(seconds))
     }
 
-    /// Why the files named can't all be used, if one of `outputs` would be written over another, or over a file that
-    /// the session has read.
-    pub fn clash(&self, session: &Session, outputs: &[(&str, Option<&PathBuf>)]) -> Option<String> {
+    /// Refuses an output that would be written over another, over a file that the session has read so far, or over a
+    /// file of another kind.
+    pub fn check_outputs(&self, session: &Session, outputs: &[NamedOutput]) -> Result<()> {
         let mut taken = vec![("the file to run", real_path(session.launch.subject()))];
         taken.extend(self.replay.iter().map(|path| ("given to --replay", real_path(path))));
         taken.extend(session.host.script.slots_files().iter().map(|path| ("a slots file", real_path(path))));
         let sources = session.host.world().assets.sources().into_iter().filter(|path| path.is_file());
         taken.extend(sources.map(|path| ("read by the script", real_path(&path))));
-        for (flag, path) in outputs {
-            let Some(path) = path.filter(|path| path.is_file() || !path.exists()) else { continue };
+        for &NamedOutput { flag, path, kind } in outputs {
+            let Some(path) = path else { continue };
             let real = real_path(path);
             if let Some((role, _)) = taken.iter().find(|(_, other)| *other == real) {
-                return Some(format!("{flag} would write over {}, which is {role}", path.display()));
+                bail!("{flag} would write over {}, which is {role}", path.display());
             }
-            // A module may be required at any time, so none is in `taken`.
-            if real.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("lua")) {
-                return Some(format!("{flag} would write {}, which is named like a script", path.display()));
+            kind.check(path).map_err(|error| error.during(flag))?;
+            // Several outputs may go to one device.
+            if path.is_file() || !path.exists() {
+                taken.push(("another of the outputs", real));
             }
-            taken.push(("another of the outputs", real));
         }
-        None
+        Ok(())
     }
+}
+
+/// A flag that names a file to write.
+pub(in crate::cli) struct NamedOutput<'a> {
+    pub flag: &'static str,
+    pub path: Option<&'a Path>,
+    pub kind: Kind,
 }
 
 /// Parses the name of a file to write in one format. A name with no extension, such as a device's, will do too.

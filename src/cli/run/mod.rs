@@ -14,10 +14,12 @@ use std::process::ExitCode;
 use super::engine::{catch_interrupt, exit_when_stuck};
 use super::{failure, note, wrong_usage};
 use crate::error::Result;
+use crate::host::output::Kind;
 use crate::host::{Launch, Session, Stats};
 use crate::scenario::is_spec;
+use crate::text::short_path;
 pub(super) use headless::{at_full_speed, progress_bar};
-pub(super) use inputs::{RunInputs, output_named};
+pub(super) use inputs::{NamedOutput, RunInputs, output_named};
 
 pub(super) const HEADLESS_SECONDS: f64 = 5.0;
 /// Long enough for the whole of the demo's tour.
@@ -100,23 +102,31 @@ impl Flags {
         exit_when_stuck();
         launch.options.watch = Some(matches!(mode, Mode::Window(_) | Mode::RealTime));
         let mut session = self.inputs.start(launch)?;
-        let outputs = [
-            ("--record", self.record.as_ref()),
-            ("--trace", self.trace.as_ref()),
-            ("--screenshot", self.screenshot.as_ref()),
-            ("--capture", self.capture.as_ref()),
-        ];
-        if let Some(clash) = self.inputs.clash(&session, &outputs) {
-            return Ok(wrong_usage(clash));
+        if let Err(error) = self.inputs.check_outputs(&session, &self.outputs()) {
+            return Ok(wrong_usage(error));
         }
         no_window.iter().for_each(|why| self.explain_no_window(why, &session, headless_seconds));
-        self.record.iter().try_for_each(|path| session.record_to(path))?;
         self.trace.iter().try_for_each(|path| session.trace_to(path))?;
+        if let Some(path) = &self.record
+            && let Some(backup) = session.record_to(path)?
+        {
+            note(format_args!("the recording that was in {} is now {}", path.display(), short_path(&backup).display()));
+        }
         session.stats = self.stats.then(Stats::default);
 
-        let code = self.drive_with_pictures(&mut session, mode).unwrap_or_else(failure);
+        let outcome = self.drive_with_pictures(&mut session, mode);
+        let code = outcome.and_then(|code| session.finish_trace().map(|()| code)).unwrap_or_else(failure);
         session.stats.iter().for_each(|stats| note(stats.json(&session.host.world())));
         Ok(code)
+    }
+
+    fn outputs(&self) -> [NamedOutput<'_>; 4] {
+        [
+            NamedOutput { flag: "--record", path: self.record.as_deref(), kind: Kind::Recording },
+            NamedOutput { flag: "--trace", path: self.trace.as_deref(), kind: Kind::Trace },
+            NamedOutput { flag: "--screenshot", path: self.screenshot.as_deref(), kind: Kind::Png },
+            NamedOutput { flag: "--capture", path: self.capture.as_deref(), kind: Kind::Gif },
+        ]
     }
 
     fn explain_no_window(&self, why: impl std::fmt::Display, session: &Session, seconds: f64) {
@@ -132,6 +142,11 @@ impl Flags {
         {
             let mut pictures = pictures::Pictures::new(self, session)?;
             let code = self.drive(session, mode, |session| pictures.after_tick(session))?;
+            // Asked again, since a model that was loaded during the run may have one of them as a texture.
+            let [_, _, picture_files @ ..] = self.outputs();
+            if let Err(error) = self.inputs.check_outputs(session, &picture_files) {
+                return Ok(wrong_usage(error));
+            }
             pictures.finish(&session.host.world()).map(|()| code)
         }
         #[cfg(not(feature = "gpu"))]

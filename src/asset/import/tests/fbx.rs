@@ -215,6 +215,8 @@ fn damage_is_refused() {
     assert_refused(load("m.fbx", b"Kaydara FBX Binary  \0\x1a\0\xe8\x1c\0\0\x01"), "cut short");
     assert_refused(load("m.fbx", QUAD.replace("0,1,2,-4", "0,1,9,-4")), "vertex index is out of range");
     assert_refused(load("m.fbx", QUAD.replace("50,200", "50,1e99")), "not a finite number");
+    let latin1 = load("m.fbx", [b"; FBX 7.4.0\n; caf\xe9\n", QUAD.as_bytes()].concat()).unwrap_err();
+    assert!(latin1.line() == Some(2) && latin1.to_string().contains("not UTF-8"), "{latin1}");
     for length in 1..QUAD.len() - 1 {
         assert!(load("m.fbx", &QUAD[..length]).is_err(), "{}", &QUAD[..length]);
     }
