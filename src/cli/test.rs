@@ -113,9 +113,12 @@ fn run_once(args: &Args, suite: &Arc<Suite>, files: &[PathBuf]) -> Result<ExitCo
             return Ok(wrong_usage(format_args!("no test found with \"{filter}\" in its name, out of {count}")));
         }
     }
+    let runnable = |cases: &[Case]| cases.iter().filter(|case| !case.is_pending()).count();
+    let runnable_in_all = runnable(&cases);
     if let Some(shard) = args.shard {
         cases = shard.pick(cases);
     }
+    let others_run = runnable(&cases) < runnable_in_all;
     let mut report = Report::new(wants_colours(), args.quiet);
     let mut tell = |test: &Tested| print(|out| report.test(out, test));
     let tests = if args.show {
@@ -130,7 +133,13 @@ fn run_once(args: &Args, suite: &Arc<Suite>, files: &[PathBuf]) -> Result<ExitCo
     };
     print(|out| report.end(out, &tests, start.elapsed()))?;
     args.junit.iter().try_for_each(|path| write_junit(path, &tests))?;
-    Ok(if Tally::of(&tests).failed > 0 { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+    let tally = Tally::of(&tests);
+    // One part of a suite may be all pending while the others have tests to run.
+    let ran_nothing = tally.passed + tally.failed == 0 && tally.pending > 0 && !others_run;
+    if ran_nothing {
+        note("error: no test ran, because every one is pending");
+    }
+    Ok(if tally.failed > 0 || ran_nothing { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
 /// The one test that was picked, or of several the one whose whole name is the filter.

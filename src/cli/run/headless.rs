@@ -50,6 +50,8 @@ pub(in crate::cli) fn at_full_speed(
         outcome?;
         after_tick(session)?;
     }
+    session.host.world_mut().warn_of_unused_slot_tables();
+    report_warnings(session);
     Ok(session.host.exit_code().unwrap_or(0).into())
 }
 
@@ -78,5 +80,7 @@ pub(super) fn in_real_time(session: &mut Session, ticks: Option<u64>, interrupte
         }
         report_warnings(session);
     }
+    session.host.world_mut().warn_of_unused_slot_tables();
+    report_warnings(session);
     Ok(session.host.exit_code().unwrap_or(session.is_halted().into()).into())
 }
