@@ -24,6 +24,8 @@ pub(crate) struct ModelFile {
     pub clips: Vec<Arc<ClipData>>,
     /// A VRM file's own map, from its bone names (`hips`, `leftUpperLeg`…) to nodes.
     pub humanoid: Vec<(String, usize)>,
+    /// The direction in the file that has been turned to +Z.
+    pub forward: Vec3,
     /// Slot declarations from a glTF's `extras.sinew.slots`.
     pub slots: Option<serde_json::Value>,
     /// What was wrong with the file but did not stop it loading.
@@ -60,8 +62,9 @@ pub(crate) struct Node {
     pub palette: Range<usize>,
     /// One resting weight for each of its mesh's morph targets.
     pub morph_weights: Vec<f32>,
-    /// A hidden node hides its descendants too.
     pub visible: bool,
+    /// Whether it is hidden whenever its parent is. Only an FBX file can say otherwise.
+    pub inherits_visibility: bool,
     pub light: Option<Light>,
 }
 

@@ -4,6 +4,7 @@
 mod baking;
 mod docs;
 mod embedding;
+mod facing;
 mod formats;
 mod gltf_builder;
 mod model_files;
@@ -15,3 +16,5 @@ mod run_command;
 mod scenarios;
 mod spellings;
 mod support;
+#[cfg(feature = "fbx")]
+mod visibility;

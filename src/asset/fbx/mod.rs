@@ -19,8 +19,7 @@ const BINARY_MAGIC: &[u8] = b"Kaydara FBX Binary";
 pub(super) fn read(bytes: &[u8], source: &Source) -> Result<Draft> {
     let scene = load(bytes, source)?;
     check_node_count(scene.nodes.len().saturating_sub(1))?;
-    let nodes = scene.nodes.iter().skip(1).map(|node| read_node(node)).collect();
-    let mut draft = Draft { nodes, ..Draft::default() };
+    let mut draft = Draft { nodes: read_nodes(&scene), ..Draft::default() };
     (draft.materials, draft.textures) = material::read_all(&scene, source)?;
     mesh::read_all(&scene, &mut draft, source)?;
     draft.clips = animation::read_all(&scene, &draft.nodes, source)?;
@@ -115,6 +114,21 @@ fn explain(error: &ufbx::Error) -> Error {
 /// A node's index in the draft; the root has none.
 fn node_index(node: &ufbx::Node) -> Option<usize> {
     (node.element.typed_id as usize).checked_sub(1)
+}
+
+fn read_nodes(scene: &ufbx::Scene) -> Vec<DraftNode> {
+    let mut nodes = Vec::new();
+    // By ufbx's index, in which parents come first.
+    let mut is_in_stand_in = vec![false; scene.nodes.len()];
+    for (index, node) in scene.nodes.iter().enumerate().skip(1) {
+        let is_below = node.parent.as_deref().is_some_and(|parent| is_in_stand_in[parent.element.typed_id as usize]);
+        is_in_stand_in[index] = is_below || is_stand_in(node);
+        let stated = node.element.props.find_prop("Visibility Inheritance");
+        // What is below a lower level of detail is hidden with it, whatever it says.
+        let inherits_visibility = is_below || stated.is_none_or(|property| property.value_int != 0);
+        nodes.push(DraftNode { inherits_visibility, ..read_node(node) });
+    }
+    nodes
 }
 
 fn read_node(node: &ufbx::Node) -> DraftNode {

@@ -4,8 +4,9 @@ use glam::Vec4;
 use serde_json::{Value as Json, json};
 
 use super::document::Usage;
+use super::visibility::is_visible_at;
 use super::{Figure, Writer, unit_rotation};
-use crate::asset::{Factor, Keys, Property, Value};
+use crate::asset::{Factor, Keys, Property};
 use crate::pose::{Channel, Curve, JointTrack};
 
 /// These times in order, from 0 to the clip's end, since a glTF clip is only as long as its keys say.
@@ -53,9 +54,9 @@ impl Writer {
     }
 
     /// Shows and hides a node.
-    pub(super) fn switch(&mut self, node: usize, keys: &[(f32, Value)], duration: f32) {
+    pub(super) fn switch(&mut self, node: usize, keys: &[(f32, bool)], duration: f32) {
         let times = spanning(keys.iter().map(|(time, _)| *time), duration);
-        let at = |time: &f32| keys[keys.partition_point(|key| key.0 <= *time).saturating_sub(1)].1 == Value::Bool(true);
+        let at = |time: &f32| is_visible_at(keys, *time);
         let visible: Vec<[u8; 1]> = times.iter().map(|time| [at(time).into()]).collect();
         let output = self.document.accessor(&visible, Usage::Other);
 

@@ -7,6 +7,7 @@ mod animation;
 mod document;
 mod material;
 mod mesh;
+mod visibility;
 
 use std::io::{self, Write};
 use std::sync::Arc;
@@ -15,9 +16,10 @@ use glam::{Mat4, Quat, Vec3, Vec4};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Value as Json, json};
 
-use super::{ClipData, Keys, Light, LightKind, Material, ModelFile, Property, Value};
+use super::{ClipData, Light, LightKind, Material, ModelFile};
 use crate::pose::Skeleton;
 use document::{Document, Usage};
+use visibility::Visibility;
 
 /// A model's nodes under one more, which places them in the world.
 pub(crate) struct Figure {
@@ -62,19 +64,6 @@ pub(crate) fn write_glb(figures: &[Figure], clip_name: &str, out: &mut impl Writ
     document.write(out)
 }
 
-impl Figure {
-    /// For each node, whether it is visible from each time on.
-    fn visibility(&self) -> Vec<&[(f32, Value)]> {
-        let mut keys = vec![&[][..]; self.skeleton.len()];
-        for track in &self.clip.properties {
-            if let (Property::Visible { node }, Keys::Held(held)) = (track.property, &track.keys) {
-                keys[node] = held;
-            }
-        }
-        keys
-    }
-}
-
 impl Writer {
     /// Returns the index of its top node.
     fn figure(&mut self, figure: &Figure, name: String) -> usize {
@@ -88,27 +77,30 @@ impl Writer {
         }
         self.document.json["nodes"][indices[0]]["name"] = name.into();
 
-        let visibility = figure.visibility();
-        let never_seen = skeleton.subtrees(|node| matches!(visibility[node], [(_, Value::Bool(false))]));
         let mut skins = FxHashMap::default();
-        for node in 0..skeleton.len() {
+        for (node, Visibility { keys, passes_on, is_never_seen }) in figure.visibility().into_iter().enumerate() {
             skeleton.parent(node).into_iter().for_each(|parent| self.adopt(indices[parent], indices[node]));
             // Few programs know of visibility, and all leave out a mesh that isn't there.
-            if never_seen[node] {
+            if is_never_seen {
                 continue;
             }
-            if visibility[node].len() > 1 {
-                self.switch(indices[node], visibility[node], figure.clip.duration);
+            let mut holder = indices[node];
+            if keys.len() > 1 {
+                if passes_on {
+                    holder = self.document.push("nodes", json!({ "name": format!("{}_visible", skeleton.name(node)) }));
+                    self.adopt(indices[node], holder);
+                }
+                self.switch(holder, &keys, figure.clip.duration);
             }
             let Some(own) = node.checked_sub(1) else { continue };
-            file.nodes[own].light.iter().for_each(|light| self.light(indices[node], light));
+            file.nodes[own].light.iter().for_each(|light| self.light(holder, light));
             let Some(mesh) = self.mesh(figure, own) else { continue };
-            self.document.json["nodes"][indices[node]]["mesh"] = mesh.into();
+            self.document.json["nodes"][holder]["mesh"] = mesh.into();
             if let Some(skin) = file.nodes[own].skin {
                 let written = *skins.entry(skin).or_insert_with(|| self.skin(file, skin, &indices[1..]));
-                self.document.json["nodes"][indices[node]]["skin"] = written.into();
+                self.document.json["nodes"][holder]["skin"] = written.into();
             }
-            self.morph(figure, node, indices[node]);
+            self.morph(figure, node, holder);
         }
         figure.clip.joints.iter().for_each(|track| self.transform(track, indices[track.node], figure.clip.duration));
         indices[0]

@@ -14,6 +14,8 @@ mod node;
 mod schema;
 mod subset;
 
+use glam::Vec3;
+
 use self::buffers::Buffers;
 use self::schema::{Document, Link};
 use self::subset::SharedLists;
@@ -69,6 +71,7 @@ pub(super) fn read(bytes: &[u8], options: &ImportOptions, source: &Source) -> Re
     draft.clips = reader.clips(&targets)?;
     (draft.materials, draft.textures) = reader.materials()?;
     draft.humanoid = reader.humanoid();
+    draft.forward = reader.is_vrm_0().then_some(Vec3::NEG_Z);
     draft.slots = reader.slots();
     Ok(draft)
 }

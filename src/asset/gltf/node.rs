@@ -139,6 +139,12 @@ impl Reader<'_> {
         Ok(DraftSkin { name: json.name.0.clone(), joints })
     }
 
+    /// Whether it is an avatar of VRM 0, which face -Z. Those of VRM 1 face +Z, as glTF's models do.
+    pub fn is_vrm_0(&self) -> bool {
+        let extensions = &self.document.extensions;
+        extensions.vrm_0.is_object() && extensions.vrm.is_null() && extensions.vrm_animation.is_null()
+    }
+
     /// A VRM's bones, under the names that VRM 1 gives them.
     pub fn humanoid(&self) -> Vec<(String, usize)> {
         let extensions = &self.document.extensions;

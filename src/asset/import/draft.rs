@@ -20,6 +20,8 @@ pub(crate) struct Draft {
     pub textures: Vec<Texture>,
     pub clips: Vec<ClipData>,
     pub humanoid: Vec<(String, usize)>,
+    /// The way that the format says its models face, if that is not +Z.
+    pub forward: Option<Vec3>,
     pub slots: Option<serde_json::Value>,
 }
 
@@ -31,6 +33,7 @@ pub(crate) struct DraftNode {
     pub skin: Option<usize>,
     pub morph_weights: Vec<f32>,
     pub visible: bool,
+    pub inherits_visibility: bool,
     pub light: Option<Light>,
 }
 
@@ -41,7 +44,17 @@ pub(crate) struct DraftSkin {
 
 impl DraftNode {
     pub fn new(name: String, parent: Option<usize>, rest: Transform) -> Self {
-        Self { name, parent, rest, mesh: None, skin: None, morph_weights: Vec::new(), visible: true, light: None }
+        Self {
+            name,
+            parent,
+            rest,
+            mesh: None,
+            skin: None,
+            morph_weights: Vec::new(),
+            visible: true,
+            inherits_visibility: true,
+            light: None,
+        }
     }
 }
 
@@ -82,6 +95,7 @@ impl Draft {
                 palette: entries,
                 morph_weights: std::mem::take(&mut node.morph_weights),
                 visible: node.visible,
+                inherits_visibility: node.inherits_visibility,
                 light: node.light.take(),
             });
         }
@@ -106,6 +120,7 @@ impl Draft {
             textures: self.textures.into_iter().map(Arc::new).collect(),
             clips: self.clips.into_iter().map(Arc::new).collect(),
             humanoid: self.humanoid.into_iter().map(|(bone, node)| (bone, sorted[node])).collect(),
+            forward: Vec3::Z,
             slots: self.slots,
             warnings: Vec::new(),
         })

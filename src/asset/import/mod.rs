@@ -40,8 +40,8 @@ use crate::error::{Error, Result, bail, ensure};
 pub(crate) struct ImportOptions {
     /// Multiplies every length.
     scale: f32,
-    /// The direction in the file that becomes +Z.
-    forward: Vec3,
+    /// The direction in the file that becomes +Z. By default it is the one that the format gives.
+    forward: Option<Vec3>,
     /// Names of nodes to drop, in which `*` stands for any text.
     skip: Vec<String>,
     /// Whether each primitive keeps all of a vertex list that it shares, and not only the vertices that it uses.
@@ -49,24 +49,27 @@ pub(crate) struct ImportOptions {
 }
 
 impl ImportOptions {
-    pub fn new(scale: f64, forward: Vec3, skip: Vec<String>) -> Result<Self> {
+    pub fn new(scale: f64, forward: Option<Vec3>, skip: Vec<String>) -> Result<Self> {
         ensure!(scale > 0.0, "scale must be above 0, not {scale}");
         ensure!((scale as f32).is_normal(), "a scale of {scale:e} is out of range");
-        let level = forward.try_normalize().filter(|forward| forward.y.abs() < 1e-4);
-        let Some(forward) = level else { bail!("forward must be a direction along the ground, not {forward}") };
+        let level = |forward: Vec3| {
+            let unit = forward.try_normalize().filter(|unit| unit.y.abs() < 1e-4);
+            unit.ok_or_else(|| Error::new(format!("forward must be a direction along the ground, not {forward}")))
+        };
+        let forward = forward.map(level).transpose()?;
         Ok(Self { scale: scale as f32, forward, skip, whole_vertex_lists: false })
     }
 
     /// Changes nothing, so that nodes and vertices can be compared with another reader's.
     #[cfg(any(test, feature = "cli"))]
     pub fn as_stored(whole_vertex_lists: bool) -> Self {
-        Self { whole_vertex_lists, ..Self::default() }
+        Self { forward: Some(Vec3::Z), whole_vertex_lists, ..Self::default() }
     }
 }
 
 impl Default for ImportOptions {
     fn default() -> Self {
-        Self { scale: 1.0, forward: Vec3::Z, skip: Vec::new(), whole_vertex_lists: false }
+        Self { scale: 1.0, forward: None, skip: Vec::new(), whole_vertex_lists: false }
     }
 }
 
@@ -110,12 +113,13 @@ fn read(path: &Path, options: &ImportOptions, files: &dyn Files) -> Result<Model
         Format::Bvh => super::bvh::read(&bytes, &source)?,
     };
     drop(bytes);
+    let forward = options.forward.or(draft.forward).unwrap_or(Vec3::Z);
     let mut file = draft.finish(&source)?;
     check(&file)?;
-    if *options != ImportOptions::default() {
+    if options.scale != 1.0 || forward != Vec3::Z || !options.skip.is_empty() {
         file = prune::skip(file, &options.skip, &source)?;
         scale::apply(&mut file, options.scale);
-        turn::apply(&mut file, options.forward);
+        turn::apply(&mut file, forward);
         check(&file)?;
     }
     file.clips = file.clips.into_iter().map(|clip| Arc::unwrap_or_clone(clip).compacted()).collect();

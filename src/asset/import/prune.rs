@@ -63,7 +63,10 @@ pub(super) fn skip(mut file: ModelFile, patterns: &[String], source: &Source) ->
         let dropped_parent = skeleton.parent(node).filter(|&parent| !keep[parent]);
         if let Some(parent) = dropped_parent {
             anchor = (anchors[parent].0, anchors[parent].1 * anchor.1);
-            file.nodes[node].visible &= file.nodes[parent].visible;
+            if file.nodes[node].inherits_visibility {
+                file.nodes[node].visible &= file.nodes[parent].visible;
+                file.nodes[node].inherits_visibility = file.nodes[parent].inherits_visibility;
+            }
         }
         if !keep[node] && carries_skin[node] && anchor.0.is_none() {
             keep[node] = true;
@@ -211,6 +214,7 @@ fn retain(
         textures: file.textures.clone(),
         clips,
         humanoid: file.humanoid.iter().filter_map(|(bone, node)| Some((bone.clone(), renumber(*node)?))).collect(),
+        forward: file.forward,
         slots: file.slots.clone(),
         warnings: file.warnings.clone(),
     }

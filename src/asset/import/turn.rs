@@ -12,6 +12,7 @@ pub(super) fn apply(file: &mut ModelFile, forward: Vec3) {
     if forward == Vec3::Z {
         return;
     }
+    file.forward = forward;
     let (old, turn) = (&file.skeleton, twist(Vec3::Y, forward, Vec3::Z));
     let tracks = file.clips.iter_mut().flat_map(|clip| &mut Arc::make_mut(clip).joints);
     for track in tracks.filter(|track| old.parent(track.node).is_none()) {

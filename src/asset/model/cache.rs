@@ -5,8 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use glam::Vec3;
-
+use super::Model;
 use super::declarations::ModelOptions;
 use super::rig::Rig;
 use crate::asset::{Disk, Files, ImportOptions, ModelFile, import};
@@ -86,9 +85,10 @@ impl Assets {
 
     /// A file to take clips from, scaled as the model that takes them is. One with the same bones is turned alike too;
     /// retargeting finds each rig's facing itself.
-    pub(super) fn clip_file(&self, path: &Path, model: &ModelOptions, same_bones: bool) -> Result<Arc<ModelFile>> {
-        let forward = model.forward.filter(|_| same_bones);
-        let entry = self.entry(path, &ModelOptions { scale: model.scale, forward, ..ModelOptions::default() })?;
+    pub(super) fn clip_file(&self, path: &Path, model: &Model, same_bones: bool) -> Result<Arc<ModelFile>> {
+        let forward = same_bones.then_some(model.rig.file.forward);
+        let entry =
+            self.entry(path, &ModelOptions { scale: model.options.scale, forward, ..ModelOptions::default() })?;
         self.file(&entry, &mut lock(&entry.loaded))
     }
 
@@ -139,8 +139,8 @@ impl Assets {
     }
 
     fn entry(&self, path: &Path, given: &ModelOptions) -> Result<Arc<Entry>> {
-        let (scale, forward) = (given.scale.unwrap_or(1.0), given.forward.unwrap_or(Vec3::Z));
-        let options = ImportOptions::new(scale, forward, given.skip.clone().unwrap_or_default())?;
+        let skip = given.skip.clone().unwrap_or_default();
+        let options = ImportOptions::new(given.scale.unwrap_or(1.0), given.forward, skip)?;
         let identity = identity(path);
         let mut entries = lock(&self.entries);
         if let Some(entry) = entries.iter().find(|entry| entry.identity == identity && entry.options == options) {

@@ -311,7 +311,7 @@ fn recipe(model: &Model, assets: &Assets, name: &str, options: &ClipOptions) -> 
     let mut recipe = parent.as_ref().map(|parent| Recipe::copy_of(&parent.animation)).unwrap_or_default();
     recipe.retarget = options.retarget.clone().flatten();
     if let Some(ClipSource::File(path, clip)) = &options.from {
-        let file = assets.clip_file(path, &model.options, recipe.retarget.is_none())?;
+        let file = assets.clip_file(path, model, recipe.retarget.is_none())?;
         let source = match clip {
             Some(clip) => file
                 .find_clip(clip)

@@ -90,6 +90,7 @@ fn model(primitive: Primitive, material: Material) -> ModelFile {
         palette: 0..joints,
         morph_weights,
         visible: true,
+        inherits_visibility: true,
         light: None,
     };
     ModelFile {
@@ -103,6 +104,7 @@ fn model(primitive: Primitive, material: Material) -> ModelFile {
         textures: Vec::new(),
         clips: Vec::new(),
         humanoid: Vec::new(),
+        forward: Vec3::Z,
         slots: None,
         warnings: Vec::new(),
     }

@@ -175,7 +175,7 @@ impl Scene {
                 _ => {}
             }
         }
-        for node in 0..nodes.len() {
+        for node in (0..nodes.len()).filter(|&node| model.nodes[node].inherits_visibility) {
             nodes[node].0 &= model.skeleton.parent(node).is_none_or(|parent| nodes[parent].0);
         }
     }

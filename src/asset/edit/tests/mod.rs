@@ -24,6 +24,7 @@ fn file(nodes: &[(&str, Option<usize>, Transform)]) -> ModelFile {
         palette: 0..0,
         morph_weights: Vec::new(),
         visible: true,
+        inherits_visibility: true,
         light: None,
     };
     ModelFile {
@@ -37,6 +38,7 @@ fn file(nodes: &[(&str, Option<usize>, Transform)]) -> ModelFile {
         textures: Vec::new(),
         clips: Vec::new(),
         humanoid: Vec::new(),
+        forward: Vec3::Z,
         slots: None,
         warnings: Vec::new(),
     }

@@ -25,7 +25,7 @@ fn rig() -> Gltf {
 }
 
 fn load_rig(gltf: &Gltf, scale: f64, skip: &[&str]) -> Result<ModelFile> {
-    let options = ImportOptions::new(scale, Vec3::Z, skip.iter().map(|&pattern| pattern.to_owned()).collect())?;
+    let options = ImportOptions::new(scale, None, skip.iter().map(|&pattern| pattern.to_owned()).collect())?;
     load_with(&[("m.gltf", gltf.text().as_bytes())], &options)
 }
 
@@ -52,13 +52,15 @@ fn scale_shrinks_every_length() {
 fn forward_turns_the_skin_and_its_clips_to_face_z() {
     let mut gltf = rig();
     gltf.keys("walk", "/nodes/0/rotation", &[0.0, 1.0], &[Quat::IDENTITY, Quat::from_rotation_x(1.0)].map(Into::into));
-    let options = ImportOptions::new(1.0, Vec3::X * 2.0, Vec::new()).unwrap();
+    let options = ImportOptions::new(1.0, Some(Vec3::X * 2.0), Vec::new()).unwrap();
     let file = load_with(&[("m.gltf", gltf.text().as_bytes())], &options).unwrap();
     assert_near(file.skeleton.rest_matrix(2).translation.into(), [0.0, 90.0, 30.0]);
     for (turned, at) in vertices(&file, "body", 0.5).into_iter().zip(vertices(&gltf.load().unwrap(), "body", 0.5)) {
         assert_near(turned, [-at.z, at.y, at.x]);
     }
-    assert!([Vec3::Y, Vec3::ZERO, Vec3::NAN].iter().all(|&way| ImportOptions::new(1.0, way, Vec::new()).is_err()));
+    assert!(
+        [Vec3::Y, Vec3::ZERO, Vec3::NAN].iter().all(|&way| ImportOptions::new(1.0, Some(way), Vec::new()).is_err())
+    );
 }
 
 #[test]
