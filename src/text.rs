@@ -14,6 +14,12 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
         let cause = format!("the text is not {}; save the file as UTF-8", encoding.name());
         return Err(Error::new(cause).at_line(line as u32));
     }
+    // Such bytes are valid UTF-8, and each parser would give a baffling message of its own.
+    if text.chars().take(2).any(|c| c == '\0') {
+        let cause =
+            "the text starts with zero bytes, as UTF-32 does, or UTF-16 with no byte order mark; save it as UTF-8";
+        return Err(Error::new(cause).at_line(1));
+    }
     Ok(text)
 }
 
@@ -132,6 +138,9 @@ mod tests {
         let lone_surrogate = b"\xff\xfe\n\0\n\0\0\xd8a\0";
         for bytes in [&latin1[..], shift_jis, lone_surrogate] {
             assert_eq!(decode(bytes).unwrap_err().line(), Some(3));
+        }
+        for wide in [&b"a\0b\0"[..], b"\0a\0b", b"\xff\xfe\0\0a\0\0\0"] {
+            assert!(decode(wide).unwrap_err().to_string().contains("save it as UTF-8"));
         }
     }
 
