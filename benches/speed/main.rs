@@ -11,6 +11,7 @@ mod clips;
 mod crowd;
 #[path = "../support/crowd_model.rs"]
 mod crowd_model;
+mod growth;
 mod guards;
 mod harness;
 mod modifiers;
@@ -23,7 +24,7 @@ use harness::Bench;
 
 type Section = (&'static str, fn(&Bench));
 
-const SECTIONS: [Section; 10] = [
+const SECTIONS: [Section; 11] = [
     ("crowd", crowd::ticks),
     ("memory", crowd::memory),
     ("clips", clips::bytes_and_time),
@@ -34,6 +35,7 @@ const SECTIONS: [Section; 10] = [
     ("reload", reload::work),
     ("ageing", reload::ageing),
     ("guards", guards::cost),
+    ("growth", growth::ten_times),
 ];
 
 fn main() {

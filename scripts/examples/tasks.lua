@@ -8,7 +8,7 @@ local state = sinew.state { jumps = 0 }
 coach:play("idle")
 pupil:play("idle")
 
--- A reload starts this task again from its top, so the count is kept in `state`.
+-- This task carries on across saves, unless you edit the task itself.
 coach:task(function()
   while true do
     sinew.wait(0.5)

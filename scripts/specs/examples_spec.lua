@@ -23,11 +23,10 @@ local function watch(between)
 end
 
 describe("an unchanged save", function()
-  -- Not those with a task, which starts again from its top.
   for _, name in ipairs {
     "behaviors", "blend_spaces", "clips", "components", "crossfade", "events", "face", "handshake", "inertial",
     "layers", "machine", "root_motion", "save_restore", "slots", "sync", "time", "aim", "feet", "ik", "on_pose",
-    "spring",
+    "spring", "tasks", "attach", "warp",
   } do
     it("changes nothing in " .. name, function()
       load(name)

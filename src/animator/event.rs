@@ -118,11 +118,25 @@ pub(crate) struct Queue {
     pub events: Vec<Event>,
     /// The part of the tick that is being stepped through, as shares of it.
     pub(super) window: (f64, f64),
+    /// The length past which clips' events are dropped, until it is next sealed.
+    max_length: Option<usize>,
+    /// Whether any have been.
+    pub overflowed: bool,
 }
 
 impl Queue {
+    /// Takes only this many more events of clips, until it is next sealed.
+    #[inline]
+    pub fn ration(&mut self, count: usize) {
+        self.max_length = Some(self.events.len() + count);
+    }
+
     /// `share` is how far through the present step it happened.
     pub(super) fn push(&mut self, playback: &PlaybackId, share: f64, kind: EventKind) {
+        if self.max_length.is_some_and(|max| self.events.len() >= max) && !matches!(kind, EventKind::Ended(_)) {
+            self.overflowed = true;
+            return;
+        }
         let order = (self.moment(share), self.events.len());
         self.events.push(Event { playback: playback.clone(), kind, order });
     }
@@ -140,7 +154,7 @@ impl Queue {
     /// Puts the events in time order, ahead of any still to come.
     #[inline]
     pub fn seal(&mut self) {
-        self.window = (0.0, 0.0);
+        (self.window, self.max_length) = ((0.0, 0.0), None);
         if !self.events.is_empty() {
             self.sort_new_events();
         }

@@ -21,6 +21,7 @@ mod warp;
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 pub(crate) use advance::Pace;
@@ -44,12 +45,16 @@ use crate::error::{Location, Result};
 use crate::pose::prefetch;
 
 pub(crate) const BASE_LAYER: &str = "base";
+/// Up to this many layers are found by looking at each.
+const FEW_LAYERS: usize = 8;
 
 /// The usual state (one layer, one playback, a few clips and slots) lies inside it, so that a crowd is read in one sweep.
 #[derive(Clone, Debug)]
 pub(crate) struct Animator {
-    /// The base layer comes first.
+    /// The base layer comes first. After reordering them, call [`index_layers`](Self::index_layers).
     pub layers: SmallVec<[Layer; 1]>,
+    /// By name, once there have been more than a few.
+    layer_indices: Option<Box<FxHashMap<Box<str>, usize>>>,
     pub slots: Slots,
     pub root: Option<Root>,
     /// Root motion that the actor has not been moved by yet.
@@ -68,7 +73,15 @@ pub(crate) enum Request {
 impl Animator {
     pub fn new(actor: ActorId) -> Self {
         let layers = smallvec![Layer::new(LayerId::new(actor, BASE_LAYER))];
-        Self { layers, slots: Slots::default(), root: None, travel: Travel::NONE, warp: None, queue: Queue::default() }
+        Self {
+            layers,
+            layer_indices: None,
+            slots: Slots::default(),
+            root: None,
+            travel: Travel::NONE,
+            warp: None,
+            queue: Queue::default(),
+        }
     }
 
     /// Starts to bring into the cache the layers and slots that don't fit inside it.
@@ -83,7 +96,41 @@ impl Animator {
     }
 
     pub fn layer_index(&self, id: &LayerId) -> Option<usize> {
-        self.layers.iter().position(|layer| layer.id == *id)
+        match self.layer_indices {
+            None => self.layers.iter().position(|layer| layer.id == *id),
+            Some(_) => self.find_layer(id.name()).filter(|&index| self.layers[index].id == *id),
+        }
+    }
+
+    pub fn find_layer(&self, name: &str) -> Option<usize> {
+        match &self.layer_indices {
+            None => self.layers.iter().position(|layer| layer.id.name() == name),
+            Some(indices) => indices.get(name).copied(),
+        }
+    }
+
+    pub fn add_layer(&mut self, layer: Layer) {
+        self.layers.push(layer);
+        self.index_layers(self.layers.len() - 1);
+    }
+
+    /// Its playbacks end as stopped.
+    pub fn remove_layer(&mut self, index: usize) {
+        self.clear(index);
+        let layer = self.layers.remove(index);
+        self.layer_indices.iter_mut().for_each(|indices| _ = indices.remove(layer.id.name()));
+        self.index_layers(index);
+    }
+
+    /// Notes where the layers from `first` on now are.
+    pub fn index_layers(&mut self, first: usize) {
+        if self.layer_indices.is_some() || self.layers.len() > FEW_LAYERS {
+            let first = if self.layer_indices.is_some() { first } else { 0 };
+            let layers = (first..).zip(&self.layers[first..]);
+            self.layer_indices
+                .get_or_insert_default()
+                .extend(layers.map(|(index, layer)| (layer.id.name().into(), index)));
+        }
     }
 
     /// A playback that is still on its layer, and its share of that layer.
@@ -188,13 +235,16 @@ impl Animator {
         for (playback, share) in newer.layers.iter().flat_map(Layer::playbacks) {
             playback.id.keep_as_ended(playback.status(&newer.slots, share), EndReason::Stopped);
         }
-        let mut saved = std::mem::take(&mut self.layers);
+        let mut saved: FxHashMap<LayerId, Layer> =
+            self.layers.drain(..).map(|layer| (layer.id.clone(), layer)).collect();
         for layer in newer.layers.drain(..) {
-            self.layers.push(match saved.iter().position(|saved| saved.id == layer.id) {
-                Some(index) => saved.swap_remove(index),
-                None => Layer { entries: SmallVec::new(), inertia: None, ..layer },
-            });
+            self.layers.push(saved.remove(&layer.id).unwrap_or(Layer {
+                entries: SmallVec::new(),
+                inertia: None,
+                ..layer
+            }));
         }
+        self.layer_indices = newer.layer_indices.take();
     }
 
     /// Moves everything on but the playbacks that follow others, which wait for [`follow`](Self::follow).

@@ -51,6 +51,9 @@ impl Cx<'_> {
         ensure!(model.is_some() || self.find_actor(&name).is_some(), "{NEEDS_MODEL}");
         let known = self.world().find(&name);
         let id = known.map_or_else(|| self.world().spawn(&name, needed_model()?), Ok)?;
+        if known.is_none() {
+            self.memory.add(self.world().actor(id)?.footprint());
+        }
         if self.in_setup() {
             self.log_actor(id, name, known.is_none())?;
         }

@@ -1,6 +1,7 @@
 //! Reading what scripts pass to bindings. A wrong type, a number that is not finite or an unknown option is an error
 //! that says what was expected, what came, and what was probably meant.
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 use glam::{DQuat, DVec2, DVec3, DVec4, Quat, Vec2, Vec3, Vec4};
@@ -11,6 +12,41 @@ use super::math::{Kind, Vector, to_value};
 use super::vm::native::{self, Key};
 use crate::asset;
 use crate::error::{Error, Result, bail, ensure};
+
+/// The longest string that Sinew's functions take.
+pub(super) const MAX_TEXT: usize = 65_536;
+/// The most that one call copies out of Lua, where one string or table can stand in any number of places.
+const MAX_READ: usize = 256 << 20;
+/// What a string or a list's item takes besides its text.
+const ITEM_BYTES: usize = 64;
+
+/// What the running binding has read so far, and the longest string that it takes.
+#[derive(Clone, Copy)]
+struct Meter {
+    read: usize,
+    max_text: usize,
+}
+
+thread_local!(static METER: Cell<Option<Meter>> = const { Cell::new(None) });
+
+/// Runs a binding with limits on what it reads, and tells about how many bytes that was.
+#[inline]
+pub(super) fn metered<R>(max_text: usize, binding: impl FnOnce() -> R) -> (R, usize) {
+    let outer = METER.replace(Some(Meter { read: 0, max_text }));
+    let result = binding();
+    (result, METER.replace(outer).map_or(0, |meter| meter.read))
+}
+
+/// Counts a value that is about to be copied, with this much text in it.
+#[inline]
+pub(super) fn count_read(text: usize) -> Result<()> {
+    let Some(Meter { read, max_text }) = METER.get() else { return Ok(()) };
+    ensure!(text <= max_text, "a string holds at most {max_text} bytes, and this one has {text}");
+    let read = read + ITEM_BYTES + text;
+    ensure!(read <= MAX_READ, "one call takes at most {} MiB of data, counting repeats", MAX_READ >> 20);
+    METER.set(Some(Meter { read, max_text }));
+    Ok(())
+}
 
 /// A Rust type that a script can supply.
 pub(crate) trait Arg: Sized {
@@ -32,6 +68,7 @@ pub(crate) fn text<'a>(value: &'a Value, what: &str) -> Result<&'a str> {
 #[inline]
 pub(crate) fn read_text(value: &Value) -> Result<&str> {
     let bytes = native::bytes_of(value).ok_or_else(|| expected("a string", value))?;
+    count_read(bytes.len())?;
     std::str::from_utf8(bytes).map_err(|_| expected("UTF-8 text", value))
 }
 
@@ -88,7 +125,8 @@ pub(crate) fn describe(value: &Value) -> String {
         Value::Number(number) if number.is_infinite() => format!("{number}inity"),
         Value::Number(number) => format!("a number ({number:?})"),
         Value::String(text) => {
-            let text = text.to_string_lossy();
+            let bytes = text.as_bytes();
+            let text = String::from_utf8_lossy(&bytes[..bytes.len().min(4 * LONGEST_SHOWN + 1)]);
             let shown: String = text.chars().take(LONGEST_SHOWN).collect();
             format!("a string (\"{shown}{}\")", if shown.len() < text.len() { "…" } else { "" })
         }
@@ -153,7 +191,10 @@ args! {
     asset::Value => |value| match value {
         Value::Number(_) => f64::read(value).map(asset::Value::Number),
         Value::Table(_) | Value::UserData(_) => vector(value, &Kind::ALL, PLAIN_DATA).map(Into::into),
-        _ => to_value(value).ok_or_else(|| expected(PLAIN_DATA, value)),
+        _ => {
+            count_read(native::bytes_of(value).map_or(0, <[u8]>::len))?;
+            to_value(value).ok_or_else(|| expected(PLAIN_DATA, value))
+        }
     },
 }
 
@@ -253,6 +294,7 @@ impl<'a> Options<'a> {
             Some(Stray::Key(key)) => bail!("{key} can't be a key here"),
             None => {}
         }
+        items.iter().try_for_each(|_| count_read(0))?;
         items.sort_unstable_by_key(|&(index, _)| index);
         if let Some((missing, _)) = (1..).zip(&items).find(|(place, (index, _))| place != index) {
             bail!("item {missing} is nil");

@@ -88,13 +88,14 @@ impl Cx<'_> {
         // One that failed is not remembered, or it would fail every later reload.
         self.as_setup(load, Some(actor), &stream, call)
             .inspect_err(|_| drop(self.loads.kept.borrow_mut().behaviors.remove(&actor)))
+            .and_then(|()| if self.is_loading() { Ok(()) } else { self.remember_tasks() })
     }
 
     /// Ends what an actor's behavior registered and removes what it declared. The values that it wrote stay.
     fn retire_behavior(&self, actor: ActorId) -> Result<()> {
         let is_its = |origin: Origin| origin.ends_with_load && origin.behavior == Some(actor);
-        self.sweep_handlers(|lifetime| !is_its(lifetime.origin));
-        let mut outcome = self.close_tasks(|lifetime| is_its(lifetime.origin));
+        self.sweep_handlers(|lifetime| !is_its(lifetime.origin.get()));
+        let mut outcome = self.close_tasks(|lifetime| is_its(lifetime.origin.get()));
         self.loads.kept.borrow_mut().machines.retain(|_, machine| !is_its(machine.origin));
         let made = self.setup.log.borrow_mut().retire(actor, &mut self.world());
         for made in made {

@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, LazyCell, RefCell};
 use std::collections::VecDeque;
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 use std::sync::Arc;
 
 use mlua::{Function, IntoLua, Value};
@@ -15,6 +15,8 @@ use crate::pose::{prefetch, prefetch_bytes};
 
 /// How many handlers and tasks may exist at once.
 const MOST_REGISTERED: usize = 250_000;
+/// Ended handlers are not swept up while there are fewer handlers and tasks than this.
+const MIN_SWEPT: usize = 1_024;
 /// How often in one tick handlers may cause events whose handlers cause more.
 const MOST_ROUNDS: usize = 1_000;
 /// How many handlers before its turn a handler's memory is asked for.
@@ -46,15 +48,28 @@ pub(super) struct Origin {
     pub ends_with_load: bool,
     /// The actor whose behavior it came from.
     pub behavior: Option<ActorId>,
+    /// The serial of the set-up task that it came from.
+    pub task: Option<u64>,
+}
+
+impl Origin {
+    /// The set-up task that it ends with, or carries on with.
+    pub fn family(self) -> Option<u64> {
+        self.task.filter(|_| self.ends_with_load)
+    }
+
+    /// Whether it is set-up itself, which every reload replaces.
+    pub fn is_setup(self) -> bool {
+        self.ends_with_load && self.task.is_none()
+    }
 }
 
 /// What a handler and a task have in common: they end when cancelled, with their actor, or with their load.
 pub(super) struct Lifetime {
-    pub origin: Origin,
+    pub origin: Cell<Origin>,
     pub serial: u64,
     pub cancelled: Cell<bool>,
-    /// Its actor, and whether that lives.
-    actor: Option<(ActorId, Rc<Cell<bool>>)>,
+    actor: Option<(ActorId, Rc<ActorLife>)>,
     /// Its count is how many there are.
     _counted: Rc<()>,
 }
@@ -65,10 +80,35 @@ impl Lifetime {
     }
 }
 
+#[derive(Default)]
+struct ActorLife {
+    ended: Cell<bool>,
+    handlers: RefCell<Vec<Weak<Handler>>>,
+}
+
 pub(super) struct Handler {
     pub lifetime: Lifetime,
-    function: Function,
+    /// Freed as soon as it is cancelled, since its topic may never come up again.
+    function: RefCell<Option<Function>>,
     filter: Filter,
+}
+
+impl Handler {
+    pub fn cancel(&self) {
+        self.lifetime.cancelled.set(true);
+        self.set_function(None);
+    }
+
+    pub fn function(&self) -> Option<Function> {
+        self.function.borrow().clone()
+    }
+
+    /// Does nothing while the handler is running.
+    pub fn set_function(&self, function: Option<Function>) {
+        if let Ok(mut own) = self.function.try_borrow_mut() {
+            *own = function;
+        }
+    }
 }
 
 /// Shared, so that a handler may add to the list that is being run.
@@ -79,10 +119,15 @@ pub(super) struct Handlers {
     pub origin: Cell<Origin>,
     pub dispatched: RefCell<Vec<Event>>,
     lists: RefCell<FxHashMap<Topic, List>>,
-    actor_lives: RefCell<FxHashMap<ActorId, Rc<Cell<bool>>>>,
+    actor_lives: RefCell<FxHashMap<ActorId, Rc<ActorLife>>>,
     serials: Cell<u64>,
     count: Rc<()>,
-    pending: RefCell<VecDeque<Event>>,
+    /// The count at which ended handlers are next swept up.
+    sweep_at: Cell<usize>,
+    /// The events being dispatched, in order of actor. Those of a removed actor leave holes.
+    pending: RefCell<VecDeque<(ActorId, Option<Event>)>>,
+    /// Empty between uses, and kept for its memory.
+    drained: RefCell<Vec<Event>>,
     /// Playbacks that have ended, whose handlers go once they have left their layer.
     ended: RefCell<Vec<PlaybackId>>,
     /// During a load: the first serial that it gave, and what must wait until it is known to succeed.
@@ -98,23 +143,38 @@ impl Handlers {
     pub fn next_serial(&self) -> u64 {
         self.serials.get()
     }
+
+    /// About how much memory they take outside Lua's heap, with the events and calls that wait for them.
+    pub fn footprint(&self) -> usize {
+        const HANDLER_BYTES: usize = 256;
+        let filter =
+            |handler: &Rc<Handler>| if let Filter::Event { name, .. } = &handler.filter { name.len() } else { 0 };
+        let topic = |topic: &Topic| if let Topic::Signal(name) = topic { name.len() } else { 0 };
+        let names: usize =
+            self.lists.borrow().iter().map(|(key, list)| topic(key) + list.iter().map(filter).sum::<usize>()).sum();
+        let held = self.held.borrow().as_ref().map_or(0, |(_, held)| held.len());
+        let events = self.dispatched.borrow().len() + self.pending.borrow().len();
+        names + (Rc::strong_count(&self.count) + held) * HANDLER_BYTES + events * size_of::<Event>()
+    }
 }
 
 impl Cx<'_> {
     pub(super) fn lifetime(&self, actor: Option<ActorId>) -> Result<Lifetime> {
         let handlers = &self.handlers;
-        if Rc::strong_count(&handlers.count) > MOST_REGISTERED {
+        let count = Rc::strong_count(&handlers.count);
+        if count > handlers.sweep_at.get().clamp(MIN_SWEPT, MOST_REGISTERED) {
             self.sweep_handlers(|_| true);
-            let room = Rc::strong_count(&handlers.count) <= MOST_REGISTERED * 9 / 10;
+            let left = Rc::strong_count(&handlers.count);
+            handlers.sweep_at.set(2 * left);
+            let room = count <= MOST_REGISTERED || left <= MOST_REGISTERED * 9 / 10;
             ensure!(
                 room,
                 "there are too many handlers and tasks: the most is {MOST_REGISTERED}; is one added on every tick?"
             );
         }
-        let lives =
-            |actor| handlers.actor_lives.borrow_mut().entry(actor).or_insert_with(|| Rc::new(Cell::new(true))).clone();
+        let lives = |actor| handlers.actor_lives.borrow_mut().entry(actor).or_default().clone();
         Ok(Lifetime {
-            origin: handlers.origin.get(),
+            origin: handlers.origin.clone(),
             serial: handlers.serials.replace(handlers.serials.get() + 1),
             cancelled: Cell::new(false),
             actor: actor.map(|actor| (actor, lives(actor))),
@@ -124,9 +184,10 @@ impl Cx<'_> {
 
     #[inline]
     pub(super) fn lives(&self, lifetime: &Lifetime) -> bool {
+        let origin = lifetime.origin.get();
         !lifetime.cancelled.get()
-            && lifetime.actor.as_ref().is_none_or(|(_, lives)| lives.get())
-            && !(lifetime.origin.ends_with_load && self.is_outdated(lifetime.origin))
+            && lifetime.actor.as_ref().is_none_or(|(_, life)| !life.ended.get())
+            && !(origin.ends_with_load && self.is_outdated(origin))
     }
 
     /// Whether this is the code of a load that has been replaced.
@@ -151,7 +212,17 @@ impl Cx<'_> {
         actor: Option<ActorId>,
         function: Function,
     ) -> Result<Rc<Handler>> {
-        let handler = Rc::new(Handler { lifetime: self.lifetime(actor)?, function, filter });
+        let handler =
+            Rc::new(Handler { lifetime: self.lifetime(actor)?, function: RefCell::new(Some(function)), filter });
+        if let Some((_, life)) = &handler.lifetime.actor {
+            let mut own = life.handlers.borrow_mut();
+            if own.len() == own.capacity() {
+                own.retain(|handler| handler.strong_count() > 0);
+                let count = own.len();
+                own.reserve(count);
+            }
+            own.push(Rc::downgrade(&handler));
+        }
         let mut lists = self.handlers.lists.borrow_mut();
         let list = Rc::make_mut(lists.entry(topic).or_default());
         if list.len() == list.capacity() {
@@ -166,6 +237,15 @@ impl Cx<'_> {
         self.handlers.lists.borrow().get(topic).cloned()
     }
 
+    /// In the order registered.
+    pub(super) fn living_handlers(&self) -> Vec<Rc<Handler>> {
+        let lists = self.handlers.lists.borrow();
+        let mut all: Vec<_> =
+            lists.values().flat_map(|list| list.iter()).filter(|it| self.lives(&it.lifetime)).cloned().collect();
+        all.sort_by_key(|handler| handler.lifetime.serial);
+        all
+    }
+
     /// Gives a playback the handlers that it had when it was saved.
     pub(super) fn restore_list(&self, playback: &PlaybackId, list: Option<List>) {
         let (mut lists, topic) = (self.handlers.lists.borrow_mut(), Topic::Playback(playback.clone()));
@@ -176,8 +256,7 @@ impl Cx<'_> {
     /// Cancels the handlers that `keep` refuses, and drops all that have ended.
     pub(super) fn sweep_handlers(&self, keep: impl Fn(&Lifetime) -> bool) {
         self.handlers.lists.borrow_mut().retain(|_, list| {
-            let lifetimes = list.iter().map(|handler| &handler.lifetime);
-            lifetimes.filter(|lifetime| !keep(lifetime)).for_each(|lifetime| lifetime.cancelled.set(true));
+            list.iter().filter(|handler| !keep(&handler.lifetime)).for_each(|handler| handler.cancel());
             Rc::make_mut(list).retain(|handler| self.lives(&handler.lifetime));
             !list.is_empty()
         });
@@ -188,12 +267,19 @@ impl Cx<'_> {
         let mut lists = self.handlers.lists.borrow_mut();
         lists
             .values_mut()
-            .for_each(|list| Rc::make_mut(list).sort_by_key(|handler| !handler.lifetime.origin.ends_with_load));
-        lists.values().flat_map(|list| list.iter()).filter(|handler| self.is_outdated(handler.lifetime.origin)).count()
+            .for_each(|list| Rc::make_mut(list).sort_by_key(|handler| !handler.lifetime.origin.get().is_setup()));
+        lists
+            .values()
+            .flat_map(|list| list.iter())
+            .filter(|handler| self.is_outdated(handler.lifetime.origin.get()))
+            .count()
     }
 
     pub(super) fn end_handlers_of(&self, actor: ActorId) {
-        self.handlers.actor_lives.borrow_mut().remove(&actor).iter().for_each(|lives| lives.set(false));
+        if let Some(life) = self.handlers.actor_lives.borrow_mut().remove(&actor) {
+            life.ended.set(true);
+            life.handlers.take().iter().filter_map(Weak::upgrade).for_each(|handler| handler.cancel());
+        }
         self.handlers.lists.borrow_mut().remove(&Topic::Actor(actor));
     }
 
@@ -241,9 +327,11 @@ impl Cx<'_> {
         next.get(2 * AHEAD).inspect(|handler| prefetch::<Handler>(handler));
         let Some(handler) = next.get(AHEAD) else { return };
         // Lua's objects lie in the order made, so the function's variables and its actor's object are around it.
-        prefetch_bytes(handler.function.to_pointer().wrapping_byte_sub(BYTES_AROUND).cast(), 2 * BYTES_AROUND);
-        if let Some((actor, lives)) = &handler.lifetime.actor {
-            prefetch(&**lives);
+        if let Some(function) = &*handler.function.borrow() {
+            prefetch_bytes(function.to_pointer().wrapping_byte_sub(BYTES_AROUND).cast(), 2 * BYTES_AROUND);
+        }
+        if let Some((actor, life)) = &handler.lifetime.actor {
+            prefetch(&life.ended);
             self.world().actor(*actor).iter().for_each(|&actor| prefetch(actor));
         }
     }
@@ -254,17 +342,20 @@ impl Cx<'_> {
         let origin = if self.in_setup() {
             self.handlers.origin.get()
         } else {
-            Origin { ends_with_load: false, ..handler.lifetime.origin }
+            Origin { ends_with_load: false, ..handler.lifetime.origin.get() }
         };
         let outer = self.handlers.origin.replace(origin);
-        let outcome = vm.call::<()>(&handler.function, argument);
+        let outcome = handler.function.borrow().as_ref().map_or(Ok(()), |function| vm.call::<()>(function, argument));
+        if handler.lifetime.cancelled.get() {
+            handler.set_function(None);
+        }
         self.handlers.origin.set(outer);
         outcome.or_else(|error| self.forgive(&handler.lifetime, "handler", error))
     }
 
     /// No save can mend code from before a reload, so it is cancelled and the run goes on.
     pub(super) fn forgive(&self, lifetime: &Lifetime, what: &str, error: crate::Error) -> Result<()> {
-        if !self.is_outdated(lifetime.origin) {
+        if !self.is_outdated(lifetime.origin.get()) {
             return Err(error);
         }
         lifetime.cancelled.set(true);
@@ -288,21 +379,29 @@ impl Cx<'_> {
 
     fn dispatch_rounds(&self) -> Result<()> {
         for round in 1.. {
-            let mut events = Vec::from(self.handlers.pending.take());
-            self.world().drain_events(&mut events);
-            let quiet = events.is_empty();
-            self.handlers.pending.replace(events.into());
-            if quiet {
+            if !self.gather_events() {
                 break;
             }
             self.handlers.storm.set(round >= MOST_ROUNDS);
             // What an error leaves undelivered waits for the next tick.
             let next = || self.handlers.pending.borrow_mut().pop_front();
-            while let Some(event) = next() {
-                self.deliver(event)?;
+            while let Some((_, event)) = next() {
+                event.map_or(Ok(()), |event| self.deliver(event))?;
             }
         }
         Ok(())
+    }
+
+    /// Adds the world's events to those pending, and tells whether there are any.
+    fn gather_events(&self) -> bool {
+        let (mut pending, mut drained) = (self.handlers.pending.borrow_mut(), self.handlers.drained.borrow_mut());
+        let has_leftovers = !pending.is_empty();
+        self.world().drain_events(&mut drained);
+        pending.extend(drained.drain(..).map(|event| (event.actor(), Some(event))));
+        if has_leftovers {
+            pending.make_contiguous().sort_by_key(|(actor, _)| *actor);
+        }
+        !pending.is_empty()
     }
 
     /// Refuses to start or move a playback when that has been causing events round after round.
@@ -343,8 +442,8 @@ impl Cx<'_> {
     /// Takes an actor's events out of those being dispatched, so that they can be delivered before it goes.
     pub(super) fn take_pending(&self, actor: ActorId) -> Vec<Event> {
         let mut pending = self.handlers.pending.borrow_mut();
-        let start = pending.iter().position(|event| event.actor() == actor).unwrap_or(0);
-        let count = pending.iter().skip(start).take_while(|event| event.actor() == actor).count();
-        pending.drain(start..start + count).collect()
+        let start = pending.partition_point(|(other, _)| *other < actor);
+        let own = pending.range_mut(start..).take_while(|(other, _)| *other == actor);
+        own.filter_map(|(_, event)| event.take()).collect()
     }
 }

@@ -24,7 +24,7 @@ use crate::world::ModelId;
 pub struct Reloaded {
     /// How many tasks and handlers go on with the code that they began with.
     pub on_old_code: usize,
-    /// How many of set-up's tasks were under way, and start again from their top.
+    /// How many of set-up's tasks were edited while under way, and start again from their top.
     pub restarted: usize,
 }
 
@@ -170,8 +170,10 @@ impl Cx<'_> {
         let (outcome, stream) =
             self.as_setup(load, None, "setup", || (self.run_setup(entries, mode), self.vm().swap_rng(Rng::new(0, ""))));
         let held = self.handlers.held.take().map(|(_, held)| held).unwrap_or_default();
-        self.setup.previous.take();
+        let previous = self.setup.previous.take();
+        let outcome = outcome.and_then(|()| self.vm().unmetered(|| self.remember_tasks()));
         if let Err(error) = outcome {
+            self.tasks.just_logged.take();
             self.loads.begun.set(self.loads.committed.get());
             self.event_names.take();
             self.world().roll_back(before.0);
@@ -188,8 +190,12 @@ impl Cx<'_> {
         }
 
         // From here on the load stands, and what old code does as it ends is only worth a warning.
+        let carried = previous.map(|previous| self.vm().unmetered(|| self.carry_tasks(&previous, load)));
+        let carried = carried.unwrap_or(Ok(Reloaded::default())).unwrap_or_else(|error| {
+            self.tolerate(error.clone(), error.report());
+            Reloaded::default()
+        });
         self.loads.committed.set(load);
-        let restarted = self.count_restarted_tasks(first_serial);
         self.carry_seed(stream);
         let mut trouble = vec![self.vm().unmetered(|| self.call_prelude("commit_states", ()))];
         if replacing {
@@ -198,9 +204,10 @@ impl Cx<'_> {
         trouble.extend(held.into_iter().map(|action| action(*self)));
         trouble.into_iter().filter_map(Result::err).for_each(|error| self.tolerate(error.clone(), error.report()));
         self.world().settle();
+        self.world().pose_changed_rigs();
         self.world().warn_of_unknown_slots();
         self.check_event_names();
-        Ok(Reloaded { on_old_code: self.promote_handlers() + self.promote_tasks(), restarted })
+        Ok(Reloaded { on_old_code: carried.on_old_code + self.promote_handlers() + self.promote_tasks(), ..carried })
     }
 
     /// Handlers go on with set-up's random numbers if it chose a seed, unless the last load chose the same.
@@ -218,7 +225,7 @@ impl Cx<'_> {
             self.slots_files.borrow_mut().named_in_setup = false;
             let mut kept = self.loads.kept.borrow_mut();
             (kept.globals, kept.setup_models) = (None, Vec::new());
-            kept.machines.retain(|_, machine| !machine.origin.ends_with_load);
+            kept.machines.retain(|_, machine| !machine.origin.is_setup());
             drop(kept);
             let models = self.world().model_ids();
             vm.unmetered(|| models.into_iter().try_for_each(|model| self.world().reset_model(model)))?;
@@ -287,7 +294,7 @@ impl Cx<'_> {
     /// Runs `job` as set-up of a load, perhaps as an actor's behavior, with a stream of random numbers of its own.
     pub(super) fn as_setup<R>(&self, load: u32, behavior: Option<ActorId>, stream: &str, job: impl FnOnce() -> R) -> R {
         let vm = self.vm();
-        let origin = Origin { load: Some(load), ends_with_load: true, behavior };
+        let origin = Origin { load: Some(load), ends_with_load: true, behavior, task: None };
         let outer = (
             self.setup.active.replace(true),
             self.handlers.origin.replace(origin),

@@ -2,7 +2,8 @@
 //!
 //! `vm` is the guarded Lua state, and `api` has one file for each type that scripts see; its bindings only convert and
 //! call. `handlers` and `tasks` keep what scripts register, and who owns it. `setup` logs what set-up code writes, and
-//! `load` uses that log to make a reload a transaction which changes only what was edited. `actors`, `behaviors`,
+//! `load` uses that log to make a reload a transaction which changes only what was edited. `carry` takes
+//! set-up's tasks across it, and `memory` bounds what scripts hold outside Lua's heap. `actors`, `behaviors`,
 //! `machines`, `models` and `slots_files` keep what a script has of each of those besides the world's part.
 #![deny(unsafe_code)]
 
@@ -10,11 +11,13 @@ mod actors;
 mod api;
 pub(crate) mod args;
 mod behaviors;
+mod carry;
 mod event_names;
 mod handlers;
 mod load;
 mod machines;
 pub(crate) mod math;
+mod memory;
 mod models;
 #[cfg(feature = "window")]
 mod peek;
@@ -79,13 +82,14 @@ struct Shared {
     objects: api::Objects,
     handlers: handlers::Handlers,
     tasks: tasks::Tasks,
+    memory: memory::Memory,
     setup: setup::Setup,
     loads: load::Loads,
     event_names: RefCell<event_names::EventNames>,
     slots_files: RefCell<slots_files::SlotsFiles>,
     strict: strict::Strict,
     host_functions: RefCell<Vec<(String, HostFunction)>>,
-    /// The functions of `prelude.lua` and `state.lua`.
+    /// The functions of `prelude.lua`, `state.lua` and `carry.lua`.
     prelude: Table,
 }
 
@@ -133,6 +137,11 @@ impl Cx<'_> {
 impl Script {
     /// `step` is the fixed length of a tick.
     pub fn new(world: World, step: f64, options: VmOptions) -> Result<Self> {
+        let memory = memory::Memory::new(options.heap_limit);
+        Self::with_memory(world, step, options, memory)
+    }
+
+    fn with_memory(world: World, step: f64, options: VmOptions, memory: memory::Memory) -> Result<Self> {
         let (files, seed) = (options.files.clone(), options.seed);
         let vm = Vm::new(options)?;
         BUILT_IN_MODULES.iter().for_each(|(name, source)| vm.add_builtin(name, source));
@@ -147,6 +156,7 @@ impl Script {
             objects: api::Objects::new(vm.lua())?,
             handlers: Default::default(),
             tasks: Default::default(),
+            memory,
             setup: Default::default(),
             loads: Default::default(),
             event_names: Default::default(),
@@ -163,6 +173,7 @@ impl Script {
                 (&shared.prelude, tasks::sleep_function(vm.lua())?),
             )?;
         }
+        carry::install(&vm, &shared.prelude, &private)?;
         Ok(Self { vm, shared })
     }
 

@@ -16,12 +16,12 @@ use plays::Played;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::Cx;
+use super::carry::SetupTask;
 use crate::animator::{ActorId, LayerId, PlaybackId};
 use crate::error::Result;
 use crate::world::{LayerMark, World};
 
 type Map<K, V> = IndexMap<K, V, FxBuildHasher>;
-pub(super) type Finished = Rc<Cell<bool>>;
 type Change = Rc<dyn Fn(&mut World) -> Result<()>>;
 
 const PLACING: [(Part, &str); 2] = [(Part::Itself, "position"), (Part::Itself, "rotation")];
@@ -90,8 +90,8 @@ pub(super) struct Group {
     marks: FxHashMap<Part, Rc<LayerMark>>,
     /// The arguments of the calls that can't be undone, in order.
     calls: FxHashMap<(Part, &'static str), Vec<Rc<dyn Any>>>,
-    /// Whether each task has finished, by what its function is known by.
-    tasks: FxHashMap<Vec<u8>, Vec<(Finished, By)>>,
+    /// The tasks that it starts, in order.
+    pub tasks: Vec<Rc<SetupTask>>,
 }
 
 #[derive(Clone)]
@@ -263,19 +263,6 @@ impl Cx<'_> {
         group.parts.keys().filter_map(name).collect()
     }
 
-    /// The flag that says whether a set-up task has finished. It is set already if the last load had the same task and
-    /// that finished. Of the things that the task is known by, the first that the last load knew decides.
-    pub(super) fn task_flag(&self, owner: &impl Subject, known_by: Vec<Vec<u8>>) -> Result<Finished> {
-        self.with_groups(owner, |group, previous| {
-            let earlier = |key| previous?.tasks.get(key)?.get(group.tasks.get(key).map_or(0, Vec::len));
-            let flag = Rc::new(Cell::new(known_by.iter().find_map(earlier).is_some_and(|(flag, _)| flag.get())));
-            for key in known_by {
-                group.tasks.entry(key).or_default().push((flag.clone(), self.behaving()));
-            }
-            flag
-        })
-    }
-
     pub(super) fn with_groups<R>(
         &self,
         subject: &impl Subject,
@@ -293,6 +280,18 @@ impl Cx<'_> {
 }
 
 impl Log {
+    /// About how much memory it takes.
+    pub fn footprint(&self) -> usize {
+        const ENTRY_BYTES: usize = 256;
+        let entry = |part: &Part| ENTRY_BYTES + if let Part::Named(_, name) = part { name.len() } else { 0 };
+        let group = |group: &Group| {
+            let calls = group.plays.values().map(Vec::len).chain(group.calls.values().map(Vec::len)).sum::<usize>();
+            let places = group.writes.keys().map(|(part, _)| part).chain(group.parts.keys());
+            size_of::<Group>() + (calls + group.tasks.len()) * ENTRY_BYTES + places.map(entry).sum::<usize>()
+        };
+        self.groups.iter().map(|(owner, it)| owner.as_deref().map_or(0, str::len) + group(it)).sum()
+    }
+
     /// Leaves the world changed only where this load differs from `previous`.
     pub fn commit(&mut self, previous: &Self, world: &mut World) {
         // A change fails if its subject is gone, and then there is nothing to change.
@@ -313,8 +312,10 @@ impl Log {
                 let unchanged = old.writes.get(place).is_some_and(|old| (write.equals)(&*write.value, &*old.value));
                 write.revive.iter().filter(|_| unchanged).for_each(&mut attempt);
             }
+            // The last of an actor's layers is the quickest to remove.
             old.parts
                 .iter()
+                .rev()
                 .filter(|(part, _)| !new.parts.contains_key(*part))
                 .for_each(|(_, (remove, _))| attempt(remove));
         }
@@ -331,7 +332,7 @@ impl Log {
         for (owner, group) in &mut self.groups {
             group.writes.retain(|_, write| write.by != by);
             group.plays.values_mut().for_each(|plays| plays.retain(|played| played.by != by));
-            group.tasks.values_mut().for_each(|tasks| tasks.retain(|task| task.1 != by));
+            group.tasks.retain(|task| task.by != by);
             group.parts.extract_if(.., |_, part| part.1 == by).for_each(|(_, (remove, _))| drop(remove(world)));
             if group.declared_by == by {
                 (group.declared, group.declared_by) = (false, None);

@@ -35,7 +35,7 @@ impl Cx<'_> {
     /// Whether a restart leaves this handler or task running. A spec's own may hold its checks, so they go on; and if
     /// one can't, because it belongs to an actor, the test fails.
     pub(super) fn outlives_restart(&self, lifetime: &Lifetime) -> bool {
-        let is_the_specs = self.strict.is_on.get() && lifetime.origin.load.is_none() && self.lives(lifetime);
+        let is_the_specs = self.strict.is_on.get() && lifetime.origin.get().load.is_none() && self.lives(lifetime);
         if is_the_specs && lifetime.has_actor() {
             self.strict.keep(Error::new(
                 "a restart removed an actor on which the spec has a handler or task, which would never run again; \

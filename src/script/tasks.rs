@@ -1,25 +1,51 @@
 //! Coroutines that wait for ticks.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::{Rc, Weak};
 
 use mlua::{Function, Lua, Value};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Cx;
 use super::args::arg;
-use super::handlers::Lifetime;
-use super::setup::Finished;
+use super::carry::{Run, SetupTask};
+use super::handlers::{Lifetime, Origin};
 use super::vm::{self, Resumed};
 use crate::animator::ActorId;
 use crate::error::{Error, Result, ensure};
 
 pub(super) struct Task {
     pub lifetime: Lifetime,
-    thread: vm::Task,
+    pub function: Function,
+    pub thread: vm::Task,
     sleep: Cell<Sleep>,
-    /// For a task of set-up's: where its finishing is noted for the next load.
-    finished: Option<Finished>,
+    /// Set if set-up started it.
+    pub run: OnceCell<Rc<Run>>,
+    /// Set-up's tasks run in this order, which is that of the latest load.
+    pub rank: Cell<u64>,
+}
+
+/// What a script's subscription refers to a task by. A reload may point it at the older task that carries on.
+#[derive(Clone, Default)]
+pub(super) struct TaskHandle(Rc<RefCell<Weak<Task>>>);
+
+impl TaskHandle {
+    pub fn task(&self) -> Option<Rc<Task>> {
+        self.0.borrow().upgrade()
+    }
+
+    pub fn follow(&self, other: &Self) {
+        self.0.replace(other.0.borrow().clone());
+    }
+}
+
+impl Task {
+    /// If it is one of set-up's, reloads don't start it again unless it is edited.
+    pub fn note_finished(&self) {
+        if let Some(run) = self.run.get() {
+            run.finished.set(true);
+        }
+    }
 }
 
 /// A wait, counted in fixed steps, so that it is exact unless a tick is given another length.
@@ -41,6 +67,10 @@ pub(super) struct Tasks {
     running: RefCell<Option<Rc<Task>>>,
     /// Whether `all` is being walked, and must keep its order.
     walking: Cell<bool>,
+    /// Those of a set-up that is still running.
+    pub just_logged: RefCell<Vec<Rc<SetupTask>>>,
+    /// The families in which a task has failed since the last reload. The next starts those again.
+    pub failed_families: RefCell<FxHashSet<u64>>,
 }
 
 /// What `wait` calls before it yields: `sleep(seconds, what)`.
@@ -66,23 +96,16 @@ impl Cx<'_> {
         Sleep { tick: self.world().tick_count(), from: self.tasks.clock.get(), steps: seconds / self.step }
     }
 
-    /// Starts a task on the next tick. There is none if set-up ran the same one to its end before.
-    pub(super) fn start_task(&self, actor: Option<ActorId>, function: Function) -> Result<Option<Rc<Task>>> {
-        let mut finished = None;
+    /// Starts a task on the next tick.
+    pub(super) fn start_task(&self, actor: Option<ActorId>, function: Function) -> Result<TaskHandle> {
+        let (lifetime, thread) = (self.lifetime(actor)?, self.vm().spawn(function.clone())?);
+        let (sleep, rank) = (Cell::new(self.sleep(0.0)), Cell::new(lifetime.serial));
+        let task = Rc::new(Task { lifetime, function, thread, sleep, run: OnceCell::new(), rank });
+        let handle = TaskHandle(Rc::new(RefCell::new(Rc::downgrade(&task))));
         if self.in_setup() {
-            let known_by = self.identify(&function);
-            let flag = match actor {
-                Some(actor) => self.task_flag(&actor, known_by)?,
-                None => self.task_flag(&(), known_by)?,
-            };
-            if flag.get() {
-                return Ok(None);
-            }
-            finished = Some(flag);
+            task.lifetime.origin.update(|origin| Origin { task: Some(task.lifetime.serial), ..origin });
+            _ = task.run.set(self.log_task(actor, &task, handle.clone())?);
         }
-        let sleep = Cell::new(self.sleep(0.0));
-        let task =
-            Rc::new(Task { lifetime: self.lifetime(actor)?, thread: self.vm().spawn(function)?, sleep, finished });
         self.tasks.all.borrow_mut().push(task.clone());
         if let Some(actor) = actor {
             let mut by_actor = self.tasks.by_actor.borrow_mut();
@@ -93,17 +116,11 @@ impl Cx<'_> {
             }
             own.push(Rc::downgrade(&task));
         }
-        Ok(Some(task))
+        Ok(handle)
     }
 
-    /// What a function is known by from one load to the next: its text. Lua tells only which lines it is on, so one
-    /// that shares a line with another is also known by its code, which an edit to the other leaves alone.
-    fn identify(&self, function: &Function) -> Vec<Vec<u8>> {
-        let text = self.vm().function_text(function).unwrap_or_default();
-        let (first, rest) = text.split_once('\n').unwrap_or((&text, ""));
-        let shares_a_line =
-            first.matches("function").count() > 1 || rest.lines().last().is_some_and(|last| last.contains("function"));
-        std::iter::once(text.into_bytes()).chain(shares_a_line.then(|| function.dump(true))).collect()
+    pub(super) fn living_tasks(&self) -> Vec<Rc<Task>> {
+        self.tasks.all.borrow().iter().filter(|task| self.lives(&task.lifetime)).cloned().collect()
     }
 
     /// Lets the tasks that outlive a restart wake in the new world, whose ticks count from 0 again.
@@ -139,7 +156,7 @@ impl Cx<'_> {
 
     fn resume(&self, task: &Rc<Task>) -> Result<()> {
         let outer =
-            (self.tasks.running.replace(Some(task.clone())), self.handlers.origin.replace(task.lifetime.origin));
+            (self.tasks.running.replace(Some(task.clone())), self.handlers.origin.replace(task.lifetime.origin.get()));
         let outcome = task.thread.resume(());
         self.tasks.running.replace(outer.0);
         self.handlers.origin.set(outer.1);
@@ -147,12 +164,13 @@ impl Cx<'_> {
             Ok(Resumed::Yielded) if self.lives(&task.lifetime) => Ok(()),
             Ok(Resumed::Yielded) => self.cancel_task(task),
             Ok(Resumed::Finished) => {
-                task.finished.iter().for_each(|finished| finished.set(true));
+                task.note_finished();
                 task.lifetime.cancelled.set(true);
                 Ok(())
             }
             Err(error) => {
                 task.lifetime.cancelled.set(true);
+                self.tasks.failed_families.borrow_mut().extend(task.lifetime.origin.get().family());
                 self.forgive(&task.lifetime, "task", error)
             }
         }
@@ -161,7 +179,7 @@ impl Cx<'_> {
     /// Ends a task and runs its to-be-closed variables. One that is running goes on until it next waits.
     pub(super) fn cancel_task(&self, task: &Task) -> Result<()> {
         task.lifetime.cancelled.set(true);
-        let outer = self.handlers.origin.replace(task.lifetime.origin);
+        let outer = self.handlers.origin.replace(task.lifetime.origin.get());
         let outcome = task.thread.close();
         self.handlers.origin.set(outer);
         outcome.or_else(|error| self.forgive(&task.lifetime, "task", error))
@@ -194,27 +212,11 @@ impl Cx<'_> {
         outcome
     }
 
-    /// How many tasks of a set-up that is being replaced are under way, up to the number that the new one has started.
-    pub(super) fn count_restarted_tasks(&self, first_serial: u64) -> usize {
-        let tasks = self.tasks.all.borrow();
-        let of_setup = || tasks.iter().filter(|task| task.finished.is_some() && !task.lifetime.cancelled.get());
-        let ending = of_setup().filter(|task| self.is_outdated(task.lifetime.origin)).count();
-        ending.min(of_setup().filter(|task| task.lifetime.serial >= first_serial).count())
-    }
-
     /// Puts the new set-up's tasks ahead of those that outlived the old one, and counts those.
     pub(super) fn promote_tasks(&self) -> usize {
         let mut tasks = self.tasks.all.borrow_mut();
-        tasks.sort_by_key(|task| !task.lifetime.origin.ends_with_load);
+        tasks.sort_by_key(|task| task.run.get().map_or(u64::MAX, |_| task.rank.get()));
         self.tasks.by_actor.borrow_mut().retain(|_, own| own.iter().any(|task| task.strong_count() > 0));
-        tasks.iter().filter(|task| self.lives(&task.lifetime) && self.is_outdated(task.lifetime.origin)).count()
-    }
-}
-
-#[cfg(test)]
-impl super::Script {
-    /// Whether a reload would start a task again from its top.
-    pub fn has_setup_task(&self) -> bool {
-        self.shared.tasks.all.borrow().iter().any(|task| task.lifetime.origin.ends_with_load)
+        tasks.iter().filter(|task| self.lives(&task.lifetime) && self.is_outdated(task.lifetime.origin.get())).count()
     }
 }

@@ -9,6 +9,7 @@ use super::ModelId;
 use super::attach::Attachment;
 use super::modifiers::Modifiers;
 use super::properties::Properties;
+use super::rig_change::RigChange;
 use super::scene::PaletteRef;
 use crate::animator::{ActorId, Animator, Root, RootMotion, SlotState};
 use crate::asset::{Model, Travel, Value};
@@ -31,8 +32,8 @@ pub struct Actor {
     pub(crate) animator: Animator,
     pub(crate) place: Place,
     pub(crate) attachment: Option<Box<Attachment>>,
-    /// Whether anything may be attached to it.
-    pub(super) carries: bool,
+    /// Set if it has had a tick, and another rig since.
+    pub(super) rig_change: Option<RigChange>,
     pub(crate) time_scale: f64,
     pub(crate) visible: bool,
     pub(crate) root_motion: Option<Box<RootMotion>>,
@@ -110,7 +111,7 @@ impl Actor {
             animator,
             place: Place { position: DVec3::ZERO, rotation: DQuat::IDENTITY, scale: Scale::Uniform(1.0) },
             attachment: None,
-            carries: false,
+            rig_change: None,
             time_scale: 1.0,
             visible: true,
             root_motion: None,
@@ -242,8 +243,13 @@ impl Actor {
 
     #[inline]
     pub(crate) fn find_slot(&mut self, name: &[u8]) -> Option<&mut SlotState> {
-        let index = self.model.slots.iter().position(|slot| slot.name.as_bytes() == name)?;
-        self.animator.slots.all.get_mut(index)
+        // Comparing this many names is quicker than hashing one.
+        const FEW: usize = 8;
+        let index = match self.model.slots.len() {
+            ..=FEW => self.model.slots.iter().position(|slot| slot.name.as_bytes() == name),
+            _ => self.model.find_slot(str::from_utf8(name).ok()?),
+        };
+        self.animator.slots.all.get_mut(index?)
     }
 
     /// One of its variables, which are saved and restored with it.
@@ -305,7 +311,7 @@ impl Actor {
         ensure!(saved.id == self.id, "that was saved from the actor \"{}\", not from \"{}\"", saved.name, self.name);
         let mut now = std::mem::replace(self, saved.clone());
         // What ties it to the rest of the world is not its own to put back.
-        (self.model_id, self.carries, self.palette, self.previous) = (now.model_id, now.carries, now.palette, None);
+        (self.model_id, self.palette, self.previous) = (now.model_id, now.palette, None);
         if self.attachment != now.attachment {
             (self.attachment, self.place) = (now.attachment, now.place);
         }
@@ -329,7 +335,7 @@ impl Actor {
         self.animator.slots.follow(&self.model);
         self.properties.follow(&old, &self.model);
         if !Arc::ptr_eq(&old.rig, &self.model.rig) {
-            self.pose = self.base_pose().clone();
+            self.carry_pose_from(&old.rig);
             (self.palette, self.previous) = (None, None);
             self.properties.animated.clear();
             self.animator.layers.iter_mut().for_each(|layer| layer.change_rig(&self.model));

@@ -3,6 +3,7 @@
 //! An attached actor's place is worked out from its parent's whenever it is asked for, so it can't lag.
 
 use glam::{DAffine3, DMat3, DQuat, DVec3};
+use smallvec::SmallVec;
 
 use super::actor::{Place, Scale};
 use super::{Actor, World};
@@ -20,12 +21,12 @@ pub(crate) struct Attachment {
 /// A matrix, and the product of the rotations in it, which scale and shear don't disturb.
 pub(crate) type Frame = (DAffine3, DQuat);
 
-fn compose(outer: Frame, inner: Frame) -> Frame {
+pub(super) fn compose(outer: Frame, inner: Frame) -> Frame {
     (outer.0 * inner.0, outer.1 * inner.1)
 }
 
 impl Place {
-    fn frame(&self) -> Frame {
+    pub(super) fn frame(&self) -> Frame {
         (self.matrix(), self.rotation)
     }
 }
@@ -64,18 +65,6 @@ impl World {
         Ok(compose(self.frame(actor), actor.node_frame(&actor.pose, node)))
     }
 
-    pub(crate) fn frame(&self, actor: &Actor) -> Frame {
-        self.frame_with(actor, |actor| (actor.place, &actor.pose))
-    }
-
-    /// An actor's frame, given the place and pose to use for it and for each actor that carries it.
-    pub(crate) fn frame_with<'a>(&'a self, actor: &'a Actor, state: impl Fn(&'a Actor) -> (Place, &'a Pose)) -> Frame {
-        self.carriers(actor).fold(state(actor).0.frame(), |frame, (parent, node)| {
-            let (place, pose) = state(parent);
-            compose(compose(place.frame(), parent.socket(pose, node)), frame)
-        })
-    }
-
     /// The actor that carries this one and the node that it does so with, then that actor's carrier, and so on.
     pub(crate) fn carriers<'a>(&'a self, actor: &'a Actor) -> impl Iterator<Item = (&'a Actor, &'a NodeKey)> {
         let carrier =
@@ -88,18 +77,15 @@ impl World {
     pub fn attach(&mut self, id: ActorId, parent: ActorId, node: usize, keep_world: bool) -> Result<()> {
         self.actor_mut(parent)?.check_node(node)?;
         let attachment = Attachment { parent, node: self.actor(parent)?.model.rig.key(node) };
-        let before = self.frame(self.actor(id)?);
+        let before = keep_world.then(|| self.actor(id).map(|actor| self.frame(actor))).transpose()?;
         self.set_attachment(id, Some(attachment))?;
-        let actor = self.actor_mut(id)?;
-        let scale = std::mem::replace(
-            &mut actor.place,
-            Place { position: DVec3::ZERO, rotation: DQuat::IDENTITY, scale: Scale::Uniform(1.0) },
-        )
-        .scale;
-        let socket = self.frame(self.actor(id)?);
-        let actor = self.actor_mut(id)?;
-        actor.place.scale = scale;
-        if keep_world {
+        let place = &mut self.actor_mut(id)?.place;
+        (place.position, place.rotation) = (DVec3::ZERO, DQuat::IDENTITY);
+        if let Some(before) = before {
+            let scale = std::mem::replace(&mut place.scale, Scale::Uniform(1.0));
+            let socket = self.frame(self.actor(id)?);
+            let actor = self.actor_mut(id)?;
+            actor.place.scale = scale;
             actor.take_frame(compose((socket.0.inverse(), socket.1.inverse()), before));
         }
         Ok(())
@@ -108,9 +94,9 @@ impl World {
     /// Takes an actor off the node that it is on, leaving it where it is in the world.
     pub fn detach(&mut self, id: ActorId) -> Result<()> {
         let frame = self.frame(self.actor(id)?);
-        let actor = self.actor_mut(id)?;
-        if actor.attachment.take().is_some() {
-            actor.take_frame(frame);
+        if self.actor(id)?.attachment.is_some() {
+            self.set_attachment(id, None)?;
+            self.actor_mut(id)?.take_frame(frame);
         }
         Ok(())
     }
@@ -120,27 +106,46 @@ impl World {
         if let Some(Attachment { parent, .. }) = attachment {
             let (child, carrier) = (self.actor(id)?, self.actor(parent)?);
             ensure!(parent != id, "\"{}\" can't be attached to itself", child.name);
-            let circles = child.carries && self.carriers(carrier).any(|(above, _)| above.id == id);
+            // The way up from `parent` to the child, if there is one, is no longer than the child's load is large.
+            let mut way_up = self.carriers(carrier).zip(self.all_carried_by(id));
+            let circles = !self.attached.contains(&(parent, id)) && way_up.any(|((above, _), _)| above.id == id);
             ensure!(
                 !circles,
                 "\"{}\" can't be attached to \"{}\", which it carries: that would be a cycle",
                 child.name,
                 carrier.name
             );
-            self.actor_mut(parent)?.carries = true;
         }
+        let parent = attachment.as_ref().map(|on| on.parent);
         let actor = self.actor_mut(id)?;
-        (actor.attachment, actor.previous) = (attachment.map(Box::new), None);
+        actor.previous = None;
+        if let Some(old) = std::mem::replace(&mut actor.attachment, attachment.map(Box::new)) {
+            self.attached.remove(&(old.parent, id));
+        }
+        self.attached.extend(parent.map(|parent| (parent, id)));
         Ok(())
     }
 
+    fn carried_by(&self, parent: ActorId) -> impl Iterator<Item = ActorId> {
+        self.attached.range((parent, ActorId(0))..=(parent, ActorId(u64::MAX))).map(|&(_, child)| child)
+    }
+
+    /// What an actor carries, what those carry, and so on.
+    fn all_carried_by(&self, id: ActorId) -> impl Iterator<Item = ActorId> {
+        let mut levels = SmallVec::<[_; 4]>::from_iter([self.carried_by(id)]);
+        std::iter::from_fn(move || {
+            loop {
+                if let Some(child) = levels.last_mut()?.next() {
+                    levels.push(self.carried_by(child));
+                    return Some(child);
+                }
+                levels.pop();
+            }
+        })
+    }
+
     pub(super) fn release_attached(&mut self, parent: ActorId) -> Result<()> {
-        if !self.actor(parent)?.carries {
-            return Ok(());
-        }
-        let carried =
-            self.actors.iter().filter(|actor| actor.attachment.as_ref().is_some_and(|on| on.parent == parent));
-        carried.map(Actor::id).collect::<Vec<_>>().into_iter().try_for_each(|id| self.detach(id))
+        self.carried_by(parent).collect::<Vec<_>>().into_iter().try_for_each(|id| self.detach(id))
     }
 }
 

@@ -59,6 +59,7 @@ impl World {
             return;
         }
         self.settle();
+        self.frames.clear();
         if !self.actors.is_sorted_by_key(|actor| actor.model_id) {
             self.actors.sort_by_cached_key(|actor| (actor.model_id, actor.id));
             self.places.extend(self.actors.iter().enumerate().map(|(place, actor)| (actor.id, place)));
@@ -71,6 +72,7 @@ impl World {
                 let stride = if actors.len() == 1 { 1 } else { LANES };
                 let numbers = actors[0].model.rig.file.palette.len() * NUMBERS_IN_A_MATRIX * stride;
                 for (lane, actor) in actors.iter_mut().enumerate() {
+                    actor.rig_change = None;
                     actor.palette = Some(PaletteRef { offset: offset + lane.min(numbers), stride });
                 }
                 self.batches.push(Batch { actors: actors.len(), numbers, late: true });
@@ -86,6 +88,7 @@ impl World {
         &mut self,
         job: impl Fn(&mut Batch, &mut [Actor], &[Actor], &mut [f32]) -> bool + Sync,
     ) -> bool {
+        self.frames.clear();
         let (batches, actors, palettes) = (&mut self.batches[..], &mut self.actors[..], &mut self.palettes[..]);
         match self.threads.as_ref().filter(|_| actors.len() >= ACTORS_TO_SHARE) {
             Some(pool) => pool.install(|| in_halves(batches, actors, palettes, &job)),

@@ -8,12 +8,11 @@ use super::World;
 use super::actor::{finite, unit};
 use crate::error::{Error, Result, ensure};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct BlockId(pub u64);
 
 #[derive(Clone, Debug)]
 pub(crate) struct Block {
-    pub id: BlockId,
     pub name: Arc<str>,
     pub centre: DVec3,
     pub size: DVec3,
@@ -79,7 +78,9 @@ impl World {
 
     /// Takes the box of that name away, if there is one.
     pub fn remove_box(&mut self, name: &str) {
-        self.blocks.shift_remove(name);
+        if let Some(id) = self.block_names.remove(name) {
+            self.blocks.remove(&id);
+        }
     }
 
     /// The first ground that a ray meets within `distance`. It passes out of a box that it starts in, and meets the
@@ -98,23 +99,20 @@ impl World {
     }
 
     pub(crate) fn find_block(&self, name: &str) -> Option<BlockId> {
-        self.blocks.get(name).map(|block| block.id)
+        self.block_names.get(name).copied()
     }
 
     /// The box of that name; a new one is a unit cube at the origin.
     pub(crate) fn add_block(&mut self, name: &str) -> BlockId {
         self.find_block(name).unwrap_or_else(|| {
             let (id, name) = (BlockId(self.fresh_id()), Arc::<str>::from(name));
-            self.blocks.insert(
-                name.clone(),
-                Block { id, name, centre: DVec3::ZERO, size: DVec3::ONE, rotation: DQuat::IDENTITY },
-            );
+            self.block_names.insert(name.clone(), id);
+            self.blocks.insert(id, Block { name, centre: DVec3::ZERO, size: DVec3::ONE, rotation: DQuat::IDENTITY });
             id
         })
     }
 
     pub(crate) fn block_mut(&mut self, id: BlockId) -> Result<&mut Block> {
-        let place = self.blocks.binary_search_by_key(&id.0, |_, block| block.id.0);
-        Ok(&mut self.blocks[place.map_err(|_| Error::new("the box has been removed"))?])
+        self.blocks.get_mut(&id).ok_or_else(|| Error::new("the box has been removed"))
     }
 }

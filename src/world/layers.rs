@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
 use super::{Actor, World, transition};
 use crate::animator::{
     Amount, BASE_LAYER, Ease, Layer, LayerId, Mask, PlayOptions, Playback, PlaybackId, PlaybackStatus, Progress,
@@ -21,20 +23,18 @@ impl Actor {
 
     /// The layer with this name.
     pub fn layer(&self, name: &str) -> Result<LayerId> {
-        let ids = || self.animator.layers.iter().map(|layer| &layer.id);
-        ids()
-            .find(|id| id.name() == name)
-            .cloned()
-            .ok_or_else(|| Error::unknown("layer", name, ids().map(LayerId::name)))
+        let layers = &self.animator.layers;
+        let unknown = || Error::unknown("layer", name, layers.iter().map(|layer| layer.id.name()));
+        Ok(layers[self.animator.find_layer(name).ok_or_else(unknown)?].id.clone())
     }
 
     /// The layer with this name, added on top if there is none.
     pub fn add_layer(&mut self, name: &str) -> LayerId {
-        if let Some(layer) = self.animator.layers.iter().find(|layer| layer.id.name() == name) {
-            return layer.id.clone();
+        if let Some(index) = self.animator.find_layer(name) {
+            return self.animator.layers[index].id.clone();
         }
         let id = LayerId::new(self.id, name);
-        self.animator.layers.push(Layer::new(id.clone()));
+        self.animator.add_layer(Layer::new(id.clone()));
         id
     }
 
@@ -46,18 +46,26 @@ impl Actor {
     /// Puts these layers in this order, in the places that they have between them.
     pub(crate) fn order_layers(&mut self, order: &[Arc<str>]) {
         put_in_order(&mut self.animator.layers[1..], order, |layer| layer.id.name().into());
+        self.animator.index_layers(1);
     }
 }
 
 /// Sorts the items whose names are in `order` among the places that they have. The others stay where they are.
 pub(super) fn put_in_order<T>(items: &mut [T], order: &[Arc<str>], name_of: impl Fn(&T) -> Arc<str>) {
-    let rank = |name: Arc<str>| order.iter().position(|other| *other == name);
-    let mut ranks: Vec<Option<usize>> = items.iter().map(|item| rank(name_of(item))).collect();
-    let places: Vec<usize> = (0..items.len()).filter(|&place| ranks[place].is_some()).collect();
-    for (done, &place) in places.iter().enumerate() {
-        let first = places[done..].iter().copied().min_by_key(|&other| ranks[other]).unwrap_or(place);
-        items.swap(place, first);
-        ranks.swap(place, first);
+    let ranks: FxHashMap<&str, usize> = order.iter().enumerate().rev().map(|(rank, name)| (&**name, rank)).collect();
+    let ranked = |(index, item)| Some((index, *ranks.get(&*name_of(item))?));
+    let (indices, ranks): (Vec<usize>, Vec<usize>) = items.iter().enumerate().filter_map(ranked).unzip();
+    let mut sources: Vec<usize> = (0..indices.len()).collect();
+    sources.sort_by_key(|&source| ranks[source]);
+    // Each cycle of the permutation is walked once.
+    for start in 0..sources.len() {
+        let mut at = start;
+        while sources[at] != start {
+            let source = std::mem::replace(&mut sources[at], at);
+            items.swap(indices[at], indices[source]);
+            at = source;
+        }
+        sources[at] = at;
     }
 }
 
@@ -101,7 +109,9 @@ impl World {
             let after = transition::probe(actor, index, kernels);
             actor.animator.layers[index].inertia = Some(Box::new(transition::inertia(&before, &after, fade)));
         }
-        transition::fold_overflow(actor, kernels);
+        if actor.animator.layers[index].overflow().is_some() {
+            transition::fold_overflow(actor, kernels);
+        }
         Ok(id)
     }
 
@@ -188,8 +198,7 @@ impl World {
     pub fn remove_layer(&mut self, layer: &LayerId) -> Result<()> {
         ensure!(layer.name() != BASE_LAYER, "the base layer can't be removed");
         let (actor, index) = self.locate(layer)?;
-        actor.animator.clear(index);
-        actor.animator.layers.remove(index);
+        actor.animator.remove_layer(index);
         Ok(())
     }
 
@@ -229,8 +238,12 @@ impl World {
     pub fn advance_playback(&mut self, id: &PlaybackId, seconds: f64) -> Result<()> {
         ensure!(seconds.is_finite(), "the time is not finite");
         let Ok(actor) = self.actor_mut(id.layer().actor()) else { return Ok(()) };
-        let waiting = actor.animator.queue.events.len();
-        ensure!(waiting < MOST_WAITING_EVENTS, "{waiting} of the actor's events are waiting to be delivered");
+        // Each is queued twice: as its clip's, and as its playback's.
+        let waiting = actor.animator.queue.events.len() / 2;
+        ensure!(
+            waiting < MOST_WAITING_EVENTS,
+            "{waiting} of the actor's events are waiting to be delivered, and the most is {MOST_WAITING_EVENTS}"
+        );
         actor.aim_warp();
         actor.animator.nudge(&actor.model, id, seconds);
         actor.animator.queue.seal();

@@ -27,6 +27,9 @@ mod component;
 mod drawings;
 mod evaluate;
 mod explain;
+#[cfg(feature = "lua")]
+mod footprint;
+mod frames;
 mod ground;
 mod input;
 mod layers;
@@ -37,6 +40,7 @@ mod nodes;
 mod offset;
 mod properties;
 mod rewind;
+mod rig_change;
 pub(crate) mod scene;
 mod slots_file;
 #[cfg(feature = "window")]
@@ -45,9 +49,9 @@ mod tick;
 mod transition;
 mod warp;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 
 pub(crate) use actor::Scale;
@@ -96,8 +100,12 @@ pub struct World {
     joints: usize,
     clock: tick::Clock,
     threads: Option<Arc<rayon::ThreadPool>>,
-    /// By name, in the order made.
-    blocks: IndexMap<Arc<str>, Block>,
+    /// In the order made.
+    blocks: BTreeMap<BlockId, Block>,
+    block_names: FxHashMap<Arc<str>, BlockId>,
+    /// Each carrier with each actor that is attached to it.
+    attached: BTreeSet<(ActorId, ActorId)>,
+    frames: frames::FrameCache,
     slot_settings: Arc<SlotSettings>,
     pub(crate) kernels: Kernels,
     pub(crate) joint_limit: usize,
@@ -138,7 +146,10 @@ impl World {
             joints: 0,
             clock: tick::Clock::default(),
             threads: None,
-            blocks: IndexMap::new(),
+            blocks: BTreeMap::new(),
+            block_names: FxHashMap::default(),
+            attached: BTreeSet::new(),
+            frames: frames::FrameCache::default(),
             slot_settings: Arc::default(),
             kernels: Kernels::detect(),
             joint_limit: Self::JOINT_LIMIT,
@@ -169,6 +180,7 @@ impl World {
     pub fn remove(&mut self, id: ActorId) -> Result<()> {
         self.actor_mut(id)?.stop_everything();
         self.release_attached(id)?;
+        self.set_attachment(id, None)?;
         self.camera.forget(id);
         let place = self.places.remove(&id).ok_or_else(gone)?;
         let mut actor = self.actors.swap_remove(place);
@@ -208,6 +220,7 @@ impl World {
     #[inline]
     pub fn actor_mut(&mut self, id: ActorId) -> Result<&mut Actor> {
         let place = *self.places.get(&id).ok_or_else(gone)?;
+        self.frames.forget(id);
         if !self.tidy {
             self.bind(place);
         }

@@ -82,6 +82,12 @@ impl Properties {
         self.animated.iter().map(|entry| entry.0).chain(set.flatten().copied())
     }
 
+    /// Every value that it holds.
+    #[cfg(feature = "lua")]
+    pub(super) fn values(&self) -> impl Iterator<Item = &Value> {
+        self.animated.iter().map(|(_, value)| value).chain(self.overrides().map(|(written, _)| &written.value))
+    }
+
     /// What clips gave in the last tick, or else the base value.
     pub fn value(&self, model: &Model, property: Property) -> Value {
         match self.animated.binary_search_by_key(&property, |entry| entry.0) {

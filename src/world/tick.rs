@@ -9,6 +9,10 @@ use crate::animator::{ActorId, Event, PlaybackId};
 use crate::error::Result;
 use crate::pose::{Kernels, Pose};
 
+/// The most events of clips that one tick queues. Each actor has an equal share, and at least a few.
+const MAX_EVENTS: usize = 4_000_000;
+const MIN_EVENT_SHARE: usize = 16;
+
 /// Counts ticks of one length, so that time doesn't gather rounding errors.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Clock {
@@ -55,10 +59,10 @@ impl World {
     /// Moves time, fades, slot smoothing and root motion on, and queues events.
     pub fn advance(&mut self) {
         self.tidy_up();
-        let (kernels, dt) = (self.kernels, self.clock.dt);
+        let (kernels, dt, events) = (self.kernels, self.clock.dt, self.event_share());
         self.has_followers = self.share_out(|_, actors, later, _| {
             let mut follows = false;
-            one_by_one(actors, later, |actor, _| follows |= actor.advance(kernels, dt));
+            one_by_one(actors, later, |actor, _| follows |= actor.advance(kernels, dt, events));
             follows
         });
         if self.has_followers {
@@ -73,12 +77,16 @@ impl World {
             self.advance();
             return self.evaluate();
         }
-        let (kernels, dt) = (self.kernels, self.clock.dt);
-        self.has_followers = self.evaluate_after(|actor| actor.advance(kernels, dt));
+        let (kernels, dt, events) = (self.kernels, self.clock.dt, self.event_share());
+        self.has_followers = self.evaluate_after(|actor| actor.advance(kernels, dt, events));
         if self.has_followers {
             self.advance_followers();
             self.evaluate();
         }
+    }
+
+    fn event_share(&self) -> usize {
+        (MAX_EVENTS / self.actors.len().max(1)).max(MIN_EVENT_SHARE)
     }
 
     /// Playbacks that follow others move after them, whichever actors they are on.
@@ -159,7 +167,18 @@ impl World {
     pub fn drain_events(&mut self, events: &mut Vec<Event>) {
         let start = events.len();
         events.append(&mut self.last_words);
-        self.actors.iter_mut().for_each(|actor| events.append(&mut actor.animator.queue.events));
+        let mut overflowed = None;
+        for actor in &mut self.actors {
+            events.append(&mut actor.animator.queue.events);
+            if std::mem::take(&mut actor.animator.queue.overflowed) {
+                overflowed.get_or_insert(&actor.name);
+            }
+        }
+        self.warnings.extend(overflowed.map(|name| {
+            format!(
+                "events of \"{name}\" were dropped: a tick has at most {MAX_EVENTS}, shared equally among the actors"
+            )
+        }));
         events[start..].sort_unstable_by_key(|event| (event.actor(), event.order.1));
     }
 
@@ -179,7 +198,8 @@ impl Actor {
 
     /// Returns whether it has playbacks that follow others, and so has not finished moving.
     #[inline]
-    fn advance(&mut self, kernels: Kernels, dt: f64) -> bool {
+    fn advance(&mut self, kernels: Kernels, dt: f64, event_share: usize) -> bool {
+        self.animator.queue.ration(event_share);
         let dt = self.own_time(dt);
         self.aim_warp();
         self.animator.advance(&self.model, dt);

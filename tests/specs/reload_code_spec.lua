@@ -24,16 +24,16 @@ describe("handlers and tasks", function()
       reload()
     end
     scenario.run(1)
-    assert.same({ update = 120, step = 2, task = 4, inner = 118 }, sinew.state())
+    assert.same({ update = 120, step = 2, task = 4, inner = 119 }, sinew.state())
   end)
 
-  it("of the old load are closed", function()
+  it("that are edited are closed", function()
     script [[sinew.task(function()
       local _ <close> = setmetatable({}, { __close = function() sinew.state().closed = true end })
       sinew.wait(9)
     end)]]
     scenario.step()
-    reload()
+    edit("wait(9)", "wait(8)")
     assert.is_true(sinew.state().closed)
   end)
 

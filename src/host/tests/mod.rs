@@ -1,3 +1,4 @@
 mod event_names;
+mod interleaved;
 mod saves;
 mod unchanged;

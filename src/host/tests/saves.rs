@@ -13,16 +13,16 @@ use tempfile::TempDir;
 use crate::asset::Value;
 use crate::host::{Change, Host, HostOptions};
 
-const HERO: &str = r#"local hero = sinew.actor("hero", { model = "model.gltf" }) "#;
+pub(super) const HERO: &str = r#"local hero = sinew.actor("hero", { model = "model.gltf" }) "#;
 
-struct Desk {
+pub(super) struct Desk {
     folder: TempDir,
-    host: Host,
+    pub host: Host,
     now: Cell<Instant>,
 }
 
 impl Desk {
-    fn new(files: &[(&str, &str)]) -> Self {
+    pub fn new(files: &[(&str, &str)]) -> Self {
         let host = Host::new(HostOptions::default().watch(true)).unwrap();
         let desk = Self { folder: TempDir::new().unwrap(), host, now: Cell::new(Instant::now()) };
         desk.write("model.gltf", &model(&["hips", "hand"], 1.0));
@@ -32,15 +32,15 @@ impl Desk {
         desk
     }
 
-    fn path(&self, name: &str) -> PathBuf {
+    pub fn path(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
     }
 
-    fn write(&self, name: &str, text: &str) {
+    pub fn write(&self, name: &str, text: &str) {
         fs::write(self.path(name), text).unwrap();
     }
 
-    fn pass(&self, milliseconds: u32) -> Option<Change> {
+    pub fn pass(&self, milliseconds: u32) -> Option<Change> {
         (0..milliseconds).find_map(|_| {
             self.now.set(self.now.get() + Duration::from_millis(1));
             self.host.poll_at(self.now.get())
@@ -67,11 +67,11 @@ impl Desk {
         self.change().outcome.map(|reloaded| reloaded.on_old_code)
     }
 
-    fn run(&self, ticks: u32) {
+    pub fn run(&self, ticks: u32) {
         (0..ticks).for_each(|_| self.host.tick().unwrap());
     }
 
-    fn var(&self, name: &str) -> Value {
+    pub fn var(&self, name: &str) -> Value {
         let world = self.host.world();
         world.actor(world.find("hero").unwrap()).unwrap().var(name).clone()
     }
@@ -178,6 +178,38 @@ fn a_model_exported_again_keeps_its_phase_and_its_nodes() {
 }
 
 #[test]
+fn nodes_read_as_posed_on_the_tick_after_a_model_is_exported_again() {
+    let script = format!(
+        "{HERO} hero:play('raise')
+         hero:on_update(function() hero.vars.y, hero.vars.same = hero:node('hand').position.y, true end)"
+    );
+    let desk = Desk::new(&[("main.lua", &script)]);
+    desk.run(15);
+    desk.save("model.gltf", &model(&["root", "hips", "arm", "hand"], 1.0)).unwrap();
+    desk.run(1);
+    assert_hand_at(&desk, 0.25);
+
+    // Where the old nodes are as they were, what a pose handler did stays too.
+    let lift = "hero:on_pose(function() hero:node('hand').position = vec3(0, 7, 0) end)";
+    desk.save("main.lua", &format!("{script} {lift}")).unwrap();
+    desk.run(1);
+    desk.save("model.gltf", &model(&["root", "hips", "arm", "hand", "finger"], 2.0)).unwrap();
+    desk.run(1);
+    assert_hand_at(&desk, 7.0);
+}
+
+#[test]
+fn a_task_inside_an_edited_helper_is_counted() {
+    let script = "local function nap() sinew.wait(9) end\nsinew.task(function() nap() nap() end)";
+    let desk = Desk::new(&[("main.lua", script)]);
+    desk.run(3);
+    for edit in ["8", "7"] {
+        assert_eq!(desk.save("main.lua", &script.replace('9', edit)), Ok(1));
+    }
+    assert_eq!(desk.save("main.lua", script), Ok(0));
+}
+
+#[test]
 fn a_broken_model_keeps_the_last_good_one_through_script_saves() {
     let desk = Desk::new(&[("main.lua", &format!("{HERO}{WATCHES_THE_HAND}"))]);
     desk.run(15);
@@ -242,6 +274,8 @@ fn a_reload_counts_the_tasks_that_start_again() {
     let desk = Desk::new(&[("main.lua", script)]);
     desk.run(3);
     desk.write("main.lua", &format!("{script}\n-- edited"));
+    assert!(desk.change().to_string().ends_with("main.lua"));
+    desk.write("main.lua", &script.replace('9', "8"));
     assert!(desk.change().to_string().ends_with("main.lua (1 task starts again)"));
     desk.write("main.lua", "-- gone");
     assert!(desk.change().to_string().ends_with("main.lua"));

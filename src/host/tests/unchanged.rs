@@ -41,7 +41,7 @@ fn trace(script: &Path, reloads: &[u64], broken: bool) -> String {
     // A crowd shows what it has to show in far fewer ticks.
     let pace = 1 + session.host.world().actor_count() as u64 / 20;
     for tick in 0..TICKS / pace {
-        if reloads.iter().any(|reload| reload / pace == tick) && (broken || !session.host.script.has_setup_task()) {
+        if reloads.iter().any(|reload| reload / pace == tick) {
             assert_eq!(session.host.reload().is_err(), broken);
         }
         session.tick().unwrap();

@@ -246,9 +246,10 @@ impl Class for Saved {
 }
 
 fn save(cx: Cx<'_>, this: &Actor, _: &Args) -> Result<Value> {
+    const LUA_VALUE_BYTES: usize = 16;
     let saved = cx.save_actor(this.id)?;
     // Lua's collector and the heap limit know only of Lua's memory, so the object carries as much as it stands for.
-    let ballast = cx.lua.create_table_with_capacity(saved.actor.0.pose.len() * 3 + 64, 0)?;
+    let ballast = cx.lua.create_table_with_capacity(saved.actor.0.copy_bytes() / LUA_VALUE_BYTES, 0)?;
     let object = cx.unique(saved)?;
     native::object::keep(cx.lua, &object, ballast)?;
     Ok(object)

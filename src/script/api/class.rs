@@ -176,7 +176,8 @@ fn method<T: Class, R: IntoLuaMulti + 'static>(
         Cx::enter(lua, |cx| {
             let (this, arguments) = (receiver(cx, &this, name)?, [a, b, c, d]);
             check_surplus(name, arity, arguments.iter().chain(&rest))?;
-            call(cx, this, &arguments)
+            // One that takes nothing, such as `remove`, must work when memory is full.
+            if arity == 0 { call(cx, this, &arguments) } else { cx.within_memory(|| call(cx, this, &arguments)) }
         })
     })
 }
@@ -207,14 +208,14 @@ fn keys<T: Class>(cx: Cx<'_>) -> Result<Keys> {
         table.raw_set(member.name(), function)?;
         if let Member::Writable(name, _, set) | Member::Vector(name, _, Some(set)) = *member {
             let setter = move |lua: &Lua, (this, value): (Receiver<T>, Value)| {
-                enter(lua, &this, |cx, this| set(cx, living(cx, this)?, &value))
+                enter(lua, &this, |cx, this| cx.within_memory(|| set(cx, living(cx, this)?, &value)))
             };
             setters.raw_set(name, lua.create_function(setter)?)?;
         }
     }
     let read = |lua: &Lua, (this, key): (Receiver<T>, Value)| enter(lua, &this, |cx, this| this.index(cx, &key));
     let write = |lua: &Lua, (this, key, value): (Receiver<T>, Value, Value)| {
-        enter(lua, &this, |cx, this| this.assign(cx, &key, &value))
+        enter(lua, &this, |cx, this| cx.within_memory(|| this.assign(cx, &key, &value)))
     };
     let otherwise = (
         shortcut::before(cx, T::SHORTCUTS, "__index", lua.create_function(read)?)?,
@@ -255,7 +256,7 @@ fn plain_function<R: IntoLuaMulti + 'static>(
             false => error,
         };
         let checked = check_surplus(name, arity, arguments.iter().chain(&rest));
-        Cx::enter(lua, |cx| checked.and_then(|()| call(cx, &(), &arguments)).map_err(explain))
+        Cx::enter(lua, |cx| checked.and_then(|()| cx.within_memory(|| call(cx, &(), &arguments))).map_err(explain))
     })
 }
 

@@ -10,7 +10,7 @@ use super::class::{Args, Class, Member, alive, name, nil, read};
 use super::clip::{self, SPACES};
 use super::declared::{MotionName, SlotName};
 use super::{node, playback, shortcut};
-use crate::animator::{ActorId, Amount, Ease, LayerId, Mask, PlayOptions, Weight};
+use crate::animator::{ActorId, Amount, Ease, Layer, LayerId, Mask, PlayOptions, Weight};
 use crate::asset::Space;
 use crate::error::{Error, Result};
 use crate::script::Cx;
@@ -137,9 +137,8 @@ fn mask_value(cx: Cx<'_>, layer: &LayerId) -> Result<Value> {
 
 pub(super) fn declare(cx: Cx<'_>, actor: ActorId, [name, given, ..]: &Args) -> Result<Value> {
     let name = text(name, "layer: the name")?;
-    let known = cx.world().actor(actor)?.layer(name);
     if given.is_nil() {
-        let layer = known.map_err(|error| {
+        let layer = cx.world().actor(actor)?.layer(name).map_err(|error| {
             Error::new(format!("{} (to declare a layer, give it options, even {{}})", error.cause()))
         })?;
         crate::error::ensure!(!cx.awaits_declaration(&layer), "no layer named \"{}\" has been declared yet", name);
@@ -152,8 +151,12 @@ pub(super) fn declare(cx: Cx<'_>, actor: ActorId, [name, given, ..]: &Args) -> R
     weight.iter().try_for_each(|weight| weight.check(&model))?;
     mask.iter().try_for_each(|mask| mask.check(model.rig.skeleton())).map_err(|error| error.during("mask"))?;
 
+    let is_new = cx.world().actor(actor)?.animator.find_layer(name).is_none();
     let layer = cx.world().actor_mut(actor)?.add_layer(name);
-    cx.declare(&layer, known.is_err(), |world, layer| world.remove_layer(layer))?;
+    cx.memory.add(
+        cx.world().layer(&layer)?.footprint() + mask.as_ref().map_or(0, |_| model.rig.rest.len() * size_of::<f32>()),
+    );
+    cx.declare(&layer, is_new, |world, layer| world.remove_layer(layer))?;
     weight.map_or(Ok(()), |weight| fade(cx, &layer, weight, 0.0))?;
     cx.write_given(&MASK, &layer, mask.map(Some))?;
     cx.write_given(&SPACE, &layer, space)?;
@@ -167,6 +170,7 @@ pub(super) fn play(cx: Cx<'_>, layer: &LayerId, [name, given, ..]: &Args) -> Res
         Value::String(_) => cx.play(layer, Some(text(name, "play: the clip")?), &options)?,
         _ => cx.play(layer, Some(&arg::<MotionName>(name, "play: the clip")?.0), &options)?,
     };
+    cx.memory.add(cx.world().layer(layer).map_or(0, Layer::footprint));
     playback::optional(cx, playback)
 }
 

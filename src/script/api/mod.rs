@@ -36,7 +36,7 @@ pub(super) use objects::Objects;
 pub(super) use playback::event_table;
 
 use super::Cx;
-use super::args::arg;
+use super::args::{arg, metered};
 use super::math::from_value;
 use super::vm::beside_caller;
 use crate::error::Result;
@@ -48,8 +48,8 @@ pub(super) fn globals(cx: Cx<'_>, root: &Path) -> Result<Table> {
     for (name, function) in cx.host_functions.borrow().iter().cloned() {
         let key = name.clone();
         let call = move |lua: &mlua::Lua, arguments: MultiValue| {
-            let arguments: Vec<_> = arguments.iter().map(|value| arg(value, &name)).collect::<Result<_>>()?;
-            from_value(lua, &function(&arguments)?)
+            let read = || arguments.iter().map(|value| arg(value, &name)).collect::<Result<Vec<_>>>();
+            from_value(lua, &function(&metered(usize::MAX, read).0?)?)
         };
         globals.raw_set(key, cx.lua.create_function(call)?)?;
     }

@@ -14,6 +14,7 @@ use crate::error::{Error, Result, ensure};
 use crate::pose::{Skeleton, Transform};
 use crate::script::Cx;
 use crate::script::args::{Arg, arg, expected};
+use crate::script::memory::NODE_BYTES;
 
 #[derive(Clone)]
 pub(super) struct Node(Rc<(ActorId, RefCell<NodeKey>)>);
@@ -29,6 +30,7 @@ pub(super) fn object(cx: Cx<'_>, actor: ActorId, index: usize) -> Result<Value> 
         let mut nodes = cx.objects.nodes.borrow_mut();
         let nodes = nodes.entry(actor).or_default();
         nodes.iter().find(|node| node.0.1.borrow_mut().follow(&rig) == Some(index)).cloned().unwrap_or_else(|| {
+            cx.memory.add(NODE_BYTES);
             nodes.push(Node(Rc::new((actor, RefCell::new(rig.key(index))))));
             nodes[nodes.len() - 1].clone()
         })

@@ -53,6 +53,10 @@ impl Objects {
         Ok(self.anchors.raw_set(id.0, object)?)
     }
 
+    pub fn node_count(&self) -> usize {
+        self.nodes.borrow().values().map(Vec::len).sum()
+    }
+
     pub fn release_actor(&self, id: ActorId) -> Result<()> {
         self.nodes.borrow_mut().remove(&id);
         object::empty(&self.anchors.raw_get(id.0)?);

@@ -92,7 +92,11 @@ impl Class for PlaybackId {
         Member::Method("advance", 1, |cx, id, [seconds, ..]| {
             cx.check_storm()?;
             let seconds = arg(seconds, "advance")?;
-            cx.call_once(id, "advance", seconds, |world: &mut World| world.advance_playback(id, seconds)).map(nil)
+            let waiting = || cx.world().actor(id.layer().actor()).map_or(0, |actor| actor.animator.queue.events.len());
+            let before = waiting();
+            cx.call_once(id, "advance", seconds, |world: &mut World| world.advance_playback(id, seconds))?;
+            cx.memory.add(waiting().saturating_sub(before) * size_of::<Event>());
+            Ok(Value::Nil)
         }),
         Member::Method("stop", 1, |cx, id, [fade, ..]| {
             let fade = arg::<Option<f64>>(fade, "stop: the fade")?.unwrap_or(0.0);

@@ -8,7 +8,7 @@ use super::class::{Args, Member, namespace, nil};
 use super::subscription::{subscribe, task};
 use super::{beside_caller, block, camera, draw, input, model, spawn};
 use crate::error::{Error, Result, ensure};
-use crate::script::args::{arg, text};
+use crate::script::args::{arg, count_read, text};
 use crate::script::handlers::{Filter, Topic};
 use crate::script::{Cx, Request};
 use crate::world::Drawing;
@@ -86,7 +86,9 @@ fn expect(cx: Cx<'_>, (): &(), [name, choices, kind, context]: &Args) -> Result<
         .vm()
         .entries(&choices)?
         .into_iter()
-        .filter_map(|(key, value)| if listed { value } else { key }.to_string().ok());
+        .filter_map(|(key, value)| if listed { value } else { key }.to_string().ok())
+        .take_while(|name| count_read(name.len()).is_ok())
+        .collect::<Vec<_>>();
     let (kind, context) =
         (arg::<String>(kind, "expect: the kind")?, arg::<Option<String>>(context, "expect: the context")?);
     Err(Error::unknown(&kind, &name.to_string()?, names).during(context.unwrap_or_default()))

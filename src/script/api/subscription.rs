@@ -10,12 +10,12 @@ use crate::error::Result;
 use crate::script::Cx;
 use crate::script::args::{Options, arg, text};
 use crate::script::handlers::{Filter, Handler, Topic};
-use crate::script::tasks::Task;
+use crate::script::tasks::TaskHandle;
 
 #[derive(Clone)]
 pub(super) enum Subscription {
     Handler(Weak<Handler>),
-    Task(Weak<Task>),
+    Task(TaskHandle),
 }
 
 impl Class for Subscription {
@@ -24,7 +24,7 @@ impl Class for Subscription {
         Member::Always("alive", |cx, this| {
             Ok(Value::Boolean(match this {
                 Self::Handler(handler) => handler.upgrade().is_some_and(|handler| cx.lives(&handler.lifetime)),
-                Self::Task(task) => task.upgrade().is_some_and(|task| cx.lives(&task.lifetime)),
+                Self::Task(handle) => handle.task().is_some_and(|task| cx.lives(&task.lifetime)),
             }))
         }),
         Member::Method("cancel", 0, |cx, this, _| cancel(cx, this).map(nil)),
@@ -35,13 +35,17 @@ fn cancel(cx: Cx<'_>, subscription: &Subscription) -> Result<()> {
     match subscription {
         Subscription::Handler(handler) => handler.upgrade().map_or(Ok(()), |handler| {
             cx.when_safe(handler.lifetime.serial, move |_| {
-                handler.lifetime.cancelled.set(true);
+                handler.cancel();
                 Ok(())
             })
         }),
-        Subscription::Task(task) => {
-            task.upgrade().map_or(Ok(()), |task| cx.when_safe(task.lifetime.serial, move |cx| cx.cancel_task(&task)))
-        }
+        Subscription::Task(handle) => handle.task().map_or(Ok(()), |task| {
+            // What set-up cancels comes back when that line is deleted.
+            if !cx.is_loading() && !cx.in_setup() && cx.lives(&task.lifetime) {
+                task.note_finished();
+            }
+            cx.when_safe(task.lifetime.serial, move |cx| cx.cancel_task(&task))
+        }),
     }
 }
 
@@ -73,6 +77,5 @@ pub(super) fn on_event(
 }
 
 pub(super) fn task(cx: Cx<'_>, actor: Option<ActorId>, function: &Value) -> Result<Value> {
-    let task = cx.start_task(actor, arg(function, "task")?)?;
-    cx.unique(Subscription::Task(task.as_ref().map(Rc::downgrade).unwrap_or_default()))
+    cx.unique(Subscription::Task(cx.start_task(actor, arg(function, "task")?)?))
 }

@@ -166,6 +166,7 @@ fn name_files(core: &Core, mut text: &str) -> String {
 
 fn blame(origin: Thread<'_>, place: Option<Place>, cause: String, detail: Detail) -> Error {
     let nearest = || user_frames(origin).next().map(|frame| (frame.label, frame.location.line));
+    let place = place.map(|(label, line)| origin.core().sources.moved(label, line));
     let Some(place) = place.or_else(nearest) else { return Error::new(cause) };
     let error = with_place(origin.core(), Error::new(cause), place);
     match detail {

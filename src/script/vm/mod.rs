@@ -3,11 +3,12 @@
 //! A [`Vm`] makes sandboxed globals (`sandbox`, `modules`), loads files into them (`sources`) and runs functions and
 //! tasks (`call`). Whatever goes wrong comes back as an [`Error`] that names the scripter's line (`failure`,
 //! `protected`). `heap`, `guard` and `watchdog` bound memory and time; `order` and `random` make runs repeatable.
-//! `native` is the one way to Lua's C API.
+//! `bytecode` tells whether a function was edited. `native` is the one way to Lua's C API.
 //!
 //! Two rules for callers. Enter Lua through [`Vm::call`] or a [`Task`], since mlua's own `call` is not guarded. And in
 //! a binding use [`Vm::of`] rather than capture a `Vm` or a `Lua`, which would keep the state alive for ever.
 
+mod bytecode;
 mod call;
 mod failure;
 mod guard;
@@ -34,6 +35,7 @@ use mlua::{Lua, LuaOptions, RegistryKey, StdLib};
 
 use native::{Slot, Thread};
 
+pub(crate) use bytecode::Bytecode;
 pub(crate) use call::{Resumed, Task};
 pub(crate) use guard::PAST_DEADLINE;
 pub(crate) use random::Rng;

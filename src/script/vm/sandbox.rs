@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use mlua::{Function, Lua, LuaString, StdLib, Table};
 
-use super::native::{Exit, Slot, Stack, Thread, native, set_functions};
+use super::native::{Exit, Native, Slot, Stack, Thread, native, set_functions};
 use super::{Core, Sink, Vm, order, protected, random, repeat};
 use crate::error::{Result, ensure};
 use crate::script::math;
@@ -64,6 +64,12 @@ impl Vm {
         let (library, make_globals): (Table, Function) = self.call(&prelude, (own, host))?;
         Slot::LIBRARY.fill(lua, library)?;
         Ok(lua.set_named_registry_value(MAKE_GLOBALS, make_globals)?)
+    }
+
+    /// Lua's `debug` library and its own unordered `next`, for built-in code that keeps them from scripts.
+    pub(crate) fn introspection(&self) -> Result<(Table, Function)> {
+        let open: Function = self.lua.convert(Native::OPEN_DEBUG)?;
+        Ok((self.call(&open, ())?, self.lua.globals().get("next")?))
     }
 
     /// New globals that share no table with any others. Their `require` looks in `root` and has its own cache.

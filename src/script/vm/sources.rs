@@ -7,6 +7,7 @@ use std::cell::RefCell;
 use std::ffi::c_int;
 use std::fmt;
 use std::hash::BuildHasher;
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock, Mutex};
 
@@ -31,7 +32,7 @@ const FRAMES_SEARCHED: c_int = 500;
 /// Compiled chunks, shared by every Vm in the process.
 static COMPILED: LazyLock<Mutex<Chunks>> = LazyLock::new(Mutex::default);
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Label {
     path: u64,
     text: u64,
@@ -87,11 +88,27 @@ pub(super) struct Sources {
     pub files: Arc<dyn Files>,
     pub builtins: RefCell<Vec<(&'static str, &'static str)>>,
     loaded: RefCell<Chunks>,
+    /// For each old version of a file: its functions that still run, and stand unchanged in a newer one.
+    moves: RefCell<FxHashMap<Label, Vec<Move>>>,
+}
+
+#[derive(PartialEq)]
+struct Move {
+    lines: RangeInclusive<u32>,
+    to: Label,
+    first_line: u32,
 }
 
 impl Sources {
     pub(super) fn new(files: Arc<dyn Files>) -> Self {
-        Self { files, builtins: RefCell::default(), loaded: RefCell::default() }
+        Self { files, builtins: RefCell::default(), loaded: RefCell::default(), moves: RefCell::default() }
+    }
+
+    /// Where a line of running code is in the file that the scripter now has open, if that is known.
+    pub(super) fn moved(&self, label: Label, line: u32) -> (Label, u32) {
+        let moves = self.moves.borrow();
+        let found = moves.get(&label).and_then(|moves| moves.iter().find(|moved| moved.lines.contains(&line)));
+        found.map_or((label, line), |moved| (moved.to, moved.first_line + (line - moved.lines.start())))
     }
 
     /// The latest version of the label's file.
@@ -132,12 +149,10 @@ pub(super) fn user_frames(thread: Thread<'_>) -> impl Iterator<Item = Frame> {
     frames.filter_map(move |(level, frame)| {
         let (line, label) = (frame.line?, Label::parse(&frame.source)?);
         let chunk = thread.core().sources.file(label).filter(|chunk| !chunk.builtin)?;
-        Some(Frame {
-            label,
-            location: Location { file: chunk.path.clone(), line },
-            level,
-            defined_at: frame.defined_at,
-        })
+        let sources = &thread.core().sources;
+        let defined_at = sources.moved(label, frame.defined_at as u32).1 as c_int;
+        let (label, line) = sources.moved(label, line);
+        Some(Frame { label, location: Location { file: chunk.path.clone(), line }, level, defined_at })
     })
 }
 
@@ -198,6 +213,29 @@ impl Vm {
         Some(if last == u32::MAX { lines } else { without_neighbours(&lines).to_owned() })
     }
 
+    /// The file that a function is written in, if it is one of the scripter's.
+    pub(crate) fn file_of(&self, function: &Function) -> Option<Arc<Path>> {
+        let chunk = self.core.sources.file(span_of(function)?.0)?;
+        (!chunk.builtin).then(|| chunk.path.clone())
+    }
+
+    /// Has errors in `old` name the lines of `new`, which is the same function in a newer version of its file.
+    pub(crate) fn note_move(&self, old: &Function, new: &Function) {
+        let (Some((from, lines)), Some((to, new_lines))) = (span_of(old), span_of(new)) else { return };
+        if from != to && lines.clone().count() == new_lines.clone().count() {
+            let moved = Move { lines, to, first_line: *new_lines.start() };
+            let mut moves = self.core.sources.moves.borrow_mut();
+            let moves = moves.entry(from).or_default();
+            if !moves.contains(&moved) {
+                moves.push(moved);
+            }
+        }
+    }
+
+    pub(crate) fn forget_moves(&self) {
+        self.core.sources.moves.take();
+    }
+
     fn load(&self, path: &Path, text: &str, builtin: bool, globals: &Table) -> Result<Function> {
         let label =
             Label { path: FxBuildHasher.hash_one((path.as_os_str(), builtin)), text: FxBuildHasher.hash_one(text) };
@@ -224,6 +262,12 @@ impl Vm {
         self.core.sources.loaded.borrow_mut().add(chunk);
         function.map_err(|error| failure::of_compiling(&self.core, error).in_file(short_path(path)))
     }
+}
+
+/// The version of the file that a function is written in, and its lines there.
+fn span_of(function: &Function) -> Option<(Label, RangeInclusive<u32>)> {
+    let info = function.info();
+    Some((Label::parse(info.short_src?.as_bytes())?, info.line_defined? as u32..=info.last_line_defined? as u32))
 }
 
 /// Cuts the lines that a function is on down to what lies from their first `function` to their last `end`.

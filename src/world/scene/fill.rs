@@ -12,6 +12,7 @@ use crate::asset::{Property, Value};
 use crate::error::Result;
 use crate::pose::{HierarchyScratch, LANES, Pose, model_matrices};
 use crate::world::actor::Place;
+use crate::world::frames::FrameCache;
 use crate::world::{Actor, Drawing, Scale, World};
 
 /// The share of its size that is left free around a followed actor, for it to move in.
@@ -33,6 +34,7 @@ struct Moment<'a> {
     world: &'a World,
     between: f32,
     poses: &'a [Pose],
+    frames: &'a FrameCache,
 }
 
 impl<'a> Moment<'a> {
@@ -48,7 +50,7 @@ impl<'a> Moment<'a> {
     }
 
     fn transform(self, actor: &'a Actor) -> Affine3A {
-        self.world.frame_with(actor, |actor| self.state(actor)).0.as_affine3a()
+        self.world.frame_with(actor, self.frames, |actor| self.state(actor)).0.as_affine3a()
     }
 
     /// Appends the palettes of up to eight actors of one model, and gives the first one's place.
@@ -192,7 +194,7 @@ impl World {
             }
         }
 
-        let moment = Moment { world: self, between, poses: &poses };
+        let moment = Moment { world: self, between, poses: &poses, frames: &FrameCache::default() };
         let followed = moment.add_actors(scene, &mut scratch);
         for block in self.blocks() {
             scene.add_box(block.centre.as_vec3(), block.size.as_vec3(), block.rotation.as_quat());
@@ -206,7 +208,7 @@ impl World {
     pub(crate) fn add_ghost(&self, scene: &mut Scene, id: ActorId, tint: Vec4) -> Result<()> {
         let actor = self.actor(id)?;
         let mut scratch = std::mem::take(&mut scene.scratch);
-        let moment = Moment { world: self, between: 1.0, poses: &[] };
+        let moment = Moment { world: self, between: 1.0, poses: &[], frames: &self.frames };
         let palette = moment.write_palettes(std::slice::from_ref(actor), scene, &mut scratch.hierarchy);
         moment.add_actor(actor, palette, Some(tint), scene, &mut scratch);
         scene.scratch = scratch;

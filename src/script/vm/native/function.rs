@@ -60,6 +60,9 @@ pub fn set_functions(table: &Table, functions: &Functions) -> mlua::Result<()> {
 }
 
 impl Native {
+    /// Returns Lua's `debug` library, which must be kept from scripts.
+    pub(in super::super) const OPEN_DEBUG: Self = Self(ffi::luaopen_debug);
+
     pub const fn of<B: Body>() -> Self {
         Self(enter::<B>)
     }

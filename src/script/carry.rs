@@ -1,0 +1,259 @@
+//! Set-up's tasks across a reload: one whose text is unchanged carries on, with the new load's variables.
+//!
+//! The new set-up starts all its tasks as usual. At commit each is matched with one of the last load's, which then takes
+//! its place, along with that one's *family*: the handlers, tasks and machines that it has made. `carry.lua` moves their
+//! upvalues over.
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::VecDeque;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+use std::rc::Rc;
+
+use mlua::{Function, Table, Value};
+use rustc_hash::FxHashMap;
+
+use super::handlers::{Handler, Origin};
+use super::setup::Log;
+use super::tasks::{Task, TaskHandle};
+use super::vm::{Bytecode, Vm};
+use super::{Cx, Reloaded, api};
+use crate::animator::ActorId;
+use crate::error::Result;
+
+/// One load's call of `task` in set-up.
+pub(super) struct SetupTask {
+    function: Function,
+    handle: TaskHandle,
+    run: RefCell<Rc<Run>>,
+    /// Hashes of its text and, if it shares a line with another function, of its code. Lua tells only which lines a
+    /// function is on, so an edit to the other changes the first hash too.
+    known_by: [Option<u64>; 2],
+    /// A hash of the names of the actors among its upvalues, which tells apart the tasks that a loop starts.
+    actors: OnceCell<u64>,
+    /// The actor whose behavior started it.
+    pub by: Option<ActorId>,
+}
+
+/// A set-up task's one run, through however many loads.
+pub(super) struct Run {
+    /// What its family has as [`Origin::task`].
+    family: u64,
+    /// As it was in the load that began the run.
+    function: Function,
+    /// Whether it ran to its end, or the run cancelled it.
+    pub finished: Cell<bool>,
+}
+
+#[derive(Default)]
+struct Family {
+    tasks: Vec<Rc<Task>>,
+    handlers: Vec<Rc<Handler>>,
+}
+
+/// What an edit means for a suspended task, from least to most.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Edit {
+    None,
+    /// It is inside an edited helper, and has the new one from the next call.
+    Helper,
+    /// It would never get to run the edited code.
+    Task,
+}
+
+fn hash(value: impl Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
+}
+
+/// Adds the functions of `carry.lua` to the prelude.
+pub(super) fn install(vm: &Vm, prelude: &Table, globals: &Table) -> Result<()> {
+    let (debug, unordered_next) = vm.introspection()?;
+    let file_of = vm.lua().create_function(|lua, function: Function| {
+        Ok(Vm::of(lua).file_of(&function).map(|file| file.to_string_lossy().into_owned()))
+    })?;
+    vm.call(&vm.load_builtin("carry", include_str!("carry.lua"), globals)?, (prelude, debug, unordered_next, file_of))
+}
+
+/// For each new task, the old one that it stands for: in order among those that are known alike, and first among those
+/// that are about the same actors.
+fn match_tasks<'a>(olds: &'a [Rc<SetupTask>], news: &[Rc<SetupTask>]) -> Vec<Option<&'a Rc<SetupTask>>> {
+    let (mut matches, mut taken) = (vec![None; news.len()], vec![false; olds.len()]);
+    for (by_actors, hash) in [(true, 0), (true, 1), (false, 0), (false, 1)] {
+        let key = |task: &SetupTask| Some((task.known_by[hash]?, task.actors.get().copied().filter(|_| by_actors)));
+        let mut free = FxHashMap::<_, VecDeque<usize>>::default();
+        for (index, key) in olds.iter().enumerate().filter_map(|(index, old)| Some((index, key(old)?))) {
+            if !taken[index] {
+                free.entry(key).or_default().push_back(index);
+            }
+        }
+        for (new, found) in news.iter().zip(&mut matches).filter(|(_, found)| found.is_none()) {
+            if let Some(index) = key(new).and_then(|key| free.get_mut(&key)?.pop_front()) {
+                (*found, taken[index]) = (Some(&olds[index]), true);
+            }
+        }
+    }
+    matches
+}
+
+impl Cx<'_> {
+    /// Logs a task that set-up has started.
+    pub(super) fn log_task(&self, actor: Option<ActorId>, task: &Task, handle: TaskHandle) -> Result<Rc<Run>> {
+        let function = task.function.clone();
+        let text = self.vm().function_text(&function).unwrap_or_default();
+        let (first, rest) = text.split_once('\n').unwrap_or((&text, ""));
+        let shares_a_line =
+            first.matches("function").count() > 1 || rest.lines().last().is_some_and(|last| last.contains("function"));
+        let known_by = [Some(hash(&text)), shares_a_line.then(|| hash(Bytecode::of(&function)))];
+        let run = Rc::new(Run { family: task.lifetime.serial, function: function.clone(), finished: Cell::new(false) });
+        let logged = Rc::new(SetupTask {
+            function,
+            handle,
+            run: RefCell::new(run.clone()),
+            known_by,
+            actors: OnceCell::new(),
+            by: self.behaving(),
+        });
+        self.tasks.just_logged.borrow_mut().push(logged.clone());
+        match actor {
+            Some(actor) => self.with_groups(&actor, |group, _| group.tasks.push(logged))?,
+            None => self.with_groups(&(), |group, _| group.tasks.push(logged))?,
+        }
+        Ok(run)
+    }
+
+    /// Notes the variables of the tasks that a set-up has started, now that it has ended.
+    pub(super) fn remember_tasks(&self) -> Result<()> {
+        for task in self.tasks.just_logged.take() {
+            let objects: Vec<Value> = self.call_prelude("remember_task", &task.function)?;
+            let actors = objects.iter().filter_map(|object| api::read_actor(*self, object).ok());
+            let names: Vec<_> = actors.filter_map(|id| Some(self.world().actor(id).ok()?.name.clone())).collect();
+            task.actors.get_or_init(|| hash(names));
+        }
+        Ok(())
+    }
+
+    /// Puts the last load's unedited tasks in the place of those that `load` has started. That load must be sure to
+    /// commit, and not have yet.
+    pub(super) fn carry_tasks(&self, previous: &Log, load: u32) -> Result<Reloaded> {
+        let (mut matched, mut unmatched) = (Vec::new(), 0);
+        for (owner, group) in self.setup.log.borrow().groups.iter().filter(|(_, group)| !group.tasks.is_empty()) {
+            let olds = previous.groups.get(owner).map_or(&[][..], |group| &group.tasks);
+            for (new, old) in group.tasks.iter().zip(match_tasks(olds, &group.tasks)) {
+                match old {
+                    Some(old) => matched.push((old.clone(), new.clone())),
+                    None => unmatched += 1,
+                }
+            }
+        }
+        let mut families = self.families();
+        let (olds, news): (Vec<_>, Vec<_>) = matched
+            .iter()
+            .filter(|(old, _)| families.contains_key(&old.run.borrow().family))
+            .map(|(old, new)| (&old.function, &new.function))
+            .unzip();
+        self.call_prelude::<()>("forget_pairs", ())?;
+        self.call_prelude::<()>("pair_tasks", (olds, news))?;
+        self.vm().forget_moves();
+
+        let (mut told, failed) = (Reloaded::default(), self.tasks.failed_families.take());
+        let mut carried = rustc_hash::FxHashSet::default();
+        for (old, new) in matched {
+            let run = old.run.borrow().clone();
+            let family = families.remove(&run.family).unwrap_or_default();
+            let living = |handle: &TaskHandle| handle.task().filter(|task| self.lives(&task.lifetime));
+            let (running, Some(fresh)) = (living(&old.handle), living(&new.handle)) else {
+                new.run.borrow().finished.set(run.finished.get());
+                continue;
+            };
+            let edits = family.tasks.iter().map(|task| self.edit_to(task)).collect::<Result<Vec<_>>>()?;
+            let is_unchanged = self.is_unchanged(&run.function, &new.function)?;
+            if !run.finished.get()
+                && (running.is_none() || !is_unchanged || edits.contains(&Edit::Task) || failed.contains(&run.family))
+            {
+                told.restarted += usize::from(running.is_some());
+                continue;
+            }
+            told.on_old_code += edits.iter().filter(|&&edit| edit != Edit::None).count();
+            running.iter().for_each(|task| task.rank.set(fresh.rank.get()));
+            self.cancel_task(&fresh)?;
+            new.handle.follow(&old.handle);
+            carried.insert(run.family);
+            new.run.replace(run);
+            self.carry_family(&family, load)?;
+        }
+        self.loads.kept.borrow_mut().machines.retain(|_, machine| {
+            let Some(family) = machine.origin.family() else { return true };
+            machine.origin.load = Some(load);
+            carried.contains(&family)
+        });
+        // What is left was edited or deleted, and only the count of new tasks tells which.
+        let ending = families.values().filter(|family| family.tasks.iter().any(|task| task.run.get().is_some()));
+        told.restarted += ending.count().min(unmatched);
+        self.call_prelude("forget_pairs", ()).map(|()| told)
+    }
+
+    /// The living members of the families of the last load's tasks.
+    fn families(&self) -> FxHashMap<u64, Family> {
+        let mut families = FxHashMap::<u64, Family>::default();
+        let family = |origin: Origin| origin.family().filter(|_| origin.load != Some(self.present_load()));
+        for task in self.living_tasks() {
+            if let Some(id) = family(task.lifetime.origin.get()) {
+                families.entry(id).or_default().tasks.push(task);
+            }
+        }
+        for handler in self.living_handlers() {
+            if let Some(id) = family(handler.lifetime.origin.get()) {
+                families.entry(id).or_default().handlers.push(handler);
+            }
+        }
+        families
+    }
+
+    /// Whether `old` does what `new` does. If so, errors in it name the lines of `new` from now on.
+    fn is_unchanged(&self, old: &Function, new: &Function) -> Result<bool> {
+        let is_same = Bytecode::of(old) == Bytecode::of(new) && self.call_prelude("same_upvalues", (old, new))?;
+        if is_same {
+            self.vm().note_move(old, new);
+        }
+        Ok(is_same)
+    }
+
+    fn was_edited(&self, function: &Function) -> Result<bool> {
+        let newest: Option<Function> = self.call_prelude("newest_version", function)?;
+        newest.map_or(Ok(false), |newest| Ok(!self.is_unchanged(function, &newest)?))
+    }
+
+    fn edit_to(&self, task: &Task) -> Result<Edit> {
+        if self.was_edited(&task.function)? {
+            return Ok(Edit::Task);
+        }
+        // A helper counts as the task itself if the task does nothing but call it.
+        let (mut edit, mut is_whole_task) = (Edit::None, Bytecode::of(&task.function).only_calls());
+        let running: Vec<Function> = self.call_prelude("running_functions", &task.thread.0)?;
+        for helper in running.iter().filter(|&function| *function != task.function) {
+            let code = Bytecode::of(helper);
+            if self.was_edited(helper)? {
+                edit = edit.max(if is_whole_task || code.never_returns() { Edit::Task } else { Edit::Helper });
+            }
+            is_whole_task &= code.only_calls();
+        }
+        Ok(edit)
+    }
+
+    fn carry_family(&self, family: &Family, load: u32) -> Result<()> {
+        let renewed = |origin| Origin { load: Some(load), ..origin };
+        for task in &family.tasks {
+            task.lifetime.origin.update(renewed);
+            self.call_prelude::<()>("rejoin", &task.function)?;
+            self.call_prelude::<()>("rejoin", &task.thread.0)?;
+        }
+        for handler in &family.handlers {
+            handler.lifetime.origin.update(renewed);
+            let Some(function) = handler.function() else { continue };
+            self.call_prelude::<()>("rejoin", &function)?;
+            if let Some(newest) = self.call_prelude("newest_version", &function)? {
+                handler.set_function(Some(newest));
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,142 @@
+//! What a function's compiled code says about it. The format is that of `ldump.c` and `lopcodes.h` in Lua 5.4.
+
+use mlua::Function;
+
+/// The signature, the versions, the sizes, a sample integer and float, and the number of upvalues.
+const HEADER_BYTES: usize = 32;
+
+const OP_JMP: u32 = 56;
+/// `OP_EQ` to `OP_TESTSET`, which may skip the next instruction.
+const TESTS: std::ops::RangeInclusive<u32> = 57..=67;
+/// `OP_CALL` and `OP_TAILCALL`.
+const CALLS: std::ops::RangeInclusive<u32> = 68..=69;
+/// `OP_TAILCALL` to `OP_RETURN1`.
+const RETURNS: std::ops::RangeInclusive<u32> = 69..=72;
+/// `OP_FORLOOP` to `OP_TFORLOOP`.
+const FOR_LOOPS: std::ops::RangeInclusive<u32> = 73..=77;
+/// What is added to a jump's distance to store it without a sign.
+const JUMP_BIAS: isize = (1 << 24) - 1;
+
+/// A Lua function's code. It is the same wherever in its file the function stands, and differs if a `<const>` that it
+/// uses was edited, since those are compiled in.
+#[derive(Default, PartialEq, Hash)]
+pub(crate) struct Bytecode {
+    instructions: Vec<u32>,
+    /// Its parameters and constants, and where the functions inside it find their upvalues.
+    data: Vec<u8>,
+    inner: Vec<Bytecode>,
+}
+
+struct Reader<'a>(&'a [u8]);
+
+impl<'a> Reader<'a> {
+    fn bytes(&mut self, count: usize) -> Option<&'a [u8]> {
+        self.0.split_off(..count)
+    }
+
+    /// Seven bits to a byte, highest first; the last byte has its top bit set.
+    fn size(&mut self) -> Option<usize> {
+        let length = self.0.iter().position(|byte| byte & 0x80 != 0)? + 1;
+        Some(self.bytes(length)?.iter().fold(0, |size, byte| size << 7 | usize::from(byte & 0x7f)))
+    }
+
+    fn string(&mut self) -> Option<&'a [u8]> {
+        self.size().and_then(|size| self.bytes(size.saturating_sub(1)))
+    }
+
+    fn function(&mut self, is_inner: bool) -> Option<Bytecode> {
+        let (_source, _first_line, _last_line) = (self.string()?, self.size()?, self.size()?);
+        let mut data = self.bytes(3)?.to_vec();
+        let code = self.size().and_then(|count| self.bytes(4 * count))?;
+        let instructions = code.as_chunks().0.iter().map(|&word| u32::from_ne_bytes(word)).collect();
+        let constants = self.0;
+        for _ in 0..self.size()? {
+            match self.bytes(1)?[0] & 0xf {
+                3 => self.bytes(8)?,
+                4 => self.string()?,
+                _ => &[],
+            };
+        }
+        data.extend(&constants[..constants.len() - self.0.len()]);
+        // The function's own upvalues are numbered by the code around it.
+        let upvalues = self.size().and_then(|count| self.bytes(3 * count))?;
+        if is_inner {
+            data.extend(upvalues);
+        }
+        let inner = (0..self.size()?).map(|_| self.function(true)).collect::<Option<_>>()?;
+        let _empty_debug_lists = self.bytes(4)?;
+        Some(Bytecode { instructions, data, inner })
+    }
+}
+
+fn opcode(instruction: u32) -> u32 {
+    instruction & 0x7f
+}
+
+impl Bytecode {
+    /// Empty for a function that is not written in Lua.
+    pub(crate) fn of(function: &Function) -> Self {
+        let dump = function.dump(true);
+        dump.get(HEADER_BYTES..).and_then(|body| Reader(body).function(false)).unwrap_or_default()
+    }
+
+    /// Whether it makes one call, with no branch or loop around it.
+    pub(crate) fn only_calls(&self) -> bool {
+        let opcodes = || self.instructions.iter().copied().map(opcode);
+        opcodes().filter(|opcode| CALLS.contains(opcode)).count() == 1
+            && !opcodes().any(|opcode| opcode == OP_JMP || FOR_LOOPS.contains(&opcode))
+    }
+
+    /// Whether no path through it reaches a return, as when it is a `while true` with no way out.
+    pub(crate) fn never_returns(&self) -> bool {
+        let (mut reached, mut open) = (vec![false; self.instructions.len()], vec![0_usize]);
+        while let Some(at) = open.pop() {
+            let Some(&instruction) = self.instructions.get(at) else { return false };
+            match opcode(instruction) {
+                _ if std::mem::replace(&mut reached[at], true) => {}
+                OP_JMP => open.push((at + 1).wrapping_add_signed((instruction >> 7) as isize - JUMP_BIAS)),
+                opcode if RETURNS.contains(&opcode) => return false,
+                opcode if TESTS.contains(&opcode) => open.extend([at + 1, at + 2]),
+                _ => open.push(at + 1),
+            }
+        }
+        true
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::script::vm::tests::Fixture;
+
+    fn compiled(before: &str, body: &str) -> Bytecode {
+        Bytecode::of(&Fixture::new().run(&format!("{before} return function() {body} end")).unwrap())
+    }
+
+    #[test]
+    fn code_is_the_same_wherever_it_stands() {
+        let body = format!("return a, 0.5, 1 << 40, '{}', function() return a, K end", "long".repeat(50));
+        let first = compiled("local a local K <const> = 1", &body);
+        assert_eq!(first.inner.len(), 1);
+        assert!(first == compiled(&format!("{}local b, a local K <const> = 1", "\n".repeat(300)), &body));
+        assert!(first != compiled("local a local K <const> = 2", &body));
+    }
+
+    #[test]
+    fn wrappers_and_endless_loops_are_recognised() {
+        for (body, only_calls, never_returns) in [
+            ("f(x.y, 2)", true, false),
+            ("return x:f()", true, false),
+            ("f() g()", false, false),
+            ("for i = 1, 3 do f() end", false, false),
+            ("while x do f() end", false, false),
+            ("while true do if x then break end f() end", false, false),
+            ("while true do for _ in f do if x then return end end end", false, false),
+            ("while true do for _ in f do if x then break end end g(function() return 1 end) end", false, true),
+            ("repeat f() until false", false, true),
+        ] {
+            let code = compiled("", body);
+            assert_eq!((code.only_calls(), code.never_returns()), (only_calls, never_returns), "{body}");
+        }
+    }
+}
