@@ -113,7 +113,8 @@ impl Cx<'_> {
             by: self.behaving(),
         });
         self.tasks.just_logged.borrow_mut().push(logged.clone());
-        match actor {
+        // The log of a behavior's actor goes when that actor does.
+        match actor.or(self.behaving()) {
             Some(actor) => self.with_groups(&actor, |group, _| group.tasks.push(logged))?,
             None => self.with_groups(&(), |group, _| group.tasks.push(logged))?,
         }

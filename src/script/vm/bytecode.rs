@@ -5,6 +5,8 @@ use mlua::Function;
 /// The signature, the versions, the sizes, a sample integer and float, and the number of upvalues.
 const HEADER_BYTES: usize = 32;
 
+const OP_LOADFALSE: u32 = 5;
+const OP_TEST: u32 = 66;
 const OP_JMP: u32 = 56;
 /// `OP_EQ` to `OP_TESTSET`, which may skip the next instruction.
 const TESTS: std::ops::RangeInclusive<u32> = 57..=67;
@@ -96,6 +98,10 @@ impl Bytecode {
                 _ if std::mem::replace(&mut reached[at], true) => {}
                 OP_JMP => open.push((at + 1).wrapping_add_signed((instruction >> 7) as isize - JUMP_BIAS)),
                 opcode if RETURNS.contains(&opcode) => return false,
+                // `until false`: the same register is loaded and tested, and the jump that follows is always taken.
+                OP_TEST if at > 0 && self.instructions[at - 1] == instruction - OP_TEST + OP_LOADFALSE => {
+                    open.push(at + 1)
+                }
                 opcode if TESTS.contains(&opcode) => open.extend([at + 1, at + 2]),
                 _ => open.push(at + 1),
             }
