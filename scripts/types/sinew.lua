@@ -49,7 +49,7 @@ function sinew.slots_file(path) end
 ---@return sinew.Subscription
 function sinew.on_update(handler) end
 
---- Runs `body` as a coroutine that can wait, from the next tick.
+--- Runs `body` as a coroutine that can wait, from the next tick. It carries on across saves unless it is edited.
 ---@param body fun()
 ---@return sinew.Subscription
 function sinew.task(body) end

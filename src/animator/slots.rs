@@ -13,6 +13,8 @@ pub(crate) struct Slots {
     pub all: SmallVec<[SlotState; 2]>,
     /// Those whose values are not what they were after the tick before.
     pub(super) changed: SlotSet,
+    /// The model, if it has so many slots that its index of their names is worth using.
+    indexed_by: Option<Arc<Model>>,
 }
 
 /// Some slots, and perhaps others: every 64th shares a bit.
@@ -64,6 +66,9 @@ impl SlotState {
 }
 
 impl Slots {
+    /// Comparing this many names is quicker than hashing one.
+    pub const FEW: usize = 8;
+
     #[inline]
     pub fn value(&self, index: usize) -> f64 {
         self.all[index].value()
@@ -80,7 +85,8 @@ impl Slots {
 
     #[inline(never)]
     fn named(&self, name: &Arc<str>) -> f64 {
-        self.all.iter().find(|state| state.slot.name == *name).map_or(1.0, SlotState::value)
+        let indexed = self.indexed_by.as_ref().and_then(|model| self.all.get(model.find_slot(name)?));
+        indexed.or_else(|| self.all.iter().find(|state| state.slot.name == *name)).map_or(1.0, SlotState::value)
     }
 
     #[inline]
@@ -106,7 +112,8 @@ impl Slots {
     }
 
     /// Takes on the model's slots, keeping values by name.
-    pub fn follow(&mut self, model: &Model) {
+    pub fn follow(&mut self, model: &Arc<Model>) {
+        self.indexed_by = (model.slots.len() > Self::FEW).then(|| model.clone());
         for (index, slot) in model.slots.iter().enumerate() {
             let found = self.all[index..].iter().position(|state| state.slot.name == slot.name).map(|at| index + at);
             let found = found.unwrap_or_else(|| {

@@ -4,8 +4,8 @@
 -- and the new load side by side, to find each function's, table's and variable's counterpart. `rejoin` then points the
 -- upvalues of every closure that a task holds at the new variables. Scripts can't reach `debug` or `unordered_next`.
 
----@type table<string, function>, table<string, function>, function, fun(f: function): string?
-local exports, debug, unordered_next, file_of = ...
+---@type table<string, function>, table<string, function>, function, (fun(f: function): string?), fun(f: function): string[]
+local exports, debug, unordered_next, file_of, strings_in = ...
 
 local getupvalue, upvalueid = debug.getupvalue, debug.upvalueid
 
@@ -16,11 +16,11 @@ local function weak_keys() return setmetatable({}, { __mode = "k" }) end
 
 ---@alias Upvalues { file: string, names: string[], values: any[] }
 local upvalues = weak_keys() ---@type table<function, Upvalues> As each function's set-up left them.
-local members = weak_keys() ---@type table<table, table> The tables and functions in each table, at that time.
+local members = weak_keys() ---@type table<table, table> Each table's named fields, tables and functions, at that time.
 local latest = weak_keys() ---@type table<function, function> The newest version of each old function in use.
 
 -- These last for one reload.
----@alias Variable { owner: function, index: integer, was: any, live: any, kept: boolean? }
+---@alias Variable { owner: function, index: integer, was: any, live: any }
 local variables = {} ---@type table<lightuserdata, Variable> For each old upvalue, the new function that has its counterpart.
 local counterparts = {} ---@type table<table|function, table|function>
 local visited = {} ---@type table<any, true>
@@ -42,7 +42,8 @@ function exports.remember_task(task)
       local own = { [METATABLE] = debug.getmetatable(value) }
       members[value], queue[#queue + 1] = own, own[METATABLE]
       for key, item in unordered_next, value do
-        if is_reference(item) then own[key], queue[#queue + 1] = item, item end
+        if is_reference(item) then queue[#queue + 1] = item end
+        if is_reference(item) or type(key) == "string" then own[key] = item end
       end
     elseif type(value) == "function" and not upvalues[value] and file_of(value) then
       local own = { file = file_of(value), names = {}, values = {} }
@@ -142,26 +143,34 @@ function exports.rejoin(root)
     if is_reference(value) and not visited[value] then visited[value], queue[#queue + 1] = true, value end
   end
 
-  -- A variable that the run has assigned holds a task's progress, and keeps that unless its starting value was edited.
-  local function keep_progress(variable)
-    if variable.kept then return end
-    variable.kept = true
-    local was, live, now = variable.was, variable.live, upvalues[variable.owner].values[variable.index]
+  -- What the run has assigned holds a task's progress, and is kept unless its starting value was edited.
+  local function keep_progress(was, live, now, set, target, key)
     if not same(live, was) and (same(was, now) or is_reference(was) and type(was) == type(now)) then
-      debug.setupvalue(variable.owner, variable.index, counterparts[live] or live)
+      set(target, key, counterparts[live] or live)
       if not counterparts[live] then visit(live) end
-    elseif type(was) == "function" then
+    elseif upvalues[was] then
       visit(was)
     end
   end
 
   local function rejoin_function(closure)
     exports.newest_version(closure)
+    local names
     for index = 1, debug.getinfo(closure, "u").nups do
       local variable, name, value = variables[upvalueid(closure, index)], getupvalue(closure, index)
       if variable then
-        debug.upvaluejoin(closure, index, variable.owner, variable.index)
-        keep_progress(variable)
+        local owner, was = variable.owner, variable.was
+        debug.upvaluejoin(closure, index, owner, variable.index)
+        local now = upvalues[owner].values[variable.index]
+        keep_progress(was, variable.live, now, debug.setupvalue, owner, variable.index)
+        -- The same goes for the globals and fields that the function names.
+        local new = members[was] and counterparts[was]
+        if new then
+          names = names or strings_in(closure)
+          for _, key in ipairs(names) do
+            keep_progress(members[was][key], rawget(was, key), members[new][key], rawset, new, key)
+          end
+        end
       elseif name ~= "_ENV" then
         visit(value)
       end

@@ -70,7 +70,13 @@ pub(super) fn install(vm: &Vm, prelude: &Table, globals: &Table) -> Result<()> {
     let file_of = vm.lua().create_function(|lua, function: Function| {
         Ok(Vm::of(lua).file_of(&function).map(|file| file.to_string_lossy().into_owned()))
     })?;
-    vm.call(&vm.load_builtin("carry", include_str!("carry.lua"), globals)?, (prelude, debug, unordered_next, file_of))
+    let strings_in = vm.lua().create_function(|lua, function: Function| {
+        Bytecode::of(&function).strings.iter().map(|text| lua.create_string(text)).collect::<mlua::Result<Vec<_>>>()
+    })?;
+    vm.call(
+        &vm.load_builtin("carry", include_str!("carry.lua"), globals)?,
+        (prelude, debug, unordered_next, file_of, strings_in),
+    )
 }
 
 /// For each new task, the old one that it stands for: in order among those that are known alike, and first among those

@@ -11,7 +11,7 @@ use super::modifiers::Modifiers;
 use super::properties::Properties;
 use super::rig_change::RigChange;
 use super::scene::PaletteRef;
-use crate::animator::{ActorId, Animator, Root, RootMotion, SlotState};
+use crate::animator::{ActorId, Animator, Root, RootMotion, SlotState, Slots};
 use crate::asset::{Model, Travel, Value};
 use crate::error::{Result, ensure};
 use crate::pose::{Pose, Transform};
@@ -243,10 +243,8 @@ impl Actor {
 
     #[inline]
     pub(crate) fn find_slot(&mut self, name: &[u8]) -> Option<&mut SlotState> {
-        // Comparing this many names is quicker than hashing one.
-        const FEW: usize = 8;
         let index = match self.model.slots.len() {
-            ..=FEW => self.model.slots.iter().position(|slot| slot.name.as_bytes() == name),
+            ..=Slots::FEW => self.model.slots.iter().position(|slot| slot.name.as_bytes() == name),
             _ => self.model.find_slot(str::from_utf8(name).ok()?),
         };
         self.animator.slots.all.get_mut(index?)

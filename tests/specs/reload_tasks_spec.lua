@@ -61,6 +61,21 @@ describe("a set-up task whose text is unchanged", function()
     assert.equal("t1t2t3t7", log())
   end)
 
+  it("keeps what it has put in globals and fields, and sees the edits to others", function()
+    script(STATE .. [[local guard = { laps = 0, mark = "a" }
+      function lap() guard.laps = guard.laps + 1 note(goal .. guard.laps .. guard.mark) end
+      sinew.task(function()
+        goal = "g"
+        while true do lap() sinew.wait() end
+      end)]])
+    for _, change in ipairs { { '"a"', '"b"' }, { '"b"', '"c"' }, { "laps = 0", "laps = 6" } } do
+      scenario.step()
+      edit(change[1], change[2])
+    end
+    scenario.step()
+    assert.equal("g1ag2bg3cg7c", log())
+  end)
+
   it("keeps its handlers, tasks and machines, until it is edited", function()
     script(STATE .. [[local hero = sinew.actor("hero", { model = rig })
       rig:clip("A", { events = { { 0.5, "step" } } })

@@ -5,6 +5,9 @@ use mlua::Function;
 /// The signature, the versions, the sizes, a sample integer and float, and the number of upvalues.
 const HEADER_BYTES: usize = 32;
 
+const TYPE_NUMBER: u8 = 3;
+const TYPE_STRING: u8 = 4;
+
 const OP_LOADFALSE: u32 = 5;
 const OP_TEST: u32 = 66;
 const OP_JMP: u32 = 56;
@@ -24,8 +27,10 @@ const JUMP_BIAS: isize = (1 << 24) - 1;
 #[derive(Default, PartialEq, Hash)]
 pub(crate) struct Bytecode {
     instructions: Vec<u32>,
-    /// Its parameters and constants, and where the functions inside it find their upvalues.
+    /// Its parameters and other constants, and where the functions inside it find their upvalues.
     data: Vec<u8>,
+    /// The strings among its constants, such as the names of the globals and fields that it uses.
+    pub strings: Vec<Vec<u8>>,
     inner: Vec<Bytecode>,
 }
 
@@ -51,15 +56,16 @@ impl<'a> Reader<'a> {
         let mut data = self.bytes(3)?.to_vec();
         let code = self.size().and_then(|count| self.bytes(4 * count))?;
         let instructions = code.as_chunks().0.iter().map(|&word| u32::from_ne_bytes(word)).collect();
-        let constants = self.0;
+        let mut strings = Vec::new();
         for _ in 0..self.size()? {
-            match self.bytes(1)?[0] & 0xf {
-                3 => self.bytes(8)?,
-                4 => self.string()?,
-                _ => &[],
-            };
+            let tag = self.bytes(1)?[0];
+            data.push(tag);
+            match tag & 0xf {
+                TYPE_NUMBER => data.extend(self.bytes(8)?),
+                TYPE_STRING => strings.push(self.string()?.to_vec()),
+                _ => {}
+            }
         }
-        data.extend(&constants[..constants.len() - self.0.len()]);
         // The function's own upvalues are numbered by the code around it.
         let upvalues = self.size().and_then(|count| self.bytes(3 * count))?;
         if is_inner {
@@ -67,7 +73,7 @@ impl<'a> Reader<'a> {
         }
         let inner = (0..self.size()?).map(|_| self.function(true)).collect::<Option<_>>()?;
         let _empty_debug_lists = self.bytes(4)?;
-        Some(Bytecode { instructions, data, inner })
+        Some(Bytecode { instructions, data, strings, inner })
     }
 }
 

@@ -43,6 +43,7 @@ impl From<mlua::Error> for Error {
                 let to = to.map(|to| format!(" to {to}")).unwrap_or_default();
                 Error::from((*cause).clone()).during(format_args!("argument {pos}{to}"))
             }
+            StackError => Error::new("too many values at once: a call takes about a million tables and strings"),
             other => Error::new(other.to_string()),
         }
     }
