@@ -74,3 +74,15 @@ it("a handler's function is freed when it is cancelled, cancels itself or loses 
   collectgarbage()
   assert.is_nil(next(held))
 end)
+
+it("an actor gets only its share of a tick's events", function()
+  local rig, events = support.rig(), {}
+  for i = 1, 1000 do events[i] = { i / 1001, "e" } end
+  support.ramp(rig, "A", 1, { events = events })
+  for _ = 1, 2000 do sinew.actor { model = rig } end
+  local hero = sinew.actors()[1]
+  local heard, heard_from_all = support.listen(hero, { "e" }), support.listen(hero, { "e" }, { all = true })
+  hero:play("A", { speed = 120 })
+  scenario.step()
+  assert.equal(4000000 // 2000, #heard + #heard_from_all)
+end)
