@@ -87,8 +87,8 @@ pub use animator::{
 };
 pub use asset::{
     Additive, Assets, BlendBy, BlendChild, BlendOptions, Clip, ClipEvent, ClipOptions, ClipRootMotion, ClipSource,
-    Files, Looping, Mirror, Model, ModelOptions, SlotBinding, SlotOptions, Space, Track, TrackInterpolation, Travel,
-    Value,
+    Files, Footfall, Looping, Mirror, Model, ModelOptions, SlotBinding, SlotOptions, Space, Track, TrackInterpolation,
+    Travel, Value,
 };
 pub use error::{Error, Result};
 pub use glam;

@@ -57,15 +57,33 @@ local function is_below(node, ancestor)
   return node ~= nil
 end
 
+---The joints of a foot's leg from the bottom up. A humanoid's are known, whatever twist bones lie between them.
+---@param foot sinew.Node
+---@param joints integer?
+---@return sinew.Node[]
+local function joints_above(foot, joints)
+  local actor, found = foot.actor, {}
+  local roles = not joints and actor.model.humanoid or {}
+  for _, side in ipairs { "left", "right" } do
+    if roles[side .. "_foot"] == foot.path then
+      return { actor:node(roles[side .. "_lower_leg"]), actor:node(roles[side .. "_upper_leg"]) }
+    end
+  end
+  for index = 1, joints or 2 do
+    found[index] = (found[index - 1] or foot).parent
+      or error(('feet: "%s" has fewer than %d joints above it'):format(foot.name, joints or 2))
+  end
+  return found
+end
+
 ---What a leg is like at rest.
 ---@param foot sinew.Node
----@param joints integer
+---@param joints integer?
 ---@return table
 local function measure(foot, joints)
   local top, length = foot, 0
-  for _ = 1, joints do
-    local parent = top.parent or error(('feet: "%s" has fewer than %d joints above it'):format(foot.name, joints))
-    top, length = parent, length + top.rest_position:distance(parent.rest_position)
+  for _, joint in ipairs(joints_above(foot, joints)) do
+    top, length = joint, length + top.rest_position:distance(joint.rest_position)
   end
   if length == 0 then error(('feet: the leg of "%s" has no length'):format(foot.name)) end
   -- The toes reach some way past the foot's first child. A foot with none points the way that the model faces.
@@ -83,6 +101,10 @@ end
 ---@param given sinew.Node?
 ---@return sinew.Node
 local function find_hips(legs, given)
+  local actor = legs[1].foot.actor
+  local roles = actor.model.humanoid
+  -- A humanoid's hips carry its legs even where the file hangs those elsewhere.
+  if roles and (not given or given.path == roles.hips) then return actor:node(roles.hips) end
   local hips = given or legs[1].top.parent
   for _, leg in ipairs(legs) do
     while hips and not given and not is_below(leg.top, hips) do hips = hips.parent end
@@ -260,8 +282,8 @@ return function(actor, options)
   if type(options) ~= "table" then error("feet: expected a table of options, got " .. type(options)) end
   for key in pairs(options) do sinew.expect(key, OPTIONS, "option", "feet") end
   if type(options.feet) ~= "table" or #options.feet == 0 then error('feet: the option "feet" must list the feet') end
-  local joints = options.joints or 2
-  if not math.tointeger(joints) or type(joints) ~= "number" or joints < 1 then
+  local joints = options.joints
+  if joints ~= nil and (not math.tointeger(joints) or type(joints) ~= "number" or joints < 1) then
     error("feet: joints: expected a whole number from 1, got " .. tostring(joints))
   end
   if options.lock ~= nil and type(options.lock) ~= "boolean" then error("feet: lock: expected true or false") end

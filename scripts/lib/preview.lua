@@ -4,15 +4,17 @@ local input = sinew.input
 local FADE = 0.15
 local SLOWEST, FASTEST = 1 / 16, 4
 
----The clip to begin with: one called idle, or else the first that has a length.
+---The clip to begin with: of those in which something moves, one called idle or else the first.
 ---@param model sinew.Model
 ---@return string?
 local function first_clip(model)
   local best
   for _, name in ipairs(model.clips) do
-    local plain = name:lower():gsub("^.*|", ""):gsub("_loop$", "")
-    if plain == "idle" then return name end
-    best = best or model:clip(name).duration > 0 and name or nil
+    local is_idle = name:lower():gsub("^.*|", ""):gsub("_loop$", "") == "idle"
+    if (is_idle or not best) and model:clip(name).moves then
+      if is_idle then return name end
+      best = name
+    end
   end
   return best or model.clips[1]
 end

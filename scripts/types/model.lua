@@ -8,6 +8,8 @@
 ---@field clips string[] The names of the file's clips, then of those declared.
 ---@field blends string[] The names of its blend spaces.
 ---@field nodes string[] The names of its nodes, parents first.
+---@field humanoid table<string, string>? Each role, such as `left_hand`, with its node's path; nil if it is no humanoid.
+---@field feet string[] The paths of its ankles or paws; empty if it has no legs.
 local Model = {}
 
 --- Annotates the file's clip of this name, or makes a new one. With no options it fetches one.
@@ -37,7 +39,7 @@ function Model:component(name, fields) end
 --- Options of `sinew.model`.
 ---@class sinew.ModelOptions
 ---@field scale? number Multiplies every length: 0.01 for a rig in centimetres.
----@field forward? vec3_like The way that it faces in its file, which is turned to +Z: `-vec3.z` for a VRM 0 avatar.
+---@field forward? vec3_like The way that it faces in its file, which is turned to +Z. By default `-vec3.z` for a VRM 0 avatar.
 ---@field skip? string[] Names of helper nodes to leave out, where `*` matches anything.
 ---@field rotation? "slerp"|"nlerp" How rotations are interpolated between keys, in fades and in layers.
 
@@ -56,11 +58,12 @@ function Model:component(name, fields) end
 ---@field reduce? number Drops keys, within this error in metres.
 ---@field loop? sinew.Loop The default for `play`, which is otherwise `true`.
 ---@field events? table[] `{ time, name }` for a point and `{ from, to, name }` for an interval, each with any keys of its own.
+---@field footfall_event? string Adds an event of this name, with a `foot` key, wherever a foot lands.
 ---@field root_motion? boolean|sinew.ClipRootMotion `false` leaves its travel in the pose.
 ---@field markers? table<string, number> Named times that synced clips line up.
 ---@field additive? boolean|sinew.Additive Makes it a delta from its own first frame, or from the pose given.
 ---@field mirror? boolean|string[] Swaps left for right. `{ ".L", ".R" }` says how the sides are spelled.
----@field retarget? boolean|table<string, string> Fits it to this skeleton. A table maps source nodes to the model's.
+---@field retarget? boolean|table<string, string> Fits it to this skeleton, which a humanoid's clip is by default where need be. A table maps source nodes to the model's.
 ---@field tracks? table<string, sinew.Track> Keyframes by property path. They replace the source's of the same path.
 
 --- One clip's part in root motion, over the actor's setting.
@@ -69,7 +72,7 @@ function Model:component(name, fields) end
 ---@field turn? boolean Whether turning about Y is taken too.
 ---@field scale? number Multiplies the distance that it moves the actor.
 ---@field velocity? vec3_like Gives an in-place clip this travel, in metres a second.
----@field feet? (string|sinew.Node)[] Works an in-place clip's travel out from these nodes while they are planted.
+---@field feet? boolean|(string|sinew.Node)[] Works an in-place clip's travel out from its planted feet: the model's own, or these nodes.
 
 --- The pose that an additive clip is a delta from.
 ---@class sinew.Additive
@@ -89,6 +92,11 @@ function Model:component(name, fields) end
 ---@field name string Its name in the model.
 ---@field alive boolean False once a reload has removed it.
 ---@field duration number Its length in seconds.
+---@field moves boolean Whether anything that it keys changes.
+---@field velocity vec3 Its mean travel a second.
+---@field events table[] Its events as they are declared, then any for its footfalls. Each also has `name`, `time` and, if it is an interval, `to`.
+---@field markers table<string, number> Its markers and their times.
+---@field footfalls sinew.Footfall[] When its feet land, in time order.
 local Clip = {}
 
 --- A node's place in model space at a time, which clamps. The root's travel is in it.
@@ -103,6 +111,11 @@ function Clip:sample(time, node) end
 ---@param to? number
 ---@return sinew.Travel
 function Clip:travel(from, to) end
+
+--- A moment at which a foot lands.
+---@class sinew.Footfall
+---@field time number Seconds from the clip's start.
+---@field foot string The foot's path, as in `model.feet`.
 
 --- A movement, in the actor's own space as it was at the start.
 ---@class sinew.Travel

@@ -37,7 +37,7 @@ function Playback:warp(options) end
 --- The options of `actor:ik`.
 ---@class sinew.IkOptions
 ---@field tip? string|sinew.Node The node that is brought to the target. A new chain needs one.
----@field joints? integer How many joints above the tip turn: 2 by default.
+---@field joints? integer How many joints above the tip turn: by default 2, passing over twist bones.
 ---@field target? vec3_like|sinew.Node A place in the world, or any actor's node. With none it does nothing.
 ---@field pole? vec3_like|sinew.Node What the chain bends towards. With none it keeps the animated bend.
 ---@field rotation? quat_like The tip's rotation in the world. With none it keeps its local rotation.

@@ -37,9 +37,9 @@ impl Mask {
                 named[node] = Some(*weight);
             }
         }
-        let mut weights: Vec<f32> = Vec::with_capacity(named.len());
-        for (node, named) in named.into_iter().enumerate() {
-            weights.push(named.or(skeleton.parent(node).map(|parent| weights[parent])).unwrap_or(0.0));
+        let mut weights = vec![0.0; named.len()];
+        for &node in skeleton.carried_order() {
+            weights[node] = named[node].or(skeleton.carrier(node).map(|carrier| weights[carrier])).unwrap_or(0.0);
         }
         JointWeights::new(&weights)
     }

@@ -1,4 +1,4 @@
-//! Keeps clips in step by their markers.
+//! Keeps clips in step by their markers or, where they share none, by their footfalls.
 
 use crate::asset::Clip;
 
@@ -14,7 +14,9 @@ impl PhaseMap {
         let (Some(from), Some(to)) = (from, to) else { return Self::default() };
         let shared =
             |(name, phase): &(String, f64)| Some((*phase, to.markers.iter().find(|other| other.0 == *name)?.1));
-        let mut shared = from.markers.iter().filter_map(shared);
+        let markers = from.markers.iter().filter_map(shared);
+        let footfalls = markers.clone().next().is_none().then(|| from.matching_footfalls(to));
+        let mut shared = markers.chain(footfalls.into_iter().flatten());
         let Some(first) = shared.next() else { return Self::default() };
         let mut knots = vec![first];
         for (phase, other) in shared {

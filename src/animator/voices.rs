@@ -128,9 +128,10 @@ impl Voices {
         clips.min_by(|a, b| b.1.weight.total_cmp(&a.1.weight)).map_or(0, |(index, _)| index)
     }
 
-    /// The clip whose markers describe a clock's cycle.
+    /// The clip whose markers, or else footfalls, describe a clock's cycle.
     pub(super) fn marked_clip(&self, clock: usize) -> Option<&Arc<Clip>> {
-        self.on_clock(clock).filter_map(Voice::clip).find(|clip| !clip.markers.is_empty())
+        let clips = || self.on_clock(clock).filter_map(Voice::clip);
+        clips().find(|clip| !clip.markers.is_empty()).or_else(|| clips().find(|clip| !clip.footfalls().is_empty()))
     }
 
     fn on_clock(&self, clock: usize) -> impl Iterator<Item = &Voice> + Clone {

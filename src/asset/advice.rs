@@ -19,6 +19,27 @@ pub(crate) struct Advice {
     pub fix: String,
 }
 
+/// The options that a clip needs to loop well.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Mending {
+    pub trim: bool,
+    pub close_loop: bool,
+}
+
+impl Mending {
+    pub fn of(file: &ModelFile, clip: &ClipData) -> Self {
+        Self { trim: Self::starts_late(clip), close_loop: Self::is_open(file, clip) && nearly_closes(clip) }
+    }
+
+    fn starts_late(clip: &ClipData) -> bool {
+        edit::first_key(clip) > 1e-4
+    }
+
+    fn is_open(file: &ModelFile, clip: &ClipData) -> bool {
+        edit::close_loop(clip, &file.skeleton, file.anatomy.motion_joint).duration > clip.duration
+    }
+}
+
 pub(crate) fn advise(file: &ModelFile, bounds: [Vec3; 2]) -> Vec<Advice> {
     let mut advice = Vec::from_iter(unit(bounds).into_iter().chain(facing(file)));
     let mut add = |kind, problem: &str, names: Vec<String>, fix: &str| {
@@ -40,12 +61,11 @@ pub(crate) fn advise(file: &ModelFile, bounds: [Vec3; 2]) -> Vec<Advice> {
     add(
         "late_first_key",
         "clips whose first key is after 0, so that they pause at every start",
-        clips(&|clip| edit::first_key(clip) > 1e-4),
+        clips(&|clip| Mending::starts_late(clip)),
         "model:clip(name, { trim = true })",
     );
 
-    let root = edit::motion_joint(file);
-    let open = file.clips.iter().filter(|clip| edit::close_loop(clip, skeleton, root).duration > clip.duration);
+    let open = file.clips.iter().filter(|clip| Mending::is_open(file, clip));
     let (near, far): (Vec<_>, Vec<_>) = open.partition(|clip| nearly_closes(clip));
     add(
         "open_loop",
@@ -66,13 +86,19 @@ pub(crate) fn advise(file: &ModelFile, bounds: [Vec3; 2]) -> Vec<Advice> {
         "few_nodes",
         "clips that bind to few nodes, and leave the others at rest",
         clips(&|clip| keyed(clip) > 0 && keyed(clip) * 4 < joints),
-        "play them on a layer, or if they were made for another skeleton, take them `from` it with `retarget = true`",
+        "play them on a layer, or if they were made for another skeleton, take them `from` its file",
     );
     add(
         "empty_clip",
         "clips that bind to no node at all",
         clips(&|clip| clip.joints.is_empty() && clip.properties.is_empty()),
         "play another clip, or take one `from` another file",
+    );
+    add(
+        "spare_props",
+        "things that share a hand with another, so that all of them show at once",
+        file.spare_props().into_iter().map(|node| skeleton.name(node).to_owned()).collect(),
+        "drop the ones that you don't want: sinew.model(path, { skip = { name, … } })",
     );
     advice
 }
@@ -96,15 +122,15 @@ fn unit(bounds @ [low, high]: [Vec3; 2]) -> Option<Advice> {
     })
 }
 
-/// The `forward` option, in Lua, for a humanoid that faces along another axis than +Z.
-pub(crate) fn likely_forward(file: &ModelFile) -> Option<&'static str> {
-    let (forward, axes) =
-        (edit::forward(file)?, [(Vec3::NEG_Z, "-vec3.z"), (Vec3::X, "vec3.x"), (Vec3::NEG_X, "-vec3.x")]);
+/// The `forward` option, in Lua, for a character that faces along another axis than +Z as it has been loaded.
+pub(crate) fn likely_forward(file: &ModelFile, facing: Vec3) -> Option<&'static str> {
+    let forward = Some(edit::twist(Vec3::Y, Vec3::Z, file.forward) * facing).filter(|_| facing.z < 0.99)?;
+    let axes = [(Vec3::Z, "vec3.z"), (Vec3::NEG_Z, "-vec3.z"), (Vec3::X, "vec3.x"), (Vec3::NEG_X, "-vec3.x")];
     axes.into_iter().find(|(axis, _)| axis.dot(forward) > 0.99).map(|(_, lua)| lua)
 }
 
 fn facing(file: &ModelFile) -> Option<Advice> {
-    let fix = format!("sinew.model(path, {{ forward = {} }})", likely_forward(file)?);
+    let fix = format!("sinew.model(path, {{ forward = {} }})", likely_forward(file, file.facing()?)?);
     let problem = "it does not face +Z at rest, so it would not go the way that its actor points".to_owned();
     Some(Advice { kind: "facing", problem, names: Vec::new(), fix })
 }
@@ -126,7 +152,7 @@ fn nearly_closes(clip: &ClipData) -> bool {
 pub(crate) fn lift_to_ground(file: &ModelFile, [low, high]: [Vec3; 2]) -> f32 {
     const SLIVER: f32 = 0.1;
     // Motion capture rests with its hips at the origin, and its clip raises them.
-    let (skeleton, root) = (&file.skeleton, edit::motion_joint(file));
+    let (skeleton, root) = (&file.skeleton, file.anatomy.motion_joint);
     let rise =
         |clip: &ClipData| clip.place(skeleton, root, 0.0).0.translation.y - skeleton.rest_matrix(root).translation.y;
     let depth = -low.y - edit::longest_moving(file).map_or(0.0, |clip| rise(clip).max(0.0));
@@ -154,7 +180,7 @@ pub(crate) fn rest_bounds(file: &ModelFile) -> [Vec3; 2] {
         let corner = |bits: u8| Vec3::select(BVec3::from([1, 2, 4].map(|bit| bits & bit != 0)), high, low);
         corners.extend((0..8).map(|bits| place.transform_point3(corner(bits))));
     }
-    enclose(corners.into_iter()).or_else(|| skeleton_bounds(skeleton)).unwrap_or_default()
+    enclose(corners.into_iter()).or_else(|| skeleton_bounds(file.anatomy.reference(file))).unwrap_or_default()
 }
 
 /// The box round the tree with most nodes. A motion file's cameras and lights stand far off, in trees of their own.

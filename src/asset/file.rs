@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use glam::{Affine3A, Quat, Vec3};
 
+use super::anatomy::Anatomy;
 use super::{Material, Mesh, PropertyTrack, Texture};
 use crate::pose::{JointTrack, PaletteEntry, Skeleton, Transform};
 
@@ -30,6 +31,8 @@ pub(crate) struct ModelFile {
     pub slots: Option<serde_json::Value>,
     /// What was wrong with the file but did not stop it loading.
     pub warnings: Vec<String>,
+    /// Empty until the file is [analysed](Self::analysed).
+    pub anatomy: Anatomy,
 }
 
 impl ModelFile {

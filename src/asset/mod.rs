@@ -5,10 +5,11 @@
 //! ```
 //!
 //! A [`ModelFile`] is plain data (`file`, `mesh`, `material`, `property`) that has been checked once and never changes.
-//! `model` adds what a script declares, and caches both. The rest serves the command line: `advice` for `inspect`,
+//! `anatomy` says what its nodes are to its body. `model` adds what a script declares, and caches both. The rest serves the command line: `advice` for `inspect`,
 //! `skinning` for `pose`, and `glb`, the one writer, for `bake`.
 
 mod advice;
+pub(crate) mod anatomy;
 mod bvh;
 pub(crate) mod edit;
 #[cfg(feature = "fbx")]
@@ -23,7 +24,7 @@ mod model;
 mod property;
 mod skinning;
 
-pub(crate) use advice::{advise, lift_to_ground, likely_forward, likely_scale, rest_bounds};
+pub(crate) use advice::{Mending, advise, lift_to_ground, likely_forward, likely_scale, rest_bounds};
 pub(crate) use file::{ClipData, Light, LightKind, ModelFile, Node, Skin};
 pub(crate) use glb::{Figure, write_glb};
 pub use import::Files;
@@ -34,7 +35,7 @@ pub(crate) use material::{AlphaMode, Factor, Material, Texture, TextureRef, Text
 pub(crate) use mesh::{Mesh, MorphTarget, Primitive, Topology};
 pub use model::{
     Additive, Assets, BlendBy, BlendChild, BlendOptions, Clip, ClipEvent, ClipOptions, ClipRootMotion, ClipSource,
-    Looping, Mirror, Model, ModelOptions, SlotBinding, SlotOptions, Space, Track, TrackInterpolation, Travel,
+    Footfall, Looping, Mirror, Model, ModelOptions, SlotBinding, SlotOptions, Space, Track, TrackInterpolation, Travel,
 };
 pub(crate) use model::{
     Animation, Binding, Blend, Declaration, Declarations, Edge, Extraction, Kind, Layout, Motion, NodeKey,

@@ -20,7 +20,7 @@ pub(crate) struct Aim {
 }
 
 pub(crate) fn aim(skeleton: &Skeleton, pose: &mut Pose, aim: &Aim, chain: &mut Chain) {
-    let mut parent = chain.load(skeleton, pose, aim.node, aim.joints);
+    let mut parent = chain.load(skeleton, pose, skeleton.carriers(aim.node).take(aim.joints.max(1)));
     let forward = skeleton.rest_matrix(aim.node).as_daffine3().matrix3.inverse() * aim.forward;
     let (count, mut faced) = (chain.links.len(), None);
     for index in 0..count {

@@ -5,22 +5,34 @@
 
 use glam::{DAffine3, DQuat, DVec3};
 
-use super::{Pose, Skeleton, model_matrix};
+use super::{Pose, Skeleton, model_matrix, model_rotation};
 
-/// One node's local transform, in double precision.
+/// One node's transform relative to the link above it, in double precision.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Link {
     pub node: usize,
     pub translation: DVec3,
     pub rotation: DQuat,
     scale: DVec3,
+    /// The turn from the link above to its parent, where that is not the same node.
+    between: Option<DQuat>,
 }
 
 impl Link {
     pub fn new(pose: &Pose, node: usize) -> Self {
         let local = pose.get(node);
         let (translation, scale) = (local.translation.as_dvec3(), local.scale.as_dvec3());
-        Self { node, translation, rotation: local.rotation.as_dquat().normalize(), scale }
+        Self { node, translation, rotation: local.rotation.as_dquat().normalize(), scale, between: None }
+    }
+
+    /// Makes it relative to `node`, which is not its parent.
+    fn hang_from(&mut self, skeleton: &Skeleton, pose: &Pose, node: usize) {
+        let matrix = model_matrix(skeleton, pose, node).as_daffine3().inverse() * above(skeleton, pose, self.node);
+        let rotation = |node| model_rotation(skeleton, pose, node).as_dquat().normalize();
+        let between = rotation(node).conjugate() * skeleton.parent(self.node).map_or(DQuat::IDENTITY, rotation);
+        self.translation = matrix.transform_point3(self.translation);
+        self.scale *= libm::cbrt(matrix.matrix3.determinant().abs());
+        (self.rotation, self.between) = (between * self.rotation, Some(between));
     }
 
     pub fn matrix(&self) -> DAffine3 {
@@ -35,7 +47,8 @@ impl Link {
     /// Writes `weight` of its turn to the pose. A turn that a collapsed parent has made meaningless is left out.
     pub fn store(&self, pose: &mut Pose, weight: f64) {
         let from = || pose.rotation(self.node).as_dquat().normalize();
-        let rotation = if weight < 1.0 { from().slerp(self.rotation, weight) } else { self.rotation }.normalize();
+        let local = self.between.map_or(self.rotation, |between| between.conjugate() * self.rotation);
+        let rotation = if weight < 1.0 { from().slerp(local, weight) } else { local }.normalize();
         if rotation.is_finite() {
             pose.set_rotation(self.node, rotation.as_quat());
         }
@@ -64,12 +77,18 @@ pub(crate) struct Chain {
 }
 
 impl Chain {
-    /// Takes `last` and the nodes above it, up to `count` in all. Returns the matrix from the space that the first of
-    /// them is in to model space.
-    pub(super) fn load(&mut self, skeleton: &Skeleton, pose: &Pose, last: usize, count: usize) -> DAffine3 {
+    /// Takes `nodes`, of which there is at least one, from the bottom up. Returns the matrix from the space that the
+    /// topmost is in to model space.
+    pub(super) fn load(&mut self, skeleton: &Skeleton, pose: &Pose, nodes: impl Iterator<Item = usize>) -> DAffine3 {
         self.links.clear();
-        self.links.extend(skeleton.lineage(last).take(count.max(1)).map(|node| Link::new(pose, node)));
+        self.links.extend(nodes.map(|node| Link::new(pose, node)));
         self.links.reverse();
+        for index in 1..self.links.len() {
+            let above = self.links[index - 1].node;
+            if skeleton.parent(self.links[index].node) != Some(above) {
+                self.links[index].hang_from(skeleton, pose, above);
+            }
+        }
         above(skeleton, pose, self.links[0].node)
     }
 }

@@ -18,9 +18,6 @@ const MOST_PASSES: usize = 64;
 
 /// Points and rotations are in model space.
 pub(crate) struct Reach {
-    pub tip: usize,
-    /// How many joints above the tip turn.
-    pub joints: usize,
     pub target: DVec3,
     pub pole: Option<DVec3>,
     /// The tip's.
@@ -29,8 +26,15 @@ pub(crate) struct Reach {
     pub weight: f64,
 }
 
-pub(crate) fn reach(skeleton: &Skeleton, pose: &mut Pose, reach: &Reach, chain: &mut Chain) {
-    let from_model = chain.load(skeleton, pose, reach.tip, reach.joints + 1).inverse();
+/// `nodes` are the tip, and then the joints that turn from the bottom up.
+pub(crate) fn reach(
+    skeleton: &Skeleton,
+    pose: &mut Pose,
+    nodes: impl Iterator<Item = usize>,
+    reach: &Reach,
+    chain: &mut Chain,
+) {
+    let from_model = chain.load(skeleton, pose, nodes).inverse();
     let (bones, top) = (chain.links.len() - 1, chain.links[0]);
     let relative = |point| from_model.transform_point3(point) - top.translation;
     let (target, pole) = (relative(reach.target), reach.pole.map(relative));

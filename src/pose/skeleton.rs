@@ -7,7 +7,7 @@ use super::Transform;
 use crate::error::{Error, Result, bail};
 
 /// Every node of a model, joint or not, with parents before their children.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Skeleton {
     names: Vec<String>,
     parents: Vec<Option<u32>>,
@@ -16,20 +16,17 @@ pub(crate) struct Skeleton {
     rest_matrices: Vec<Affine3A>,
     rest_rotations: Vec<Quat>,
     by_name: FxHashMap<String, Vec<usize>>,
+    /// Other names for nodes, which go before the nodes' own.
+    aliases: Vec<(String, usize)>,
+    carriers: Vec<Option<u32>>,
+    loose_nodes: Vec<usize>,
+    carried_order: Vec<usize>,
 }
 
 impl Skeleton {
     /// From each node's name, parent and rest transform. A parent must come before its children.
     pub fn new(nodes: impl IntoIterator<Item = (String, Option<usize>, Transform)>) -> Self {
-        let mut skeleton = Self {
-            names: Vec::new(),
-            parents: Vec::new(),
-            children: Vec::new(),
-            rest: Vec::new(),
-            rest_matrices: Vec::new(),
-            rest_rotations: Vec::new(),
-            by_name: FxHashMap::default(),
-        };
+        let mut skeleton = Self::default();
         for (index, (name, parent, rest)) in nodes.into_iter().enumerate() {
             let (mut matrix, mut rotation) = (rest.matrix(), rest.rotation);
             if let Some(parent) = parent {
@@ -45,7 +42,56 @@ impl Skeleton {
             skeleton.rest_matrices.push(matrix);
             skeleton.rest_rotations.push(rotation);
         }
+        skeleton.set_carriers(&[]);
         skeleton
+    }
+
+    /// The same nodes and parents with another rest pose.
+    pub fn with_rest(&self, rest: &[Transform]) -> Self {
+        Self::new((0..self.len()).map(|node| (self.names[node].clone(), self.parent(node), rest[node])))
+    }
+
+    pub fn set_aliases(&mut self, aliases: Vec<(String, usize)>) {
+        self.aliases = aliases;
+    }
+
+    /// Takes each loose node and its carrier. No node may come to carry itself.
+    pub fn set_carriers(&mut self, loose: &[(usize, usize)]) {
+        self.carriers.clone_from(&self.parents);
+        loose.iter().for_each(|&(node, carrier)| self.carriers[node] = Some(carrier as u32));
+        self.loose_nodes = loose.iter().map(|&(node, _)| node).collect();
+        let (mut order, mut is_placed) = (Vec::with_capacity(self.len()), vec![false; self.len()]);
+        for node in 0..self.len() {
+            let start = order.len();
+            order.extend(self.carriers(node).take_while(|&node| !std::mem::replace(&mut is_placed[node], true)));
+            order[start..].reverse();
+        }
+        self.carried_order = order;
+    }
+
+    /// The node that this one is joined to in the body. That is its parent, unless it is [loose](super::loose).
+    pub fn carrier(&self, node: usize) -> Option<usize> {
+        self.carriers[node].map(|carrier| carrier as usize)
+    }
+
+    /// `node`, then its carrier, and so on up to a root.
+    pub fn carriers(&self, node: usize) -> impl Iterator<Item = usize> + '_ {
+        std::iter::successors(Some(node), |&node| self.carrier(node))
+    }
+
+    /// Whether `node` is `top` or moves with it.
+    pub fn carries(&self, top: usize, node: usize) -> bool {
+        self.carriers(node).any(|above| above == top)
+    }
+
+    /// The nodes whose carrier is not their parent.
+    pub fn loose_nodes(&self) -> &[usize] {
+        &self.loose_nodes
+    }
+
+    /// Every node, each after its carrier.
+    pub fn carried_order(&self) -> &[usize] {
+        &self.carried_order
     }
 
     pub fn len(&self) -> usize {
@@ -113,13 +159,21 @@ impl Skeleton {
         self.by_name.get(name).map_or(&[], Vec::as_slice)
     }
 
-    /// The one node whose path ends in `path`. A leading `/` anchors it at a root.
+    /// The node with this alias, or the one whose path ends in `path`. A leading `/` anchors it at a root.
     pub fn find(&self, path: &str) -> Result<usize> {
+        if let Some(&(_, node)) = self.aliases.iter().find(|(alias, _)| alias == path) {
+            return Ok(node);
+        }
         // A name may itself hold a slash, so each tail of the path is a candidate for the last name.
         let tails = std::iter::once(path).chain(path.match_indices('/').map(|(at, _)| &path[at + 1..]));
         let named = tails.flat_map(|name| self.named(name).iter().copied());
         let fits: smallvec::SmallVec<[usize; 2]> = named.filter(|&node| self.ends_in(node, path)).collect();
-        let unknown = |name| Error::unknown_with("node", name, &self.names, ", which `sinew inspect` lists");
+        let names = || {
+            self.names
+                .iter()
+                .chain(self.aliases.iter().map(|(alias, _)| alias).filter(|alias| self.named(alias).is_empty()))
+        };
+        let unknown = |name| Error::unknown_with("node", name, names(), ", which `sinew inspect` lists");
         match fits[..] {
             [node] => Ok(node),
             [] if path.contains('/') => {

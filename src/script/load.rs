@@ -14,7 +14,7 @@ use super::setup::Log;
 use super::vm::Rng;
 use super::{Cx, Script, api};
 use crate::animator::{ActorId, LayerId};
-use crate::asset::{Declarations, ModelOptions};
+use crate::asset::Declarations;
 use crate::error::{Result, ensure};
 use crate::world::ModelId;
 
@@ -48,7 +48,7 @@ pub(super) struct Kept {
     globals: Option<Table>,
     pub behaviors: BTreeMap<ActorId, Behavior>,
     /// What was said about models at run time, which no set-up will say again.
-    pub models: BTreeMap<ModelId, (ModelOptions, Declarations)>,
+    pub models: BTreeMap<ModelId, Declarations>,
     /// The models that the present load's set-up has asked for.
     pub setup_models: Vec<ModelId>,
     pub machines: rustc_hash::FxHashMap<LayerId, Machine>,
@@ -244,7 +244,7 @@ impl Cx<'_> {
             }
             self.rerun_behaviors()?;
             for (model, noun, name, error) in self.repeat_live_declarations() {
-                self.loads.kept.borrow_mut().models.entry(model).or_default().1.remove(noun, name);
+                self.loads.kept.borrow_mut().models.entry(model).or_default().remove(noun, name);
                 self.warn(format!("{error}, so it is dropped"));
             }
         }

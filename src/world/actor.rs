@@ -213,7 +213,11 @@ impl Actor {
     fn find_root(&mut self) {
         let rig = &self.model.rig;
         self.animator.root = self.root_motion.as_ref().map(|options| Root {
-            node: options.node.as_ref().and_then(|node| rig.skeleton().find(node).ok()).unwrap_or(rig.motion_joint),
+            node: options
+                .node
+                .as_ref()
+                .and_then(|node| rig.skeleton().find(node).ok())
+                .unwrap_or(rig.file.anatomy.motion_joint),
             axes: options.axes.unwrap_or([true, false, true]),
             turn: options.turn.unwrap_or(true),
         });
@@ -288,7 +292,7 @@ impl Actor {
         self.check_node(node)?;
         let Transform { translation, rotation, scale } = transform;
         ensure!(translation.is_finite() && rotation.is_finite() && scale.is_finite(), "the transform is not finite");
-        self.pose.set(node, transform);
+        crate::pose::set_carrying(self.model.rig.skeleton(), &mut self.pose, node, transform);
         self.retouched = true;
         Ok(())
     }

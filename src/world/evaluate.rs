@@ -7,7 +7,7 @@ use glam::Quat;
 use super::{Actor, offset, transition};
 use crate::animator::plan::{Op, PlanBuffer, Planner};
 use crate::asset::{Property, Rig, Space};
-use crate::pose::{HierarchyScratch, Kernels, ModelSpaceScratch, Pose, blend_model_space};
+use crate::pose::{HierarchyScratch, Kernels, LooseScratch, ModelSpaceScratch, Pose, blend_model_space};
 
 /// One thread's working memory.
 #[derive(Default)]
@@ -33,6 +33,7 @@ pub(super) struct Machine {
     over_rest: Pose,
     rotations: Vec<Quat>,
     model_space: ModelSpaceScratch,
+    loose: LooseScratch,
 }
 
 impl Actor {
@@ -97,7 +98,9 @@ impl Machine {
                     kernels.blend(&mut older[depth - 1], &top[0], amount, None, rig.mode);
                 }
                 Op::Unroot { node, motion, phase } => {
-                    offset::unroot(skeleton, &mut stack[depth - 1], node, motion.frame(phase))
+                    let (pose, travel) = (&mut stack[depth - 1], motion.frame(phase));
+                    offset::unroot(skeleton, pose, node, travel);
+                    motion.companions().iter().for_each(|&node| offset::unroot(skeleton, pose, node, travel));
                 }
                 Op::Offset(ref offsets) => offset::apply_all(&mut stack[depth - 1], offsets),
                 Op::Decay(inertia) => transition::decay(&mut stack[depth - 1], inertia),
@@ -105,7 +108,29 @@ impl Machine {
                 Op::Close { layer, weight } => {
                     let (mask, pose) = (layer.mask.as_ref().map(|mask| &mask.1), &mut below[0]);
                     match layer.space {
+                        Space::Local if mask.is_some() && !skeleton.loose_nodes().is_empty() => {
+                            for pose in [&mut stack[0], &mut *pose] {
+                                self.loose.measure(skeleton, pose);
+                                self.loose.gather(skeleton, pose);
+                            }
+                            kernels.blend(pose, &stack[0], weight, mask, rig.mode);
+                            self.loose.scatter(skeleton, pose);
+                        }
                         Space::Local => kernels.blend(pose, &stack[0], weight, mask, rig.mode),
+                        Space::Model if !skeleton.loose_nodes().is_empty() => {
+                            self.over_rest.copy_from(pose);
+                            blend_model_space(
+                                skeleton,
+                                pose,
+                                None,
+                                &stack[0],
+                                weight,
+                                mask,
+                                rig.mode,
+                                &mut self.rotations,
+                            );
+                            self.loose.rejoin(skeleton, pose, &self.over_rest);
+                        }
                         Space::Model => blend_model_space(
                             skeleton,
                             pose,

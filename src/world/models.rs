@@ -6,7 +6,10 @@ use std::sync::Arc;
 use super::{Animatable, World};
 use crate::animator::ActorId;
 use crate::asset::{BlendOptions, ClipOptions, Declaration, Model, ModelOptions, SlotOptions, identity};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, ensure};
+
+/// How many models, each with other options, one file may have.
+const MAX_VARIANTS: usize = 64;
 
 /// A model of a world.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -19,59 +22,97 @@ pub(super) struct Loaded {
     /// The node that it is cut from, if it is a prop.
     part: Option<String>,
     model: Arc<Model>,
+    /// Whether a script's set-up has asked for it, so that a save may be an edit of its options.
+    from_setup: bool,
+    /// If the present load has changed its options: those that it had, and its actors at that moment.
+    displaced: Option<(ModelOptions, Vec<ActorId>)>,
 }
 
 impl World {
-    /// Loads a model file, or gives the one loaded from that file these options.
+    /// Loads a model file, or fetches the model that it has with these options. Other options give another model, and
+    /// none fetch the file's first.
     pub fn load_model(&mut self, path: impl AsRef<Path>, options: &ModelOptions) -> Result<ModelId> {
-        self.load(path.as_ref(), None, options, true).inspect(|_| self.bind_all())
+        self.load(path.as_ref(), None, options)
     }
 
     /// The same for one node of the file and all below it, moved to the origin.
     pub fn load_prop(&mut self, path: impl AsRef<Path>, node: &str, options: &ModelOptions) -> Result<ModelId> {
-        self.load(path.as_ref(), Some(node), options, true).inspect(|_| self.bind_all())
+        self.load(path.as_ref(), Some(node), options)
     }
 
-    pub(crate) fn find_model(&self, path: &Path, part: Option<&str>) -> Option<ModelId> {
-        let search = |fits: &dyn Fn(&Loaded) -> bool| {
-            self.models
-                .iter()
-                .position(|loaded| loaded.as_ref().is_some_and(|loaded| loaded.part.as_deref() == part && fits(loaded)))
-        };
-        let found = search(&|loaded| loaded.path == path).or_else(|| {
-            let identity = identity(path);
-            search(&|loaded| loaded.identity == identity)
-        });
-        found.map(ModelId)
+    /// The models of a file, oldest first.
+    pub(crate) fn models_of(&self, path: &Path, part: Option<&str>) -> Vec<ModelId> {
+        let all =
+            || self.models.iter().enumerate().filter_map(|(index, loaded)| Some((ModelId(index), loaded.as_ref()?)));
+        let known = all().find(|(_, loaded)| loaded.path == path);
+        let identity = known.map_or_else(|| identity(path), |(_, loaded)| loaded.identity.clone());
+        all()
+            .filter(|(_, loaded)| loaded.identity == identity && loaded.part.as_deref() == part)
+            .map(|(id, _)| id)
+            .collect()
     }
 
-    /// With `merge`, options that are not given stay as they were; without, they go back to their defaults.
-    pub(crate) fn load(
+    pub(crate) fn loads_like(&self, id: ModelId, options: &ModelOptions) -> bool {
+        self.model(id).is_ok_and(|model| model.options.loads_like(options))
+    }
+
+    pub(crate) fn load(&mut self, path: &Path, part: Option<&str>, options: &ModelOptions) -> Result<ModelId> {
+        let (known, is_any) = (self.models_of(path, part), *options == ModelOptions::default());
+        if let Some(&id) = known.iter().find(|&&id| is_any || self.loads_like(id, options)) {
+            return Ok(id);
+        }
+        ensure!(known.len() < MAX_VARIANTS, "a file is loaded with at most {MAX_VARIANTS} different sets of options");
+        let model = Arc::new(Model::new(self.assets.rig(path, part, options)?, options.clone())?);
+        self.note_file_warnings(&model);
+        let (identity, part) = (identity(path), part.map(str::to_owned));
+        self.models.push(Some(Loaded {
+            path: path.to_owned(),
+            identity,
+            part,
+            model,
+            from_setup: false,
+            displaced: None,
+        }));
+        Ok(ModelId(self.models.len() - 1))
+    }
+
+    /// [`load`](Self::load) for a script's set-up, which has asked for `taken` so far. A model of the last load's that
+    /// no call has asked for again is taken to be this one with its options edited, so that it keeps its actors.
+    pub(crate) fn load_in_setup(
         &mut self,
         path: &Path,
         part: Option<&str>,
-        given: &ModelOptions,
-        merge: bool,
+        options: &ModelOptions,
+        taken: &[ModelId],
     ) -> Result<ModelId> {
-        let Some(id) = self.find_model(path, part) else {
-            let model = Arc::new(Model::new(self.assets.rig(path, part, given)?, given.clone())?);
-            self.note_file_warnings(&model);
-            self.models.push(Some(Loaded {
-                path: path.to_owned(),
-                identity: identity(path),
-                part: part.map(str::to_owned),
-                model,
-            }));
-            return Ok(ModelId(self.models.len() - 1));
+        let known = self.models_of(path, part);
+        let is_spare = |id: &ModelId| !taken.contains(id) && self.loaded(*id).is_ok_and(|loaded| loaded.from_setup);
+        let id = match (known.iter().find(|&&id| self.loads_like(id, options)), known.iter().copied().find(is_spare)) {
+            (Some(&id), _) => id,
+            (None, Some(id)) => self.change_options(id, options).map(|()| id)?,
+            (None, None) => self.load(path, part, options)?,
         };
-        let old = self.loaded(id)?;
-        let mut options = if merge { old.model.options.clone() } else { ModelOptions::default() };
-        options.merge(given);
-        if options != old.model.options {
-            let rig = self.assets.rig(&old.path, part, &options)?;
-            self.replace_model(id, old.model.redeclared(&self.assets, rig, options)?)?;
+        self.loaded_mut(id)?.from_setup = true;
+        // A line that is added above another looks like an edit of it, until that other line runs.
+        for other in known {
+            let displaced = self.loaded_mut(other)?.displaced.take_if(|(old, _)| old.loads_like(options));
+            for actor in displaced.into_iter().flat_map(|(_, actors)| actors) {
+                if self.actor(actor).is_ok() {
+                    self.set_model(actor, id)?;
+                }
+            }
         }
         Ok(id)
+    }
+
+    fn change_options(&mut self, id: ModelId, options: &ModelOptions) -> Result<()> {
+        let old = self.loaded(id)?;
+        let rig = self.assets.rig(&old.path, old.part.as_deref(), options)?;
+        let actors = self.actors.iter().filter(|actor| actor.model_id == id).map(|actor| actor.id).collect();
+        let displaced = Some((old.model.options.clone(), actors));
+        self.replace_model(id, old.model.redeclared(&self.assets, rig, options.clone())?)?;
+        self.loaded_mut(id)?.displaced = displaced;
+        Ok(())
     }
 
     /// A model, unless it has been dropped.
@@ -120,16 +161,22 @@ impl World {
     }
 
     pub(crate) fn declare(&mut self, id: ModelId, name: &str, declaration: &Declaration) -> Result<()> {
-        let Some(model) = self.model(id)?.with(&self.assets, name, declaration)? else { return Ok(()) };
-        if let Declaration::Clip(_) = declaration {
+        let Some(declaration) = self.model(id)?.merged(name, declaration) else { return Ok(()) };
+        let (assets, is_clip) = (self.assets.clone(), matches!(declaration, Declaration::Clip(_)));
+        self.tidy = false;
+        // This copies the model only if an actor or a snapshot shares it, so a run of declarations copies it once.
+        let model = Arc::make_mut(&mut self.loaded_mut(id)?.model);
+        model.declare(&assets, name, declaration)?;
+        if is_clip {
             let clip = model.clip(name)?;
             self.warnings.extend(clip.animation.warnings.iter().cloned());
         }
-        self.replace_model(id, model)
+        Ok(())
     }
 
     /// Forgets all that was declared about a model, and takes the newest version of its file.
     pub(crate) fn reset_model(&mut self, id: ModelId) -> Result<()> {
+        self.loaded_mut(id)?.displaced = None;
         let old = self.loaded(id)?;
         let options = old.model.options.clone();
         // If the file has lost the node that a prop is cut from, the script's own `model` call reports it.
@@ -171,13 +218,15 @@ impl World {
         self.models.get(id.0).and_then(Option::as_ref).ok_or_else(|| Error::new("the model has been removed"))
     }
 
+    fn loaded_mut(&mut self, id: ModelId) -> Result<&mut Loaded> {
+        self.models.get_mut(id.0).and_then(Option::as_mut).ok_or_else(|| Error::new("the model has been removed"))
+    }
+
     fn replace_model(&mut self, id: ModelId, model: Model) -> Result<()> {
         if !Arc::ptr_eq(&self.model(id)?.rig, &model.rig) {
             self.note_file_warnings(&model);
         }
-        if let Some(loaded) = &mut self.models[id.0] {
-            loaded.model = Arc::new(model);
-        }
+        self.loaded_mut(id)?.model = Arc::new(model);
         self.tidy = false;
         Ok(())
     }
@@ -200,6 +249,7 @@ impl World {
         let Some(Some(Loaded { model, .. })) = self.models.get(actor.model_id.0) else { return };
         if !Arc::ptr_eq(model, &actor.model) {
             self.joints = self.joints.saturating_sub(actor.pose.len()) + model.rig.skeleton().len();
+            self.frames.forget(actor.id);
             actor.bind(model.clone());
             self.slot_settings.apply(actor);
         }

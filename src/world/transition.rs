@@ -161,7 +161,7 @@ fn freeze(actor: &Actor, layer: usize, count: usize, kernels: Kernels) -> Animat
     for op in own {
         match op {
             Op::Offset(offsets) => offsets.each().for_each(|(binding, _)| moves(binding.node)),
-            Op::Unroot { node, .. } => moves(*node),
+            Op::Unroot { node, motion, .. } => motion.companions().iter().chain([node]).for_each(|&node| moves(node)),
             _ => {}
         }
     }

@@ -71,11 +71,37 @@ fn it_turns_a_character_that_faces_backwards() {
 }
 
 #[test]
+fn it_mends_its_clips_and_moves_by_root_motion() {
+    let mut gltf = figure(1.8, &[]);
+    // A cycle that starts late and lacks its last frame.
+    let times = Vec::from_iter((1..=12).map(|frame| frame as f32 / 12.0));
+    let bob = Vec::from_iter(times.iter().map(|time| [0.0, 0.1 * (time * std::f32::consts::TAU).sin(), 0.0]));
+    gltf.keys("Gallop", "/nodes/0/translation", &times, &bob);
+    let script = made_from(&gltf);
+    let clip =
+        r#"model:clip("Gallop", { trim = true, close_loop = true, root_motion = { velocity = vec3(0, 0, RUN) } })"#;
+    assert!(script.contains(clip) && script.contains("root_motion = true"), "{script}");
+    assert!(!script.contains("hero.position ="), "{script}");
+}
+
+#[test]
+fn it_says_how_to_drop_spare_weapons() {
+    let mut gltf = figure(1.8, &["walk"]);
+    for (node, name) in ["upper_arm_r", "forearm_r", "hand_r"].into_iter().enumerate() {
+        gltf.json["nodes"][node]["children"] = json!([node + 1]);
+        gltf.push("nodes", json!({ "name": name }));
+    }
+    gltf.json["nodes"][3]["children"] = json!([4, 5]);
+    ["Sword", "Axe"].into_iter().for_each(|name| _ = gltf.push("nodes", json!({ "name": name, "mesh": 0 })));
+    assert!(made_from(&gltf).contains(r#"-- skip = { "Axe" }"#));
+}
+
+#[test]
 fn the_lines_in_comments_work_as_they_are() {
     for clips in [&[][..], &["Rig|idle"]] {
         let project = Project::new();
         let script = made(project.write("source/a.gltf", figure(1.8, clips).text()), &["--model", "source/a.gltf"]);
-        let script = script.replace("--   ", "").replace(", retarget = true", "") + "print(hero.playing.name)";
+        let script = script.replace("--   ", "") + "print(hero.playing.name)";
         project.write("game/assets/pack.glb", figure(1.8, &["Idle", "Walk"]).text()).write("game/main.lua", script);
         assert_eq!(project.run(&["run", "game", "--headless"]).exits(0).stdout, "on_foot\n");
     }

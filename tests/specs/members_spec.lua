@@ -108,9 +108,10 @@ describe("a model", function()
   it("is scaled, and leaves out the nodes that it is told to skip", function()
     assert.same({ "root", "hips" }, { rig.nodes[1], rig.nodes[2] })
     local count = #rig.nodes
-    support.rig { scale = 0.5, skip = { "whe*" } }
+    local small = support.rig { scale = 0.5, skip = { "whe*" } }
+    sinew.actor("hero", { model = small })
     scenario.step()
-    assert.equal(count - 2, #rig.nodes)
+    assert.same({ count, count - 2 }, { #rig.nodes, #small.nodes })
     assert.near(vec3(1.125, 0.75, 0), hero:node("hand").world_position, 1e-6)
   end)
 

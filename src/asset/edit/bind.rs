@@ -3,11 +3,11 @@
 use glam::{Quat, Vec3};
 use rustc_hash::FxHashMap;
 
+use super::follow::bring_along;
 use super::frames::{Posed, Recorder, clip_moments, magnification, parent_space, quantile, rest_position};
-use super::humanoid::{Bone, Humanoid};
 use super::keys::{angle, moves, ratio, replace_tracks, sort, stretched};
-use super::names::{bare, folded, listed};
-use super::travel::{carry, motion_joint, progress};
+use super::travel::{carry, progress};
+use crate::asset::anatomy::{Bone, Humanoid, bare, folded, listed};
 use crate::asset::{ClipData, ModelFile, Property, PropertyTrack};
 use crate::error::{Result, ensure};
 use crate::pose::{Channel, JointTrack, Skeleton};
@@ -20,7 +20,7 @@ const A_SKELETON: usize = 8;
 /// `clip`, which is one of `source`'s, on the nodes of `target` that have the same path, name or unprefixed name.
 /// Rotations are copied. The target keeps its own bone lengths, the hips and root move in proportion to its size, and
 /// the ground travel ends up on its motion joint.
-pub(crate) fn bind(
+pub(super) fn bind(
     clip: &ClipData,
     source: &ModelFile,
     target: &ModelFile,
@@ -34,6 +34,7 @@ pub(crate) fn bind(
     let mut bound = ClipData { name: clip.name.clone(), duration: clip.duration, joints, properties };
     report(clip, &bound, &binding, warnings)?;
     binding.place_body(clip, &mut bound);
+    bring_along(&mut bound, target, &binding.is_bound);
     Ok(bound)
 }
 
@@ -128,6 +129,8 @@ struct Binding<'a> {
     source: &'a ModelFile,
     target: &'a ModelFile,
     nodes: Vec<Option<usize>>,
+    /// Whether each target node is in `nodes`.
+    is_bound: Vec<bool>,
     /// The source node that the rest of the body hangs from: the hips, or else the motion joint.
     body: usize,
     /// Whether each source node is `body` or above it.
@@ -140,13 +143,13 @@ struct Binding<'a> {
 impl<'a> Binding<'a> {
     fn new(source: &'a ModelFile, target: &'a ModelFile, nodes: Vec<Option<usize>>) -> Self {
         let (from, to) = (&source.skeleton, &target.skeleton);
-        let humanoid = Humanoid::find(source);
+        let humanoid = &source.anatomy.bones;
         let hips = humanoid.get(Bone::Hips).filter(|&hips| nodes[hips].is_some());
         let main_child = |&node: &usize| {
             let children = from.children(node).iter().copied();
             children.max_by_key(|&child| (nodes[child].is_some(), from.children(child).len()))
         };
-        let root = Some(motion_joint(source)).filter(|&joint| joint < from.len());
+        let root = Some(source.anatomy.motion_joint).filter(|&joint| joint < from.len());
         let first_bound = || std::iter::successors(root, main_child).find(|&node| nodes[node].is_some());
         let body = hips.or_else(first_bound).unwrap_or(0);
         let mut trunk = vec![false; from.len()];
@@ -155,7 +158,8 @@ impl<'a> Binding<'a> {
         }
 
         let bones = humanoid.bones.iter().filter_map(|(&bone, &node)| Some((bone, nodes[node]?))).collect();
-        let legs = humanoid.leg_length(from).zip(Humanoid { bones }.leg_length(to));
+        let legs = humanoid.leg_length(source.anatomy.reference(source));
+        let legs = legs.zip(Humanoid { bones }.leg_length(target.anatomy.reference(target)));
         let growth = |node: usize| {
             let parent = from.parent(node).filter(|_| !trunk[node])?;
             let length = |skeleton, a, b| rest_position(skeleton, a).distance(rest_position(skeleton, b));
@@ -171,11 +175,14 @@ impl<'a> Binding<'a> {
         };
         let size =
             legs.map(|(from, to)| to / from).or_else(typical).filter(|size| (size - 1.0).abs() > 1e-4).unwrap_or(1.0);
-        Self { source, target, nodes, body, trunk, is_humanoid: legs.is_some(), size }
+        let mut is_bound = vec![false; to.len()];
+        nodes.iter().flatten().for_each(|&node| is_bound[node] = true);
+        Self { source, target, nodes, is_bound, body, trunk, is_humanoid: legs.is_some(), size }
     }
 
     fn track(&self, track: &JointTrack) -> Option<JointTrack> {
-        let (from, to, node) = (&self.source.skeleton, &self.target.skeleton, self.nodes[track.node]?);
+        let [from, to] = [self.source, self.target].map(|file| file.anatomy.reference(file));
+        let node = self.nodes[track.node]?;
         let (rest, new_rest) = (from.rest()[track.node], to.rest()[node]);
         let repeats = |rest: Vec3| {
             let rest = track.component.map_or(rest, |axis| Vec3::X * rest[axis]);
@@ -225,7 +232,7 @@ impl<'a> Binding<'a> {
         let (from, to) = (&self.source.skeleton, &self.target.skeleton);
         let Some(body) = self.nodes.get(self.body).copied().flatten() else { return };
         let keyed: Vec<usize> = from.lineage(self.body).filter(|&node| !clip.tracks_of(node).is_empty()).collect();
-        let (root, joint) = (motion_joint(self.source), motion_joint(self.target));
+        let (root, joint) = (self.source.anatomy.motion_joint, self.target.anatomy.motion_joint);
         let (rest, mut posed, mut placed) = (Posed::rest(from), Posed::rest(from), Posed::rest(to));
 
         let in_trunk = |node: usize| self.nodes[node].filter(|&other| to.hangs_from(body, other));
@@ -236,7 +243,8 @@ impl<'a> Binding<'a> {
             let alike = |other: usize| angle(from.rest()[node].rotation, to.rest()[other].rotation) < ALIKE;
             in_trunk(node).is_some_and(|other| node == self.body || alike(other))
         };
-        let copies = armature_turn.is_some() && keyed.iter().all(carries_over);
+        let (branches, is_rearranged) = self.branches(clip, body);
+        let copies = armature_turn.is_some() && keyed.iter().all(carries_over) && !is_rearranged;
         // Hips that only turn have gone nowhere.
         let goes = |track: &JointTrack| match track.channel {
             Channel::Translation => moves(&track.curve, false),
@@ -253,12 +261,18 @@ impl<'a> Binding<'a> {
         if !copies {
             bound.joints.retain(|track| !above.contains(&track.node));
         }
-        let mut recorder = Recorder::new(&moments, [(body, Channel::Translation), (body, Channel::Rotation)]);
+        let mut recorder = Recorder::of_places(&moments, (0..to.len()).filter(|&node| branches[node].is_some()));
         let (lift, mut path) = (Vec3::Y * self.height_difference(body), Vec::with_capacity(moments.len()));
         for moment in &moments {
             posed.sample(clip, moment.sample);
-            placed.set_position(body, turn * posed.position(self.body) * self.size + lift);
-            placed.set_rotation(body, turn * posed.rotations[self.body]);
+            placed.apply(bound, moment.sample);
+            for (node, original) in branches.iter().enumerate() {
+                placed.update(node);
+                if let Some(original) = *original {
+                    placed.set_position(node, turn * posed.position(original) * self.size + lift);
+                    placed.set_rotation(node, turn * posed.rotations[original]);
+                }
+            }
             recorder.record(&placed.locals);
             let delta = posed.rotations[root] * rest.rotations[root].conjugate();
             path.push((
@@ -270,9 +284,40 @@ impl<'a> Binding<'a> {
             replace_tracks(bound, recorder.finish());
         }
         if travels {
-            let is_hips = root == self.body && (self.is_humanoid || rest.position(root).y > 0.0);
-            carry(bound, to, (joint, body), &moments, &progress(&moments, &path, is_hips));
+            let is_hips = self.source.sways(root) || (root == self.body && rest.position(root).y > 0.0);
+            let progress = progress(clip, from, is_hips.then_some(root), &moments, &path);
+            carry(bound, to, (joint, body), &moments, &progress);
         }
+    }
+
+    /// For each target node whose local transform depends on more than its bound parent, the source's: `body`, the
+    /// parts that hang beside it, and bones that the two files parent differently. And whether there are any of those.
+    fn branches(&self, clip: &ClipData, body: usize) -> (Vec<Option<usize>>, bool) {
+        let (from, to) = (&self.source.skeleton, &self.target.skeleton);
+        let bound_ancestors = |skeleton: &Skeleton, is_bound: &dyn Fn(usize) -> bool| {
+            let mut found: Vec<Option<usize>> = Vec::with_capacity(skeleton.len());
+            for parent in (0..skeleton.len()).map(|node| skeleton.parent(node)) {
+                found.push(parent.and_then(|parent| if is_bound(parent) { Some(parent) } else { found[parent] }));
+            }
+            found
+        };
+        let ours = bound_ancestors(from, &|node| self.nodes[node].is_some());
+        let theirs = bound_ancestors(to, &|node| self.is_bound[node]);
+        let (reached, mut branches, mut is_rearranged) = (clip.reached_nodes(from), vec![None; to.len()], false);
+        branches[body] = Some(self.body);
+        for node in (0..from.len()).filter(|&node| !self.trunk[node]) {
+            let Some(other) = self.nodes[node].filter(|&other| !to.hangs_from(body, other)) else { continue };
+            let is_beside = ours[node].is_none_or(|above| self.trunk[above] && above != self.body);
+            let has_moved = ours[node].and_then(|above| self.nodes[above]) != theirs[other];
+            let has_moved = has_moved && reached[node] && self.target.anatomy.is_body[other];
+            if has_moved
+                || (is_beside && self.target.anatomy.moves_mesh[other] && self.target.nodes[other].mesh.is_none())
+            {
+                branches[other] = Some(node);
+            }
+            is_rearranged |= has_moved;
+        }
+        (branches, is_rearranged)
     }
 }
 

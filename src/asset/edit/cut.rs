@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::keys::{Key, curves, pack, unpack, with_curves};
+use super::keys::{Key, curves, pack, unpack_range, with_curves};
 use crate::asset::{ClipData, Keys, Value};
 use crate::pose::Curve;
 
@@ -28,7 +28,10 @@ pub(crate) fn cut(clip: &ClipData, t0: f32, t1: f32) -> ClipData {
 
 /// The part of `curve` that `shift` brings between 0 and `length`, with a key at each end where it runs past.
 pub(crate) fn cut_curve(curve: &Curve, rotation: bool, shift: impl Fn(f32) -> f32, length: f32) -> Curve {
-    let mut keys = unpack(curve);
+    // Only the keys inside and one either side are read, so a short cut of a long take is cheap.
+    let passed = |time: f32| curve.times.partition_point(|&key| shift(key) <= time);
+    let near = passed(0.0).saturating_sub(1)..(passed(length) + 1).min(curve.times.len());
+    let mut keys: Vec<Key> = unpack_range(curve, near).collect();
     keys.iter_mut().for_each(|key| key.time = shift(key.time));
     let after = |time: f32| keys.partition_point(|key| key.time <= time);
     let at = |time: f32| match after(time) {

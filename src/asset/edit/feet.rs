@@ -6,10 +6,10 @@
 
 use glam::{Vec3, Vec4};
 
-use super::frames::{moments, quantile, rest_position};
+use super::frames::{about, moments, quantile, rest_position};
 use super::keys::{Key, pack};
-use super::travel::GROUND;
-use crate::asset::ClipData;
+use super::travel::{GROUND, headings};
+use crate::asset::{ClipData, ModelFile};
 use crate::error::{Result, ensure};
 use crate::pose::{Curve, Interpolation, Skeleton};
 
@@ -21,45 +21,101 @@ const NEAR: f32 = 0.06;
 const STANDSTILL: f32 = 0.1;
 /// How many seconds either side of a frame set the pace there.
 const NEIGHBOURHOOD: f32 = 0.5;
+/// Feet that pivot by less than this in all, in radians, are only twisting as they do in any walk.
+const LEAST_TURN: f32 = 0.35;
 
 /// One foot between two frames.
 #[derive(Clone, Copy)]
-struct Tread {
+pub(super) struct Tread {
     /// The body's velocity that would keep it still.
-    velocity: Vec3,
+    pub velocity: Vec3,
     /// From 1 on the ground to 0 in the air.
     contact: f32,
     is_near: bool,
 }
 
-/// The ground travel in model space, from zero at time 0, that keeps the planted ones of `feet` still.
+/// Where some nodes are in model space, frame by frame.
+pub(super) struct Trails {
+    pub times: Vec<f32>,
+    pub paths: Vec<Vec<Vec3>>,
+}
+
+impl Trails {
+    /// `None` if there are no nodes, or the clip has no length.
+    pub fn new(clip: &ClipData, skeleton: &Skeleton, nodes: &[usize]) -> Option<Self> {
+        let tracks = nodes.iter().flat_map(|&node| skeleton.lineage(node)).flat_map(|node| clip.tracks_of(node));
+        let mut times: Vec<f32> =
+            moments(tracks.map(|track| &track.curve), clip.duration, 60.0).iter().map(|at| at.key).collect();
+        times.dedup();
+        let path =
+            |&node: &usize| times.iter().map(|&time| clip.place(skeleton, node, time).0.translation.into()).collect();
+        let paths = nodes.iter().map(path).collect();
+        (times.len() > 1 && !nodes.is_empty()).then_some(Self { times, paths })
+    }
+
+    pub fn treads(&self, leg: f32) -> Vec<Vec<Tread>> {
+        self.paths.iter().map(|path| treads(path, &self.times, leg)).collect()
+    }
+}
+
+/// The ground travel in model space, from zero at time 0, that keeps the planted ones of `feet` still. The curve's
+/// fourth number is the turn, which is 0.
 pub(crate) fn travel_from_feet(clip: &ClipData, skeleton: &Skeleton, feet: &[usize]) -> Result<Curve> {
-    ensure!(!feet.is_empty(), "`feet` is empty; name the nodes that touch the ground");
+    ensure!(!feet.is_empty(), "`feet` is empty; name the nodes that touch the ground, or say `feet = true`");
     let toes = feet.iter().filter_map(|&foot| {
         let reach = |&child: &usize| rest_position(skeleton, child).distance(rest_position(skeleton, foot));
         skeleton.children(foot).iter().copied().max_by(|a, b| reach(a).total_cmp(&reach(b)))
     });
     let points: Vec<usize> = feet.iter().copied().chain(toes).collect();
-    let tracks = points.iter().flat_map(|&point| skeleton.lineage(point)).flat_map(|node| clip.tracks_of(node));
-    let mut times: Vec<f32> =
-        moments(tracks.map(|track| &track.curve), clip.duration, 60.0).iter().map(|at| at.key).collect();
-    times.dedup();
-    if times.len() < 2 {
-        return Ok(Curve::constant(&[0.0; 3]));
-    }
-    let path =
-        |&foot: &usize| times.iter().map(|&time| clip.place(skeleton, foot, time).0.translation.into()).collect();
-    let paths: Vec<Vec<Vec3>> = points.iter().map(path).collect();
-    let leg = leg_length(skeleton, feet, &paths);
-    let treads: Vec<Vec<Tread>> = paths.iter().map(|path| treads(path, &times, leg)).collect();
-    let paces = paces(&treads, &times);
+    let Some(trails) = Trails::new(clip, skeleton, &points) else { return Ok(Curve::constant(&[0.0; 4])) };
+    let leg = leg_length(skeleton, feet, &trails.paths);
+    travel(clip, &trails, feet.len(), leg, &vec![0.0; trails.times.len()])
+}
 
+/// The same from the feet that the rig was found to have, with the turn that keeps them from pivoting.
+pub(crate) fn travel_from_own_feet(clip: &ClipData, file: &ModelFile) -> Result<Curve> {
+    let (feet, leg) = (&file.anatomy.feet, file.anatomy.leg_length);
+    ensure!(!feet.is_empty(), "found no feet in {}; name them, as in `feet = {{ \"a\", \"b\" }}`", file.path.display());
+    let points: Vec<usize> = feet.iter().map(|foot| foot.ball).chain(feet.iter().map(|foot| foot.ankle)).collect();
+    let Some(mut trails) = Trails::new(clip, &file.skeleton, &points) else { return Ok(Curve::constant(&[0.0; 4])) };
+    let yaws = |&ankle: &usize| {
+        let rotation = |time| clip.place(&file.skeleton, ankle, time).1;
+        let standing = file.anatomy.reference(file).rest_rotation(ankle).conjugate();
+        headings(trails.times.iter().map(|&time| rotation(time) * standing))
+    };
+    let yaws: Vec<Vec<f32>> = points[feet.len()..].iter().map(yaws).collect();
+    let turns = turns(&yaws, &trails.treads(leg)[feet.len()..], &trails.times);
+    for path in &mut trails.paths {
+        path.iter_mut().zip(&turns).for_each(|(at, &turn)| *at = about(Vec3::Y, turn) * *at);
+    }
+    travel(clip, &trails, feet.len(), leg, &turns)
+}
+
+/// The body's heading in each frame. It turns only if every planted foot pivots at one steady rate.
+fn turns(yaws: &[Vec<f32>], treads: &[Vec<Tread>], times: &[f32]) -> Vec<f32> {
+    let duration = times[times.len() - 1];
+    let total = |(yaws, treads): (&Vec<f32>, &Vec<Tread>)| {
+        let down = (0..treads.len()).filter(|&span| treads[span].contact > 0.5);
+        let rates = down.map(|span| (yaws[span] - yaws[span + 1]) / (times[span + 1] - times[span]));
+        let rates: Vec<f32> = rates.collect();
+        [0.25, 0.5, 0.75].map(|share| quantile(rates.clone(), share).unwrap_or(0.0) * duration)
+    };
+    let totals: Vec<f32> = yaws.iter().zip(treads).flat_map(total).collect();
+    let mean = totals.iter().sum::<f32>() / totals.len() as f32;
+    let agree = mean.abs() > LEAST_TURN && totals.iter().all(|total| (total / mean - 1.0).abs() < 0.3);
+    times.iter().map(|time| if agree { mean * (time / duration) } else { 0.0 }).collect()
+}
+
+/// Follows the first `held` of the trails while they are planted. The others only help to set the pace.
+fn travel(clip: &ClipData, trails: &Trails, held: usize, leg: f32, turns: &[f32]) -> Result<Curve> {
+    let (times, treads) = (&trails.times, trails.treads(leg));
+    let paces = paces(&treads, times);
     let mut keys = vec![Key::flat(0.0, Vec4::ZERO)];
     let mut travel = glam::DVec3::ZERO;
     for (span, &pace) in paces.iter().enumerate() {
         // With no foot down, the pace carries the body on.
         let (mut sum, mut total) = (pace * 1e-4, 1e-4);
-        for tread in treads[..feet.len()].iter().map(|foot| foot[span]) {
+        for tread in treads[..held].iter().map(|foot| foot[span]) {
             // At a standstill there is no pace to lag behind.
             let lag = (0.7 * pace.length_squared() - tread.velocity.dot(pace))
                 / (0.4 * pace.length_squared()).max(f32::MIN_POSITIVE);
@@ -70,10 +126,10 @@ pub(crate) fn travel_from_feet(clip: &ClipData, skeleton: &Skeleton, feet: &[usi
         }
         let velocity = pace.lerp(sum / total, (total * 20.0).min(1.0));
         travel += (velocity * (times[span + 1] - times[span])).as_dvec3();
-        keys.push(Key::flat(times[span + 1], travel.as_vec3().extend(0.0)));
+        keys.push(Key::flat(times[span + 1], travel.as_vec3().extend(turns[span + 1])));
     }
     ensure!(travel.is_finite(), "the feet of clip \"{}\" move too far to work out its travel", clip.name);
-    Ok(pack(&keys, 3, Interpolation::Linear))
+    Ok(pack(&keys, 4, Interpolation::Linear))
 }
 
 /// 1 up to a half, then smoothly down to 0 at 1.
@@ -85,7 +141,7 @@ fn fade(x: f32) -> f32 {
 /// The scale of the gait: the length of the bones from a foot up to where the legs meet, or the stride if that is more.
 fn leg_length(skeleton: &Skeleton, feet: &[usize], paths: &[Vec<Vec3>]) -> f32 {
     let leg =
-        skeleton.lineage(feet[0]).take_while(|&node| !feet[1..].iter().any(|&foot| skeleton.hangs_from(foot, node)));
+        skeleton.carriers(feet[0]).take_while(|&node| !feet[1..].iter().any(|&foot| skeleton.carries(node, foot)));
     let joints: Vec<Vec3> = leg.take(4).map(|node| rest_position(skeleton, node)).collect();
     let bones: f32 = joints.windows(2).map(|pair| pair[0].distance(pair[1])).sum();
     let stride = paths.iter().flat_map(|path| path.iter().map(|at| at.distance(path[0]))).fold(0.0, f32::max);
@@ -105,7 +161,7 @@ fn treads(path: &[Vec3], times: &[f32], leg: f32) -> Vec<Tread> {
 }
 
 /// For each span, the median velocity of the feet that are down around that time. The clip is taken as a cycle.
-fn paces(treads: &[Vec<Tread>], times: &[f32]) -> Vec<Vec3> {
+pub(super) fn paces(treads: &[Vec<Tread>], times: &[f32]) -> Vec<Vec3> {
     const KNOTS_A_NEIGHBOURHOOD: f32 = 4.0;
     let (spans, duration) = (times.len() - 1, times[times.len() - 1]);
     let down = |span: usize| treads.iter().map(move |foot| foot[span]).filter(|tread| tread.is_near);

@@ -91,8 +91,19 @@ impl<'a> Posed<'a> {
     }
 
     pub fn sample(&mut self, clip: &ClipData, time: f32) {
-        clip.joints.iter().for_each(|track| track.apply(time, &mut self.locals[track.node]));
+        self.apply(clip, time);
         self.update_all();
+    }
+
+    /// Sets the local transforms that `clip` keys. The model-space places are stale until updated.
+    pub fn apply(&mut self, clip: &ClipData, time: f32) {
+        clip.joints.iter().for_each(|track| track.apply(time, &mut self.locals[track.node]));
+    }
+
+    /// Puts a node where `original` is in `other`, in model space.
+    pub fn copy_place(&mut self, node: usize, other: &Posed, original: usize) {
+        self.set_position(node, other.position(original));
+        self.set_rotation(node, other.rotations[original]);
     }
 
     pub fn update_all(&mut self) {
@@ -149,7 +160,7 @@ pub(super) fn parent_space(skeleton: &Skeleton, node: usize) -> Affine3A {
     skeleton.parent(node).map_or(Affine3A::IDENTITY, |parent| skeleton.rest_matrix(parent))
 }
 
-pub(super) fn rest_position(skeleton: &Skeleton, node: usize) -> Vec3 {
+pub(crate) fn rest_position(skeleton: &Skeleton, node: usize) -> Vec3 {
     skeleton.rest_matrix(node).translation.into()
 }
 
@@ -191,6 +202,11 @@ impl Recorder {
         channels.dedup();
         let tracks = channels.into_iter().map(|(node, channel)| (node, channel, Vec::with_capacity(moments.len())));
         Self { times: moments.iter().map(|moment| moment.key).collect(), tracks: tracks.collect() }
+    }
+
+    /// One for the translations and rotations of these nodes.
+    pub fn of_places(moments: &[Moment], nodes: impl IntoIterator<Item = usize>) -> Self {
+        Self::new(moments, nodes.into_iter().flat_map(|node| [(node, Channel::Translation), (node, Channel::Rotation)]))
     }
 
     pub fn record(&mut self, locals: &[Transform]) {

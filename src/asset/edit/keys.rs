@@ -41,25 +41,32 @@ impl Key {
     }
 }
 
-pub(super) fn unit(value: Vec4) -> Quat {
+pub(crate) fn unit(value: Vec4) -> Quat {
     Quat::from_vec4(value.normalize_or(Vec4::W))
 }
 
 /// The angle between two rotations, accurate where it is tiny.
-pub(super) fn angle(a: Quat, b: Quat) -> f32 {
+pub(crate) fn angle(a: Quat, b: Quat) -> f32 {
     let difference = a.conjugate() * b;
     2.0 * libm::atan2f(difference.xyz().length(), difference.w.abs())
 }
 
 pub(super) fn unpack(curve: &Curve) -> Vec<Key> {
+    unpack_range(curve, 0..curve.times.len()).collect()
+}
+
+pub(super) fn unpack_range(curve: &Curve, range: std::ops::Range<usize>) -> impl Iterator<Item = Key> {
     let element = |index| curve.element(index);
-    let key = |(index, &time): (usize, &f32)| match curve.interpolation {
-        Interpolation::Cubic => {
-            Key { time, arriving: element(index * 3), value: element(index * 3 + 1), leaving: element(index * 3 + 2) }
+    range.map(move |index| {
+        let time = curve.times[index];
+        match curve.interpolation {
+            Interpolation::Cubic => {
+                let [arriving, value, leaving] = [0, 1, 2].map(|part| element(index * 3 + part));
+                Key { time, arriving, value, leaving }
+            }
+            _ => Key::flat(time, element(index)),
         }
-        _ => Key::flat(time, element(index)),
-    };
-    curve.times.iter().enumerate().map(key).collect()
+    })
 }
 
 pub(super) fn pack(keys: &[Key], width: usize, interpolation: Interpolation) -> Curve {
@@ -125,8 +132,7 @@ pub(super) fn whole_curve(clip: &ClipData, skeleton: &Skeleton, node: usize, cha
 
 /// Whether a curve's value changes by more than an exporter's rounding.
 pub(crate) fn moves(curve: &Curve, rotation: bool) -> bool {
-    let keys = unpack(curve);
-    let first = keys[0].value;
+    let first = curve.key(0);
     let noise = 1e-5 + 1e-4 * first.abs().max_element();
     let differs = |value: Vec4| match rotation {
         true => angle(unit(first), unit(value)) > 1e-4,
@@ -135,8 +141,9 @@ pub(crate) fn moves(curve: &Curve, rotation: bool) -> bool {
     let bulge = |pair: &[Key]| {
         pair[0].towards(&pair[1], pair[0].time * 0.75 + pair[1].time * 0.25, curve.interpolation, rotation)
     };
-    keys.iter().any(|key| differs(key.value))
-        || curve.interpolation == Interpolation::Cubic && keys.windows(2).any(|pair| differs(bulge(pair).value))
+    (0..curve.times.len()).any(|key| differs(curve.key(key)))
+        || curve.interpolation == Interpolation::Cubic
+            && unpack(curve).windows(2).any(|pair| differs(bulge(pair).value))
 }
 
 /// Each of a clip's curves, and whether it holds rotations.
@@ -184,4 +191,28 @@ pub(super) fn replace_tracks(clip: &mut ClipData, mut tracks: Vec<JointTrack>) {
     clip.joints.retain(|old| tracks.binary_search_by_key(&place(old), place).is_err());
     clip.joints.extend(tracks);
     sort(&mut clip.joints);
+}
+
+/// `clip`, which was made over one rest pose, so that it plays the same over another. What it doesn't reach stays
+/// unkeyed, but for the nodes that hold up `hips` that it moves.
+pub(super) fn rebased(clip: &ClipData, from: &Skeleton, to: &Skeleton, hips: Option<usize>) -> ClipData {
+    let (mut reached, mut constants) = (clip.reached_nodes(from), Vec::new());
+    if let Some(hips) = hips.filter(|&hips| reached[hips]) {
+        from.lineage(hips).for_each(|node| reached[node] = true);
+    }
+    for node in (0..from.len()).filter(|&node| reached[node]) {
+        let (old, new) = (from.rest()[node], to.rest()[node]);
+        let mut hold = |channel, differs: bool, value: &[f32]| {
+            if differs && clip.tracks_of(node).iter().all(|track| track.channel != channel) {
+                constants.push(JointTrack { node, channel, component: None, curve: Curve::constant(value) });
+            }
+        };
+        let is_moved = old.translation.distance(new.translation) > 1e-4 * old.translation.length();
+        hold(Channel::Translation, is_moved, old.translation.as_ref());
+        hold(Channel::Rotation, angle(old.rotation, new.rotation) > 1e-4, old.rotation.as_ref());
+        hold(Channel::Scale, old.scale != new.scale, old.scale.as_ref());
+    }
+    let mut clip = clip.clone();
+    replace_tracks(&mut clip, constants);
+    clip
 }

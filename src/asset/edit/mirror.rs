@@ -4,9 +4,10 @@ use glam::{Mat3, Vec3, Vec4};
 use rustc_hash::FxHashMap;
 
 use super::frames::{magnification, parent_space};
-use super::keys::{angle, mapped, moves, ratio, sort, stretched, turned, whole_curve};
-use super::names::mirror_name;
+use super::keys::{angle, mapped, moves, ratio, rebased, sort, stretched, turned, whole_curve};
+use super::retarget::t_pose;
 use super::symmetry::{Symmetry, along_axes, proper};
+use crate::asset::anatomy::{Bone, mirror_name};
 use crate::asset::{ClipData, ModelFile, Property, PropertyTrack};
 use crate::error::{Result, ensure};
 use crate::pose::{Channel, Curve, JointTrack, Skeleton};
@@ -28,7 +29,10 @@ pub(crate) fn mirror(clip: &ClipData, file: &ModelFile, sides: Option<(&str, &st
             );
         }
     }
-    let symmetry = Symmetry::find(file, sides);
+    let straightened = file.anatomy.is_estimated.then(|| t_pose(file));
+    let (skeleton, hips) =
+        (straightened.as_ref().unwrap_or(file.anatomy.reference(file)), file.anatomy.bones.get(Bone::Hips));
+    let (symmetry, clip) = (Symmetry::find(file, skeleton, sides), &rebased(clip, &file.skeleton, skeleton, hips));
     let mut joints = Vec::with_capacity(clip.joints.len());
     for (node, animated) in clip.reached_nodes(skeleton).into_iter().enumerate() {
         match symmetry.twins[node] {
@@ -38,7 +42,8 @@ pub(crate) fn mirror(clip: &ClipData, file: &ModelFile, sides: Option<(&str, &st
     }
     sort(&mut joints);
     let properties = mirror_properties(clip, file, &symmetry, sides);
-    Ok(ClipData { name: clip.name.clone(), duration: clip.duration, joints, properties })
+    let mirrored = ClipData { name: clip.name.clone(), duration: clip.duration, joints, properties };
+    Ok(rebased(&mirrored, skeleton, &file.skeleton, hips))
 }
 
 /// Adds the tracks that make `twin` do what `node` does.

@@ -7,9 +7,8 @@ use glam::{Mat3, Quat, Vec3};
 use rustc_hash::FxHashMap;
 
 use super::frames::{magnification, parent_space, rest_position, swing};
-use super::names::{folded, mirror_name, side_of, words};
-use super::vocabulary::is_helper_name;
 use crate::asset::ModelFile;
+use crate::asset::anatomy::{folded, is_helper_name, mirror_name, side_of, words};
 use crate::pose::Skeleton;
 
 /// A rest pose whose twins point further from each other's mirror image than this is a pose, not a reference.
@@ -19,7 +18,8 @@ const ALMOST_AN_AXIS: f32 = 0.8;
 /// Children of one node beyond this many are paired by name only.
 const MOST_COMPARED: usize = 64;
 
-pub(super) struct Symmetry {
+pub(super) struct Symmetry<'a> {
+    skeleton: &'a Skeleton,
     /// Each node's twin: itself along the middle, and `None` for what hangs from one side only.
     pub twins: Vec<Option<usize>>,
     /// For each node with a twin, the reflection from the twin's local axes, before scale, to its own.
@@ -30,12 +30,12 @@ pub(super) struct Symmetry {
     pub lopsided: bool,
 }
 
-impl Symmetry {
-    pub fn find(file: &ModelFile, sides: Option<(&str, &str)>) -> Self {
-        let skeleton = &file.skeleton;
+impl<'a> Symmetry<'a> {
+    /// `skeleton` is the file's, in the pose to go by.
+    pub fn find(file: &ModelFile, skeleton: &'a Skeleton, sides: Option<(&str, &str)>) -> Self {
         let plane = reflection(across(skeleton, sides));
-        let mut symmetry = Self { twins: Vec::new(), axes: Vec::new(), plane, lopsided: false };
-        symmetry.lopsided = symmetry.pair_up(file, sides) > LOPSIDED;
+        let mut symmetry = Self { skeleton, twins: Vec::new(), axes: Vec::new(), plane, lopsided: false };
+        symmetry.lopsided = symmetry.pair_up(file, sides) > LOPSIDED || file.anatomy.is_estimated;
         if symmetry.lopsided {
             symmetry.pair_up(file, sides);
         }
@@ -56,7 +56,7 @@ impl Symmetry {
     /// Fills in `twins` and `axes` from the top down. Returns how far the rest pose's bones point from their twins'
     /// mirror images, as a mean by length.
     fn pair_up(&mut self, file: &ModelFile, sides: Option<(&str, &str)>) -> f32 {
-        let skeleton = &file.skeleton;
+        let skeleton = self.skeleton;
         (self.twins, self.axes) = (vec![None; skeleton.len()], vec![Mat3::IDENTITY; skeleton.len()]);
         let roots: Vec<usize> = (0..skeleton.len()).filter(|&node| skeleton.parent(node).is_none()).collect();
         self.pair_children(file, sides, &roots, &roots, self.plane);
@@ -89,7 +89,7 @@ impl Symmetry {
 
     /// An offset in the twin's axes and what it must reflect to in the node's, from their longest pair of limbs.
     fn guide(&self, file: &ModelFile, node: usize, twin: usize) -> Option<(Vec3, Vec3)> {
-        let skeleton = &file.skeleton;
+        let skeleton = self.skeleton;
         let offset = |parent: usize, child: usize| skeleton.rest()[parent].scale * skeleton.rest()[child].translation;
         let pair = |&child: &usize| {
             let other = self.twins[child].filter(|&other| other != child && file.nodes[child].mesh.is_none())?;
@@ -111,7 +111,7 @@ impl Symmetry {
         theirs: &[usize],
         reflect: Mat3,
     ) {
-        let skeleton = &file.skeleton;
+        let skeleton = self.skeleton;
         let middle = ours == theirs;
         for spelling in [str::to_owned, folded, without_serial] {
             let mut waiting: FxHashMap<String, Vec<usize>> = FxHashMap::default();

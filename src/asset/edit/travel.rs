@@ -1,44 +1,27 @@
-//! The joint that carries a model's root motion, and moving a clip's travel onto it.
+//! A clip's headings, and moving its travel onto the joint that carries a model's root motion.
 
 use std::sync::Arc;
 
 use glam::{Quat, Vec3};
 
+use super::course::course;
 use super::frames::{Moment, Posed, Recorder, about};
 use super::keys::{curves, moves, replace_tracks};
 use crate::asset::{ClipData, Keys, ModelFile};
-use crate::pose::{Channel, Skeleton};
+use crate::pose::Skeleton;
 
 pub(super) const GROUND: Vec3 = Vec3::new(1.0, 0.0, 1.0);
 
-/// Hips that stay within this angle of a steady turn are only swaying, as in any walk.
-pub(super) const SWAY: f32 = 0.45;
-
-/// The default root-motion joint: the topmost node that one of the file's clips translates; of equals, the one with
-/// most descendants; failing any, the top joint.
-pub(crate) fn motion_joint(file: &ModelFile) -> usize {
-    let skeleton = &file.skeleton;
-    let (mut depths, mut descendants) = (vec![0; skeleton.len()], vec![0; skeleton.len()]);
-    let edges = || (0..skeleton.len()).filter_map(|node| Some((node, skeleton.parent(node)?)));
-    edges().for_each(|(node, parent)| depths[node] = depths[parent] + 1);
-    edges().rev().for_each(|(node, parent)| descendants[parent] += descendants[node] + 1);
-    let rank = |&node: &usize| (depths[node], std::cmp::Reverse(descendants[node]), node);
-
-    let tracks = file.clips.iter().flat_map(|clip| &clip.joints);
-    let translated = tracks.filter(|track| track.channel == Channel::Translation && moves(&track.curve, false));
-    let joints = file.skins.iter().flat_map(|skin| &file.palette[skin.palette.clone()]).map(|entry| entry.node);
-    let top_joint = || joints.min_by_key(rank).or_else(|| (0..skeleton.len()).min_by_key(rank));
-    translated.map(|track| track.node).min_by_key(rank).or_else(top_joint).unwrap_or(0)
+/// Whether anything that `clip` keys changes.
+pub(crate) fn is_moving(clip: &ClipData) -> bool {
+    let changes = |keys: &Keys| matches!(keys, Keys::Held(keys) if keys.iter().any(|key| key.1 != keys[0].1));
+    curves(clip).any(|(curve, rotation)| moves(curve, rotation))
+        || clip.properties.iter().any(|track| changes(&track.keys))
 }
 
 /// The file's longest clip in which something moves, or else its longest. Of equals, the first.
 pub(crate) fn longest_moving(file: &ModelFile) -> Option<&Arc<ClipData>> {
-    let moving = |clip: &ClipData| {
-        let changes = |keys: &Keys| matches!(keys, Keys::Held(keys) if keys.iter().any(|key| key.1 != keys[0].1));
-        curves(clip).any(|(curve, rotation)| moves(curve, rotation))
-            || clip.properties.iter().any(|track| changes(&track.keys))
-    };
-    let ranked = file.clips.iter().rev().map(|clip| (moving(clip), clip));
+    let ranked = file.clips.iter().rev().map(|clip| (is_moving(clip), clip));
     ranked.max_by(|a, b| a.0.cmp(&b.0).then(a.1.duration.total_cmp(&b.1.duration))).map(|(_, clip)| clip)
 }
 
@@ -67,19 +50,17 @@ pub(super) struct Progress {
     pub heading: f32,
 }
 
-/// The progress of a node, from its offset and its rotation away from rest at each moment. Where the node is the hips
+/// The progress of a node, from its offset and its rotation away from rest at each moment. Where the node is `hips`
 /// rather than a root, the turn counts from the first frame and leaves out their sway.
-pub(super) fn progress(moments: &[Moment], places: &[(Vec3, Quat)], is_hips: bool) -> Vec<Progress> {
-    let mut headings = headings(places.iter().map(|place| place.1));
-    if is_hips {
-        let (first, duration) = (headings[0], moments[moments.len() - 1].key.max(f32::MIN_POSITIVE));
-        headings.iter_mut().for_each(|heading| *heading -= first);
-        let turn = headings[headings.len() - 1];
-        let steady: Vec<f32> = moments.iter().map(|moment| turn * (moment.key / duration)).collect();
-        if headings.iter().zip(&steady).all(|(heading, steady)| (heading - steady).abs() < SWAY) {
-            headings = steady;
-        }
-    }
+pub(super) fn progress(
+    clip: &ClipData,
+    skeleton: &Skeleton,
+    hips: Option<usize>,
+    moments: &[Moment],
+    places: &[(Vec3, Quat)],
+) -> Vec<Progress> {
+    let yaws = headings(places.iter().map(|place| place.1));
+    let headings = hips.map(|hips| course(clip, skeleton, hips, moments, &yaws)).unwrap_or(yaws);
     places.iter().zip(headings).map(|(place, heading)| Progress { offset: place.0 * GROUND, heading }).collect()
 }
 
@@ -99,11 +80,16 @@ pub(super) fn carry(
     let trunk: Vec<usize> = skeleton.lineage(body).skip(1).collect();
     let is_trunk = |node: usize| trunk.binary_search_by(|other| node.cmp(other)).is_ok();
     let branches = trunk.iter().flat_map(|&node| skeleton.children(node)).copied();
+    let mut has_keys: Vec<bool> = (0..skeleton.len()).map(keyed).collect();
+    for node in (0..skeleton.len()).rev() {
+        if let Some(parent) = skeleton.parent(node).filter(|_| has_keys[node]) {
+            has_keys[parent] = true;
+        }
+    }
     let pinned: Vec<usize> =
-        branches.filter(|&node| node != body && !is_trunk(node) && keyed(node)).chain([body]).collect();
+        branches.filter(|&node| node != body && !is_trunk(node) && has_keys[node]).chain([body]).collect();
     let changed = trunk.iter().copied().filter(|&node| node == joint || keyed(node)).chain(pinned.iter().copied());
-    let mut recorder =
-        Recorder::new(moments, changed.flat_map(|node| [(node, Channel::Translation), (node, Channel::Rotation)]));
+    let mut recorder = Recorder::of_places(moments, changed);
 
     let rest = Posed::rest(skeleton);
     let mut posed = rest.clone();

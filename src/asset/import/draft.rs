@@ -123,6 +123,7 @@ impl Draft {
             forward: Vec3::Z,
             slots: self.slots,
             warnings: Vec::new(),
+            anatomy: Default::default(),
         })
     }
 

@@ -124,7 +124,7 @@ fn read(path: &Path, options: &ImportOptions, files: &dyn Files) -> Result<Model
     }
     file.clips = file.clips.into_iter().map(|clip| Arc::unwrap_or_clone(clip).compacted()).collect();
     file.warnings = source.into_warnings();
-    Ok(file)
+    Ok(file.analysed())
 }
 
 impl Format {

@@ -33,7 +33,7 @@ impl ModelFile {
         }
         prop.clips.retain(|clip| !clip.joints.is_empty() || !clip.properties.is_empty());
         prop.slots = None;
-        prop
+        prop.analysed()
     }
 }
 
@@ -217,5 +217,6 @@ fn retain(
         forward: file.forward,
         slots: file.slots.clone(),
         warnings: file.warnings.clone(),
+        anatomy: Default::default(),
     }
 }

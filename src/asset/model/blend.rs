@@ -9,6 +9,9 @@ use super::declarations::{BlendBy, BlendOptions, BlendPlace};
 use super::scatter::Scatter;
 use crate::error::{Error, Result, bail, ensure};
 
+/// The speed of a clip that is in place comes out below this.
+const NOISE: f64 = 1e-4;
+
 #[derive(Debug)]
 pub(crate) struct Blend {
     pub name: Arc<str>,
@@ -62,7 +65,18 @@ impl Blend {
         order.sort_by(|&a, &b| {
             points[a].to_array().partial_cmp(&points[b].to_array()).unwrap_or(std::cmp::Ordering::Equal)
         });
-        if let Some(pair) = order.windows(2).find(|pair| points[pair[0]] == points[pair[1]]) {
+        if let [first, second, ..] =
+            Vec::from_iter((0..points.len()).filter(|&child| points[child].length() < NOISE))[..]
+        {
+            bail!(
+                "\"{}\" and \"{}\" are at the same place, 0 but for rounding. If their places are their speeds, the clips \
+                 are in place: give each `root_motion = {{ feet = true }}` first",
+                children[first].motion,
+                children[second].motion
+            );
+        }
+        let are_together = |a: DVec2, b: DVec2| a.distance(b) <= 1e-6 * a.length();
+        if let Some(pair) = order.windows(2).find(|pair| are_together(points[pair[0]], points[pair[1]])) {
             bail!("\"{}\" and \"{}\" are at the same place", children[pair[0]].motion, children[pair[1]].motion);
         }
         let layout = match by {

@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
-use glam::{Quat, Vec3};
+use glam::{DVec3, Quat, Vec3};
 use rustc_hash::FxHashMap;
 
-use super::animation::{Animation, END_TOLERANCE, Recipe, Same};
-use super::declarations::{ClipEvent, ClipOptions, ClipRootMotion, ClipSource, Looping, Mirror};
+use super::animation::{Animation, END_TOLERANCE};
+use super::declarations::{ClipEvent, ClipOptions, ClipRootMotion, Looping, Mirror};
+use super::recipe::{Recipe, recipe};
 use super::rig::Rig;
-use super::tracks::AuthoredTracks;
 use super::travel::{MotionTrack, Travel};
-use super::{Assets, Model};
+use super::{Assets, Footfall, Model};
+use crate::asset::anatomy::mirror_name;
 use crate::asset::{Value, edit};
 use crate::error::{Error, Result, bail, ensure};
 use crate::pose::{Kernels, Pose, model_matrix, model_rotation};
@@ -29,10 +30,12 @@ pub struct Clip {
     pub(crate) edges: Vec<Edge>,
     /// Names and phases, in phase order.
     pub(crate) markers: Vec<(String, f64)>,
+    /// The name of the events that were added for its footfalls, which come last.
+    footfall_event: Option<String>,
     root_motion: ClipRootMotion,
     /// Travel for a clip that is in place.
     given_travel: Option<MotionTrack>,
-    rig: Arc<Rig>,
+    pub(super) rig: Arc<Rig>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -65,6 +68,11 @@ pub(crate) struct Extraction<'a> {
 impl Extraction<'_> {
     pub fn frame(&self, phase: f64) -> Travel {
         self.track.frame(phase, self.axes, self.turn)
+    }
+
+    /// The nodes beside the root that the motion must be taken out of too.
+    pub fn companions(&self) -> &[usize] {
+        &self.track.companions
     }
 
     pub fn turns(&self) -> bool {
@@ -138,12 +146,32 @@ impl Clip {
 
     /// How far root motion takes an actor between two times. Times past the ends go round a looping clip again.
     pub fn travel(&self, from: f64, to: f64) -> Travel {
-        match self.motion(self.rig.motion_joint, [true, false, true], true) {
+        match self.motion(self.rig.file.anatomy.motion_joint, [true, false, true], true) {
             Some(motion) if self.duration() > 0.0 => {
                 motion.travel(from / self.duration(), to / self.duration(), self.looping)
             }
             _ => Travel::NONE,
         }
+    }
+
+    /// Its mean travel a second.
+    pub fn velocity(&self) -> DVec3 {
+        if self.duration() > 0.0 { self.travel(0.0, self.duration()).position / self.duration() } else { DVec3::ZERO }
+    }
+
+    /// Its events as declared, then any for its footfalls.
+    pub fn events(&self) -> &[ClipEvent] {
+        &self.events
+    }
+
+    /// Its markers and their times, in time order.
+    pub fn markers(&self) -> impl Iterator<Item = (&str, f64)> {
+        self.markers.iter().map(|(name, phase)| (name.as_str(), phase * self.duration()))
+    }
+
+    /// Whether anything that it keys changes.
+    pub fn moves(&self) -> bool {
+        edit::is_moving(&self.animation.data)
     }
 
     /// What this clip gives to an actor that takes these axes and this turn from `node`.
@@ -177,6 +205,7 @@ impl Clip {
             events: Vec::new(),
             edges: Vec::new(),
             markers: Vec::new(),
+            footfall_event: None,
             root_motion: ClipRootMotion::default(),
             given_travel: None,
             rig: rig.clone(),
@@ -197,7 +226,14 @@ impl Clip {
 
         let mut clip = Self::plain(name, animation, rig);
         clip.looping = notes.looping.unwrap_or_default();
-        clip.set_events(notes.events.unwrap_or_default())?;
+        let mut events = notes.events.unwrap_or_default();
+        if let Some(name) = &notes.footfall_event {
+            ensure!(!rig.file.anatomy.feet.is_empty(), "footfall_event: found no feet in {}", rig.file.path.display());
+            let event = |footfall: &Footfall| ClipEvent::point(footfall.time, name).key("foot", &*footfall.foot);
+            events.extend(clip.footfalls().iter().map(event));
+        }
+        clip.footfall_event = notes.footfall_event;
+        clip.set_events(events)?;
         for (marker, time) in notes.markers.unwrap_or_default() {
             let phase = clip.phase_of(time).map_err(|error| error.during(format_args!("marker \"{marker}\"")))?;
             clip.markers.push((marker, phase % 1.0));
@@ -210,8 +246,11 @@ impl Clip {
     /// What a clip made from this one inherits: its notes, moved by the cut and swapped by the mirror.
     fn annotations(&self, cut: Option<(f64, f64)>, mirror: &Mirror) -> ClipOptions {
         let (start, end) = cut.unwrap_or((0.0, self.duration()));
-        let swap = |name: &str| (*mirror != Mirror::No).then(|| edit::mirror_name(name, mirror.sides())).flatten();
-        let events = self.events.iter().filter(|event| event.start <= end && event.end.unwrap_or(event.start) >= start);
+        let swap = |name: &str| (*mirror != Mirror::No).then(|| mirror_name(name, mirror.sides())).flatten();
+        let declared = self.events.len() - self.footfall_event.as_ref().map_or(0, |_| self.footfalls().len());
+        let events = self.events[..declared]
+            .iter()
+            .filter(|event| event.start <= end && event.end.unwrap_or(event.start) >= start);
         let events = events.map(|event| {
             let moved = |time: f64| time.clamp(start, end) - start;
             let mut event = ClipEvent { start: moved(event.start), end: event.end.map(moved), ..event.clone() };
@@ -230,7 +269,9 @@ impl Clip {
         if let Some(velocity) = root_motion.velocity.as_mut().filter(|_| *mirror != Mirror::No) {
             velocity.x = -velocity.x;
         }
-        let notes = ClipOptions::default().looping(self.looping).root_motion(root_motion);
+        let notes = ClipOptions { footfall_event: self.footfall_event.clone(), ..ClipOptions::default() }
+            .looping(self.looping)
+            .root_motion(root_motion);
         notes.events(events.collect::<Vec<_>>()).markers(markers.collect::<Vec<_>>())
     }
 
@@ -270,78 +311,28 @@ impl Clip {
         Ok(())
     }
 
+    /// Whether it has travel or a turn of its own. Its planted feet then stand still, and can't tell how far it goes.
+    fn goes_somewhere(&self) -> bool {
+        let (travel, leg) = (self.travel(0.0, self.duration()), f64::from(self.rig.file.anatomy.leg_length));
+        leg > 0.0 && (travel.position.length() > 0.25 * leg || travel.turn.abs() > 0.25)
+    }
+
     fn set_root_motion(&mut self, options: ClipRootMotion) -> Result<()> {
         let skeleton = self.rig.skeleton();
         ensure!(options.scale.is_none_or(|scale| (scale as f32).is_finite()), "scale is not finite");
         ensure!(options.velocity.is_none_or(|velocity| velocity.as_vec3().is_finite()), "velocity is not finite");
-        self.given_travel = match (options.velocity, &options.feet) {
-            (Some(_), Some(_)) => bail!("give either velocity or feet, not both"),
-            (Some(velocity), None) => Some(MotionTrack::at_velocity(velocity, self.duration())),
-            (None, Some(feet)) => {
-                let feet: Vec<usize> = feet.iter().map(|foot| skeleton.find(foot)).collect::<Result<_>>()?;
-                Some(MotionTrack::of_curve(&edit::travel_from_feet(&self.animation.data, skeleton, &feet)?))
-            }
-            (None, None) => None,
+        let named =
+            options.feet.as_ref().map(|feet| feet.iter().map(|foot| skeleton.find(foot)).collect::<Result<Vec<_>>>());
+        let (named, data) = (named.transpose()?, &self.animation.data);
+        let by_feet = named.is_some() || options.own_feet == Some(true);
+        self.given_travel = match (options.velocity, named) {
+            (Some(_), _) if by_feet => bail!("give either velocity or feet, not both"),
+            (Some(velocity), _) => Some(MotionTrack::at_velocity(velocity, self.duration())),
+            (None, _) if !by_feet || self.goes_somewhere() => None,
+            (None, Some(feet)) => Some(MotionTrack::of_curve(&edit::travel_from_feet(data, skeleton, &feet)?)),
+            (None, None) => Some(MotionTrack::of_curve(&edit::travel_from_own_feet(data, &self.rig.file)?)),
         };
         self.root_motion = options;
         Ok(())
     }
-}
-
-impl Recipe {
-    fn copy_of(animation: &Animation) -> Self {
-        Self { source: Some(Same(animation.data.clone())), source_additive: animation.additive, ..Self::default() }
-    }
-}
-
-/// How to make the clip's keyframes, and the model's clip that they start from, if they do.
-fn recipe(model: &Model, assets: &Assets, name: &str, options: &ClipOptions) -> Result<(Recipe, Option<Arc<Clip>>)> {
-    // A clip starts from the file's own, never from what an earlier declaration of it made.
-    let is_other = |other: &str| model.own_name(other).unwrap_or(other) != name;
-    let parent = match &options.from {
-        Some(ClipSource::File(..)) => None,
-        Some(ClipSource::Clip(other)) if is_other(other) => {
-            Some(model.clip(other).map_err(|error| error.during("from"))?)
-        }
-        _ => match model.file_clip(name) {
-            None if options.tracks.is_none() => return Err(Error::unknown("clip", name, model.clip_names())),
-            found => found,
-        },
-    };
-    let mut recipe = parent.as_ref().map(|parent| Recipe::copy_of(&parent.animation)).unwrap_or_default();
-    recipe.retarget = options.retarget.clone().flatten();
-    if let Some(ClipSource::File(path, clip)) = &options.from {
-        let file = assets.clip_file(path, model, recipe.retarget.is_none())?;
-        let source = match clip {
-            Some(clip) => file
-                .find_clip(clip)
-                .ok_or_else(|| Error::unknown("clip", clip, file.clips.iter().map(|clip| &clip.name))),
-            None => edit::longest_moving(&file).ok_or_else(|| Error::new("it has no clip that moves")),
-        };
-        recipe.source = Some(Same(source.map_err(|error| error.during(path.display()))?.clone()));
-        recipe.foreign = Some(Same(file));
-    }
-    ensure!(recipe.retarget.is_none() || recipe.foreign.is_some(), "retarget: it needs a clip from another file");
-    if let Some(Some(additive)) = &options.additive {
-        let other =
-            additive.clip.as_ref().filter(|other| is_other(other)).map(|other| model.clip(other)).transpose()?;
-        let poses = |clip: &Clip| {
-            let only_deltas = || Error::new(format!("additive: \"{}\" was made from an additive clip", clip.name));
-            clip.animation.poses.clone().map(Same).ok_or_else(only_deltas)
-        };
-        if let Some(parent) = &parent {
-            (recipe.source, recipe.source_additive) = (Some(poses(parent)?), None);
-        }
-        let reference = other.as_deref().map(poses).transpose()?;
-        let time = additive.time.unwrap_or(0.0);
-        ensure!(time.is_finite(), "additive: the time is not finite");
-        recipe.additive = Some((reference, time, additive.space.unwrap_or_default()));
-    }
-    recipe.range = options.range;
-    recipe.trim = options.trim.unwrap_or(false);
-    recipe.tracks = AuthoredTracks::resolve(model, options.tracks.as_deref().unwrap_or_default())?;
-    recipe.close_loop = options.close_loop.unwrap_or(false);
-    recipe.mirror = options.mirror.clone().unwrap_or_default();
-    recipe.reduce = options.reduce.map(|metres| metres as f32);
-    Ok((recipe, parent))
 }

@@ -25,6 +25,17 @@ options! {
     }
 }
 
+impl ModelOptions {
+    /// Whether the two load a file alike, counting an option that is left out as its default.
+    pub(crate) fn loads_like(&self, other: &Self) -> bool {
+        let settings = |options: &Self| {
+            let Self { scale, forward, skip, rotation } = options.clone();
+            (scale.unwrap_or(1.0), forward, skip.unwrap_or_default(), rotation.unwrap_or_default())
+        };
+        settings(self) == settings(other)
+    }
+}
+
 options! {
     /// Annotations for a clip of the file, or the recipe for a new one.
     pub struct ClipOptions {
@@ -42,6 +53,8 @@ options! {
         looping: Looping,
         /// Points and intervals, timed from the cut clip's start.
         events: Vec<ClipEvent>,
+        /// Adds an event of this name, with a `foot` key, wherever a foot lands.
+        footfall_event: String,
         /// Goes over the actor's root motion setting.
         root_motion: ClipRootMotion,
         /// Named times that synced clips line up.
@@ -51,7 +64,8 @@ options! {
         /// Swaps left for right.
         mirror: Mirror,
         /// Adapts it to this model's proportions and rest pose. These pairs of source and target bones go over the
-        /// ones found, so the list may be empty. `None` binds by name alone.
+        /// ones found, so the list may be empty. `None` binds by name alone. Left out, a humanoid's clip is
+        /// retargeted if binding it by name would go wrong.
         retarget: Option<Vec<(String, String)>>,
         /// Keyframes written here. They replace the source's tracks of the same properties.
         tracks: Vec<Track>,
@@ -114,6 +128,26 @@ impl ClipEvent {
         Self { end: Some(end), ..Self::point(start, name) }
     }
 
+    /// Its name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Its time, or the time at which it begins.
+    pub fn start(&self) -> f64 {
+        self.start
+    }
+
+    /// The time at which it ends, if it is an interval.
+    pub fn end(&self) -> Option<f64> {
+        self.end
+    }
+
+    /// The values that handlers read, by name.
+    pub fn keys(&self) -> &[(String, Value)] {
+        &self.keys
+    }
+
     /// Adds a value for handlers to read.
     #[must_use]
     pub fn key(mut self, name: &str, value: impl Into<Value>) -> Self {
@@ -137,6 +171,8 @@ options! {
         velocity: DVec3,
         /// Works an in-place clip's travel out from these nodes while they are planted.
         feet: Vec<String>,
+        /// Works its travel and turn out from the model's own [feet](crate::Model::feet).
+        own_feet: bool,
     }
 }
 
@@ -350,6 +386,10 @@ impl Declarations {
     #[cfg(feature = "lua")]
     pub fn remove(&mut self, noun: &'static str, name: String) {
         self.0.shift_remove(&(noun, name));
+    }
+
+    pub fn has(&self, noun: &'static str, name: &str) -> bool {
+        self.0.contains_key(&(noun, name.to_owned()))
     }
 
     pub fn len(&self) -> usize {

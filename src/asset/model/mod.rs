@@ -6,9 +6,11 @@ mod cache;
 mod clip;
 mod declarations;
 mod path;
+mod recipe;
 mod rig;
 mod scatter;
 mod slot;
+mod steps;
 #[cfg(test)]
 mod tests;
 mod tracks;
@@ -33,6 +35,7 @@ pub(crate) use declarations::{Declaration, Declarations};
 pub(crate) use path::{Kind, PropertyPath, Target};
 pub(crate) use rig::{NodeKey, Rig};
 pub(crate) use slot::{Binding, Reach, Slot, slots_from_json};
+pub use steps::Footfall;
 pub use travel::Travel;
 
 use super::Value;
@@ -52,6 +55,7 @@ pub struct Model {
     /// In the order of their slots.
     pub(crate) bindings: Vec<Binding>,
     pub(crate) fields: Vec<Field>,
+    slot_indices: FxHashMap<Arc<str>, usize>,
     motions: IndexMap<Arc<str>, Motion, FxBuildHasher>,
     declared: Declarations,
 }
@@ -92,6 +96,7 @@ impl Model {
             slots,
             bindings,
             fields,
+            slot_indices: FxHashMap::default(),
             motions: IndexMap::default(),
             declared: Declarations::default(),
         };
@@ -108,29 +113,39 @@ impl Model {
     /// The same declarations on another version of the file.
     pub(crate) fn redeclared(&self, assets: &Assets, rig: Arc<Rig>, options: ModelOptions) -> Result<Self> {
         let mut model = Self::new(rig, options)?;
-        let failures = self.declared.repeat(|name, declaration| {
-            if let Some(changed) = model.with(assets, name, declaration)? {
-                model = changed;
-            }
-            Ok(())
-        });
+        let failures = self.declared.repeat(|name, declaration| model.declare(assets, name, declaration.clone()));
         failures.into_iter().next().map_or(Ok(model), |(.., error)| Err(error))
     }
 
-    /// This model with one more declaration, or `None` if that would change nothing.
-    pub(crate) fn with(&self, assets: &Assets, name: &str, given: &Declaration) -> Result<Option<Self>> {
-        let Some(declaration) = self.declared.merged(name, given) else { return Ok(None) };
-        let mut model = self.clone();
+    /// What `given` and the earlier options for `name` come to, or `None` if that would change nothing.
+    pub(crate) fn merged(&self, name: &str, given: &Declaration) -> Option<Declaration> {
+        self.declared.merged(name, given)
+    }
+
+    /// Adds a declaration, or replaces the one of that name. One that fails changes nothing.
+    pub(crate) fn declare(&mut self, assets: &Assets, name: &str, declaration: Declaration) -> Result<()> {
+        let has_room = self.declared.len() < MOST_DECLARATIONS || self.declared.has(declaration.noun(), name);
+        ensure!(has_room, "a model has at most {MOST_DECLARATIONS} declarations");
         let outcome = match &declaration {
-            Declaration::Clip(options) => model.declare_clip(assets, name, options),
-            Declaration::Blend(options) => model.declare_blend(name, options),
-            Declaration::Slot(options, source) => model.declare_slot(name, options, source.clone()),
-            Declaration::Component(fields) => model.declare_component(name, fields),
+            Declaration::Clip(options) => self.declare_clip(assets, name, options),
+            Declaration::Blend(options) => self.declare_blend(name, options),
+            Declaration::Slot(options, source) => self.declare_slot(name, options, source.clone()),
+            Declaration::Component(fields) => self.declare_component(name, fields),
         };
         outcome.map_err(|error| error.during(format_args!("{} \"{name}\"", declaration.noun())))?;
-        model.declared.insert(name, declaration);
-        ensure!(model.declared.len() <= MOST_DECLARATIONS, "a model has at most {MOST_DECLARATIONS} declarations");
-        Ok(Some(model))
+        self.declared.insert(name, declaration);
+        Ok(())
+    }
+
+    /// Each role, such as `left_hand`, with its node's path; or `None` if it is no humanoid.
+    pub fn humanoid(&self) -> Option<impl Iterator<Item = (&str, String)>> {
+        let (skeleton, anatomy) = (self.rig.skeleton(), &self.rig.file.anatomy);
+        anatomy.is_humanoid.then(|| anatomy.roles.iter().map(|(role, node)| (role.as_str(), skeleton.path(*node))))
+    }
+
+    /// The paths of its ankles or paws. A humanoid's left comes first.
+    pub fn feet(&self) -> impl Iterator<Item = String> {
+        self.rig.file.anatomy.feet.iter().map(|foot| self.rig.skeleton().path(foot.ankle))
     }
 
     /// The names of its nodes, parents first.
@@ -163,19 +178,12 @@ impl Model {
         self.motions.contains_key(name)
     }
 
-    /// The names of its clips' events, with repeats.
-    pub(crate) fn event_names(&self) -> impl Iterator<Item = &Arc<str>> {
-        let clips =
-            self.motions.values().filter_map(|motion| if let Motion::Clip(clip) = motion { Some(clip) } else { None });
-        clips.flat_map(|clip| &clip.events).map(|event| &event.name)
-    }
-
     pub(crate) fn blends(&self) -> impl Iterator<Item = &Arc<Blend>> {
         self.motions.values().filter_map(|motion| if let Motion::Blend(blend) = motion { Some(blend) } else { None })
     }
 
     pub(crate) fn find_slot(&self, name: &str) -> Option<usize> {
-        self.slots.iter().position(|slot| *slot.name == *name)
+        self.slot_indices.get(name).copied()
     }
 
     pub(crate) fn slot_index(&self, name: &str) -> Result<usize> {
@@ -212,10 +220,14 @@ impl Model {
     fn declare_blend(&mut self, name: &str, options: &BlendOptions) -> Result<()> {
         ensure!(!matches!(self.find_motion(name), Some(Motion::Clip(_))), "a clip has that name");
         let blend = Arc::new(Blend::declare(self, name, options)?);
-        let is_new = self.motions.insert(name.into(), Motion::Blend(blend.clone())).is_none();
+        let old = self.motions.insert(name.into(), Motion::Blend(blend.clone()));
         // An updated blend space may lie inside others, which then grow too.
-        let affected = if is_new { vec![&blend] } else { self.blends().collect() };
-        affected.into_iter().try_for_each(|blend| self.measure_blend(blend, 1, &mut 0))
+        let affected = if old.is_none() { vec![&blend] } else { self.blends().collect() };
+        let outcome = affected.into_iter().try_for_each(|blend| self.measure_blend(blend, 1, &mut 0));
+        outcome.inspect_err(|_| match old {
+            Some(old) => drop(self.motions.insert(name.into(), old)),
+            None => drop(self.motions.pop()),
+        })
     }
 
     fn measure_blend(&self, blend: &Blend, depth: usize, size: &mut usize) -> Result<()> {
@@ -236,11 +248,12 @@ impl Model {
 
         let slot = Arc::new(Slot::declare(name, &options, source)?);
         let index = self.find_slot(name).unwrap_or(self.slots.len());
-        self.slots.splice(index..self.slots.len().min(index + 1), [slot]);
         let declare = |(number, binding)| {
             Binding::declare(self, index, binding).map_err(|error| error.during(format_args!("binding {number}")))
         };
         let bindings = (1..).zip(options.bindings.iter().flatten()).map(declare).collect::<Result<Vec<_>>>()?;
+        self.slot_indices.insert(slot.name.clone(), index);
+        self.slots.splice(index..self.slots.len().min(index + 1), [slot]);
         let [start, end] = [index, index + 1].map(|slot| self.bindings.partition_point(|binding| binding.slot < slot));
         self.bindings.splice(start..end, bindings);
         Ok(())
@@ -251,11 +264,13 @@ impl Model {
         ensure!(!component.is_empty() && !component.contains(['.', '@']), "its name can't be empty or hold . or @");
         let known = self.fields.iter().enumerate().filter(|(_, field)| field.component == component);
         let mut places: FxHashMap<String, usize> = known.map(|(place, field)| (field.name.clone(), place)).collect();
-        for (name, default) in fields {
+        let field = |(name, default): &(String, Value)| {
             let Some(kind) = Kind::of(default) else { bail!("field \"{name}\" needs a default, which gives its type") };
             let default = kind.accept(self, default).map_err(|error| error.during(format_args!("field \"{name}\"")))?;
-            let field = Field { component: component.to_owned(), name: name.clone(), kind, default };
-            let place = *places.entry(name.clone()).or_insert(self.fields.len());
+            Ok(Field { component: component.to_owned(), name: name.clone(), kind, default })
+        };
+        for field in fields.iter().map(field).collect::<Result<Vec<_>>>()? {
+            let place = *places.entry(field.name.clone()).or_insert(self.fields.len());
             match self.fields.get_mut(place) {
                 Some(known) => *known = field,
                 None => self.fields.push(field),

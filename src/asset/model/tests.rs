@@ -18,7 +18,8 @@ fn mannequin() -> Model {
 }
 
 fn with(model: &Model, name: &str, declaration: Declaration) -> Result<Model> {
-    Ok(model.with(&Assets::default(), name, &declaration)?.expect("it changes nothing"))
+    let (merged, mut model) = (model.merged(name, &declaration).expect("it changes nothing"), model.clone());
+    model.declare(&Assets::default(), name, merged).map(|()| model)
 }
 
 fn with_clip(model: &Model, name: &str, options: ClipOptions) -> Result<Model> {

@@ -49,6 +49,17 @@ impl AuthoredTracks {
         Ok(resolved)
     }
 
+    /// The same for equal tracks.
+    pub fn key(&self) -> u64 {
+        let properties = self.properties.iter().filter_map(|track| match &track.keys {
+            Keys::Numbers(curve) | Keys::Rotations(curve) => Some(curve),
+            Keys::Held(_) => None,
+        });
+        let curves = self.joints.iter().map(|track| &track.curve).chain(properties);
+        let numbers = curves.flat_map(|curve| curve.values.iter()).chain([&self.duration]);
+        numbers.fold(0, |key: u64, number| key.wrapping_mul(31).wrapping_add(number.to_bits().into()))
+    }
+
     /// `clip` with these tracks in place of its own for the same properties.
     pub fn laid_over(&self, mut clip: ClipData) -> ClipData {
         let mut joints: std::collections::BTreeMap<_, _> =

@@ -2,8 +2,8 @@
 
 use glam::{DQuat, DVec3};
 
-use crate::asset::{ClipData, edit, widen};
-use crate::pose::{Curve, Skeleton};
+use crate::asset::{ClipData, ModelFile, edit, widen};
+use crate::pose::{Channel, Curve};
 
 /// A move and a turn about Y, in the space of whoever makes it.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -91,6 +91,8 @@ pub(crate) struct MotionTrack {
     /// Where the node is left in the pose once its travel is taken out.
     home: DVec3,
     pub turns: bool,
+    /// The other nodes that the travel must come out of, for the pose to keep its shape.
+    pub companions: Vec<usize>,
 }
 
 /// Samples a second, so that curves are followed and whole turns are counted.
@@ -100,12 +102,16 @@ const LEAST_TURN: f32 = 1e-6;
 
 impl MotionTrack {
     /// `None` if the node never leaves its rest place and heading.
-    pub fn of_node(data: &ClipData, skeleton: &Skeleton, node: usize) -> Option<Self> {
+    pub fn of_node(data: &ClipData, file: &ModelFile, node: usize) -> Option<Self> {
+        let skeleton = &file.skeleton;
         let tracks = skeleton.lineage(node).flat_map(|node| data.tracks_of(node));
         let moments = edit::moments(tracks.map(|track| &track.curve), data.duration, SAMPLE_RATE);
         let (matrices, rotations): (Vec<_>, Vec<_>) =
             moments.iter().map(|moment| data.place(skeleton, node, moment.sample)).unzip();
         let mut turns = edit::headings(rotations.iter().map(|&rotation| rotation * rotations[0].inverse()));
+        if file.sways(node) {
+            turns = edit::course(data, skeleton, node, &moments, &turns);
+        }
         if turns.iter().all(|turn| turn.abs() < LEAST_TURN) {
             turns.fill(0.0);
         }
@@ -118,20 +124,28 @@ impl MotionTrack {
         let moves = places.iter().any(|place| *place != Travel { position: home, turn: 0.0 });
         let turns = places.iter().any(|place| place.turn != 0.0);
         let times = moments.iter().map(|moment| moment.key.into()).collect();
-        moves.then(|| Self { duration: widen(data.duration), times, places, home, turns })
+        moves.then(|| Self {
+            duration: widen(data.duration),
+            times,
+            places,
+            home,
+            turns,
+            companions: companions(data, file, node),
+        })
     }
 
-    /// Travel that is not in the pose, from a curve of positions.
+    /// Travel that is not in the pose, from a curve of positions with the turn as their fourth number.
     pub fn of_curve(curve: &Curve) -> Self {
-        let place = |key| Travel { position: curve.key(key).truncate().as_dvec3(), turn: 0.0 };
+        let place = |key| Travel { position: curve.key(key).truncate().as_dvec3(), turn: curve.key(key).w.into() };
         let times: Vec<f64> = curve.times.iter().copied().map(f64::from).collect();
-        let (duration, places) = (times[times.len() - 1], (0..times.len()).map(place).collect());
-        Self { duration, times, places, home: DVec3::ZERO, turns: false }
+        let (duration, places): (_, Vec<Travel>) = (times[times.len() - 1], (0..times.len()).map(place).collect());
+        let turns = places.iter().any(|place| place.turn != 0.0);
+        Self { duration, times, places, home: DVec3::ZERO, turns, companions: Vec::new() }
     }
 
     pub fn at_velocity(velocity: DVec3, duration: f64) -> Self {
         let places = vec![Travel::NONE, Travel { position: velocity * duration, turn: 0.0 }];
-        Self { duration, times: vec![0.0, duration], places, home: DVec3::ZERO, turns: false }
+        Self { duration, times: vec![0.0, duration], places, home: DVec3::ZERO, turns: false, companions: Vec::new() }
     }
 
     /// What is taken out of the pose at this share of the clip.
@@ -148,4 +162,25 @@ impl MotionTrack {
         let turn = if turn { place.turn } else { 0.0 };
         Travel { position: DVec3::select(axes.into(), place.position - turned(self.home, turn), DVec3::ZERO), turn }
     }
+}
+
+/// The topmost nodes beside `root` that are part of the body or move in the clip, such as feet that hang from the
+/// armature. Anything else, such as a control that never moves, stays with the actor.
+fn companions(data: &ClipData, file: &ModelFile, root: usize) -> Vec<usize> {
+    let skeleton = &file.skeleton;
+    let (mut is_done, mut is_above) = (skeleton.subtrees(|node| node == root), vec![false; skeleton.len()]);
+    skeleton.lineage(root).for_each(|node| is_above[node] = true);
+    let moves =
+        |node| data.tracks_of(node).iter().any(|track| edit::moves(&track.curve, track.channel == Channel::Rotation));
+    let is_moving = skeleton.subtrees(|node| !is_done[node] && moves(node));
+    let mut found = Vec::new();
+    for node in (0..skeleton.len()).filter(|&node| !is_above[node]) {
+        if skeleton.parent(node).is_some_and(|parent| is_done[parent]) {
+            is_done[node] = true;
+        } else if is_moving[node] || file.anatomy.is_body[node] {
+            is_done[node] = true;
+            found.push(node);
+        }
+    }
+    found
 }

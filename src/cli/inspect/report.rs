@@ -22,6 +22,8 @@ pub(super) struct Report<'a> {
     pub clips: Vec<Clip<'a>>,
     pub slots: Vec<Slot>,
     pub humanoid: Vec<Bone<'a>>,
+    pub roles: Vec<Role<'a>>,
+    pub feet: Vec<usize>,
     pub warnings: Vec<Warning>,
 }
 
@@ -114,6 +116,12 @@ pub(super) struct Bone<'a> {
 }
 
 #[derive(Serialize)]
+pub(super) struct Role<'a> {
+    pub role: &'a str,
+    pub node: usize,
+}
+
+#[derive(Serialize)]
 pub(super) struct Warning {
     pub kind: &'static str,
     pub message: String,
@@ -125,7 +133,7 @@ impl<'a> Report<'a> {
     pub fn new(file: &'a Arc<ModelFile>) -> Self {
         let index = |node: usize| file.nodes[node].source_index;
         let bounds = asset::rest_bounds(file);
-        let root = asset::edit::motion_joint(file);
+        let root = file.anatomy.motion_joint;
         let mut warnings: Vec<Warning> =
             file.warnings.iter().map(|message| Warning::plain("import", message)).collect();
         warnings.extend(slots_fault(file).map(|error| Warning::plain("slots", error.cause())));
@@ -153,6 +161,8 @@ impl<'a> Report<'a> {
             clips: file.clips.iter().map(|data| clip(file, data, root)).collect(),
             slots: slots(file),
             humanoid: file.humanoid.iter().map(|(bone, node)| Bone { bone, node: index(*node) }).collect(),
+            roles: file.anatomy.roles.iter().map(|(role, node)| Role { role, node: index(*node) }).collect(),
+            feet: file.anatomy.feet.iter().map(|foot| index(foot.ankle)).collect(),
             warnings,
         }
     }

@@ -34,7 +34,7 @@ pub(super) fn write(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     });
     section(out, "Materials", materials)?;
     if !report.humanoid.is_empty() {
-        writeln!(out, "\nHumanoid map: {}, which `retarget = true` uses", count(report.humanoid.len(), "bone"))?;
+        writeln!(out, "\nHumanoid map: {}, which gives it its roles", count(report.humanoid.len(), "bone"))?;
     }
     section(out, "Slots", report.slots.iter().map(|slot| (slot.name.clone(), slot_notes(slot))))?;
     section(out, "Clips", report.clips.iter().map(|clip| (clip.name.to_owned(), clip_notes(clip))))?;
@@ -60,9 +60,12 @@ fn section(out: &mut dyn Write, heading: &str, rows: impl Iterator<Item = (Strin
 
 fn node_notes(report: &Report, node: &Node) -> String {
     let kind = if node.skin.is_some() { "skinned mesh" } else { "mesh" };
+    let role = report.roles.iter().find(|role| role.node == node.index);
     let notes = [
         node.mesh.map(|mesh| format!("{kind} {}", brief(report.meshes[mesh].name))),
         node.light.map(|kind| format!("{kind} light")),
+        role.map(|role| format!("role {}", role.role)),
+        (role.is_none() && report.feet.contains(&node.index)).then(|| "foot".to_owned()),
         (!node.visible).then(|| "hidden".to_owned()),
         (node.index == report.root_motion_node && !report.clips.is_empty()).then(|| "root motion".to_owned()),
     ];

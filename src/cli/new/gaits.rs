@@ -1,12 +1,17 @@
 //! Finding a character's idle, walk and run among its clips, and how fast they go.
 
+use std::sync::Arc;
+
 use glam::Vec3;
 
-use crate::asset::{ClipData, ModelFile, edit, lift_to_ground, likely_forward, likely_scale, rest_bounds};
+use crate::asset::{
+    Assets, ClipData, ClipOptions, ClipRootMotion, Declaration, Mending, Model, ModelFile, Rig, anatomy, edit,
+    lift_to_ground, likely_forward, likely_scale, rest_bounds,
+};
 
 const IDLE: &[&str] = &["idle", "idling", "stand", "standing", "survey", "breathing"];
 const WALK: &[&str] = &["walk", "walking"];
-const RUN: &[&str] = &["run", "running", "jog", "jogging", "sprint", "sprinting"];
+const RUN: &[&str] = &["run", "running", "jog", "jogging", "sprint", "sprinting", "gallop", "canter", "trot"];
 /// Words that say nothing about what a clip shows.
 const FILLER: &[&str] = &["loop", "cycle", "fwd", "forward", "a", "anim", "animation", "action", "normal", "rm"];
 /// Words of clips that don't go straight on, or not for long.
@@ -17,6 +22,8 @@ const ASTRAY: &[&str] = &[
 ];
 /// In metres a second, for a person whose clips don't tell.
 const USUAL_SPEEDS: [f32; 2] = [1.4, 4.0];
+/// With no run, shift plays the walk this much faster.
+const HURRY: f32 = 1.5;
 /// A clip that is slower than this many of the model's heights a second stays in place.
 const STANDSTILL: f32 = 0.1;
 
@@ -32,20 +39,53 @@ pub(super) struct Character {
     pub size: f32,
     /// What raises it to the ground.
     pub lift: f32,
-    pub idle: Option<String>,
+    pub idle: Option<Take>,
     /// Its walk and its run, as far as it has them.
     pub gaits: Vec<Gait>,
     /// Its two speeds, whether or not it has clips for them.
     pub speeds: [f32; 2],
     /// What to play if it has none of those.
-    pub other: Option<String>,
+    pub other: Option<Take>,
+    /// The things that share a hand with another.
+    pub spare_props: Vec<String>,
+}
+
+/// One of the file's clips, and what it needs to loop well.
+pub(super) struct Take {
+    pub name: String,
+    pub mending: Mending,
 }
 
 pub(super) struct Gait {
-    pub clip: String,
+    pub clip: Take,
     pub is_run: bool,
-    /// Whether the clip itself moves over the ground.
-    pub travels: bool,
+    pub travel: Source,
+}
+
+/// Where a gait's root motion comes from.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Source {
+    Own,
+    Feet,
+    /// Its feet don't tell, so the script gives it a speed.
+    Given,
+}
+
+impl Take {
+    fn of(file: &ModelFile, clip: &ClipData) -> Self {
+        Self { name: clip.name.clone(), mending: Mending::of(file, clip) }
+    }
+
+    /// Its velocity once mended, from its root or else from its feet, if that is over `slowest`.
+    fn velocity(&self, rig: &Arc<Rig>, slowest: f32) -> Option<(Source, Vec3)> {
+        let mended = ClipOptions::default().trim(self.mending.trim).close_loop(self.mending.close_loop);
+        [Source::Own, Source::Feet].into_iter().find_map(|source| {
+            let options = mended.clone().root_motion(ClipRootMotion::default().own_feet(source == Source::Feet));
+            let mut model = Model::new(rig.clone(), Default::default()).ok()?;
+            model.declare(&Assets::default(), &self.name, Declaration::Clip(Box::new(options))).ok()?;
+            Some((source, model.clip(&self.name).ok()?.velocity().as_vec3())).filter(|found| found.1.length() > slowest)
+        })
+    }
 }
 
 impl Character {
@@ -53,39 +93,47 @@ impl Character {
         let bounds @ [low, high] = rest_bounds(file);
         let scale = likely_scale(bounds).map(|(scale, _)| scale);
         let (metres, slowest) = (scale.unwrap_or(1.0), (high.y - low.y) * STANDSTILL);
-        let (mut gaits, mut speeds) = (Vec::new(), [None; 2]);
+        let rig = Arc::new(Rig::new(Arc::new(file.clone()), Default::default()));
+        let (mut gaits, mut speeds, mut way) = (Vec::new(), [None; 2], None);
         for (is_run, words) in [(false, WALK), (true, RUN)] {
             let Some(clip) = best_clip(file, words, |clip| clip.duration > 0.0) else { continue };
-            let own = Some(root_speed(file, clip)).filter(|&speed| speed > slowest);
-            let speed = own.or_else(|| foot_speed(file, clip).filter(|&speed| speed > slowest));
-            speeds[usize::from(is_run)] = speed.map(|speed| speed * metres).filter(|speed| (0.01..1e3).contains(speed));
-            gaits.push(Gait { clip: clip.name.clone(), is_run, travels: own.is_some() });
+            let (clip, least) = (Take::of(file, clip), speeds[0].map_or(0.01, |walk| walk + 0.02));
+            // A run whose feet say that it is no faster than the walk is sliding them.
+            let found =
+                clip.velocity(&rig, slowest).filter(|found| (least..1e3).contains(&(found.1.length() * metres)));
+            speeds[usize::from(is_run)] = found.map(|(_, velocity)| velocity.length() * metres);
+            way = way.or(found.map(|(_, velocity)| velocity.normalize()));
+            gaits.push(Gait { clip, is_run, travel: found.map_or(Source::Given, |(source, _)| source) });
         }
         let walk =
             speeds[0].unwrap_or(speeds[1].map_or(USUAL_SPEEDS[0], |run| (run / 2.0).clamp(0.01, USUAL_SPEEDS[0])));
-        let run = speeds[1].filter(|&run| run > walk + 0.02).unwrap_or(walk * USUAL_SPEEDS[1] / USUAL_SPEEDS[0]);
-        let is_free = |clip: &ClipData| gaits.iter().all(|gait| gait.clip != clip.name);
+        let only_walks = matches!(gaits[..], [Gait { is_run: false, .. }]);
+        let run = speeds[1].unwrap_or(walk * if only_walks { HURRY } else { USUAL_SPEEDS[1] / USUAL_SPEEDS[0] });
+        let is_free = |clip: &ClipData| gaits.iter().all(|gait| gait.clip.name != clip.name);
         Self {
             model,
             scale,
-            forward: likely_forward(file),
+            forward: file.facing().or(way).and_then(|facing| likely_forward(file, facing)),
             middle: low.y.midpoint(high.y).max((high.y - low.y) / 2.0) * metres,
             size: ((high - low).max_element() * metres).clamp(0.1, 1e3),
             lift: lift_to_ground(file, bounds) * metres,
-            idle: best_clip(file, IDLE, is_free).map(|clip| clip.name.clone()),
+            idle: best_clip(file, IDLE, is_free).map(|clip| Take::of(file, clip)),
             gaits,
             speeds: [walk, run],
-            other: edit::longest_moving(file).map(|clip| clip.name.clone()),
+            other: edit::longest_moving(file).filter(|clip| keys_anything(clip)).map(|clip| Take::of(file, clip)),
+            spare_props: file.spare_props().into_iter().map(|node| file.skeleton.name(node).to_owned()).collect(),
         }
     }
 
     pub fn summary(&self) -> String {
         let gaits = self.gaits.iter().map(|gait| (if gait.is_run { "run" } else { "walk" }, &gait.clip));
         let found = self.idle.iter().map(|idle| ("idle", idle)).chain(gaits);
-        let found: Vec<String> = found.map(|(role, clip)| format!("\"{clip}\" to {role}")).collect();
+        let found: Vec<String> = found.map(|(role, clip)| format!("\"{}\" to {role}", clip.name)).collect();
         match &self.other {
             _ if !found.is_empty() => format!("whose hero plays {}", found.join(", ")),
-            Some(clip) => format!("whose hero plays \"{clip}\", since no clip is named like an idle, a walk or a run"),
+            Some(Take { name, .. }) => {
+                format!("whose hero plays \"{name}\", since no clip is named like an idle, a walk or a run")
+            }
             None => "whose hero has no clips yet; main.lua shows how to take some from another file".to_owned(),
         }
     }
@@ -93,7 +141,7 @@ impl Character {
 
 /// The words of a clip's name, without numbers or the object that Blender puts first: `Rig|RunFwd_02` has run and fwd.
 fn words(name: &str) -> Vec<String> {
-    let mut words = edit::words(name.split_once('|').map_or(name, |(_, take)| take));
+    let mut words = anatomy::words(name.split_once('|').map_or(name, |(_, take)| take));
     words.retain(|word| word.starts_with(char::is_alphabetic));
     words
 }
@@ -108,26 +156,12 @@ fn best_clip<'a>(file: &'a ModelFile, wanted: &[&str], suits: impl Fn(&ClipData)
         let extras = words.iter().filter(|word| !FILLER.contains(&word.as_str())).count();
         words.iter().all(|word| !ASTRAY.contains(&word.as_str())).then_some((extras, rank))
     };
-    let clips = file.clips.iter().filter(|clip| suits(clip));
+    let clips = file.clips.iter().filter(|clip| keys_anything(clip) && suits(clip));
     let scored = clips.filter_map(|clip| Some((score(&clip.name).or_else(|| score(&stem))?, &**clip)));
     scored.min_by_key(|(score, _)| *score).map(|(_, clip)| clip)
 }
 
-fn ground_speed(travel: Vec3, clip: &ClipData) -> f32 {
-    travel.with_y(0.0).length() / clip.duration
-}
-
-fn root_speed(file: &ModelFile, clip: &ClipData) -> f32 {
-    let root = edit::motion_joint(file);
-    let at = |time| Vec3::from(clip.place(&file.skeleton, root, time).0.translation);
-    ground_speed(at(clip.duration) - at(0.0), clip)
-}
-
-/// The speed at which its feet stay planted.
-fn foot_speed(file: &ModelFile, clip: &ClipData) -> Option<f32> {
-    let skeleton = &file.skeleton;
-    let is_foot = |&node: &usize| edit::is_foot_name(skeleton.name(node)) && file.nodes[node].mesh.is_none();
-    let feet: Vec<usize> = (0..skeleton.len()).filter(is_foot).collect();
-    let travel = edit::travel_from_feet(clip, skeleton, &feet).ok()?;
-    Some(ground_speed(travel.sample(clip.duration).truncate(), clip))
+/// An exporter may write a take that keys nothing.
+fn keys_anything(clip: &ClipData) -> bool {
+    !clip.joints.is_empty() || !clip.properties.is_empty()
 }

@@ -1,6 +1,6 @@
 //! The script and the spec that a project starts with.
 
-use super::gaits::Character;
+use super::gaits::{Character, Source, Take};
 use crate::text::lua_string;
 
 /// To two decimals, without the zeros.
@@ -8,39 +8,75 @@ fn number(value: f32) -> f32 {
     (value * 100.0).round() / 100.0
 }
 
+impl Take {
+    /// The line that mends it and gives it these options too, or nothing if it needs none.
+    fn declaration(&self, more: Option<String>) -> String {
+        let mendings = [(self.mending.trim, "trim = true"), (self.mending.close_loop, "close_loop = true")];
+        let mendings = mendings.into_iter().filter(|(is_needed, _)| *is_needed).map(|(_, option)| option.to_owned());
+        let options = Vec::from_iter(mendings.chain(more)).join(", ");
+        if options.is_empty() { options } else { format!("model:clip({}, {{ {options} }})\n", lua_string(&self.name)) }
+    }
+}
+
 impl Character {
+    /// The clip that it plays while it stands, or for want of any gait.
+    fn standing(&self) -> Option<&Take> {
+        self.idle.as_ref().or(self.other.as_ref().filter(|_| self.gaits.is_empty()))
+    }
+
     /// What the hero plays from the start.
     fn motion(&self) -> Option<&str> {
-        if self.gaits.is_empty() { self.idle.as_deref().or(self.other.as_deref()) } else { Some("on_foot") }
+        if self.gaits.is_empty() { self.standing().map(|clip| clip.name.as_str()) } else { Some("on_foot") }
+    }
+
+    fn clips(&self) -> String {
+        // An idle that sways must not carry the hero off.
+        let stays = (!self.gaits.is_empty()).then(|| "root_motion = false".to_owned());
+        let gaits = self.gaits.iter().map(|gait| {
+            let speed = if gait.is_run { "RUN" } else { "WALK" };
+            gait.clip.declaration(match gait.travel {
+                Source::Own => None,
+                Source::Feet => Some("root_motion = { feet = true }".to_owned()),
+                Source::Given => Some(format!("root_motion = {{ velocity = vec3(0, 0, {speed}) }}")),
+            })
+        });
+        self.standing().map(|clip| clip.declaration(stays)).into_iter().chain(gaits).collect()
+    }
+
+    fn spare_props(&self) -> String {
+        if self.spare_props.is_empty() {
+            return String::new();
+        }
+        let names = Vec::from_iter(self.spare_props.iter().map(|name| lua_string(name))).join(", ");
+        format!(
+            "-- It holds several things in each hand. To drop the spare ones, give sinew.model this option:\n\
+             -- skip = {{ {names} }}\n"
+        )
     }
 
     fn blend(&self) -> String {
         let Some(slowest) = self.gaits.first() else {
             let (declaration, idle) = match &self.idle {
-                Some(idle) => ("", lua_string(idle)),
-                None => (
-                    "--   model:clip(\"idle\", { from = \"assets/pack.glb#Idle\", retarget = true })\n",
-                    lua_string("idle"),
-                ),
+                Some(idle) => ("", lua_string(&idle.name)),
+                None => ("--   model:clip(\"idle\", { from = \"assets/pack.glb#Idle\" })\n", lua_string("idle")),
             };
             return format!(
                 "-- It has no walk or run. Take them from another file, and blend them by speed:\n{declaration}\
-                 --   model:clip(\"walk\", {{ from = \"assets/pack.glb#Walk\", retarget = true }})\n\
+                 --   model:clip(\"walk\", {{ from = \"assets/pack.glb#Walk\" }})\n\
                  --   model:blend(\"on_foot\", {{ by = \"speed\", {{ 0, {idle}, sync = false }}, {{ WALK, \"walk\" }} }})\n"
             );
         };
         let (declaration, idle) = match &self.idle {
-            Some(idle) => (String::new(), lua_string(idle)),
+            Some(idle) => (String::new(), lua_string(&idle.name)),
             None => {
-                let clip = lua_string(&slowest.clip);
+                let clip = lua_string(&slowest.clip.name);
                 let still = format!("model:clip(\"standstill\", {{ from = {clip}, range = {{ 0, 0 }} }})");
                 (format!("{still} -- for want of an idle\n"), lua_string("standstill"))
             }
         };
-        let gaits = self
-            .gaits
-            .iter()
-            .map(|gait| format!("  {{ {}, {} }},\n", if gait.is_run { "RUN" } else { "WALK" }, lua_string(&gait.clip)));
+        let gaits = self.gaits.iter().map(|gait| {
+            format!("  {{ {}, {} }},\n", if gait.is_run { "RUN" } else { "WALK" }, lua_string(&gait.clip.name))
+        });
         let gaits: String = gaits.collect();
         format!(
             "{declaration}model:blend(\"on_foot\", {{\n  by = \"speed\",\n  {{ 0, {idle}, sync = false }},\n{gaits}}})\n"
@@ -54,12 +90,18 @@ pub(super) fn script(character: &Character) -> String {
     let options = [scale.map(|scale| format!("scale = {scale}")), forward.map(|way| format!("forward = {way}"))];
     let options = Vec::from_iter(options.into_iter().flatten()).join(", ");
     let options = if options.is_empty() { options } else { format!(", {{ {options} }}") };
-    let travelling = gaits.iter().filter(|gait| gait.travels).count();
-    let by_hand = "  hero.position = hero.position + hero.forward * (hero.slots.speed * dt)\n";
-    let (root_motion, step) = match travelling {
-        0 => ("", by_hand),
-        _ if travelling == gaits.len() => (", root_motion = true", ""),
-        _ => (", root_motion = { apply = false }", by_hand),
+    let (clips, spare_props) = (character.clips(), character.spare_props());
+    let (root_motion, step) = match &gaits[..] {
+        [] => (
+            ", root_motion = { apply = false }",
+            "  -- With no walk to carry it, it is moved by hand.\n  \
+             hero.position = hero.position + hero.forward * (hero.slots.speed * dt)\n",
+        ),
+        [only] if !only.is_run => (
+            ", root_motion = true",
+            "  hero.playing.speed = math.max(hero.slots.speed / WALK, 1) -- for want of a run\n",
+        ),
+        _ => (", root_motion = true", ""),
     };
     let position = if *lift > 0.0 { format!(", position = vec3(0, {}, 0)", number(*lift)) } else { String::new() };
     let mut play = character.motion().map_or_else(String::new, |motion| format!("hero:play({})\n", lua_string(motion)));
@@ -74,8 +116,8 @@ local input, camera = sinew.input, sinew.camera
 local WALK, RUN = {walk}, {run} -- metres a second
 local TURN = 8 -- radians a second
 
-local model = sinew.model({model}{options})
-model:slot("speed", {{ min = 0, max = RUN, smooth = 0.1 }})
+{spare_props}local model = sinew.model({model}{options})
+{clips}model:slot("speed", {{ min = 0, max = RUN, smooth = 0.1 }})
 {blend}
 local hero = sinew.actor("hero", {{ model = model{position}{root_motion} }})
 {play}

@@ -107,6 +107,7 @@ fn model(primitive: Primitive, material: Material) -> ModelFile {
         forward: Vec3::Z,
         slots: None,
         warnings: Vec::new(),
+        anatomy: Default::default(),
     }
 }
 

@@ -15,6 +15,7 @@ use crate::asset::{
 use crate::error::{Error, Result, bail, ensure};
 use crate::script::Cx;
 use crate::script::args::{Arg, Options, arg, expected};
+use crate::script::math::from_value;
 use crate::world::ModelId;
 
 pub(super) const SPACES: [(&str, Space); 2] = [("local", Space::Local), ("model", Space::Model)];
@@ -37,6 +38,20 @@ impl Class for Clip {
         name(),
         alive(),
         Member::ReadOnly("duration", |cx, this| Ok(Value::Number(this.get(cx)?.duration()))),
+        Member::ReadOnly("moves", |cx, this| Ok(Value::Boolean(this.get(cx)?.moves()))),
+        Member::ReadOnly("velocity", |cx, this| cx.vector(this.get(cx)?.velocity())),
+        Member::ReadOnly("events", |cx, this| {
+            cx.sequence(this.get(cx)?.events().iter().map(|event| event_table(cx, event)))
+        }),
+        Member::ReadOnly("markers", |cx, this| cx.pack(cx.lua.create_table_from(this.get(cx)?.markers())?)),
+        Member::ReadOnly("footfalls", |cx, this| {
+            cx.sequence(this.get(cx)?.footfalls().iter().map(|footfall| {
+                cx.pack(
+                    cx.lua
+                        .create_table_from([("time", cx.pack(footfall.time)?), ("foot", cx.pack(&*footfall.foot)?)])?,
+                )
+            }))
+        }),
         Member::Pair("sample", 2, |cx, this, [time, node, ..]| {
             let (position, rotation) =
                 this.get(cx)?.sample(arg(time, "sample: the time")?, &super::node::path(node, "sample: the node")?)?;
@@ -56,6 +71,18 @@ impl Class for Clip {
     fn is_alive(&self, cx: Cx<'_>) -> bool {
         self.get(cx).is_ok()
     }
+}
+
+/// An event as it is declared, so that it can be given to another clip. Its times and name can be read by name too.
+fn event_table(cx: Cx<'_>, event: &ClipEvent) -> Result<Value> {
+    let table = cx.lua.create_sequence_from([event.start()].into_iter().chain(event.end()))?;
+    table.raw_push(event.name())?;
+    for (key, value) in event.keys() {
+        table.raw_set(key.as_str(), from_value(cx.lua, value)?)?;
+    }
+    let named = [("time", cx.pack(event.start())?), ("to", cx.pack(event.end())?), ("name", cx.pack(event.name())?)];
+    table.set_metatable(Some(cx.lua.create_table_from([("__index", cx.lua.create_table_from(named)?)])?))?;
+    cx.pack(table)
 }
 
 pub(super) fn travel_table(cx: Cx<'_>, travel: Travel) -> Result<Value> {
@@ -86,6 +113,7 @@ fn read_options(cx: Cx<'_>, id: ModelId, value: &Value, what: &str) -> Result<Cl
         "reduce",
         "loop",
         "events",
+        "footfall_event",
         "root_motion",
         "markers",
         "additive",
@@ -111,6 +139,7 @@ fn read_options(cx: Cx<'_>, id: ModelId, value: &Value, what: &str) -> Result<Cl
         reduce: options.get("reduce")?,
         looping: options.get("loop")?,
         events: given(&options, what, "events", |list| each(list, |event| read_event(cx, event)))?,
+        footfall_event: options.get("footfall_event")?,
         root_motion: options.get("root_motion")?,
         markers: given(&options, what, "markers", |table| by_name(cx, table, f64::read))?,
         additive: given(&options, what, "additive", read_additive)?,
@@ -212,13 +241,16 @@ impl Arg for ClipRootMotion {
             return Ok(Self::default().enabled(*enabled));
         }
         let options = Options::new(value, "", &["axes", "turn", "scale", "velocity", "feet"])?;
+        let own_feet = options.raw("feet").as_boolean();
+        let named = if own_feet.is_some() { None } else { options.get::<Vec<NodePath>>("feet")? };
         Ok(Self {
             enabled: None,
             axes: options.get::<Axes>("axes")?.map(|axes| axes.0),
             turn: options.get("turn")?,
             scale: options.get("scale")?,
             velocity: options.get("velocity")?,
-            feet: options.get::<Vec<NodePath>>("feet")?.map(|feet| feet.into_iter().map(|foot| foot.0).collect()),
+            own_feet,
+            feet: named.map(|feet| feet.into_iter().map(|foot| foot.0).collect()),
         })
     }
 }

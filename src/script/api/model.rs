@@ -29,6 +29,15 @@ impl Class for ModelId {
             cx.sequence(cx.world().model(id)?.blends().map(|blend| cx.pack(&*blend.name)))
         }),
         Member::ReadOnly("nodes", |cx, &id| cx.sequence(cx.world().model(id)?.node_names().map(|name| cx.pack(name)))),
+        Member::ReadOnly("humanoid", |cx, &id| {
+            let roles: Option<Vec<_>> = cx
+                .world()
+                .model(id)?
+                .humanoid()
+                .map(|roles| roles.map(|(role, path)| (role.to_owned(), path)).collect());
+            cx.pack(roles.map(|roles| cx.lua.create_table_from(roles)).transpose()?)
+        }),
+        Member::ReadOnly("feet", |cx, &id| cx.sequence(cx.world().model(id)?.feet().map(|path| cx.pack(path)))),
         Member::Method("clip", 2, clip::declare),
         Member::Method("blend", 2, declared::blend),
         Member::Method("slot", 2, declared::slot),

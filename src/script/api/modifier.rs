@@ -50,7 +50,7 @@ macro_rules! fields {
 // Every first declaration in a load writes the node and the joints, so they need no default.
 fields! {
     NODE: NodeKey = node, None;
-    JOINTS: usize = joints, None;
+    JOINTS: Option<usize> = joints, None;
     WEIGHT: Amount = weight, Some(|| Amount::Number(1.0));
     TARGET: Option<Anchor> = target, Some(|| None);
     POLE: Option<Anchor> = pole, Some(|| None);
@@ -225,7 +225,7 @@ macro_rules! kind {
 
 kind!(Ik, "ik", {
     "tip": write_checked, |cx, this| this.0.node(cx);
-    "joints": write_checked, |cx, this| cx.pack(cx.read(&JOINTS, &this.0)?);
+    "joints": write_checked, |cx, this| cx.pack(cx.read(&JOINTS, &this.0)?.unwrap_or(this.0.kind.default_joints()));
     "target": write, |cx, this| this.0.anchor(cx, &TARGET);
     "pole": write, |cx, this| this.0.anchor(cx, &POLE);
     "rotation": write, |cx, this| cx.read(&ROTATION, &this.0)?.map_or(Ok(Value::Nil), |rotation| cx.vector(rotation));
@@ -233,7 +233,7 @@ kind!(Ik, "ik", {
 
 kind!(Aim, "aim", {
     "node": write_checked, |cx, this| this.0.node(cx);
-    "joints": write_checked, |cx, this| cx.pack(cx.read(&JOINTS, &this.0)?);
+    "joints": write_checked, |cx, this| cx.pack(cx.read(&JOINTS, &this.0)?.unwrap_or(this.0.kind.default_joints()));
     "forward": write_checked, |cx, this| cx.vector(cx.read(&FORWARD, &this.0)?);
     "target": write, |cx, this| this.0.anchor(cx, &TARGET);
     "limit": write_checked, |cx, this| cx.pack(cx.read(&LIMIT, &this.0)?);
@@ -276,7 +276,7 @@ pub(super) fn declare<K: Kind>(cx: Cx<'_>, actor: ActorId, [name, given, ..]: &A
         }
     };
     let write_all = || {
-        cx.write_given(&JOINTS, &this, (!is_declared).then(|| kind.default_joints()))?;
+        cx.write_given(&JOINTS, &this, (!is_declared).then_some(None))?;
         let mut given = K::OPTIONS.iter().map(|option| (option, options.raw(option))).filter(|given| !given.1.is_nil());
         given.try_for_each(|(option, value)| this.write(cx, option, &value))?;
         cx.world().check_modifier(this.id)

@@ -31,7 +31,7 @@ pub(super) use solve::SolveScratch;
 use super::explain::{Contribution, part};
 use super::{Actor, World};
 use crate::animator::{ActorId, Amount};
-use crate::asset::NodeKey;
+use crate::asset::{NodeKey, Rig};
 use crate::error::{Error, Location, Result, ensure};
 use crate::pose::Springs;
 
@@ -69,7 +69,8 @@ pub(crate) struct Modifier {
 pub(crate) struct Settings {
     /// The tip of a chain, the node that aims, or the root of a spring.
     pub node: NodeKey,
-    pub joints: usize,
+    /// With `None`, a kind's default number, not counting twist bones.
+    pub joints: Option<usize>,
     pub weight: Amount,
     pub target: Option<Anchor>,
     pub pole: Option<Anchor>,
@@ -129,10 +130,10 @@ impl Settings {
     pub const STIFFNESS: f64 = 150.0;
     pub const DAMPING: f64 = 10.0;
 
-    fn new(kind: ModifierKind, node: NodeKey) -> Self {
+    fn new(node: NodeKey) -> Self {
         Self {
             node,
-            joints: kind.default_joints(),
+            joints: None,
             weight: Amount::Number(1.0),
             target: None,
             pole: None,
@@ -146,11 +147,19 @@ impl Settings {
         }
     }
 
+    /// An IK chain's tip, and then the joints that it turns from the bottom up.
+    pub fn chain<'a>(&self, rig: &'a Rig, tip: usize) -> impl Iterator<Item = usize> + use<'a> {
+        let takes_all = self.joints.is_some();
+        let joints =
+            rig.skeleton().carriers(tip).skip(1).filter(move |&node| takes_all || !rig.file.anatomy.is_twist[node]);
+        std::iter::once(tip).chain(joints.take(self.joints.unwrap_or(ModifierKind::Ik.default_joints())))
+    }
+
     fn check(&self, kind: ModifierKind, actor: &Actor) -> Result<()> {
-        let (rig, joints) = (&actor.model.rig, self.joints);
+        let (rig, joints) = (&actor.model.rig, self.joints.unwrap_or(kind.default_joints()));
         ensure!((1..=MOST_JOINTS).contains(&joints), "joints is from 1 to {MOST_JOINTS}, not {joints}");
         if let Some(node) = self.node.index(rig) {
-            let most = rig.skeleton().lineage(node).count() - usize::from(kind == ModifierKind::Ik);
+            let most = rig.skeleton().carriers(node).count() - usize::from(kind == ModifierKind::Ik);
             ensure!(
                 joints <= most,
                 "joints is {joints}, but the chain that ends in \"{}\" has {most}",
@@ -215,10 +224,12 @@ impl Actor {
         let turns = move |modifier: &&Modifier| {
             let Settings { joints, ref target, rotation, .. } = modifier.settings;
             let Some(own) = modifier.settings.node.index(&self.model.rig) else { return false };
-            let steps_up = skeleton.lineage(own).position(|above| above == node).filter(|_| target.is_some());
+            let mut chain = modifier.settings.chain(&self.model.rig, own).skip(usize::from(rotation.is_none()));
             match modifier.kind {
-                ModifierKind::Ik => steps_up.is_some_and(|steps| steps <= joints && (steps > 0 || rotation.is_some())),
-                ModifierKind::Aim => steps_up.is_some_and(|steps| steps < joints),
+                ModifierKind::Ik => target.is_some() && chain.any(|joint| joint == node),
+                ModifierKind::Aim => {
+                    target.is_some() && skeleton.carriers(own).take(joints.unwrap_or(1)).any(|joint| joint == node)
+                }
                 ModifierKind::Spring => skeleton.hangs_from(node, own),
             }
         };
@@ -270,7 +281,7 @@ impl World {
         let id = ModifierId { actor, serial: self.fresh_id() };
         let actor = self.actor_mut(actor)?;
         ensure!(actor.modifiers().len() < MOST_MODIFIERS, "an actor has at most {MOST_MODIFIERS} modifiers");
-        let settings = Settings::new(kind, node);
+        let settings = Settings::new(node);
         let modifier = Modifier { id, kind, name: name.into(), source: None, settings, springs: None };
         actor.modifiers.get_or_insert_default().list.push(modifier);
         actor.retouched = true;

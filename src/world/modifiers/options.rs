@@ -14,7 +14,7 @@ options! {
     pub struct IkOptions {
         /// The node that is brought to the target. A new chain needs one.
         tip: String,
-        /// How many joints above the tip turn: 2 by default.
+        /// How many joints above the tip turn: by default 2, passing over twist bones.
         joints: usize,
         /// With none it does nothing.
         target: Target,
@@ -110,7 +110,7 @@ impl World {
         let is_rotation = |rotation: DQuat| rotation.normalize().is_finite();
         ensure!(options.rotation.flatten().is_none_or(is_rotation), "ik: rotation is not a rotation");
         self.modify(actor, ModifierKind::Ik, name, (&options.tip, &options.weight), |settings| {
-            take(&mut settings.joints, options.joints);
+            take(&mut settings.joints, options.joints.map(Some));
             take(&mut settings.target, target);
             take(&mut settings.pole, pole);
             take(&mut settings.rotation, options.rotation);
@@ -121,7 +121,7 @@ impl World {
     pub fn aim(&mut self, actor: ActorId, name: &str, options: &AimOptions) -> Result<ModifierId> {
         let target = self.anchor(options.target)?;
         self.modify(actor, ModifierKind::Aim, name, (&options.node, &options.weight), |settings| {
-            take(&mut settings.joints, options.joints);
+            take(&mut settings.joints, options.joints.map(Some));
             take(&mut settings.forward, options.forward);
             take(&mut settings.target, target);
             take(&mut settings.limit, options.limit);

@@ -8,7 +8,7 @@ use glam::{DAffine3, DQuat, DVec3};
 use super::{Anchor, Modifier, ModifierKind, Modifiers, Settings};
 use crate::animator::ActorId;
 use crate::asset::NodeKey;
-use crate::pose::{Aim, Chain, Reach, Springs, Swing, aim, model_matrix, reach};
+use crate::pose::{Aim, Chain, LooseScratch, Reach, Springs, Swing, aim, model_matrix, reach};
 use crate::world::attach::Frame;
 use crate::world::{Actor, World};
 
@@ -40,6 +40,7 @@ enum Space {
 #[derive(Default)]
 pub(in crate::world) struct SolveScratch {
     chain: Chain,
+    loose: LooseScratch,
     spheres: Vec<(DVec3, f64)>,
 }
 
@@ -109,6 +110,10 @@ impl Actor {
             (seen, sights) =
                 sights.split_at(usize::from(target.is_some()) + usize::from(pole.is_some()) + colliders.len());
             let weight = self.weight_of(modifier);
+            let moves_loose_nodes = weight > 0.0 && !self.model.rig.skeleton().loose_nodes().is_empty();
+            if moves_loose_nodes {
+                scratch.loose.measure(self.model.rig.skeleton(), &self.pose);
+            }
             match modifier.settings.node.follow(&self.model.rig).filter(|_| weight > 0.0) {
                 None => modifier.springs.iter_mut().for_each(|springs| springs.calm()),
                 Some(root) if modifier.kind == ModifierKind::Spring => {
@@ -118,6 +123,10 @@ impl Actor {
                     self.turn(modifier, node, (to_model, view.frame.1.conjugate()), seen, &mut scratch.chain);
                 }
                 Some(_) => {}
+            }
+            if moves_loose_nodes {
+                scratch.loose.gather(self.model.rig.skeleton(), &mut self.pose);
+                scratch.loose.scatter(self.model.rig.skeleton(), &mut self.pose);
             }
         }
         (self.modifiers, self.retouched) = (Some(modifiers), true);
@@ -140,9 +149,10 @@ impl Actor {
         let skeleton = self.model.rig.skeleton();
         if modifier.kind == ModifierKind::Ik {
             let rotation = rotation.map(|rotation: DQuat| to_model.1 * rotation);
-            reach(skeleton, &mut self.pose, &Reach { tip: node, joints, target, pole, rotation, weight }, chain);
+            let nodes = modifier.settings.chain(&self.model.rig, node);
+            reach(skeleton, &mut self.pose, nodes, &Reach { target, pole, rotation, weight }, chain);
         } else {
-            let limit = limit.unwrap_or(f64::INFINITY);
+            let (joints, limit) = (joints.unwrap_or(1), limit.unwrap_or(f64::INFINITY));
             aim(skeleton, &mut self.pose, &Aim { node, joints, forward, target, limit, weight }, chain);
         }
     }

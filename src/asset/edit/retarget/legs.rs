@@ -7,8 +7,8 @@ use glam::{Quat, Vec3};
 use super::stance::Stance;
 use super::track;
 use crate::asset::ClipData;
+use crate::asset::anatomy::Bone;
 use crate::asset::edit::frames::{Moment, Posed, about, swing};
-use crate::asset::edit::humanoid::Bone;
 use crate::asset::edit::travel::GROUND;
 
 /// Once its heel has risen this many leg lengths, a foot rolls over its ball. Until then its ankle stays put.
@@ -17,6 +17,8 @@ const HEEL_UP: f32 = 0.03;
 const CLEAR_OF_THE_GROUND: f32 = 0.4;
 /// The hips sink by up to this many leg lengths rather than let a foot fall short.
 const DEEPEST_DIP: f32 = 0.1;
+/// A lifted leg that is folded to under this share of its length keeps the source's angles rather than its foot's place.
+const FOLDED: f32 = 0.6;
 
 /// Where the target's hips and ankles go in each frame, in the common pose's axes.
 pub(super) struct Legs<'a> {
@@ -68,12 +70,6 @@ impl<'a> Legs<'a> {
         Some(legs)
     }
 
-    /// The feet that don't hang from their shins, and so need translation keys.
-    pub fn loose_feet(&self) -> impl Iterator<Item = usize> {
-        let skeleton = self.model.rest.skeleton;
-        self.joints.iter().filter(|[_, shin, foot]| !skeleton.hangs_from(*foot, *shin)).map(|[.., foot]| *foot)
-    }
-
     /// Moves the hips and bends the legs of a pose that has the frame's rotations already.
     pub fn place(&self, frame: usize, posed: &mut Posed, hips: usize) {
         let pelvis = posed.position(self.joints[0][0]).midpoint(posed.position(self.joints[1][0]));
@@ -82,7 +78,13 @@ impl<'a> Legs<'a> {
         posed.set_position(hips, posed.position(hips) + shift + self.model.facing * Vec3::NEG_Y * dip);
         posed.update_all();
         for side in 0..2 {
-            self.reach(posed, self.joints[side], self.model.facing * self.ankles[side][frame]);
+            let ([hip, _, ankle], goal) =
+                (self.joints[side].map(|node| posed.position(node)), self.ankles[side][frame]);
+            // With the heel at the hip, a small change of goal would swing the whole leg round.
+            let folded = (FOLDED - hip.distance(ankle) / self.model.leg_length) * 5.0;
+            let lifted = (goal.y - self.model.ankle_height.unwrap_or(0.0)) / self.model.leg_length * 5.0 - 0.25;
+            let free = folded.clamp(0.0, 1.0) * lifted.clamp(0.0, 1.0);
+            self.reach(posed, self.joints[side], (self.model.facing * goal).lerp(ankle, free));
         }
     }
 
@@ -98,14 +100,9 @@ impl<'a> Legs<'a> {
 
     /// Two-bone IK that keeps the knee pointing the way it did, and the foot turned as it was.
     fn reach(&self, posed: &mut Posed, [thigh, shin, foot]: [usize; 3], goal: Vec3) {
-        let (rest, skeleton) = (&self.model.rest, posed.skeleton);
-        let is_loose = self.loose_feet().any(|loose| loose == foot);
-        let end_of_shin = rest.matrices[shin].inverse().transform_point3(rest.position(foot));
-        let ankle_of = |posed: &Posed| {
-            if is_loose { posed.matrices[shin].transform_point3(end_of_shin) } else { posed.position(foot) }
-        };
+        let skeleton = posed.skeleton;
         let (hip, knee, ankle, foot_rotation) =
-            (posed.position(thigh), posed.position(shin), ankle_of(posed), posed.rotations[foot]);
+            (posed.position(thigh), posed.position(shin), posed.position(foot), posed.rotations[foot]);
         let (upper, lower) = (hip.distance(knee), knee.distance(ankle));
         let (Some(was), Some(towards)) = ((ankle - hip).try_normalize(), (goal - hip).try_normalize()) else { return };
 
@@ -124,13 +121,10 @@ impl<'a> Legs<'a> {
             between.into_iter().rev().for_each(|node| posed.update(node));
         };
         posed.set_rotation(thigh, swing(aim * (knee - hip), new_knee - hip) * aim * posed.rotations[thigh]);
-        update_down_to(posed, thigh, if is_loose { shin } else { foot });
+        update_down_to(posed, thigh, foot);
         let knee = posed.position(shin);
-        posed.set_rotation(shin, swing(ankle_of(posed) - knee, goal - knee) * posed.rotations[shin]);
+        posed.set_rotation(shin, swing(posed.position(foot) - knee, goal - knee) * posed.rotations[shin]);
         update_down_to(posed, shin, foot);
-        if is_loose {
-            posed.set_position(foot, ankle_of(posed));
-        }
         posed.set_rotation(foot, foot_rotation);
     }
 }

@@ -1,14 +1,17 @@
 //! Which source bones drive each target bone.
 
+use glam::Quat;
+
+use super::figure::Figure;
+use crate::asset::anatomy::{Anatomy, Bone, Humanoid, is_digit_name, is_helper_name, listed};
 use crate::asset::edit::frames::{quantile, rest_position};
-use crate::asset::edit::humanoid::{Bone, Humanoid};
-use crate::asset::edit::keys::moves;
-use crate::asset::edit::names::listed;
-use crate::asset::edit::travel::motion_joint;
-use crate::asset::edit::vocabulary::is_helper_name;
+use crate::asset::edit::keys::{angle, unit};
 use crate::asset::{ClipData, ModelFile};
 use crate::error::{Error, Result, bail, ensure};
-use crate::pose::{Channel, Skeleton};
+use crate::pose::{Channel, JointTrack};
+
+/// A bone that turns by less than this, in radians, is not missed.
+const SLIGHT: f32 = 0.1;
 
 /// A target bone turns as the source does `share` of the way from one bone to the next.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -25,8 +28,6 @@ impl Link {
 }
 
 pub(super) struct Links {
-    /// The source's bones, then the target's.
-    pub humanoids: [Humanoid; 2],
     /// For each target node.
     pub drivers: Vec<Option<Link>>,
     /// The source and target nodes that carry the rest: the hips, or the topmost pair.
@@ -34,32 +35,14 @@ pub(super) struct Links {
 }
 
 impl Links {
-    /// `same_names` gives the target node that each source node would bind to.
+    /// `given` are the user's pairs. `same_names` gives the target node that each source node would bind to.
     pub fn find(
-        source: &ModelFile,
-        target: &ModelFile,
-        map: &[(String, String)],
+        source: &Figure,
+        target: &Figure,
+        given: &[(usize, usize)],
         same_names: &[Option<usize>],
     ) -> Result<Self> {
-        let (from, to) = (&source.skeleton, &target.skeleton);
-        let given = resolve(source, target, map)?;
-        let [mut ours, mut theirs] = [source, target].map(Humanoid::find);
-        // A pair tells one rig what the other knows. Hips and chest stay where the limbs say that they are.
-        let learn = |humanoid: &mut Humanoid, bone: Bone, node: usize| {
-            if !matches!(bone, Bone::Hips | Bone::Chest) || humanoid.get(bone).is_none() {
-                humanoid.bones.insert(bone, node);
-            }
-        };
-        for &(node, new_node) in &given {
-            match (ours.bone_of(node), theirs.bone_of(new_node)) {
-                (None, Some(bone)) => learn(&mut ours, bone, node),
-                (Some(bone), None) => learn(&mut theirs, bone, new_node),
-                _ => {}
-            }
-        }
-        ours.complete(source);
-        theirs.complete(target);
-
+        let (from, to, ours, theirs) = (&source.skeleton, &target.skeleton, &source.humanoid, &target.humanoid);
         let mut drivers = vec![None; to.len()];
         for (top, bottom) in [(Bone::Hips, Bone::Chest), (Bone::Chest, Bone::Head)] {
             spread(&ours.chain(from, top, bottom), &theirs.chain(to, top, bottom), &mut drivers);
@@ -77,13 +60,13 @@ impl Links {
 
         let hips = ours.get(Bone::Hips).zip(theirs.get(Bone::Hips));
         let topmost_given = given.iter().copied().min_by_key(|&(_, new_node)| to.lineage(new_node).count());
-        let same_root = || Some(motion_joint(source)).and_then(|root| Some((root, (*same_names.get(root)?)?)));
+        let same_root = || Some(source.motion_joint).and_then(|root| Some((root, (*same_names.get(root)?)?)));
         let mostly_same = same_names.iter().flatten().count() * 2 > from.len().min(to.len());
         let Some(body) = hips.or(topmost_given).or_else(|| same_root().filter(|_| mostly_same)) else {
             let lacking = if ours.get(Bone::Hips).is_none() { source } else { target };
             bail!(
                 "cannot retarget: found no humanoid's hips and legs in {}; name the bones, as in `retarget = {{ [source] = target }}`",
-                lacking.path.display()
+                lacking.file.path.display()
             );
         };
         drivers[body.1] = drivers[body.1].or(Link::direct(body.0));
@@ -94,17 +77,19 @@ impl Links {
             if follows
                 && drivers[new_node].is_none()
                 && ours.bone_of(node).is_none()
-                && target.nodes[new_node].mesh.is_none()
+                && target.file.nodes[target.in_file[new_node]].mesh.is_none()
+                && target.anatomy.copies.iter().all(|&(copy, _)| copy != target.in_file[new_node])
             {
                 drivers[new_node] = Link::direct(node);
             }
         }
-        Ok(Self { humanoids: [ours, theirs], drivers, body })
+        Ok(Self { drivers, body })
     }
 
     /// How many times larger the target is: by its legs, or else by its typical bone.
-    pub fn size(&self, from: &Skeleton, to: &Skeleton) -> f32 {
-        let legs = self.humanoids[0].leg_length(from).zip(self.humanoids[1].leg_length(to));
+    pub fn size(&self, source: &Figure, target: &Figure) -> f32 {
+        let (from, to) = (&source.skeleton, &target.skeleton);
+        let legs = source.humanoid.leg_length(from).zip(target.humanoid.leg_length(to));
         let reach = |skeleton, node, body| rest_position(skeleton, node).distance(rest_position(skeleton, body));
         let growths = self.drivers.iter().enumerate().filter_map(|(node, link)| {
             Some(reach(to, node, self.body.1) / reach(from, link.as_ref()?.to, self.body.0))
@@ -114,7 +99,7 @@ impl Links {
     }
 
     /// A warning about the bones whose motion is lost, and the parts of the target that nothing drives.
-    pub fn unmapped(&self, clip: &ClipData, source: &ModelFile, target: &ModelFile) -> Option<String> {
+    pub fn unmapped(&self, clip: &ClipData, source: &Figure, target: &Figure) -> Option<String> {
         let from = &source.skeleton;
         // A bone between two mapped ones still counts, since rotations are taken in model space.
         let mut used = vec![false; from.len()];
@@ -124,15 +109,30 @@ impl Links {
                 used[parent] = true;
             }
         }
-        let moving = clip
-            .joints
-            .iter()
-            .filter(|track| !used[track.node] && moves(&track.curve, track.channel == Channel::Rotation));
-        let mut lost: Vec<&str> =
-            moving.map(|track| from.name(track.node)).filter(|name| !is_helper_name(name)).collect();
+        // No table could map a finger or a toe that the target doesn't have, and controls and copies show nothing.
+        let is_end = |node: usize| matches!(source.humanoid.bone_of(node), Some(Bone::Hand(_) | Bone::Foot(_)));
+        let mut is_silent =
+            from.subtrees(|node| is_digit_name(from.name(node)) || from.parent(node).is_some_and(is_end));
+        source.anatomy.copies.iter().for_each(|&(copy, _)| is_silent[source.own[copy]] = true);
+        let hands =
+            (0..2).filter(|&side| target.lacks_hand(side)).filter_map(|side| source.humanoid.get(Bone::Hand(side)));
+        hands.for_each(|hand| is_silent[hand] = true);
+        let is_lost = |track: &&JointTrack| {
+            let shows = source.anatomy.moves_mesh[source.in_file[track.node]] && !is_silent[track.node];
+            let turn = |key| angle(Quat::from_vec4(track.curve.key(0)), unit(track.curve.key(key)));
+            let turns =
+                || track.channel == Channel::Rotation && (0..track.curve.times.len()).any(|key| turn(key) > SLIGHT);
+            !used[track.node] && shows && turns()
+        };
+        let lost = clip.joints.iter().filter(is_lost).map(|track| from.name(track.node));
+        let mut lost: Vec<&str> = lost.filter(|name| !is_helper_name(name)).collect();
         lost.dedup();
-        let needed = |bone: &Bone| !matches!(bone, Bone::Finger(..) | Bone::Toe(_) | Bone::Clavicle(_));
-        let idle = self.humanoids[1].bones.iter().filter(|(bone, node)| needed(bone) && self.drivers[**node].is_none());
+        let needed = |bone: &Bone| match *bone {
+            Bone::Finger(..) | Bone::Toe(_) | Bone::Clavicle(_) => false,
+            Bone::Hand(side) => !source.lacks_hand(side),
+            _ => true,
+        };
+        let idle = target.humanoid.bones.iter().filter(|(bone, node)| needed(bone) && self.drivers[**node].is_none());
         let idle: Vec<&str> = idle.map(|(_, &node)| target.skeleton.name(node)).collect();
         let parts = [(lost, "unmapped source bones"), (idle, "unmapped target bones")];
         let parts: Vec<String> = parts
@@ -145,7 +145,28 @@ impl Links {
     }
 }
 
-fn resolve(source: &ModelFile, target: &ModelFile, map: &[(String, String)]) -> Result<Vec<(usize, usize)>> {
+/// The anatomy of each rig that the given pairs tell more about, since a pair tells one rig what the other knows.
+pub(super) fn learn(source: &ModelFile, target: &ModelFile, given: &[(usize, usize)]) -> [Option<Anatomy>; 2] {
+    let [mut ours, mut theirs] = [source, target].map(|file| file.anatomy.bones.clone());
+    // Hips and chest stay where the limbs say that they are.
+    let learn = |humanoid: &mut Humanoid, bone: Bone, node: usize| {
+        if !matches!(bone, Bone::Hips | Bone::Chest) || humanoid.get(bone).is_none() {
+            humanoid.bones.insert(bone, node);
+        }
+    };
+    for &(node, new_node) in given {
+        match (ours.bone_of(node), theirs.bone_of(new_node)) {
+            (None, Some(bone)) => learn(&mut ours, bone, node),
+            (Some(bone), None) => learn(&mut theirs, bone, new_node),
+            _ => {}
+        }
+    }
+    [(source, ours), (target, theirs)]
+        .map(|(file, bones)| (bones != file.anatomy.bones).then(|| Anatomy::of(file, Some(bones))))
+}
+
+/// The nodes that a user's table names.
+pub(super) fn resolve(source: &ModelFile, target: &ModelFile, map: &[(String, String)]) -> Result<Vec<(usize, usize)>> {
     let find = |file: &ModelFile, name: &str| {
         let blame = |error: Error| error.during(format_args!("`retarget`, in {}", file.path.display()));
         file.skeleton.find(name).map_err(blame)

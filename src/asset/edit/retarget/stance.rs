@@ -1,13 +1,15 @@
 //! The pose that two rigs have in common: a T-pose facing +Z, with straight limbs, palms down and feet flat.
 
-use glam::{Mat3, Quat, Vec3};
+use glam::{Quat, Vec3};
 
+use super::figure::Figure;
 use super::links::Links;
+use crate::asset::anatomy::{Bone, Humanoid};
 use crate::asset::edit::frames::{Moment, Posed, about, quantile, swing, twist};
-use crate::asset::edit::humanoid::{Bone, Humanoid};
-use crate::asset::edit::keys::{angle, unit};
+use crate::asset::edit::keys::angle;
 use crate::asset::edit::travel::GROUND;
 use crate::asset::{ClipData, ModelFile};
+use crate::pose::Skeleton;
 
 /// The sine of the least bend that tells which way a knee or an elbow hinges.
 const BENT: f32 = 0.35;
@@ -30,10 +32,10 @@ pub(super) struct Stance<'a> {
 }
 
 impl<'a> Stance<'a> {
-    pub fn pair(source: &'a ModelFile, target: &'a ModelFile, links: &'a Links) -> (Self, Self) {
-        let [ours, theirs] = &links.humanoids;
+    pub fn pair(source: &'a Figure, target: &'a Figure, links: &Links) -> (Self, Self) {
+        let (ours, theirs) = (&source.humanoid, &target.humanoid);
         let shared = |bone| ours.get(bone).is_some() && theirs.get(bone).is_some();
-        let (mut performer, mut model) = (Self::new(source, ours, &shared), Self::new(target, theirs, &shared));
+        let (mut performer, mut model) = (Self::new(source, &shared), Self::new(target, &shared));
         performer.straighten_like(&model);
         model.straighten_like(&performer);
         model.align_other_bones(&performer, links);
@@ -41,14 +43,15 @@ impl<'a> Stance<'a> {
     }
 
     /// `shared` tells which bones both rigs have: only those may guide a correction, or the two would disagree.
-    fn new(file: &'a ModelFile, humanoid: &'a Humanoid, shared: &dyn Fn(Bone) -> bool) -> Self {
-        let (skeleton, rest) = (&file.skeleton, Posed::rest(&file.skeleton));
-        let facing = facing(&rest, humanoid).filter(|_| shared(Bone::Thigh(0))).unwrap_or(Quat::IDENTITY);
+    fn new(figure: &'a Figure, shared: &dyn Fn(Bone) -> bool) -> Self {
+        let (skeleton, humanoid, rest) = (&figure.skeleton, &figure.humanoid, Posed::rest(&figure.skeleton));
+        let facing = humanoid.facing(skeleton).filter(|_| shared(Bone::Thigh(0))).unwrap_or(Quat::IDENTITY);
         let leg_length = humanoid.leg_length(skeleton).unwrap_or(0.0);
         let ankles = humanoid.both(Bone::Foot).map(|feet| feet.map(|foot| facing.conjugate() * rest.position(foot)));
         let plausible = |height: &f32| (-0.02 * leg_length..HIGHEST_ANKLE * leg_length).contains(height);
         let ankle_height = ankles.map(|[left, right]| left.y.min(right.y)).filter(plausible);
         let square = ankles.is_some_and(|[left, right]| (left - right).with_x(0.0).length() < 0.05 * leg_length);
+        let square = square && !figure.anatomy.is_estimated;
         let corrections = vec![facing.conjugate(); skeleton.len()];
         let mut stance = Self { humanoid, rest, facing, corrections, square, ankle_height, leg_length };
 
@@ -265,22 +268,13 @@ impl<'a> Stance<'a> {
     }
 }
 
-/// The way that an upright humanoid faces at rest.
-pub(crate) fn forward(file: &ModelFile) -> Option<Vec3> {
-    let facing = facing(&Posed::rest(&file.skeleton), &Humanoid::find(file))?;
-    ((facing * Vec3::Y).y > 0.99).then(|| facing * Vec3::Z)
-}
-
-/// The rotation from +X left and +Y up to the rig's own left and up. It keeps to the model's axes unless the rig is
-/// far from them, since a pose turns the hips a little.
-fn facing(rest: &Posed, humanoid: &Humanoid) -> Option<Quat> {
-    let [left, right] = humanoid.both(Bone::Thigh)?.map(|node| rest.position(node));
-    let low = humanoid.both(Bone::Foot).or(humanoid.both(Bone::Shin))?.map(|node| rest.position(node));
-    let nearest_axis =
-        |vector: Vec3| Vec3::AXES[vector.abs().max_position()] * vector[vector.abs().max_position()].signum();
-    let legs = (left + right - low[0] - low[1]).try_normalize()?;
-    let up = if legs.y > 0.3 { Vec3::Y } else { nearest_axis(legs) };
-    let across = (left - right).reject_from_normalized(up).try_normalize()?;
-    let across = if across.abs().max_element() > 0.94 { nearest_axis(across) } else { across };
-    Some(unit(Quat::from_mat3(&Mat3::from_cols(across, up, across.cross(up))).into()))
+/// A humanoid's skeleton, resting in the common pose.
+pub(crate) fn t_pose(file: &ModelFile) -> Skeleton {
+    let figure = Figure::new(file, &file.anatomy);
+    let stance = Stance::new(&figure, &|bone| figure.humanoid.get(bone).is_some());
+    let mut posed = Posed::rest(file.anatomy.reference(file));
+    for (node, &own) in figure.own.iter().enumerate() {
+        posed.set_rotation(node, stance.rotation(own, Quat::IDENTITY));
+    }
+    posed.skeleton.with_rest(&posed.locals)
 }

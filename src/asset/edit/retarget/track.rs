@@ -2,8 +2,9 @@
 
 use glam::{Quat, Vec3};
 
+use crate::asset::edit::course::SWAY;
 use crate::asset::edit::frames::{Moment, about};
-use crate::asset::edit::travel::{GROUND, SWAY, headings};
+use crate::asset::edit::travel::{GROUND, headings};
 
 /// A foot is down while it is slower than this many leg lengths a second,
 const STILL: f32 = 0.35;

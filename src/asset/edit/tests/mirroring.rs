@@ -2,7 +2,8 @@
 
 use super::human::*;
 use super::*;
-use crate::asset::edit::{mirror, mirror_name};
+use crate::asset::anatomy::mirror_name;
+use crate::asset::edit::mirror;
 
 /// Checks that each bone's twin is at its mirror image, and gestures as its mirror image does.
 fn assert_mirrors(human: Human, sides: Option<(&str, &str)>) {
@@ -31,6 +32,7 @@ fn names_change_sides() {
         ("eyeBlinkLeft", "eyeBlinkRight"),
         ("lefthand", "righthand"),
         ("é_l", "é_r"),
+        ("左足首", "右足首"),
     ];
     for (left, right) in pairs {
         assert_eq!(mirror_name(left, None).as_deref(), Some(right));

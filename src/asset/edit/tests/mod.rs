@@ -2,8 +2,10 @@
 
 mod binding;
 mod human;
+mod loose;
 mod mirroring;
 mod odd_input;
+mod resting;
 mod retargeting;
 mod timing;
 mod travelling;
@@ -13,8 +15,8 @@ use std::sync::Arc;
 use glam::{Quat, Vec3};
 
 use super::keys::{angle, sort};
-use crate::asset::{ClipData, Keys, Mesh, ModelFile, Node, Property, PropertyTrack};
-use crate::pose::{Channel, Curve, Interpolation, JointTrack, Skeleton, Transform};
+use crate::asset::{ClipData, Keys, Mesh, ModelFile, Node, Primitive, Property, PropertyTrack, Skin};
+use crate::pose::{Channel, Curve, Interpolation, JointTrack, PaletteEntry, Skeleton, Transform};
 
 fn file(nodes: &[(&str, Option<usize>, Transform)]) -> ModelFile {
     let node = |source_index| Node {
@@ -41,12 +43,14 @@ fn file(nodes: &[(&str, Option<usize>, Transform)]) -> ModelFile {
         forward: Vec3::Z,
         slots: None,
         warnings: Vec::new(),
+        anatomy: Default::default(),
     }
+    .analysed()
 }
 
 fn with_clip(mut file: ModelFile, clip: &ClipData) -> ModelFile {
     file.clips.push(Arc::new(clip.clone()));
-    file
+    file.analysed()
 }
 
 fn with_morphs(mut file: ModelFile, node: usize, names: &[&str]) -> ModelFile {
@@ -54,6 +58,24 @@ fn with_morphs(mut file: ModelFile, node: usize, names: &[&str]) -> ModelFile {
     file.meshes
         .push(Arc::new(Mesh { morph_names: names.iter().map(|&name| name.into()).collect(), ..Mesh::default() }));
     file
+}
+
+/// `file` with a skin that is bound in `bound`'s rest pose, and has a vertex at each of the nodes that `is_weighted`.
+fn with_skin(mut file: ModelFile, bound: &Skeleton, is_weighted: impl Fn(&str) -> bool) -> ModelFile {
+    let count = file.skeleton.len();
+    let weighted = Vec::from_iter((0..count).filter(|&node| is_weighted(bound.name(node))));
+    let primitive = Primitive {
+        positions: weighted.iter().map(|&node| bound.rest_matrix(node).translation.into()).collect(),
+        influence_starts: (0..=weighted.len() as u32).collect(),
+        influences: weighted.iter().map(|&node| (node as u32, 1.0)).collect(),
+        ..Primitive::default()
+    };
+    file.meshes.push(Arc::new(Mesh { primitives: vec![primitive], ..Mesh::default() }));
+    file.palette =
+        (0..count).map(|node| PaletteEntry { node, inverse_bind: bound.rest_matrix(node).inverse() }).collect();
+    file.skins.push(Skin { name: "skin".into(), palette: 0..count });
+    (file.nodes[0].mesh, file.nodes[0].skin, file.nodes[0].palette) = (Some(0), Some(0), 0..count);
+    file.analysed()
 }
 
 fn at(x: f32, y: f32, z: f32) -> Transform {

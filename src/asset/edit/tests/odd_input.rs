@@ -91,8 +91,9 @@ proptest! {
         let edits = [
             ("bind", bind(&clip, &source, &target, &mut Vec::new())),
             ("retarget", retarget(&clip, &source, &target, &[], &mut Vec::new())),
+            ("fit", fit(&clip, &source, &target, &Fit::Auto, &mut Vec::new())),
             ("cut", Ok(cut(&clip, first_key(&clip), clip.duration))),
-            ("close_loop", Ok(close_loop(&clip, skeleton, motion_joint(&source)))),
+            ("close_loop", Ok(close_loop(&clip, skeleton, source.anatomy.motion_joint))),
             ("mirror", mirror(&clip, &source, None)),
             ("additive", Ok(additive(&clip, skeleton, &clip, 0.1, true))),
             ("reduce", Ok(reduce(&clip, skeleton, 0.01))),
@@ -104,6 +105,9 @@ proptest! {
         }
         let travel = travel_from_feet(&clip, skeleton, &[FOOT, FOOT + RIGHT]).unwrap();
         assert_valid("feet", &super::clip(vec![track(0, Channel::Translation, travel)]));
+        let travel = travel_from_own_feet(&clip, &source);
+        travel.into_iter().for_each(|travel| assert_valid("own feet", &super::clip(vec![track(0, Channel::Translation, travel)])));
+        assert!(footfalls(&clip, &source, true).iter().all(|(time, _)| (0.0..=clip.duration).contains(time)));
     }
 }
 
@@ -114,6 +118,6 @@ fn a_file_with_no_nodes_is_no_trouble() {
     assert!(bind(&PLAIN.walk(), &PLAIN.file(), &empty, &mut Vec::new()).is_err());
     assert!(retarget(&nothing, &empty, &empty, &[], &mut Vec::new()).is_err());
     assert_valid("mirror", &mirror(&nothing, &empty, None).unwrap());
-    assert_valid("close_loop", &close_loop(&nothing, &empty.skeleton, motion_joint(&empty)));
+    assert_valid("close_loop", &close_loop(&nothing, &empty.skeleton, empty.anatomy.motion_joint));
     assert_valid("reduce", &reduce(&nothing, &empty.skeleton, 0.01));
 }

@@ -4,11 +4,11 @@ use std::f32::consts::PI;
 
 use super::human::*;
 use super::*;
-use crate::asset::edit::humanoid::{Bone, Humanoid};
-use crate::asset::edit::retarget;
+use crate::asset::anatomy::Bone;
+use crate::asset::edit::{Fit, fit, retarget};
 use crate::asset::{Disk, ImportOptions, import};
 
-fn retargeted(clip: &ClipData, source: ModelFile, target: &ModelFile, map: &[(String, String)]) -> ClipData {
+pub fn retargeted(clip: &ClipData, source: ModelFile, target: &ModelFile, map: &[(String, String)]) -> ClipData {
     let mut warnings = Vec::new();
     let result = retarget(clip, &with_clip(source, clip), target, map, &mut warnings).unwrap();
     assert_eq!(warnings, [""; 0]);
@@ -27,7 +27,8 @@ fn assert_same_walk(source: Human, target: Human, map: &[(String, String)]) {
 
 #[test]
 fn the_usual_namings_are_known() {
-    let namings: [Naming; 10] = [
+    let namings: [Naming; 11] = [
+        ("全ての親,センター,上半身,上半身2,首,頭", "#肩,#腕,#ひじ,#手首,#足,#ひざ,#足首,#つま先", ["左", "右"]),
         OURS,
         MIXAMO,
         (
@@ -78,7 +79,7 @@ fn the_usual_namings_are_known() {
         (Bone::Head, HEAD),
     ]);
     for naming in namings {
-        assert_eq!(Humanoid::find(&Human { naming, ..PLAIN }.file()).bones, expected.clone().collect(), "{}", naming.0);
+        assert_eq!(Human { naming, ..PLAIN }.file().anatomy.bones.bones, expected.clone().collect(), "{}", naming.0);
     }
 }
 
@@ -110,7 +111,10 @@ fn travel_goes_the_way_that_the_target_faces_by_leg_length() {
     let result = retargeted(&PLAIN.walk(), PLAIN.file(), &rig, &[]);
     assert_near(position(&result, &rig, ROOT, 1.0), Vec3::new(-0.15, 0.0, -0.6), 1e-5);
     assert_turned(rotation(&result, &rig, ROOT, 0.3), degrees(Vec3::Y, 180.0), 1e-5);
-    assert_eq!([&rig, &PLAIN.file()].map(crate::asset::likely_forward), [Some("-vec3.z"), None]);
+    assert_eq!(
+        [rig, PLAIN.file()].map(|rig| crate::asset::likely_forward(&rig, rig.facing()?)),
+        [Some("-vec3.z"), None]
+    );
 }
 
 #[test]
@@ -146,6 +150,7 @@ fn a_vrm_map_or_a_given_one_stands_in_for_names() {
     let parts = ["Shoulder", "UpperArm", "LowerArm", "Hand", "UpperLeg", "LowerLeg", "Foot", "Toes"];
     let limbs = ["left", "right"].into_iter().flat_map(|side| parts.map(|part| format!("{side}{part}"))).zip(6..);
     vrm.humanoid = limbs.chain([("hips".into(), HIPS), ("head".into(), HEAD)]).collect();
+    let vrm = vrm.analysed();
     let result = retargeted(&PLAIN.walk(), PLAIN.file(), &vrm, &[]);
     assert_near(position(&result, &vrm, HAND, 0.2), position(&nameless.walk(), &vrm, HAND, 0.2), 1e-4);
 }
@@ -154,7 +159,7 @@ fn a_vrm_map_or_a_given_one_stands_in_for_names() {
 fn a_vrm_thumb_without_its_first_joint_keeps_the_places_of_the_others() {
     let mut vrm = PLAIN.file();
     vrm.humanoid = vec![("leftThumbProximal".into(), FOREARM), ("leftThumbDistal".into(), HAND)];
-    let found = Humanoid::find(&vrm);
+    let found = vrm.analysed().anatomy.bones;
     assert_eq!([0, 1, 2].map(|joint| found.get(Bone::Finger(0, 0, joint))), [None, Some(FOREARM), Some(HAND)]);
 }
 
@@ -171,7 +176,7 @@ fn a_given_pair_overrides_and_what_is_left_over_is_reported() {
 }
 
 #[test]
-fn the_mannequin_takes_a_walk_and_reports_its_fingers_when_it_gives_one() {
+fn the_mannequin_takes_a_walk_and_says_nothing_of_fingers_that_a_target_lacks() {
     let path = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("assets/mannequin.glb");
     let mannequin = import(&path, &ImportOptions::default(), &Disk).unwrap();
     let direction = |clip: &ClipData, file: &ModelFile, [from, to]: [&str; 2]| {
@@ -186,7 +191,7 @@ fn the_mannequin_takes_a_walk_and_reports_its_fingers_when_it_gives_one() {
     let finger = mannequin.skeleton.find("index_1_l").unwrap();
     let (point, mut warnings) = (clip(vec![turning(finger, 30, |time| degrees(Vec3::X, 60.0 * time))]), Vec::new());
     retarget(&point, &mannequin, &rig, &[], &mut warnings).unwrap();
-    assert!(warnings[0].contains("unmapped source bones index_1_l;"), "{warnings:?}");
+    assert_eq!(warnings, [""; 0]);
 }
 
 #[test]
@@ -222,4 +227,47 @@ fn a_bend_is_shared_among_a_longer_spine() {
         assert_turned(rotation(&result, &rig, HIPS + step, 1.0), degrees(Vec3::X, 10.0 * step as f32), 1e-4)
     });
     assert!(result.tracks_of(shifted(THIGH)).is_empty());
+}
+
+#[test]
+fn a_humanoids_clip_is_retargeted_unasked_where_names_would_go_wrong() {
+    let (source, walk) = (PLAIN.file(), PLAIN.walk());
+    let fitted = |rig: &ModelFile, how| {
+        let mut warnings = Vec::new();
+        (fit(&walk, &source, rig, &how, &mut warnings).unwrap(), warnings)
+    };
+    let few_axes_differ = |bone| if bone == UPPER_ARM { degrees(Vec3::Z, 90.0) } else { Quat::IDENTITY };
+    for human in [
+        Human { naming: MIXAMO, ..PLAIN },
+        Human { axes: scrambled, ..PLAIN },
+        Human { axes: few_axes_differ, ..PLAIN },
+    ] {
+        let rig = human.file();
+        let ((result, warnings), (by_name, _)) = (fitted(&rig, Fit::Auto), fitted(&rig, Fit::ByName));
+        let wanted = position(&human.walk(), &rig, HAND, 0.2);
+        assert_near(position(&result, &rig, HAND, 0.2), wanted, 0.01);
+        assert!(warnings.is_empty() && position(&by_name, &rig, HAND, 0.2).distance(wanted) > 0.1);
+    }
+    assert_eq!(fitted(&source, Fit::Auto).0.tracks_of(HAND), walk.tracks_of(HAND), "the same bones keep their keys");
+}
+
+#[test]
+fn a_result_that_is_wrong_is_an_error_with_the_table_to_write() {
+    let map = [("upper_arm_l", "upper_arm_r"), ("upper_arm_r", "upper_arm_l")].map(|(a, b)| (a.into(), b.into()));
+    let error = retarget(&PLAIN.walk(), &PLAIN.file(), &PLAIN.file(), &map, &mut Vec::new()).unwrap_err();
+    assert!(
+        error.cause().contains("° from the source's") && error.cause().contains(r#"retarget = { ["upper_arm_"#),
+        "{error}"
+    );
+}
+
+#[test]
+fn a_leg_that_is_folded_in_the_air_keeps_its_angles() {
+    let tuck = PLAIN.clip(|time| {
+        let mut gestures = T_POSE;
+        bend(&mut gestures, SHIN, degrees(Vec3::X, 172.0 * time));
+        (gestures, Vec3::ZERO)
+    });
+    let rig = Human { thigh: 0.5, shin: 0.3, hip_width: 0.4, ..PLAIN }.file();
+    assert_turned(rotation(&retargeted(&tuck, PLAIN.file(), &rig, &[]), &rig, THIGH, 1.0), Quat::IDENTITY, 0.01);
 }

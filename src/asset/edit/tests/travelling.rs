@@ -1,9 +1,9 @@
 //! The motion joint, and travel worked out from the feet.
 
-use std::f32::consts::PI;
+use std::f32::consts::{PI, TAU};
 
 use super::*;
-use crate::asset::edit::{longest_moving, motion_joint, travel_from_feet};
+use crate::asset::edit::{course, footfalls, longest_moving, moments, travel_from_feet, travel_from_own_feet};
 
 #[test]
 fn the_motion_joint_is_the_topmost_that_moves() {
@@ -17,10 +17,10 @@ fn the_motion_joint_is_the_topmost_that_moves() {
             ("leg", Some(3), rest),
         ])
     };
-    assert_eq!(motion_joint(&rig()), 1);
+    assert_eq!(rig().anatomy.motion_joint, 1);
     let still = moving(1, 30, |_| Vec3::ONE);
     let tracks = vec![still, moving(2, 30, Vec3::splat), moving(3, 30, Vec3::splat), moving(4, 30, Vec3::splat)];
-    assert_eq!(motion_joint(&with_clip(rig(), &clip(tracks))), 3);
+    assert_eq!(with_clip(rig(), &clip(tracks)).anatomy.motion_joint, 3);
 }
 
 #[test]
@@ -75,4 +75,67 @@ fn planted_feet_give_the_travel_of_any_gait() {
 #[test]
 fn no_feet_is_an_error() {
     assert!(travel_from_feet(&clip(vec![]), &file(&[]).skeleton, &[]).is_err());
+}
+
+/// The headings found for hips that yaw so, over limbs that swing once a second.
+fn headings_of(frames: usize, yaw: impl Fn(f32) -> f32) -> Vec<(f32, f32)> {
+    let rig = file(&[("hips", None, at(0.0, 1.0, 0.0)), ("leg", Some(0), at(0.0, -1.0, 0.0))]);
+    let take = clip(vec![turning(1, frames, |time| degrees(Vec3::X, 30.0 * (time * TAU).sin()))]);
+    let moments = moments([&take.joints[0].curve], take.duration, 30.0);
+    let yaws: Vec<f32> = moments.iter().map(|moment| yaw(moment.key).to_radians()).collect();
+    let found = course(&take, &rig.skeleton, 0, &moments, &yaws);
+    moments.iter().zip(found).map(|(moment, heading)| (moment.key, heading.to_degrees())).collect()
+}
+
+#[test]
+fn the_sway_of_hips_is_no_turn() {
+    let sway = |time: f32| 10.0 * (time * TAU).sin();
+    let assert_follows = |what: &str, frames, real: &dyn Fn(f32) -> f32, extra: &dyn Fn(f32) -> f32, tolerance| {
+        for (time, heading) in headings_of(frames, |time| real(time) + extra(time)) {
+            assert!((heading - real(time)).abs() <= tolerance, "{what}: {heading} at {time}");
+        }
+    };
+    assert_follows("a cycle", 30, &|_| 0.0, &sway, 0.0);
+    assert_follows("a cycle that lacks its last frame", 29, &|_| 0.0, &sway, 0.0);
+    assert_follows("a blow", 30, &|_| 0.0, &|time| 70.0 * (time * PI).sin(), 0.0);
+    assert_follows("a gentle curve", 30, &|time| 4.0 * time, &sway, 0.01);
+    assert_follows("a long take with a corner", 600, &|time| 45.0 + 45.0 * ((time - 10.0) / 2.0).tanh(), &sway, 1.5);
+}
+
+/// Four nameless legs under a tail, each down for 0.6 of a second's cycle, in place. The body's path is `velocity`
+/// and `turn` a second.
+fn creature(velocity: Vec3, turn: f32) -> (ModelFile, ClipData) {
+    let mut nodes = vec![("root", None, Transform::IDENTITY), ("a", Some(0), at(0.0, 1.0, 0.0))];
+    let mut tracks = Vec::new();
+    for (leg, (x, z)) in [(0.3, 0.5), (-0.3, -0.5), (-0.3, 0.5), (0.3, -0.5)].into_iter().enumerate() {
+        nodes.extend([("b", Some(1), at(x, 0.0, z)), ("c", Some(nodes.len()), at(0.0, -1.0, 0.0))]);
+        let state = move |time: f32| {
+            let phase = (time + 0.9 - leg as f32 / 4.0).fract();
+            let swing = ((phase - 0.6) / 0.4).max(0.0);
+            (0.6 * swing - phase.min(0.6), 0.2 * (swing * PI).sin())
+        };
+        tracks.push(turning(nodes.len() - 1, 30, |time| degrees(Vec3::Y, turn * state(time).0)));
+        tracks.push(moving(nodes.len() - 1, 30, |time| {
+            let ((ahead, lift), home) = (state(time), Vec3::new(x, 0.0, z));
+            degrees(Vec3::Y, turn * ahead) * home - home + velocity * ahead + Vec3::Y * (lift - 1.0)
+        }));
+    }
+    nodes.push(("tail", Some(1), at(0.1, -1.0, -1.0)));
+    let rig = file(&nodes);
+    (with_skin(rig.clone(), &rig.skeleton, |name| name != "root"), clip(tracks))
+}
+
+#[test]
+fn any_legged_rig_has_feet_that_give_its_travel_turn_and_footfalls() {
+    let (rig, walk) = creature(Vec3::Z * 1.5, 0.0);
+    assert_eq!(Vec::from_iter(rig.anatomy.feet.iter().map(|foot| foot.ankle)), [3, 5, 7, 9]);
+    assert!(!rig.anatomy.is_humanoid);
+    let end = travel_from_own_feet(&walk, &rig).unwrap().sample(1.0);
+    assert!(end.abs_diff_eq(Vec3::Z.extend(0.0) * 1.5, 0.03), "{end}");
+    let landings = footfalls(&walk, &rig, true);
+    assert_eq!(Vec::from_iter(landings.iter().map(|landing| landing.1)), [0, 1, 2, 3]);
+    assert!(landings.iter().all(|&(time, foot)| (time - 0.1 - foot as f32 / 4.0).abs() < 0.04), "{landings:?}");
+
+    let end = travel_from_own_feet(&creature(Vec3::ZERO, 60.0).1, &rig).unwrap().sample(1.0);
+    assert!(end.abs_diff_eq(glam::Vec4::W * 60f32.to_radians(), 0.03), "{end}");
 }

@@ -10,7 +10,8 @@ fn word_spans(name: &str) -> Vec<Range<usize>> {
         let lower_next = characters.get(index + 1).is_some_and(|next| next.1.is_lowercase());
         let continues = index.checked_sub(1).map(|index| characters[index].1).is_some_and(|before| {
             let new_hump = this.is_uppercase() && (before.is_lowercase() || lower_next);
-            before.is_alphanumeric() && before.is_numeric() == this.is_numeric() && !new_hump
+            let is_side = [before, this].iter().any(|character| ['左', '右'].contains(character));
+            before.is_alphanumeric() && before.is_numeric() == this.is_numeric() && !new_hump && !is_side
         });
         match spans.last_mut() {
             Some(span) if continues => span.end = at + this.len_utf8(),
@@ -35,9 +36,9 @@ pub(crate) fn words(name: &str) -> Vec<String> {
 }
 
 /// 0 for a word that means left, 1 for right.
-pub(super) fn side_of(word: &str) -> Option<usize> {
-    let means = |spellings: &[&str; 2]| spellings.iter().any(|spelling| word.eq_ignore_ascii_case(spelling));
-    [["left", "l"], ["right", "r"]].iter().position(means)
+pub(crate) fn side_of(word: &str) -> Option<usize> {
+    let means = |spellings: &[&str; 3]| spellings.iter().any(|spelling| word.eq_ignore_ascii_case(spelling));
+    [["left", "l", "左"], ["right", "r", "右"]].iter().position(means)
 }
 
 /// The name of the same thing on the other side, or `None` if `name` has no side. `sides` gives the two texts to
@@ -54,6 +55,10 @@ pub(crate) fn mirror_name(name: &str, sides: Option<(&str, &str)>) -> Option<Str
     for span in word_spans(name).into_iter().rev() {
         let word = &name[span.clone()];
         let Some(side) = side_of(word) else { continue };
+        if !word.is_ascii() {
+            mirrored.replace_range(span, ["右", "左"][side]);
+            continue;
+        }
         let other = ["right", "left"][side];
         let mut other = if word.len() == 1 { &other[..1] } else { other }.to_owned();
         let capitals = word.chars().take_while(char::is_ascii_uppercase).count();
@@ -65,7 +70,7 @@ pub(crate) fn mirror_name(name: &str, sides: Option<(&str, &str)>) -> Option<Str
 }
 
 /// A name without its namespace: `mixamorig:Hips`, `mixamorig1_Hips`, `mixamorigHips` and `Armature|Hips` are `Hips`.
-pub(super) fn bare(name: &str) -> &str {
+pub(crate) fn bare(name: &str) -> &str {
     const MIXAMO: &str = "mixamorig";
     let mut rest = name.rsplit([':', '|']).next().unwrap_or(name);
     if rest.get(..MIXAMO.len()).is_some_and(|head| head.eq_ignore_ascii_case(MIXAMO)) {
@@ -77,12 +82,12 @@ pub(super) fn bare(name: &str) -> &str {
 }
 
 /// A name without its namespace, case and punctuation.
-pub(super) fn folded(name: &str) -> String {
+pub(crate) fn folded(name: &str) -> String {
     Some(words(bare(name)).concat()).filter(|folded| !folded.is_empty()).unwrap_or_else(|| name.to_owned())
 }
 
 /// A few of `names` for a message, and how many more there are.
-pub(super) fn listed(names: &[&str]) -> String {
+pub(crate) fn listed(names: &[&str]) -> String {
     const SHOWN: usize = 6;
     crate::text::listed(names, SHOWN)
 }

@@ -1,0 +1,149 @@
+//! What a rig's nodes are to its body, worked out once when its file is loaded.
+//!
+//! `skin` finds the nodes that move some mesh. `search` picks a humanoid's bones from those, by their names
+//! (`names`, `vocabulary`). `reference` finds a pose that stands, where the rest pose does not. `carriers` joins up
+//! the parts that the file's hierarchy leaves apart, `feet` finds the feet of any legged rig, and `roles` names the
+//! bones for scripts.
+
+mod carriers;
+mod feet;
+mod humanoid;
+mod names;
+mod reference;
+mod roles;
+mod root;
+mod search;
+mod skin;
+mod vocabulary;
+
+use glam::Vec3;
+
+pub(crate) use self::feet::Foot;
+pub(super) use self::humanoid::{Bone, Humanoid};
+pub(super) use self::names::{bare, folded, listed, side_of};
+pub(crate) use self::names::{mirror_name, words};
+use self::search::Search;
+use self::skin::Skinning;
+pub(super) use self::vocabulary::{is_digit_name, is_helper_name};
+use super::ModelFile;
+use crate::pose::Skeleton;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Anatomy {
+    /// The bones that were recognised. A quadruped has some too.
+    pub(super) bones: Humanoid,
+    /// Whether it has a trunk, two arms and two legs, and stands on the legs alone.
+    pub is_humanoid: bool,
+    /// Each role of a humanoid, such as `left_hand`, and its node.
+    pub roles: Vec<(String, usize)>,
+    pub feet: Vec<Foot>,
+    /// The length of a leg, or 0 with no feet.
+    pub leg_length: f32,
+    /// The joint that root motion comes from by default.
+    pub motion_joint: usize,
+    /// For each node, whether it or any node below it moves some mesh.
+    pub moves_mesh: Vec<bool>,
+    /// For each node, whether it only shares out the twist of a limb, and must not be bent.
+    pub is_twist: Vec<bool>,
+    /// For each node, whether it is a bone of the body rather than a control or a thing that stands beside it.
+    pub(super) is_body: Vec<bool>,
+    /// Each loose node, and the node that carries it. See [`Skeleton::carrier`].
+    pub(super) loose: Vec<(usize, usize)>,
+    /// Each node that duplicates another, as a second skeleton's do, and that other.
+    pub(super) copies: Vec<(usize, usize)>,
+    /// The skeleton in a standing pose, if its rest pose is not one.
+    reference: Option<Skeleton>,
+    /// Whether that pose was estimated from a clip, and so is only roughly symmetric.
+    pub(super) is_estimated: bool,
+}
+
+impl Anatomy {
+    /// `known` are bones that the caller vouches for.
+    pub(super) fn of(file: &ModelFile, known: Option<Humanoid>) -> Self {
+        let skinning = Skinning::of(file);
+        let search = Search::new(file, &skinning);
+        let goes_by_names = known.is_none() && file.humanoid.is_empty();
+        let mut bones = known.unwrap_or_else(|| search.limbs());
+        let given = bones.clone();
+        search.trunk(&mut bones);
+
+        let (reference, is_estimated) = reference::find(file, &bones);
+        let skeleton = reference.as_ref().unwrap_or(&file.skeleton);
+        let column = search.loose_trunk(skeleton, &mut bones, &given);
+        if goes_by_names && bones.is_named_from_the_front(skeleton) {
+            bones = bones.with_sides_swapped();
+        }
+        let joined = carriers::join(skeleton, &bones, &column, &skinning, &search.labels);
+        let mut body = skeleton.clone();
+        body.set_carriers(&joined.loose);
+
+        let is_humanoid = bones.stands_upright(&body);
+        let (feet, leg_length) = feet::find(&body, is_humanoid.then_some(&bones), &skinning, &search.labels);
+        let mut is_body = skinning.weighted.clone();
+        bones.bones.values().for_each(|&node| is_body[node] = true);
+        Self {
+            roles: if is_humanoid { roles::find(file, &body, &bones) } else { Vec::new() },
+            motion_joint: root::motion_joint(file, &bones, &skinning, &search.labels),
+            is_twist: vocabulary::twist_bones(&body, is_humanoid.then_some(&bones), &search.labels),
+            moves_mesh: skinning.moves_mesh.clone(),
+            loose: joined.loose,
+            copies: joined.copies,
+            bones,
+            is_humanoid,
+            feet,
+            leg_length,
+            is_body,
+            reference,
+            is_estimated,
+        }
+    }
+
+    /// `file`'s skeleton, resting in a pose that stands if there is one to be had.
+    pub fn reference<'a>(&'a self, file: &'a ModelFile) -> &'a Skeleton {
+        self.reference.as_ref().unwrap_or(&file.skeleton)
+    }
+
+    pub(super) fn rests_badly(&self) -> bool {
+        self.reference.is_some()
+    }
+}
+
+impl ModelFile {
+    /// The file with its anatomy worked out. This comes after every change to its nodes and clips.
+    pub fn analysed(mut self) -> Self {
+        self.anatomy = Anatomy::of(&self, None);
+        self.skeleton.set_carriers(&self.anatomy.loose);
+        self.skeleton.set_aliases(roles::aliases(&self));
+        self
+    }
+
+    /// Whether a node is carried by the legs and sways with each step, as a pelvis does and a root bone doesn't.
+    pub fn sways(&self, node: usize) -> bool {
+        let Anatomy { bones, feet, leg_length, .. } = &self.anatomy;
+        let skeleton = self.anatomy.reference(self);
+        let up = bones.facing(skeleton).map_or(Vec3::Y, |facing| facing * Vec3::Y);
+        let height = |node: usize| up.dot(skeleton.rest_matrix(node).translation.into());
+        let is_high = |foot: &Foot| height(node) - height(foot.ankle) > 0.3 * leg_length;
+        let is_hips = bones.get(Bone::Hips) == Some(node) && bones.both(Bone::Thigh).is_some();
+        is_hips || feet.first().is_some_and(is_high)
+    }
+
+    /// The way that an upright humanoid faces at rest.
+    pub fn facing(&self) -> Option<Vec3> {
+        let facing = self.anatomy.bones.facing(self.anatomy.reference(self)).filter(|_| !self.anatomy.is_estimated)?;
+        ((facing * Vec3::Y).y > 0.99).then(|| facing * Vec3::Z)
+    }
+
+    /// The rigid meshes that hang from a humanoid's hand beside another, as the weapons of an asset pack do.
+    pub fn spare_props(&self) -> Vec<usize> {
+        let skeleton = &self.skeleton;
+        let is_shown = |&node: &usize| self.nodes[node].mesh.is_some() && self.nodes[node].visible;
+        let hands = (0..2).filter_map(|side| self.anatomy.bones.get(Bone::Hand(side)));
+        let holders = hands.flat_map(|hand| skeleton.children(hand).iter().copied().chain([hand]));
+        let spares = |holder: usize| {
+            let is_prop = |&node: &usize| is_shown(&node) && skeleton.children(node).is_empty();
+            skeleton.children(holder).iter().copied().filter(is_prop).skip(1)
+        };
+        holders.flat_map(spares).collect()
+    }
+}

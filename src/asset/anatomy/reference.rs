@@ -1,0 +1,159 @@
+//! A standing pose for a humanoid whose rest pose is not one.
+//!
+//! A model saved in mid-jump still has the pose that its skin was bound in. A capture has no skin, and its zero pose
+//! may be no pose at all: its bone lengths are in its clip, or its bones all lie along one axis in a heap.
+
+use glam::{Affine3A, Mat3, Quat, Vec3, Vec4};
+
+use super::humanoid::nearest_axis;
+use super::{Bone, Humanoid};
+use crate::asset::edit::{angle, longest_moving, rest_position, twist, unit};
+use crate::asset::{ClipData, ModelFile};
+use crate::pose::{Skeleton, Transform};
+
+/// A bone that rests further than this from its bind pose, in radians, has been posed.
+const POSED: f32 = 0.05;
+/// A pose may stretch a leg by this share. A bind pose that differs by more is in other units.
+const MAX_STRETCH: f32 = 0.25;
+/// A joint whose mean rotation is within this of a quarter turn about its axes is straight there.
+const NEAR_SQUARE: f32 = 0.7;
+/// How many frames the mean pose is taken from.
+const SAMPLES: usize = 128;
+
+/// The skeleton in that pose, or `None` if the rest pose will do; and whether the pose is an estimate.
+pub(super) fn find(file: &ModelFile, bones: &Humanoid) -> (Option<Skeleton>, bool) {
+    let Some(hips) = bones.get(Bone::Hips).filter(|_| bones.leg(0).and(bones.leg(1)).is_some()) else {
+        return (None, false);
+    };
+    let Some(clip) = longest_moving(file).filter(|_| file.meshes.is_empty()) else {
+        return (bind_pose(file, bones), false);
+    };
+    let measured = with_keyed_lengths(&file.skeleton, clip, hips);
+    let skeleton = measured.as_ref().unwrap_or(&file.skeleton);
+    match is_heap(skeleton, bones).then(|| mean_pose(skeleton, clip, bones, hips)).flatten() {
+        Some(standing) => (Some(standing), true),
+        None => (measured, false),
+    }
+}
+
+/// The pose that the skin was bound in, if it stands and the rest pose differs from it.
+fn bind_pose(file: &ModelFile, bones: &Humanoid) -> Option<Skeleton> {
+    let skeleton = &file.skeleton;
+    let mut bound: Vec<Option<(usize, Affine3A)>> = vec![None; skeleton.len()];
+    for (index, skin) in file.skins.iter().enumerate() {
+        for entry in &file.palette[skin.palette.clone()] {
+            bound[entry.node].get_or_insert((index, entry.inverse_bind.inverse()));
+        }
+    }
+    // Skins may be bound in different spaces, so only one is heeded.
+    let (skin, _) = bound[bones.get(Bone::Thigh(0))?]?;
+    let bound = |node: usize| bound[node].filter(|(other, _)| *other == skin).map(|(_, matrix)| matrix);
+    let posed_in = |space: Affine3A| {
+        let (mut matrices, mut locals) = (Vec::<Affine3A>::new(), skeleton.rest().to_vec());
+        for (node, local) in locals.iter_mut().enumerate() {
+            let parent = skeleton.parent(node).map_or(Affine3A::IDENTITY, |parent| matrices[parent]);
+            let relative = bound(node).map(|matrix| parent.inverse() * space * matrix);
+            *local = relative.and_then(|matrix| decomposed(matrix, *local)).unwrap_or(*local);
+            matrices.push(parent * local.matrix());
+        }
+        skeleton.with_rest(&locals)
+    };
+    // The bind matrices are in the model's space, or in that of the mesh or of the armature. Of those that
+    // stand, the one that faces most nearly as the rest pose does is meant.
+    let mesh = file.nodes.iter().position(|node| node.skin == Some(skin));
+    let armature = skeleton.lineage(bones.get(Bone::Hips)?).find(|&node| bound(node).is_none());
+    let spaces = mesh.into_iter().chain(armature).map(|node| skeleton.rest_matrix(node));
+    let leg = bones.leg_length(skeleton)?;
+    let stands = |pose: &Skeleton| {
+        let ankles = bones.both(Bone::Foot).map(|feet| feet.map(|foot| rest_position(pose, foot).y / leg));
+        bones.leg_length(pose).is_some_and(|length| (length / leg - 1.0).abs() < MAX_STRETCH)
+            && bones.facing(pose).is_some_and(|facing| (facing * Vec3::Y).y > 0.99)
+            && ankles.is_some_and(|[left, right]| (left - right).abs() < 0.02 && (-0.02..0.45).contains(&left))
+    };
+    let as_loaded = Affine3A::from_quat(twist(Vec3::Y, file.forward, Vec3::Z));
+    let facing = |pose: &Skeleton| bones.facing(pose).unwrap_or_default();
+    let poses = [as_loaded].into_iter().chain(spaces).map(posed_in).filter(stands);
+    let pose = poses.min_by_key(|pose| angle(facing(pose), facing(skeleton)).round() as u32)?;
+
+    // A rig that is only turned or moved as a whole keeps the place and facing that it rests in.
+    let hips = bones.get(Bone::Hips)?;
+    let bend = |pose: &Skeleton, node: usize| pose.rest_rotation(hips).inverse() * pose.rest_rotation(node);
+    bones.bones.values().any(|&node| angle(bend(&pose, node), bend(skeleton, node)) > POSED).then_some(pose)
+}
+
+/// `matrix` as a transform that flips the axes that `rest` does, unless it is sheared or flips others.
+fn decomposed(matrix: Affine3A, rest: Transform) -> Option<Transform> {
+    let lengths = Vec3::new(matrix.x_axis.length(), matrix.y_axis.length(), matrix.z_axis.length());
+    // Rounding is no change of scale.
+    let is_same = (lengths / rest.scale.abs()).abs_diff_eq(Vec3::ONE, 1e-3);
+    let scale = if is_same { rest.scale } else { lengths.copysign(rest.scale) };
+    let axes = Mat3::from(matrix.matrix3) * Mat3::from_diagonal(scale.recip());
+    let is_rotation = (axes * axes.transpose()).abs_diff_eq(Mat3::IDENTITY, 0.1) && axes.determinant() > 0.0;
+    let rotation = (is_rotation && matrix.is_finite()).then(|| Quat::from_mat3(&axes).normalize())?;
+    Some(Transform { translation: matrix.translation.into(), rotation, scale })
+}
+
+/// The skeleton with the bone lengths that `clip` keys, if those are not what it rests with.
+fn with_keyed_lengths(skeleton: &Skeleton, clip: &ClipData, hips: usize) -> Option<Skeleton> {
+    let (mut locals, below) = (skeleton.rest().to_vec(), skeleton.subtrees(|node| skeleton.parent(node) == Some(hips)));
+    for node in (0..skeleton.len()).filter(|&node| below[node]) {
+        let keyed = clip.local(skeleton, node, 0.0).translation;
+        if locals[node].translation.length() < 0.5 * keyed.length() {
+            locals[node].translation = keyed;
+        }
+    }
+    (locals != skeleton.rest()).then(|| skeleton.with_rest(&locals))
+}
+
+/// Whether a leg, or both arms, run the way that the spine does, as in no pose that anyone would rest in.
+fn is_heap(skeleton: &Skeleton, bones: &Humanoid) -> bool {
+    let along = |from, to| bones.span(skeleton, from, to).and_then(Vec3::try_normalize);
+    let Some(spine) = along(Bone::Hips, Bone::Chest) else { return false };
+    let follows = |from, to| along(from, to).is_some_and(|limb| limb.dot(spine).abs() > 0.9);
+    let is_up = |side| along(Bone::Thigh(side), Bone::Foot(side)).is_some_and(|leg| leg.dot(spine) > 0.5);
+    (0..2).any(is_up)
+        || (0..2)
+            .all(|side| follows(Bone::Clavicle(side), Bone::Hand(side)) && follows(Bone::Thigh(side), Bone::Toe(side)))
+            && (0..2).all(|side| follows(Bone::Clavicle(side), Bone::UpperArm(side)))
+}
+
+/// The clip's mean pose, stood upright with its left towards +X. Such a rig's axes run along its bones, so the joints
+/// that a clip bends little are made square. The limbs keep their mean bend, which shows the way that they hinge.
+fn mean_pose(skeleton: &Skeleton, clip: &ClipData, bones: &Humanoid, hips: usize) -> Option<Skeleton> {
+    let times = || (0..SAMPLES).map(|sample| clip.duration * sample as f32 / (SAMPLES - 1) as f32);
+    let (mut locals, below) = (skeleton.rest().to_vec(), skeleton.subtrees(|node| skeleton.parent(node) == Some(hips)));
+    for node in (0..skeleton.len()).filter(|&node| below[node]) {
+        let rotations = times().map(|time| Vec4::from(clip.local(skeleton, node, time).rotation));
+        let mean = unit(rotations.fold(Vec4::ZERO, |sum, one| sum + one * 1f32.copysign(sum.dot(one))));
+        let is_limb = matches!(
+            bones.bone_of(node),
+            Some(Bone::UpperArm(_) | Bone::Forearm(_) | Bone::Thigh(_) | Bone::Shin(_) | Bone::Foot(_) | Bone::Toe(_))
+        );
+        locals[node].rotation = squared(mean).filter(|_| !is_limb).unwrap_or(mean);
+    }
+
+    let bent = skeleton.with_rest(&locals);
+    let back = bones.span(&bent, Bone::Hips, Bone::Chest)?.try_normalize()?;
+    let across = bones.span(&bent, Bone::Thigh(1), Bone::Thigh(0))?.reject_from_normalized(back).try_normalize()?;
+    let hips_at = |time| clip.place(skeleton, hips, time);
+    let own_back = bent.rest_rotation(hips).inverse() * back;
+    let up = nearest_axis(times().map(|time| hips_at(time).1 * own_back).sum());
+    let left = if up.x == 0.0 { Vec3::X } else { Vec3::Z };
+    let axes = |left: Vec3, up: Vec3| Quat::from_mat3(&Mat3::from_cols(left, up, left.cross(up)));
+    let upright = (axes(left, up) * axes(across, back).inverse() * bent.rest_rotation(hips)).normalize();
+
+    let height = times().map(|time| up.dot(hips_at(time).0.translation.into())).sum::<f32>() / SAMPLES as f32;
+    let (space, turn) = skeleton.parent(hips).map_or((Affine3A::IDENTITY, Quat::IDENTITY), |parent| {
+        (skeleton.rest_matrix(parent), skeleton.rest_rotation(parent))
+    });
+    locals[hips].translation = Some(space.inverse().transform_point3(up * height)).filter(|at| at.is_finite())?;
+    locals[hips].rotation = Some(turn.inverse() * upright).filter(|rotation| rotation.is_finite())?;
+    Some(skeleton.with_rest(&locals))
+}
+
+/// The nearest rotation that takes axes to axes, if it is near.
+fn squared(rotation: Quat) -> Option<Quat> {
+    let (x, y) = (nearest_axis(rotation * Vec3::X), nearest_axis(rotation * Vec3::Y));
+    let square = (x.dot(y) == 0.0).then(|| Quat::from_mat3(&Mat3::from_cols(x, y, x.cross(y))))?;
+    (angle(square, rotation) < NEAR_SQUARE).then_some(square)
+}

@@ -1,0 +1,69 @@
+//! Which nodes move some mesh.
+
+use glam::Vec3;
+
+use crate::asset::ModelFile;
+
+/// A vertex follows a joint that has at least this share of its weight.
+const MAIN_WEIGHT: f32 = 0.4;
+
+/// Each list has an entry for every node.
+pub(super) struct Skinning {
+    /// Whether some skin has weight on it. In a file of clips alone, Rigify's `DEF-` bones count.
+    pub weighted: Vec<bool>,
+    /// Whether it is weighted or holds a rigid mesh. Where a file has no way to tell, every node does.
+    pub deforms: Vec<bool>,
+    /// Whether it or any node below it deforms.
+    pub moves_mesh: Vec<bool>,
+    /// The height of the lowest vertex that follows it at rest; infinite if none does.
+    pub lowest: Vec<f32>,
+}
+
+impl Skinning {
+    pub fn of(file: &ModelFile) -> Self {
+        let (skeleton, count) = (&file.skeleton, file.skeleton.len());
+        let (mut weighted, mut deforms, mut lowest) = (vec![false; count], vec![false; count], vec![f32::MAX; count]);
+        let mut seen = rustc_hash::FxHashSet::default();
+        for (index, node) in file.nodes.iter().enumerate() {
+            let Some(mesh) = file.mesh_of(index) else { continue };
+            if node.skin.is_none() {
+                let holder = skeleton.parent(index).filter(|_| skeleton.children(index).is_empty());
+                holder.into_iter().chain([index]).for_each(|node| deforms[node] = true);
+            } else if seen.insert((node.mesh, node.skin)) {
+                let joints = &file.palette[node.palette.clone()];
+                for primitive in &mesh.primitives {
+                    for (&position, range) in primitive.positions.iter().zip(primitive.influence_starts.windows(2)) {
+                        for &(joint, weight) in &primitive.influences[range[0] as usize..range[1] as usize] {
+                            let entry = &joints[joint as usize];
+                            weighted[entry.node] |= weight > 0.0;
+                            if weight >= MAIN_WEIGHT {
+                                let local: Vec3 = entry.inverse_bind.transform_point3(position);
+                                let height = skeleton.rest_matrix(entry.node).transform_point3(local).y;
+                                lowest[entry.node] = lowest[entry.node].min(height);
+                            }
+                        }
+                    }
+                }
+            }
+        }
+        if !weighted.contains(&true) {
+            weighted = skeleton.names().iter().map(|name| is_deform_name(name)).collect();
+        }
+        deforms.iter_mut().zip(&weighted).for_each(|(deforms, weighted)| *deforms |= weighted);
+        if !deforms.contains(&true) {
+            deforms.fill(true);
+        }
+        let mut moves_mesh = deforms.clone();
+        for node in (0..count).rev() {
+            if let Some(parent) = skeleton.parent(node).filter(|_| moves_mesh[node]) {
+                moves_mesh[parent] = true;
+            }
+        }
+        Self { weighted, deforms, moves_mesh, lowest }
+    }
+}
+
+/// Whether Rigify has named a bone as one that deforms.
+pub(super) fn is_deform_name(name: &str) -> bool {
+    super::bare(name).starts_with("DEF-")
+}

@@ -1,0 +1,52 @@
+//! Choosing how a clip from another file gets onto a model.
+
+use glam::Quat;
+
+use super::compare::{Performance, worst_fault};
+use super::{bind, retarget};
+use crate::asset::{ClipData, ModelFile};
+use crate::error::Result;
+
+/// With the same bones, a limb points within this many radians of the source's.
+const SAME_BONES: f32 = 0.5;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) enum Fit {
+    /// By name, unless that goes wrong between two humanoids.
+    #[default]
+    Auto,
+    ByName,
+    /// With these pairs of source and target nodes over the ones found.
+    Retarget(Vec<(String, String)>),
+}
+
+/// `clip`, which is one of `source`'s, for `target`.
+pub(crate) fn fit(
+    clip: &ClipData,
+    source: &ModelFile,
+    target: &ModelFile,
+    how: &Fit,
+    warnings: &mut Vec<String>,
+) -> Result<ClipData> {
+    if let Fit::Retarget(map) = how {
+        return retarget(clip, source, target, map, warnings);
+    }
+    let mut doubts = Vec::new();
+    let bound = bind(clip, source, target, &mut doubts);
+    let reached = clip.reached_nodes(&source.skeleton);
+    let moves_body = source.anatomy.bones.bones.values().any(|&node| reached[node]);
+    let is_right = |bound: &ClipData| {
+        doubts.is_empty() && worst_fault(&performance(source, clip), &performance(target, bound), SAME_BONES).is_none()
+    };
+    let can_retarget = *how == Fit::Auto && source.anatomy.is_humanoid && target.anatomy.is_humanoid && moves_body;
+    if can_retarget && !bound.as_ref().is_ok_and(is_right) {
+        return retarget(clip, source, target, &[], warnings);
+    }
+    warnings.append(&mut doubts);
+    bound
+}
+
+fn performance<'a>(file: &'a ModelFile, clip: &'a ClipData) -> Performance<'a> {
+    let facing = file.anatomy.bones.facing(file.anatomy.reference(file)).unwrap_or(Quat::IDENTITY);
+    Performance { file, anatomy: &file.anatomy, clip, facing }
+}

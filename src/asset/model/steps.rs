@@ -1,0 +1,70 @@
+//! A clip as a gait: when its feet land, and how those landings line up with another clip's.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::animation::widen;
+use super::{Clip, Looping};
+use crate::asset::edit;
+
+/// Gaits whose feet land within this share of a cycle of each other are in step as they are.
+const IN_STEP: f64 = 0.06;
+/// Lining up every footfall may speed a part of a cycle up, or slow it down, by this factor at most.
+const MAX_STRETCH: f64 = 2.0;
+
+/// A moment at which a foot lands.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Footfall {
+    /// In seconds from the clip's start.
+    pub time: f64,
+    /// The foot's path, as [`Model::feet`](super::Model::feet) gives it.
+    pub foot: Arc<str>,
+}
+
+impl Clip {
+    /// When its feet land, in time order. They are found when first asked for.
+    pub fn footfalls(&self) -> &[Footfall] {
+        let (file, cycle) = (&self.rig.file, self.looping == Looping::Loop);
+        self.animation.footfalls[usize::from(cycle)].get_or_init(|| {
+            let path = |foot: usize| file.skeleton.path(file.anatomy.feet[foot].ankle).into();
+            let found = self.animation.additive.is_none().then(|| edit::footfalls(&self.animation.data, file, cycle));
+            found.into_iter().flatten().map(|(time, foot)| Footfall { time: widen(time), foot: path(foot) }).collect()
+        })
+    }
+
+    /// Pairs of phases, of this clip and of `other`, at which the same foot lands. It is empty if the two are in step
+    /// already, or take different numbers of steps.
+    pub(crate) fn matching_footfalls(&self, other: &Clip) -> SmallVec<[(f64, f64); 4]> {
+        let (ours, theirs) = (self.footfalls(), other.footfalls());
+        let Some(first) = ours.first().filter(|_| ours.len() == theirs.len()) else { return SmallVec::new() };
+        let pairs_from = |start: usize| {
+            let theirs = theirs.iter().cycle().skip(start);
+            ours.iter()
+                .zip(theirs)
+                .map(|(a, b)| (a.time / self.duration(), b.time / other.duration(), a.foot == b.foot))
+        };
+        let apart = |(a, b, _): (f64, f64, bool)| 0.5 - ((a - b).rem_euclid(1.0) - 0.5).abs();
+        let miss = |&start: &usize| pairs_from(start).next().map_or(0.0, apart);
+        let starts = (0..theirs.len()).filter(|&start| theirs[start].foot == first.foot);
+        let Some(start) = starts.min_by(|a, b| miss(a).total_cmp(&miss(b))) else { return SmallVec::new() };
+
+        let mut pairs: SmallVec<[(f64, f64); 4]> = pairs_from(start).map(|(a, b, _)| (a, b)).collect();
+        let is_even = |(from, to): (&(f64, f64), &(f64, f64))| {
+            let stretch = (to.1 - from.1).rem_euclid(1.0) / (to.0 - from.0).rem_euclid(1.0);
+            (1.0 / MAX_STRETCH..=MAX_STRETCH).contains(&stretch)
+        };
+        // A walk and a gallop put their feet down in different orders, so there one foot leads.
+        if !(pairs_from(start).all(|pair| pair.2) && pairs.iter().zip(pairs.iter().cycle().skip(1)).all(is_even)) {
+            pairs.truncate(1);
+        }
+        if pairs.iter().all(|&(a, b)| apart((a, b, true)) < IN_STEP) {
+            pairs.clear();
+        } else if pairs.iter().all(|&(a, b)| apart((a - pairs[0].0, b - pairs[0].1, true)) < IN_STEP) {
+            // A plain shift keeps both clips at a steady rate.
+            pairs.truncate(1);
+        }
+        pairs
+    }
+}
