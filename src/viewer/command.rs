@@ -47,6 +47,8 @@ pub(super) enum Command {
         value: f64,
     },
     Open(PathBuf),
+    /// Ends the run, as closing the window does.
+    Quit,
 }
 
 const CLIP_FADE: f64 = 0.15;
@@ -72,6 +74,7 @@ impl Viewer<'_> {
             Command::Scrub(tick) => player.scrub(tick),
             Command::ToggleReplay => player.toggle_replay(),
             Command::Keep => player.start_keeping()?,
+            Command::Quit => player.has_quit = true,
             Command::Cancel => player.cancel(),
             Command::DropGhost => player.ghost = None,
             Command::Pick(at) if self.panels.are_open => self.pick(at),

@@ -1,6 +1,6 @@
 //! Decides whom each key and each move of the mouse is for: the panels, the window, the camera or the script.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 
 use egui::{Event, Key as UiKey, MouseWheelUnit, PointerButton, Pos2, RawInput, Rect};
 use glam::{Vec2, Vec3};
@@ -36,7 +36,10 @@ pub(super) struct Controls {
     pub wants_pointer: bool,
     /// Whether the user has taken the pointer back, with Escape or by leaving the window.
     freed_pointer: bool,
+    has_focus: bool,
     waiting: VecDeque<Event>,
+    /// Every key that is down, whoever has it.
+    down: BTreeSet<UiKey>,
     /// The keys that the script has been told are down, and those that fly the camera.
     held: Vec<UiKey>,
     flying: Vec<UiKey>,
@@ -75,8 +78,19 @@ impl Controls {
             // After a click that may move the focus, the panels must have their turn before the next key is routed.
             let mut ends_frame = false;
             match event {
-                Event::Key { key, physical_key, pressed, repeat, modifiers } => {
+                Event::Key { key: UiKey::Q, pressed: true, modifiers, .. } if modifiers.mac_cmd => {
+                    self.commands.push(Command::Quit);
+                    continue;
+                }
+                Event::Key { key, physical_key, pressed, modifiers, .. } => {
                     let key = physical_key.unwrap_or(key);
+                    // egui works out an event's own `repeat` only later, so here that is always false.
+                    let repeat = if pressed {
+                        !self.down.insert(key)
+                    } else {
+                        self.down.remove(&key);
+                        false
+                    };
                     if let Some(command) = shortcut(key, modifiers.shift) {
                         let counts = pressed && (!repeat || matches!(command, Command::Step(_)));
                         self.commands.extend(counts.then_some(command));
@@ -105,7 +119,11 @@ impl Controls {
                     }
                     ends_frame = moved.is_none() || typing;
                 }
-                Event::PointerMoved(_) if self.holds_pointer() => continue,
+                Event::PointerMoved(_) if self.holds_pointer() => {
+                    // Holding it moves it, which must not count as the user's move once it is let go.
+                    self.pointer = None;
+                    continue;
+                }
                 Event::PointerMoved(to) => {
                     let by = self.pointer.replace(to).map_or(egui::Vec2::ZERO, |from| to - from);
                     if on_scene(to) || !self.buttons.is_empty() {
@@ -121,8 +139,10 @@ impl Controls {
                         self.orbit.zoom(libm::powf(ZOOM_PER_NOTCH, notches));
                     }
                 }
+                Event::WindowFocused(true) => self.has_focus = true,
                 Event::WindowFocused(false) => {
-                    self.freed_pointer = true;
+                    // X11 also says this of a window that has just opened.
+                    self.freed_pointer |= std::mem::take(&mut self.has_focus) && self.wants_pointer;
                     self.release_all();
                 }
                 _ => {}
@@ -173,6 +193,7 @@ impl Controls {
     }
 
     fn release_all(&mut self) {
+        self.down.clear();
         self.held.clone().into_iter().for_each(|key| self.release(key));
         while let Some(&(button, _)) = self.buttons.last() {
             self.release_button(button);

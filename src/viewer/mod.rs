@@ -1,16 +1,18 @@
 //! The window and its panels.
 //!
-//! `window` and `canvas` are the only files that need a display and a GPU. They give a [`Viewer`] egui's input, and draw
-//! the scene and the shapes that it makes; so the tests drive all the rest with input events alone.
+//! `event_loop`, `window` and `canvas` are the only files that need a display and a GPU. They give a [`Viewer`] egui's
+//! input, and draw the scene and the shapes that it makes; so the tests drive all the rest with input events alone.
 //!
 //! In a frame, `controls` routes each event to the panels, the camera's `orbit` or the script. Keys and `panels` only
 //! issue [`Command`]s, which `command` carries out. `player` runs the ticks that are due and keeps their `history`;
 //! `rerun` plays the recorded input on a fresh session, for edit and replay and for `keep`. `overlay` adds ghosts, trails
 //! and the chosen joint to the scene. `stage` is a bare window for a host that someone else is ticking.
 
+mod alarm;
 mod canvas;
 mod command;
 mod controls;
+mod event_loop;
 mod history;
 mod keep;
 mod log;
@@ -32,13 +34,14 @@ use std::time::{Duration, Instant};
 
 use command::Command;
 use controls::Controls;
+use event_loop::App;
 use log::Log;
 use panels::Panels;
 use player::Player;
 pub(crate) use stage::Stage;
-pub(crate) use window::Window;
+use window::Window;
 
-use crate::error::Error;
+use crate::error::{Error, Result};
 use crate::host::{Launch, Session};
 use crate::text::short_path;
 use crate::world::scene::Scene;
@@ -104,58 +107,91 @@ impl<'a> Viewer<'a> {
     }
 }
 
-/// Runs a session in a window until that is closed, the script quits, the time is up or the device is lost. Edit and
-/// replay, and dropping a file, put another session in its place. `note` takes each line that the terminal should have too.
-pub(crate) fn run(
-    mut window: Window,
-    session: &mut Session,
-    ticks: Option<u64>,
-    interrupted: &AtomicBool,
-    note: fn(&str),
-) -> ExitCode {
-    let mut viewer = Viewer::new(session, note);
-    viewer.player.last_tick = ticks;
-    if let Some(shaders) = Launch::checkout().map(|top| top.join("shaders")).filter(|shaders| shaders.is_dir()) {
-        window.canvas.watch_shaders(&short_path(&shaders));
+/// A viewer in its window.
+struct Run<'a> {
+    viewer: Viewer<'a>,
+    interrupted: &'a AtomicBool,
+    /// When the last frame began.
+    last: Instant,
+    repaint_at: Option<Instant>,
+    title: String,
+    is_device_lost: bool,
+}
+
+impl Run<'_> {
+    fn draw(&mut self, window: &mut Window, now: Instant, elapsed: Duration) {
+        let (viewer, input) = (&mut self.viewer, window.take_input());
+        let output = viewer.frame(&window.context, input, elapsed);
+        window.hold_pointer(viewer.controls.holds_pointer(), viewer.viewport);
+        let shown = window.show(&viewer.scene, viewer.viewport, output);
+        if let Some(stats) = &mut viewer.player.session.stats {
+            stats.add_part("frame_ns", now.elapsed());
+            stats.add_part("panels_ns", viewer.layout_time + window.canvas.painting_time);
+        }
+        self.repaint_at = shown.as_ref().ok().and_then(|&delay| now.checked_add(delay));
+        if shown.as_ref().err() != viewer.graphics_errors[1].as_ref() {
+            shown.as_ref().err().into_iter().for_each(|error| viewer.player.log.error(error));
+            (viewer.graphics_errors[1], self.repaint_at) = (shown.err(), Some(now));
+        }
+        self.is_device_lost = window.canvas.is_lost() && viewer.graphics_errors[1].is_some();
+        window.canvas.renderer.take_warnings().iter().for_each(|warning| viewer.player.log.warn(warning));
+        if viewer.player.take_newness() {
+            viewer.controls.forget_told();
+            if std::mem::replace(&mut self.title, viewer.title()) != self.title {
+                window.set_title(&self.title);
+            }
+        }
     }
-    let (mut last, mut repaint_at, mut title) = (Instant::now(), Some(Instant::now()), String::new());
-    while window.wait_until(last + window.frame_time) && !interrupted.load(Ordering::Relaxed) {
+}
+
+impl App for Run<'_> {
+    fn frame(&mut self, window: &mut Window) -> bool {
+        if self.interrupted.load(Ordering::Relaxed) {
+            return false;
+        }
         let now = Instant::now();
-        let elapsed = now - std::mem::replace(&mut last, now);
+        let (elapsed, viewer) = (now - std::mem::replace(&mut self.last, now), &mut self.viewer);
         let mut changed = viewer.player.poll(elapsed);
         if let Some(outcome) = window.canvas.poll_shaders(now) {
             viewer.player.log.outcome(outcome.as_ref().map(|()| "reloaded the shaders"));
             (viewer.graphics_errors[0], changed) = (outcome.err(), true);
         }
-        if changed || viewer.is_busy() || window.is_stirred() || repaint_at.is_some_and(|at| at <= now) {
-            let input = window.take_input();
-            let output = viewer.frame(&window.context, input, elapsed);
-            window.hold_pointer(viewer.controls.holds_pointer());
-            let shown = window.show(&viewer.scene, viewer.viewport, output);
-            if let Some(stats) = &mut viewer.player.session.stats {
-                stats.add_part("frame_ns", now.elapsed());
-                stats.add_part("panels_ns", viewer.layout_time + window.canvas.painting_time);
-            }
-            repaint_at = shown.as_ref().ok().and_then(|&delay| now.checked_add(delay));
-            if shown.as_ref().err() != viewer.graphics_errors[1].as_ref() {
-                shown.as_ref().err().into_iter().for_each(|error| viewer.player.log.error(error));
-                (viewer.graphics_errors[1], repaint_at) = (shown.err(), Some(now));
-            }
-            if window.canvas.is_lost() && viewer.graphics_errors[1].is_some() {
-                return ExitCode::FAILURE;
-            }
-            window.canvas.renderer.take_warnings().iter().for_each(|warning| viewer.player.log.warn(warning));
-            if viewer.player.take_newness() {
-                viewer.controls.forget_told();
-                if std::mem::replace(&mut title, viewer.title()) != title {
-                    window.set_title(&title);
-                }
-            }
+        if changed || viewer.is_busy() || window.is_stirred || self.repaint_at.is_some_and(|at| at <= now) {
+            self.draw(window, now, elapsed);
         }
-        if viewer.player.is_over() {
-            break;
-        }
+        !self.is_device_lost && !self.viewer.player.is_over()
     }
-    let session = &viewer.player.session;
-    session.host.exit_code().unwrap_or(session.is_halted().into()).into()
+
+    fn finish(&mut self) -> u8 {
+        let Player { session, log, .. } = &mut self.viewer.player;
+        session.host.world_mut().warn_of_unused_slot_tables();
+        session.take_warnings().iter().for_each(|warning| log.warn(warning));
+        if session.finish_trace().inspect_err(|error| log.error(error)).is_err() || self.is_device_lost {
+            return 1;
+        }
+        session.host.exit_code().unwrap_or(session.is_halted().into())
+    }
+}
+
+/// Runs a session in a window until that is closed, the script quits, the time is up or the device is lost. Edit and
+/// replay, and dropping a file, put another session in its place. `note` takes each line that the terminal should have too.
+///
+/// It fails, with a cause of one line and the session untouched, if there is no display or no adapter.
+pub(crate) fn run(
+    session: &mut Session,
+    size: Option<[u32; 2]>,
+    ticks: Option<u64>,
+    interrupted: &AtomicBool,
+    note: fn(&str),
+) -> Result<ExitCode> {
+    let mut run = event_loop::run("Sinew", size, |window| {
+        if let Some(shaders) = Launch::checkout().map(|top| top.join("shaders")).filter(|shaders| shaders.is_dir()) {
+            window.canvas.watch_shaders(&short_path(&shaders));
+        }
+        let mut viewer = Viewer::new(session, note);
+        viewer.player.last_tick = ticks;
+        let (last, title) = (Instant::now(), String::new());
+        Run { viewer, interrupted, last, repaint_at: Some(last), title, is_device_lost: false }
+    })?;
+    Ok(run.finish().into())
 }

@@ -55,6 +55,7 @@ pub(super) struct Player<'a> {
     pub owns_replay: bool,
     /// After how many ticks' time the run is over.
     pub last_tick: Option<u64>,
+    pub has_quit: bool,
     ticks_spent: f64,
     /// How far time has gone past the tick before the one on screen, in ticks.
     lag: f64,
@@ -82,6 +83,7 @@ impl<'a> Player<'a> {
             rerun: None,
             owns_replay: false,
             last_tick: None,
+            has_quit: false,
             ticks_spent: 0.0,
             lag: 1.0,
             input: Vec::new(),
@@ -153,7 +155,9 @@ impl<'a> Player<'a> {
     }
 
     pub fn is_over(&self) -> bool {
-        self.session.host.exit_code().is_some() || self.last_tick.is_some_and(|last| self.ticks_spent >= last as f64)
+        self.has_quit
+            || self.session.host.exit_code().is_some()
+            || self.last_tick.is_some_and(|last| self.ticks_spent >= last as f64)
     }
 
     pub fn select(&mut self, actor: ActorId, node: Option<usize>) {

@@ -3,7 +3,9 @@
 use std::time::{Duration, Instant};
 
 use super::controls::Controls;
-use super::{Command, Window, panels};
+use super::event_loop::Pumped;
+use super::window::Window;
+use super::{Command, panels};
 use crate::error::Result;
 use crate::host::Host;
 use crate::world::scene::Scene;
@@ -14,22 +16,26 @@ const HINTS: [(&str, &str); 4] = [("F2", "skeleton"), ("F6", "pause"), ("F7", "s
 
 /// The user can look around, but nothing that they do reaches the host.
 pub(crate) struct Stage {
-    window: Window,
-    controls: Controls,
-    scene: Scene,
-    is_paused: bool,
+    window: Pumped,
+    view: View,
     /// When the tick that has just run is due on screen.
     due: Instant,
-    drawn: Instant,
     /// The world's time at the last tick.
     time: f64,
 }
 
+struct View {
+    controls: Controls,
+    scene: Scene,
+    is_paused: bool,
+    drawn: Instant,
+}
+
 impl Stage {
     pub fn open(title: &str) -> Result<Self> {
-        let (window, now) = (Window::open(title, None)?, Instant::now());
-        let (controls, scene, is_paused, time) = Default::default();
-        Ok(Self { window, controls, scene, is_paused, due: now, drawn: now, time })
+        let (window, now) = (Pumped::open(title)?, Instant::now());
+        let view = View { controls: Controls::default(), scene: Scene::default(), is_paused: false, drawn: now };
+        Ok(Self { window, view, due: now, time: 0.0 })
     }
 
     /// Call it after each tick. It waits for that tick's time, and returns whether the window is still open.
@@ -38,25 +44,28 @@ impl Stage {
         let step = Duration::try_from_secs_f64(step).unwrap_or_default().min(LONGEST_LAG);
         let now = Instant::now();
         self.due = if now > self.due + LONGEST_LAG { now } else { self.due + step };
-        if now > self.due + step && !self.is_paused {
+        if now > self.due + step && !self.view.is_paused {
             return Ok(true);
         }
-        let mut is_fresh = true;
-        while self.window.wait_until(if is_fresh { self.due } else { Instant::now() + self.window.frame_time }) {
-            let wanted = std::mem::take(&mut is_fresh) || self.window.is_stirred() || self.controls.is_busy();
-            if (wanted && self.draw(host)?) || !self.is_paused {
-                return Ok(true);
+        let (mut is_fresh, mut due) = (true, self.due);
+        while let Some(window) = self.window.wait_until(due) {
+            let wanted = std::mem::take(&mut is_fresh) || window.is_stirred || self.view.controls.is_busy();
+            if (wanted && self.view.draw(window, host)?) || !self.view.is_paused {
+                return Ok(!window.is_closed);
             }
+            due = Instant::now() + window.frame_time;
         }
         Ok(false)
     }
+}
 
+impl View {
     /// Returns whether the user asked for one more tick.
-    fn draw(&mut self, host: &Host) -> Result<bool> {
-        let mut input = self.window.take_input();
+    fn draw(&mut self, window: &mut Window, host: &Host) -> Result<bool> {
+        let mut input = window.take_input();
         let viewport = input.screen_rect.unwrap_or(egui::Rect::ZERO);
         let elapsed = std::mem::replace(&mut self.drawn, Instant::now()).elapsed();
-        self.controls.route(&mut input, &self.window.context, viewport, elapsed.as_secs_f32());
+        self.controls.route(&mut input, &window.context, viewport, elapsed.as_secs_f32());
         self.controls.input.clear();
         let mut steps = false;
         for command in self.controls.commands.drain(..) {
@@ -65,13 +74,14 @@ impl Stage {
                 Command::ToggleRestPoses => self.scene.shows_rest_poses ^= true,
                 Command::TogglePause => self.is_paused ^= true,
                 Command::Step(1) => (steps, self.is_paused) = (true, true),
+                Command::Quit => window.is_closed = true,
                 _ => {}
             }
         }
         host.world().fill_scene(&mut self.scene, 1.0, viewport.aspect_ratio());
         self.scene.camera = self.controls.orbit.view(self.scene.camera);
         let status = format!("tick {}", host.world().tick_count());
-        let output = self.window.context.run_ui(input, |ui| panels::hints(ui, viewport, &status, &HINTS));
-        self.window.show(&self.scene, viewport, output).map(|_| steps)
+        let output = window.context.run_ui(input, |ui| panels::hints(ui, viewport, &status, &HINTS));
+        window.show(&self.scene, viewport, output).map(|_| steps)
     }
 }

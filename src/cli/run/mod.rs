@@ -163,17 +163,14 @@ impl Flags {
         let (ticks, interrupted) = (self.inputs.length(session), catch_interrupt());
         match mode {
             #[cfg(feature = "window")]
-            Mode::Window(seconds) => match crate::viewer::Window::open("Sinew", self.size) {
-                Ok(window) => {
-                    let ticks = ticks.filter(|_| self.inputs.seconds.is_some());
-                    Ok(crate::viewer::run(window, session, ticks, interrupted, |line| note(line)))
-                }
-                Err(why) => {
+            Mode::Window(seconds) => {
+                let ticks = ticks.filter(|_| self.inputs.seconds.is_some());
+                crate::viewer::run(session, self.size, ticks, interrupted, |line| note(line)).or_else(|why| {
                     session.error().cloned().map_or(Ok(()), Err)?;
                     self.explain_no_window(why, session, seconds);
                     self.drive(session, Mode::FullSpeed(seconds), after_tick)
-                }
-            },
+                })
+            }
             #[cfg(not(feature = "window"))]
             Mode::Window(seconds) => self.drive(session, Mode::FullSpeed(seconds), after_tick),
             Mode::RealTime => headless::in_real_time(session, ticks, interrupted),

@@ -58,6 +58,47 @@ fn keys_go_by_their_place_and_are_released_when_the_focus_is_lost() {
 }
 
 #[test]
+fn a_held_shortcut_acts_once_unless_it_steps() {
+    let mut project = Project::new();
+    let mut user = project.open();
+    // As egui-winit sends them, the repeats are not marked.
+    let hold = |user: &mut User<'_>, which| {
+        (0..10).for_each(|_| user.send([key(which, true)]));
+        user.send([key(which, false)]);
+    };
+    hold(&mut user, Key::F5);
+    assert_eq!(user.tick(), 11);
+    hold(&mut user, Key::F6);
+    assert!(user.viewer.player.is_paused);
+    hold(&mut user, Key::F7);
+    assert_eq!(user.tick(), 21);
+    // Its release goes to another window.
+    user.send([key(Key::F6, true), Event::WindowFocused(false), key(Key::F6, true)]);
+    assert!(user.viewer.player.is_paused);
+}
+
+#[test]
+fn a_pointer_locked_from_the_start_is_held_until_the_user_leaves_the_window() {
+    let mut project = Project::of("sinew.input.lock_mouse = true");
+    let mut user = project.open();
+    user.send([Event::WindowFocused(false), Event::WindowFocused(true)]);
+    assert!(user.viewer.controls.holds_pointer());
+    user.send([Event::WindowFocused(false), Event::WindowFocused(true)]);
+    assert!(!user.viewer.controls.holds_pointer());
+}
+
+#[test]
+fn cmd_q_ends_the_run() {
+    let mut project = Project::new();
+    let mut user = project.open();
+    let q = |modifiers| Event::Key { key: Key::Q, physical_key: Some(Key::A), pressed: true, repeat: false, modifiers };
+    user.send([q(Modifiers::CTRL | Modifiers::COMMAND)]);
+    assert!(!user.viewer.player.is_over());
+    user.send([q(Modifiers::MAC_CMD | Modifiers::COMMAND)]);
+    assert!(user.viewer.player.is_over());
+}
+
+#[test]
 fn a_slow_frame_catches_up_by_a_quarter_of_a_second_at_most() {
     let mut project = Project::new();
     let mut user = project.open();
