@@ -93,6 +93,7 @@ function scenario.mouse(x, y) end
 ---@field tick integer The tick that it fired on.
 
 --- Every clip event that an ordinary handler could have heard so far, in order, or those with this name.
+--- A name that no clip has had by the end of the test fails it.
 ---@param name? string
 ---@return scenario.Event[]
 function scenario.events(name) end
@@ -110,7 +111,7 @@ function scenario.reload() end
 ---@return string? message Why it failed; the last good version then runs on, and the file stays broken.
 function scenario.edit(path, old, new) end
 
---- The part of a recording to run. Its ticks count from 1.
+--- The part of a recording to run. Its ticks count from 1, and one that it doesn't have is an error.
 ---@class scenario.ReplayOptions
 ---@field from? integer The first tick, to go on where an earlier call stopped; 1 by default.
 ---@field to? integer The last tick; the recording's end by default.
@@ -124,6 +125,11 @@ function scenario.replay(path, options) end
 ---@param name string
 ---@param actor sinew.Actor
 function scenario.snapshot(name, actor) end
+
+--- Fails unless every actor's poses and events, on each tick that `run` runs, are as `sinew test --update` stored them.
+---@param name string
+---@param run fun()
+function scenario.snapshot_motion(name, run) end
 
 --- The size of a screenshot.
 ---@class scenario.ScreenshotOptions
@@ -152,7 +158,7 @@ function scenario.measure(actor, options) end
 ---@field tick integer The tick.
 ---@field node string The node's name.
 
---- The worst so far. Its fields are live, and `print` shows them all.
+--- The worst so far. Its fields are live, and `print` shows them all. Reading one that covers no tick is an error.
 ---@class scenario.Measure
 ---@field slide number The longest way that a foot went along the ground while it stayed planted, in metres.
 ---@field sink number The furthest that a foot went below its rest height above the ground, in metres.

@@ -2,15 +2,16 @@
 
 use std::cell::RefCell;
 use std::path::PathBuf;
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 
 use mlua::{Function, IntoLua, IntoLuaMulti, Lua, MetaMethod, MultiValue, Table, UserData, UserDataMethods, Value};
 
 use super::measure::{DEFAULT_CONTACT, Measure, Worst};
+use super::snapshot::Snapshot;
 use super::stage::Stage;
-use super::{screenshot, snapshot};
+use super::{screenshot, stored};
 use crate::error::{Error, Result, bail, ensure};
-use crate::script::args::{Arg, Options, arg, choice};
+use crate::script::args::{Arg, Options, arg, check_surplus, choice};
 use crate::script::math::Vector;
 use crate::script::vm::beside_caller;
 use crate::text::short_path;
@@ -20,43 +21,51 @@ use crate::world::{Axis, InputEvent, Key};
 const PATIENCE: f64 = 10.0;
 
 type Args = [Value; 3];
-type Binding = fn(&Stage, &Lua, &Args) -> Result<MultiValue>;
+type Binding = fn(&Rc<Stage>, &Lua, &Args) -> Result<MultiValue>;
 
-const FUNCTIONS: [(&str, Binding); 16] = [
-    ("load", |stage, lua, [path, ..]| stage.load(&file(lua, path, "scenario.load")?).map(nothing)),
-    ("step", step),
-    ("run", |stage, _, [seconds, ..]| stage.step(ticks(stage, seconds, "scenario.run")?, stage.host.dt).map(nothing)),
-    ("run_until", run_until),
-    ("press", |stage, _, [key, ..]| send_key(stage, key, "press", &[InputEvent::Press])),
-    ("release", |stage, _, [key, ..]| send_key(stage, key, "release", &[InputEvent::Release])),
-    ("tap", |stage, _, [key, ..]| send_key(stage, key, "tap", &[InputEvent::Press, InputEvent::Release])),
-    ("axis", |stage, _, [name, value, _]| {
+/// Each with its name and how many arguments it takes.
+const FUNCTIONS: [(&str, usize, Binding); 17] = [
+    ("load", 1, |stage, lua, [path, ..]| stage.load(&file(lua, path, "scenario.load")?).map(nothing)),
+    ("step", 2, step),
+    ("run", 1, |stage, _, [seconds, ..]| {
+        stage.step(ticks(stage, seconds, "scenario.run")?, stage.host.dt).map(nothing)
+    }),
+    ("run_until", 2, run_until),
+    ("press", 1, |stage, _, [key, ..]| send_key(stage, key, "press", &[InputEvent::Press])),
+    ("release", 1, |stage, _, [key, ..]| send_key(stage, key, "release", &[InputEvent::Release])),
+    ("tap", 1, |stage, _, [key, ..]| send_key(stage, key, "tap", &[InputEvent::Press, InputEvent::Release])),
+    ("axis", 2, |stage, _, [name, value, _]| {
         let axis = choice(name, "axis", &Axis::NAMES).map_err(|error| error.during("scenario.axis"))?;
         stage.send(InputEvent::Axis(axis, arg(value, "scenario.axis: the value")?));
         Ok(MultiValue::new())
     }),
-    ("mouse", |stage, _, [x, y, _]| {
+    ("mouse", 2, |stage, _, [x, y, _]| {
         stage.send(InputEvent::Mouse([arg(x, "scenario.mouse: x")?, arg(y, "scenario.mouse: y")?]));
         Ok(MultiValue::new())
     }),
-    ("events", |stage, lua, [name, ..]| {
+    ("events", 1, |stage, lua, [name, ..]| {
         let name = arg::<Option<String>>(name, "scenario.events")?;
-        name.iter().for_each(|name| stage.host.script.note_event_name(name));
         results(lua, stage.events(name.as_deref())?)
     }),
-    ("reload", |stage, lua, _| {
+    ("reload", 0, |stage, lua, _| {
         stage.host.between_ticks("reload")?;
-        success(lua, stage.reload())
+        success(stage, lua, stage.reload())
     }),
-    ("edit", edit),
-    ("replay", replay),
-    ("measure", measure),
-    ("snapshot", |stage, _, [name, actor, _]| {
+    ("edit", 3, edit),
+    ("replay", 2, replay),
+    ("measure", 2, measure),
+    ("snapshot", 2, |stage, _, [name, actor, _]| {
         let name: String = arg(name, "scenario.snapshot: the name")?;
         let actor = stage.host.script.read_actor(actor).map_err(|error| error.during("scenario.snapshot"))?;
-        snapshot::check(stage, &name, actor).map(nothing)
+        let snapshot = Snapshot::of(&stage.host.world(), actor)?;
+        stored::check(stage, &name, &snapshot).map(nothing)
     }),
-    ("screenshot", |stage, lua, [name, options, _]| {
+    ("snapshot_motion", 2, |stage, _, [name, run, _]| {
+        let name: String = arg(name, "scenario.snapshot_motion: the name")?;
+        let motion = stage.take_motion(&arg(run, "scenario.snapshot_motion")?)?;
+        stored::check(stage, &name, &motion).map(nothing)
+    }),
+    ("screenshot", 2, |stage, lua, [name, options, _]| {
         let name: String = arg(name, "scenario.screenshot: the name")?;
         let options = Options::new(options, "scenario.screenshot", &["width", "height"])?;
         let side =
@@ -70,16 +79,17 @@ pub(super) fn install(stage: &Rc<Stage>, globals: &Table) -> Result<()> {
     let vm = stage.host.script.vm();
     let (lua, scenario) = (vm.lua(), vm.lua().create_table_with_capacity(0, FUNCTIONS.len())?);
     // The stage owns the Lua state, so what that holds must not own the stage.
-    let bind = |binding: Binding| {
+    let bind = |what: String, count: usize, binding: Binding| {
         let stage = Rc::downgrade(stage);
-        lua.create_function(move |lua, (a, b, c): (Value, Value, Value)| {
+        lua.create_function(move |lua, given: MultiValue| {
             let stage = stage.upgrade().ok_or_else(|| Error::new("the test has ended"))?;
-            Ok(binding(&stage, lua, &[a, b, c])?)
+            Ok(binding(&stage, lua, &arguments(given, count, &what)?)?)
         })
     };
-    for (name, binding) in FUNCTIONS {
-        scenario.raw_set(name, bind(binding)?)?;
+    for (name, count, binding) in FUNCTIONS {
+        scenario.raw_set(name, bind(format!("scenario.{name}"), count, binding)?)?;
     }
+    let bind = |binding| bind(String::new(), 2, binding);
     scenario.set_metatable(Some(lua.create_table_from([("__index", bind(field)?)])?))?;
     globals.raw_set("scenario", scenario)?;
 
@@ -93,12 +103,19 @@ pub(super) fn install(stage: &Rc<Stage>, globals: &Table) -> Result<()> {
     Ok(globals.raw_set("assert", assert)?)
 }
 
-fn field(stage: &Stage, lua: &Lua, [_, key, _]: &Args) -> Result<MultiValue> {
+/// The first `count` arguments. Any more are refused.
+pub(super) fn arguments(given: MultiValue, count: usize, what: &str) -> Result<Args> {
+    check_surplus(what, count, given.iter())?;
+    let mut given = given.into_iter();
+    Ok(std::array::from_fn(|_| given.next().unwrap_or(Value::Nil)))
+}
+
+fn field(stage: &Rc<Stage>, lua: &Lua, [_, key, _]: &Args) -> Result<MultiValue> {
     const EXIT_CODE: &str = "exit_code";
     match &*arg::<String>(key, "scenario")? {
         EXIT_CODE => results(lua, stage.host.exit_code()),
         key => {
-            Err(Error::unknown("member of scenario", key, FUNCTIONS.map(|(name, _)| name).iter().chain(&[EXIT_CODE])))
+            Err(Error::unknown("member of scenario", key, FUNCTIONS.map(|(name, ..)| name).iter().chain(&[EXIT_CODE])))
         }
     }
 }
@@ -111,8 +128,9 @@ fn results(lua: &Lua, values: impl IntoLuaMulti) -> Result<MultiValue> {
     Ok(values.into_lua_multi(lua)?)
 }
 
-/// `true`, or `false` and the message.
-fn success(lua: &Lua, outcome: Result<()>) -> Result<MultiValue> {
+/// `true`, or `false` and the message. An error in the old code as it ends is raised, since the reload stands.
+fn success(stage: &Stage, lua: &Lua, outcome: Result<()>) -> Result<MultiValue> {
+    stage.check_tolerated()?;
     outcome.map_or_else(|error| results(lua, (false, error.to_string())), |()| results(lua, true))
 }
 
@@ -131,18 +149,18 @@ fn ticks(stage: &Stage, seconds: &Value, what: &str) -> Result<u64> {
     Ok((span(seconds, what)? / stage.host.dt).round() as u64)
 }
 
-fn step(stage: &Stage, _: &Lua, [count, dt, _]: &Args) -> Result<MultiValue> {
+fn step(stage: &Rc<Stage>, _: &Lua, [count, dt, _]: &Args) -> Result<MultiValue> {
     let count = arg::<Option<usize>>(count, "scenario.step: the ticks")?.unwrap_or(1);
     let dt = if dt.is_nil() { stage.host.dt } else { span(dt, "scenario.step: dt")? };
     stage.step(count as u64, dt).map(nothing)
 }
 
-fn run_until(stage: &Stage, lua: &Lua, [condition, timeout, _]: &Args) -> Result<MultiValue> {
+fn run_until(stage: &Rc<Stage>, lua: &Lua, [condition, timeout, _]: &Args) -> Result<MultiValue> {
     let condition: Function = arg(condition, "scenario.run_until")?;
     let timeout = if timeout.is_nil() { &Value::Number(PATIENCE) } else { timeout };
     for tick in 0..=ticks(stage, timeout, "scenario.run_until: the timeout")? {
         stage.step(tick.min(1), stage.host.dt)?;
-        match stage.host.script.vm().call(&condition, ())? {
+        match stage.test_condition(&condition)? {
             Value::Nil | Value::Boolean(false) => {}
             value => return results(lua, value),
         }
@@ -159,24 +177,23 @@ fn send_key(stage: &Stage, name: &Value, verb: &str, events: &[fn(Key) -> InputE
     Ok(MultiValue::new())
 }
 
-fn edit(stage: &Stage, lua: &Lua, [path, old, new]: &Args) -> Result<MultiValue> {
+fn edit(stage: &Rc<Stage>, lua: &Lua, [path, old, new]: &Args) -> Result<MultiValue> {
     let path = file(lua, path, "scenario.edit: the path")?;
     let (old, new): (String, String) =
         (arg(old, "scenario.edit: the old text")?, arg(new, "scenario.edit: the new text")?);
     stage.host.between_ticks("edit a file")?;
     stage.files.replace(&path, &old, &new).map_err(|error| error.during("scenario.edit"))?;
-    success(lua, stage.save(&path))
+    success(stage, lua, stage.save(&path))
 }
 
-fn replay(stage: &Stage, lua: &Lua, [path, options, _]: &Args) -> Result<MultiValue> {
+fn replay(stage: &Rc<Stage>, lua: &Lua, [path, options, _]: &Args) -> Result<MultiValue> {
     const WHAT: &str = "scenario.replay";
     let options = Options::new(options, WHAT, &["from", "to"])?;
     let (from, to) = (options.get::<usize>("from")?.unwrap_or(1), options.get::<usize>("to")?);
-    ensure!(from >= 1, "{WHAT}: ticks count from 1, and from is 0");
-    stage.replay(&file(lua, path, WHAT)?, from as u64..=to.map_or(u64::MAX, |to| to as u64)).map(nothing)
+    stage.replay(&file(lua, path, WHAT)?, from as u64, to.map(|to| to as u64)).map(nothing)
 }
 
-fn measure(stage: &Stage, lua: &Lua, [actor, options, _]: &Args) -> Result<MultiValue> {
+fn measure(stage: &Rc<Stage>, lua: &Lua, [actor, options, _]: &Args) -> Result<MultiValue> {
     const WHAT: &str = "scenario.measure";
     let (script, options) = (&stage.host.script, Options::new(options, WHAT, &["feet", "contact"])?);
     let feet: Vec<Value> = options.get("feet")?.unwrap_or_default();
@@ -186,16 +203,25 @@ fn measure(stage: &Stage, lua: &Lua, [actor, options, _]: &Args) -> Result<Multi
         let actor = script.read_actor(actor)?;
         Measure::new(&stage.host.world(), actor, &feet, contact)
     };
-    results(lua, MeasureObject(stage.feed(start().map_err(|error| error.during(WHAT))?)))
+    let measure = stage.feed(start().map_err(|error| error.during(WHAT))?);
+    results(lua, MeasureObject { measure, stage: Rc::downgrade(stage) })
 }
 
-struct MeasureObject(Rc<RefCell<Measure>>);
+struct MeasureObject {
+    measure: Rc<RefCell<Measure>>,
+    stage: Weak<Stage>,
+}
 
 impl MeasureObject {
     const MEMBERS: [&str; 7] = ["slide", "sink", "pop", "planted", "where", "ticks", "stop"];
 
+    /// Code that looks on every tick may look too early, as it will see each figure once there is one.
+    fn is_polled(&self) -> bool {
+        self.stage.upgrade().is_some_and(|stage| stage.is_polling())
+    }
+
     fn field(&self, lua: &Lua, key: &str) -> Result<Value> {
-        let measure = self.0.borrow();
+        let measure = self.measure.borrow();
         let number = match key {
             "slide" | "sink" | "planted" if !measure.has_feet() => {
                 bail!("{key} is measured on feet: give scenario.measure the option feet = {{ node… }}")
@@ -206,6 +232,8 @@ impl MeasureObject {
             "planted" => measure.planted(),
             "ticks" => return Ok(measure.ticks.into_lua(lua)?),
             "where" => {
+                measure.check_is_whole()?;
+                ensure!(measure.ticks > 0 || self.is_polled(), "the measure has seen no tick");
                 let places = lua.create_table()?;
                 for (key, Worst { place, .. }) in
                     [("slide", &measure.slide), ("sink", &measure.sink), ("pop", &measure.pop)]
@@ -218,6 +246,10 @@ impl MeasureObject {
             }
             _ => return Err(Error::unknown("member of a measure", key, Self::MEMBERS)),
         };
+        measure.check_is_whole()?;
+        if !self.is_polled() {
+            measure.check_has_seen(key)?;
+        }
         Ok(Value::Number(number))
     }
 }
@@ -225,14 +257,14 @@ impl MeasureObject {
 impl UserData for MeasureObject {
     fn add_methods<M: UserDataMethods<Self>>(methods: &mut M) {
         methods.add_method("stop", |_, this, ()| {
-            this.0.borrow_mut().stopped = true;
+            this.measure.borrow_mut().stopped = true;
             Ok(())
         });
         methods.add_meta_method(MetaMethod::Index, |lua, this, key: Value| {
             Ok(this.field(lua, &arg::<String>(&key, "a measure's member")?)?)
         });
         methods.add_meta_method(MetaMethod::ToString, |_, this, ()| {
-            let measure = this.0.borrow();
+            let measure = this.measure.borrow();
             let words = |Worst { value, place }: &Worst, unit| match place {
                 Some((tick, node)) => format!("{value:.4} {unit} ({node}, tick {tick})"),
                 None => format!("0 {unit}"),

@@ -5,7 +5,7 @@ local vector_kind, no_such_assertion = ...
 
 -- A spec may change its globals, so what is needed is taken now.
 local error, getmetatable, ipairs, pairs, pcall = error, getmetatable, ipairs, pairs, pcall
-local rawequal, rawget, setmetatable = rawequal, rawget, setmetatable
+local rawequal, select, setmetatable = rawequal, select, setmetatable
 local tonumber, tostring, type = tonumber, tostring, type
 local concat, sort, format, find = table.concat, table.sort, string.format, string.find
 local abs, max, min, sqrt, asin, number_type = math.abs, math.max, math.min, math.sqrt, math.asin, math.type
@@ -71,34 +71,6 @@ local function versus(expected, actual) return "\nexpected: " .. expected .. "\n
 
 -- Comparing ---------------------------------------------------------------------------------------------------------
 
----Where two values differ by content, in the order of their keys, up to one more place than is listed.
----@return string[]
-local function differences(expected, actual)
-  local found, compared = {}, {}
-  local function compare(a, b, path)
-    if a == b or #found > DIFFERENCES_LISTED then return end
-    if type(a) ~= "table" or type(b) ~= "table" then
-      found[#found + 1] = format("at %s: expected %s, got %s", path():gsub("^%.", ""), show_apart(a, b))
-      return
-    end
-    compared[a] = compared[a] or {}
-    if compared[a][b] then return end
-    compared[a][b] = true
-    local current, seen = nil, {}
-    local function inner() return path() .. (is_name(current) and "." .. current or "[" .. show(current) .. "]") end
-    for key, item in pairs(a) do
-      current, seen[key] = key, true
-      compare(item, rawget(b, key), inner)
-    end
-    for key, item in pairs(b) do
-      current = key
-      if not seen[key] then compare(nil, item, inner) end
-    end
-  end
-  compare(expected, actual, function() return "" end)
-  return found
-end
-
 local LANES = { "x", "y", "z", "w" }
 local SIZES = { vec2 = 2, vec3 = 3, vec4 = 4, quat = 4 }
 
@@ -107,6 +79,50 @@ local function lanes(vector, size)
   local result = {}
   for i = 1, size do result[i] = type(vector) == "table" and vector[i] or vector[LANES[i]] end
   return result
+end
+
+---Whether it is NaN, or a vector with a NaN in it. Those differ from everything, so they pass no assertion that is
+---turned round.
+---@param value any
+---@return boolean
+local function is_nan(value)
+  if value ~= value then return true end
+  if type(value) ~= "userdata" or not vector_kind(value) then return false end
+  for _, lane in ipairs(lanes(value, SIZES[vector_kind(value)])) do
+    if lane ~= lane then return true end
+  end
+  return false
+end
+
+---Where two values differ by content, in the order of their keys, up to one more place than is listed.
+---@return string[]
+---@return boolean has_nan Whether any of those is a NaN.
+local function differences(expected, actual)
+  local found, compared, has_nan = {}, {}, false
+  local function compare(a, b, path)
+    if a == b or #found > DIFFERENCES_LISTED then return end
+    if type(a) ~= "table" or type(b) ~= "table" then
+      has_nan = has_nan or is_nan(a) or is_nan(b)
+      found[#found + 1] = format("at %s: expected %s, got %s", path():gsub("^%.", ""), show_apart(a, b))
+      return
+    end
+    compared[a] = compared[a] or {}
+    if compared[a][b] then return end
+    compared[a][b] = true
+    local current, seen, others = nil, {}, {}
+    for key, item in pairs(b) do others[key] = item end
+    local function inner() return path() .. (is_name(current) and "." .. current or "[" .. show(current) .. "]") end
+    for key, item in pairs(a) do
+      current, seen[key] = key, true
+      compare(item, others[key], inner)
+    end
+    for key, item in pairs(b) do
+      current = key
+      if not seen[key] then compare(nil, item, inner) end
+    end
+  end
+  compare(expected, actual, function() return "" end)
+  return found, has_nan
 end
 
 ---The length of `a * scale_a - b * scale_b`.
@@ -144,6 +160,9 @@ end
 local checks = {}
 
 function checks.equal(wanted, expected, actual, message)
+  if not wanted and (is_nan(expected) or is_nan(actual)) then
+    return "a value is NaN" .. versus("anything but " .. show(expected), show(actual)), message
+  end
   if (expected == actual) == wanted then return end
   if not wanted then return "the values are equal" .. versus("anything else", show(actual)), message end
   local first, second = show_apart(expected, actual)
@@ -160,7 +179,8 @@ function checks.same(wanted, expected, actual, message)
   if type(expected) ~= "table" or type(actual) ~= "table" then
     return checks.equal(wanted, expected, actual, message)
   end
-  local found = differences(expected, actual)
+  local found, has_nan = differences(expected, actual)
+  if not wanted and has_nan then return "a value is NaN\n" .. concat(found, "\n"), message end
   if (#found == 0) == wanted then return end
   if not wanted then return "the tables are the same" .. versus("anything else", show(actual)), message end
   if #found > DIFFERENCES_LISTED then found[#found] = "and more" end
@@ -173,7 +193,7 @@ function checks.near(wanted, expected, actual, tolerance, message)
     error("assert.near: the tolerance must be a number, 0 or more, and is " .. show(tolerance))
   end
   local apart = distance(expected, actual)
-  if apart and (apart <= tolerance) == wanted then return end
+  if apart and (wanted and apart <= tolerance or not wanted and apart > tolerance) then return end
   local shown = versus(format("%s%s ± %s", wanted and "" or "not ", show(expected), show(tolerance)), show(actual))
   if not apart then return "assert.near compares two numbers, two vectors or two quats" .. shown, message end
   local unit = (vector_kind(expected) == "quat" or vector_kind(actual) == "quat") and " rad" or ""
@@ -195,8 +215,12 @@ local function raising(fits)
   return function(wanted, action, expected, message)
     if type(action) ~= "function" then error("assert.has_error: expected a function, got " .. show(action)) end
     local fine, raised = pcall(action)
-    if (not fine and (expected == nil or fits(raised, expected))) == wanted then return nil, raised end
-    if not wanted then return "the function raised an error" .. versus("no error", show(raised)), message end
+    if not wanted then
+      if fine then return nil, raised end
+      -- No error at all is right, so text in the place of the expected one is the message.
+      return "the function raised an error" .. versus("no error", show(raised)), message or expected
+    end
+    if not fine and (expected == nil or fits(raised, expected)) then return nil, raised end
     local complaint = fine and "the function raised no error" or "the function raised another error"
     local shown = expected == nil and "an error" or "an error with " .. show(expected)
     return complaint .. versus(shown, fine and "no error" or show(raised)), message
@@ -205,7 +229,7 @@ end
 
 checks.error = raising(function(raised, expected)
   if type(expected) == "string" then return find(tostring(raised), expected, 1, true) ~= nil end
-  return #differences(expected, raised) == 0
+  return #(differences(expected, raised)) == 0
 end)
 checks.error_matches = raising(function(raised, pattern) return find(tostring(raised), pattern) ~= nil end)
 
@@ -254,6 +278,32 @@ local function refuse(prefix, rest)
   no_such_assertion(prefix .. rest, valid)
 end
 
+---The fewest arguments that say something: with one missing, `assert.are_not.equal(a == b)` would always hold.
+local FEWEST_ARGUMENTS = { equal = 2, same = 2, error_matches = 2 }
+---With the message. An assertion about one value has no limit, since that is often the first of a call's results.
+local MOST_ARGUMENTS = { equal = 3, same = 3, near = 4, matches = 5, error = 3, error_matches = 3 }
+
+---`assert`, `assert.is_not` and the like, which a colon would pass as the value to check.
+---@type table<table, true>
+local prefixes = {}
+
+---Refuses a call in which something that was meant to be checked would not be.
+---@param name string
+---@param spelling any
+local function check_arguments(name, spelling, ...)
+  local count, fewest, most = select("#", ...), FEWEST_ARGUMENTS[name] or 0, MOST_ARGUMENTS[name]
+  if prefixes[(...)] then error(format("write a dot before %s, and not a colon", spelling)) end
+  if count < fewest then error(format("assert.%s: it takes %d arguments, and got %d", spelling, fewest, count)) end
+  for index = (most or 1) + 1, count do
+    local extra = select(index, ...)
+    if most and extra ~= nil then
+      error(format("assert.%s: it takes at most %d arguments, and got %s as well", spelling, most, show(extra)))
+    elseif extra == false then
+      error(format("assert.%s: it checks one value, and got false as well", spelling))
+    end
+  end
+end
+
 ---@param wanted boolean
 ---@return table
 local function spellings(wanted)
@@ -261,10 +311,12 @@ local function spellings(wanted)
     local holds, rest = wanted, tostring(key):lower()
     local result
     while not result do
-      local check = checks[ALIASES[rest] or rest]
+      local name = ALIASES[rest] or rest
+      local check = checks[name]
       local word, after = rest:match("^(%a+)_?(.*)$")
       if check then
         function result(...)
+          check_arguments(name, key, ...)
           local complaint, extra = check(holds, ...)
           if not complaint then return extra end
           error(extra == nil and complaint or tostring(extra) .. ": " .. complaint)
@@ -279,7 +331,9 @@ local function spellings(wanted)
     known[key] = result
     return result
   end
-  return setmetatable({}, { __index = look_up })
+  local prefix = setmetatable({}, { __index = look_up })
+  prefixes[prefix] = true
+  return prefix
 end
 
 local assert = spellings(true)

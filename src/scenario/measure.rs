@@ -17,6 +17,7 @@ const PROBE_HEIGHT: f64 = 0.5;
 
 pub(super) struct Measure {
     actor: ActorId,
+    name: Arc<str>,
     rig: Arc<Rig>,
     contact: f64,
     feet: Vec<Foot>,
@@ -25,6 +26,10 @@ pub(super) struct Measure {
     pub pop: Worst,
     pub ticks: u64,
     pub stopped: bool,
+    /// Whether another actor took this one's name, as in a restart, before the measure was stopped.
+    is_replaced: bool,
+    /// Whether it has seen the three poses in a row that a change of velocity takes.
+    has_pop: bool,
     matrices: Vec<Affine3A>,
     /// Each node's last position and velocity in the world.
     joints: Vec<(DVec3, DVec3)>,
@@ -62,8 +67,24 @@ impl Measure {
         let foot = |path: &String| Ok(Foot { node: rig.node(path)?, plant: None, ticks_planted: 0 });
         let feet = feet.iter().map(foot).collect::<Result<_>>()?;
         let (slide, sink, pop, ticks, stopped, matrices, joints, poses) = Default::default();
-        let mut measure =
-            Self { actor: id, rig, contact, feet, slide, sink, pop, ticks, stopped, matrices, joints, poses };
+        let (name, is_replaced, has_pop) = (actor.name.clone(), false, false);
+        let mut measure = Self {
+            actor: id,
+            name,
+            rig,
+            contact,
+            feet,
+            slide,
+            sink,
+            pop,
+            ticks,
+            stopped,
+            is_replaced,
+            has_pop,
+            matrices,
+            joints,
+            poses,
+        };
         // Before its first tick an actor shows the rest pose, and leaving that is no pop.
         if actor.palette.is_some() {
             measure.follow_joints(world, 1.0);
@@ -76,6 +97,25 @@ impl Measure {
         !self.feet.is_empty()
     }
 
+    /// Fails if the figures leave out a part of the time that they seem to cover.
+    pub fn check_is_whole(&self) -> Result<()> {
+        ensure!(
+            !self.is_replaced,
+            "the measure saw only {} ticks, as \"{}\" was then replaced, by a restart or by a new actor of that name; \
+             call its stop() before that, and measure the new actor",
+            self.ticks,
+            self.name
+        );
+        Ok(())
+    }
+
+    /// Fails if this figure is 0 only because too few ticks were seen.
+    pub fn check_has_seen(&self, figure: &str) -> Result<()> {
+        ensure!(self.ticks > 0, "the measure has seen no tick, so it has no {figure}");
+        ensure!(figure != "pop" || self.has_pop, "the measure has not seen the three poses in a row that a pop takes");
+        Ok(())
+    }
+
     /// The share of ticks for which the least planted foot was planted.
     pub fn planted(&self) -> f64 {
         self.feet.iter().map(|foot| foot.ticks_planted).min().unwrap_or(0) as f64 / self.ticks.max(1) as f64
@@ -83,8 +123,11 @@ impl Measure {
 
     /// Takes in a tick of `dt` seconds that has just ended.
     pub fn take_tick(&mut self, world: &World, dt: f64) {
-        self.stopped |= world.actor(self.actor).is_err();
-        if !self.stopped && dt > 0.0 {
+        if self.stopped || world.actor(self.actor).is_err() {
+            if !self.stopped && world.find(&self.name).is_some() {
+                self.is_replaced = true;
+            }
+        } else if dt > 0.0 {
             self.ticks += 1;
             self.follow_joints(world, dt);
             self.follow_feet(world, true);
@@ -109,6 +152,7 @@ impl Measure {
             *joint = (position, velocity);
         }
         self.poses += 1;
+        self.has_pop |= self.poses > 2;
         if self.poses > 2 && !self.joints.is_empty() {
             self.pop.offer(largest.0.sqrt(), world.tick_count(), self.rig.skeleton().name(largest.1));
         }

@@ -6,22 +6,26 @@
 //! run in any order.
 //!
 //! A `stage` is that world as the spec drives it, through the bindings in `api` and the assertions in `assert.lua`. It
-//! reads through `files`, keeps a `history`, and feeds each `measure`; `snapshot` and `screenshot` pin down what it
-//! shows. `report` and `junit` tell what came of it all.
+//! reads through `files`, keeps a `history` for `event_lists` and for failures, and feeds each `measure`. A `snapshot`
+//! of one pose and the `motion` of a whole run are compared with `stored` files, and `screenshot` saves a picture.
+//! `report` and `junit` tell what came of it all.
 
 mod api;
 mod discover;
+mod event_lists;
 mod files;
 mod history;
 mod junit;
 mod measure;
+mod motion;
 mod outcome;
 mod pool;
 mod report;
 mod screenshot;
-pub(crate) mod snapshot;
+mod snapshot;
 mod spec;
 mod stage;
+mod stored;
 mod suite;
 
 pub(crate) use discover::{discover, is_spec};
@@ -30,3 +34,5 @@ pub(crate) use outcome::{Tally, Tested};
 pub(crate) use report::Report;
 pub(crate) use stage::Onlooker;
 pub(crate) use suite::{Case, Settings, Shard, Suite};
+#[cfg(feature = "window")]
+pub(crate) use {motion::Motion, snapshot::Snapshot, stored::store};

@@ -14,7 +14,7 @@ pub(super) fn take(stage: &Stage, name: &str, size: [u32; 2]) -> Result<PathBuf>
     /// Opening an adapter and compiling the shaders takes far longer than a picture.
     static OFFSCREEN: std::sync::Mutex<Option<Result<Offscreen>>> = std::sync::Mutex::new(None);
 
-    let path = super::snapshot::file_for(&stage.spec, name.strip_suffix(".png").unwrap_or(name), "png");
+    let path = super::stored::file_for(&stage.spec, name.strip_suffix(".png").unwrap_or(name), "png");
     let draw = || {
         let mut offscreen = crate::lock::lock(&OFFSCREEN);
         let offscreen = offscreen.get_or_insert_with(Offscreen::new).as_mut().map_err(|error| error.clone())?;

@@ -1,37 +1,24 @@
 //! An actor's pose as readable text beside the spec, and comparing it with the pose of today.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fmt::Write;
-use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 
 use glam::{DQuat, DVec3, DVec4};
 
-use super::stage::Stage;
+use super::stored::{DIFFERENCES_LISTED, Lines, Observed};
 use crate::animator::ActorId;
-use crate::asset::{Disk, Files};
-use crate::error::{Error, Result, bail, ensure};
-use crate::host::output::{Kind, write_whole};
-use crate::lock::lock;
+use crate::error::{Error, Result, bail};
 use crate::pose::{model_matrices, model_rotation};
-use crate::text::{decode, short_path};
 use crate::world::World;
 
-const HEADING: &str = "sinew snapshot";
-const VERSION: u32 = 1;
 const LEGEND: &str =
     "# The actor in the world, then its nodes in model space: position (m), rotation (x y z w), own scale.";
 const ACTOR: &str = "(actor)";
 const METRES_ALLOWED: f64 = 1e-4;
 const RADIANS_ALLOWED: f64 = 1e-3;
 const SCALE_ALLOWED: f64 = 1e-3;
-const DIFFERENCES_LISTED: usize = 10;
-const LONGEST_FILE_NAME: usize = 80;
 
-/// The snapshots that this run has brought up to date. A second use of one is compared, not written over the first.
-#[derive(Default)]
-pub(super) struct Updates(Mutex<BTreeSet<PathBuf>>);
+pub(crate) struct Snapshot(Vec<Row>);
 
 struct Row {
     /// [`ACTOR`], or a node's name in quotes.
@@ -41,69 +28,26 @@ struct Row {
     scale: DVec3,
 }
 
-/// Where a spec keeps what it calls `name`.
-pub(super) fn file_for(spec: &Path, name: &str, extension: &str) -> PathBuf {
-    spec.with_extension("snapshots").join(format!("{}.{extension}", file_name(name)))
+impl Snapshot {
+    pub fn of(world: &World, actor: ActorId) -> Result<Self> {
+        rows(world, actor).map(Self)
+    }
 }
 
-/// A name that every file system takes and keeps apart from others. Unless it is the very name, it ends in a hash.
-fn file_name(name: &str) -> String {
-    let words = name.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_');
-    let mut plain = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-").to_ascii_lowercase();
-    plain.truncate(LONGEST_FILE_NAME);
-    let stem = plain.trim_end_matches(|letter: char| letter.is_ascii_digit());
-    let taken_by_windows =
-        ["con", "prn", "aux", "nul", "com", "lpt", ""].contains(&stem) && !plain.starts_with(char::is_numeric);
-    if plain == name && !taken_by_windows {
-        return plain;
-    }
-    let fnv = name.bytes().fold(0x811c_9dc5_u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193));
-    format!("{plain}{}{fnv:08x}", if plain.is_empty() { "" } else { "~" })
-}
+impl Observed for Snapshot {
+    const FILE: &str = "snapshot";
+    const SUBJECT: &str = "pose";
+    const EXTENSION: &str = "snap";
 
-/// Compares an actor with the snapshot of that name, or under `--update` makes the snapshot agree.
-pub(super) fn check(stage: &Stage, name: &str, actor: ActorId) -> Result<()> {
-    let (path, actual) = (file_for(&stage.spec, name, "snap"), rows(&stage.host.world(), actor)?);
-    let shown = short_path(&path).display().to_string();
-    let mut updated = stage.suite.settings.update.then(|| lock(&stage.suite.updates.0));
-    let stored = match if updated.is_some() { Disk.read(&path) } else { stage.files.read(&path) } {
-        Ok(bytes) => {
-            let unreadable = |error: Error| Error::new(error.in_file(&shown).to_string());
-            let text = decode(&bytes).map_err(unreadable);
-            // What a newer version wrote is not ours to replace.
-            text.iter().try_for_each(|text| refuse_newer(text).map_err(unreadable))?;
-            text.and_then(|text| parse(&text).map_err(unreadable))
-        }
-        Err(error) if error.kind() == ErrorKind::NotFound => {
-            Err(Error::new(format!("there is no snapshot {name:?} yet\nrun with --update to write {shown}")))
-        }
-        Err(error) => bail!("can't read the snapshot {shown}: {error}"),
-    };
-    let found = stored.map(|expected| differences(&expected, &actual));
-    let may_write = updated.as_mut().is_some_and(|updated| updated.insert(path.clone()));
-    if found.as_ref().is_ok_and(Vec::is_empty) {
-        return Ok(());
+    fn text(&self) -> String {
+        text(&self.0)
     }
-    if may_write {
-        write_snapshot(&stage.host.world(), actor, &stage.spec, name)?;
-        stage.say(&format!("wrote {shown}"));
-        return Ok(());
-    }
-    let mut found = found?;
-    if found.len() > DIFFERENCES_LISTED {
-        let more = found.split_off(DIFFERENCES_LISTED).len();
-        found.push(format!("and {more} more"));
-    }
-    let advice = match updated {
-        Some(_) => "this run has already stored another pose under that name; give each its own".to_owned(),
-        None => format!("if the new pose is right, run with --update to write {shown}"),
-    };
-    bail!("the pose differs from the snapshot {name:?}\n{}\n{advice}", found.join("\n"))
-}
 
-/// Stores an actor's pose as the snapshot that a spec calls `name`.
-pub(crate) fn write_snapshot(world: &World, actor: ActorId, spec: &Path, name: &str) -> Result<()> {
-    write_whole(&file_for(spec, name, "snap"), Kind::Snapshot, text(&rows(world, actor)?).as_bytes())
+    fn differences(&self, stored: &Lines) -> Result<Vec<String>> {
+        let damaged = |number| Error::new("expected a name and 10 numbers; --update writes it anew").at_line(number);
+        let rows = stored.iter().map(|&(number, line)| parse_row(line).ok_or_else(|| damaged(number)));
+        Ok(differences(&rows.collect::<Result<Vec<_>>>()?, &self.0))
+    }
 }
 
 fn rows(world: &World, id: ActorId) -> Result<Vec<Row>> {
@@ -132,7 +76,7 @@ fn rows(world: &World, id: ActorId) -> Result<Vec<Row>> {
 fn text(rows: &[Row]) -> String {
     const WIDEST_LABEL: usize = 40;
     let width = rows.iter().map(|row| row.label.chars().count()).max().unwrap_or(0).min(WIDEST_LABEL);
-    let mut text = format!("{HEADING} {VERSION}\n{LEGEND}\n");
+    let mut text = format!("{LEGEND}\n");
     for Row { label, position, rotation, scale } in rows {
         let rotation = if rotation.w < 0.0 { -*rotation } else { *rotation };
         let _ = write!(text, "{label:width$}");
@@ -146,29 +90,6 @@ fn text(rows: &[Row]) -> String {
         text.push('\n');
     }
     text
-}
-
-fn version(text: &str) -> Option<u64> {
-    text.lines().next()?.trim().strip_prefix(HEADING)?.trim().parse().ok()
-}
-
-fn refuse_newer(text: &str) -> Result<()> {
-    match version(text) {
-        Some(version) if version > VERSION.into() => {
-            bail!(
-                "the snapshot has format version {version}, and this Sinew reads up to version {VERSION}; update Sinew"
-            )
-        }
-        _ => Ok(()),
-    }
-}
-
-fn parse(text: &str) -> Result<Vec<Row>> {
-    ensure!(version(text) == Some(VERSION.into()), "it is not a snapshot: those start with \"{HEADING} {VERSION}\"");
-    let lines = (1..).zip(text.lines().map(str::trim)).skip(1);
-    let lines = lines.filter(|(_, line)| !line.is_empty() && !line.starts_with('#'));
-    let damaged = |number| Error::new("expected a name and 10 numbers; --update writes it anew").at_line(number);
-    lines.map(|(number, line)| parse_row(line).ok_or_else(|| damaged(number))).collect()
 }
 
 fn parse_row(line: &str) -> Option<Row> {

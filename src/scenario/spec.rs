@@ -7,7 +7,7 @@ use std::rc::Rc;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use mlua::{Function, Lua, LuaString, Table, Value};
+use mlua::{Function, Lua, LuaString, MultiValue, Table, Value};
 
 use super::api;
 use super::outcome::{Failure, Outcome, Output, Verdict};
@@ -21,6 +21,7 @@ use crate::script::vm::{PAST_DEADLINE, caller};
 use crate::text::short_path;
 
 const DEEPEST: usize = 32;
+const MISSPELLINGS_LISTED: usize = 8;
 pub(super) const MOST_BLOCKS: usize = 100_000;
 /// How long the hooks that tidy up may take even if the test has used all its time.
 const GRACE: Duration = Duration::from_secs(2);
@@ -84,6 +85,8 @@ struct Declared {
     hooks: Vec<(Hook, usize, Function)>,
     depth: usize,
     testing: bool,
+    /// Whether the test's own body is over, so that a new `finally` would never run.
+    is_tidying: bool,
     /// Why the test has called `pending`.
     put_off: Option<String>,
 }
@@ -155,7 +158,10 @@ struct Walk<'a> {
 impl Walk<'_> {
     fn run(mut self) -> (Verdict, Vec<Block>) {
         match self.descend() {
-            Ok(Some(body)) => self.test(&body),
+            Ok(Some(body)) => {
+                self.test(&body);
+                self.check_names();
+            }
             Ok(None) => {}
             Err(error) => self.fail(error, None),
         }
@@ -175,7 +181,8 @@ impl Walk<'_> {
         let globals = script.globals(file.parent().unwrap_or(Path::new("")))?;
         api::install(&self.stage, &globals)?;
         install(script.vm().lua(), &globals, &self.declared)?;
-        ensure!(self.address.steps.len() <= DEEPEST, "describe blocks nest at most {DEEPEST} deep");
+        let groups = self.address.steps.iter().filter(|(_, block)| block.kind == Kind::Group).count();
+        ensure!(groups <= DEEPEST, "describe blocks nest at most {DEEPEST} deep");
         let mut body = script.vm().load_file(file, &globals)?;
         for (place, block) in &self.address.steps {
             self.declared.borrow_mut().next = Some((*place, None));
@@ -201,6 +208,7 @@ impl Walk<'_> {
         if ready {
             self.call(body, None);
         }
+        self.declared.borrow_mut().is_tidying = true;
         let grace = GRACE.min(self.stage.suite.settings.timeout);
         self.stage.set_deadline(self.stage.deadline().max(Instant::now() + grace));
         for hook in [Hook::Finally, Hook::AfterEach, Hook::Teardown] {
@@ -209,6 +217,16 @@ impl Walk<'_> {
             for (_, function) in functions {
                 self.call(&function, Some(hook));
             }
+        }
+    }
+
+    /// Only now is a name known to be misspelled. A test that became pending may not have got to its declarations.
+    fn check_names(&mut self) {
+        if self.declared.borrow().put_off.is_none() {
+            let mut errors = self.stage.host.script.misspelt_event_names();
+            errors.truncate(MISSPELLINGS_LISTED);
+            errors.into_iter().for_each(|error| self.fail(error, None));
+            self.stage.host.world_mut().warn_of_unused_slot_tables();
         }
     }
 
@@ -221,7 +239,7 @@ impl Walk<'_> {
     /// Returns whether the test goes on.
     fn call(&mut self, function: &Function, hook: Option<Hook>) -> bool {
         let called = self.stage.host.script.vm().call::<()>(function, ()).and_then(|()| self.stage.check_request());
-        match called {
+        match called.and_then(|()| self.stage.check_tolerated()) {
             Ok(()) => return true,
             Err(error) if error.cause() == PUT_OFF && self.declared.borrow().put_off.is_some() => {}
             Err(error) => self.fail(error, hook),
@@ -246,14 +264,18 @@ fn install(lua: &Lua, globals: &Table, declared: &Rc<RefCell<Declared>>) -> Resu
     let blocks = [("describe", Kind::Group), ("context", Kind::Group), ("it", Kind::Test), ("pending", Kind::Pending)];
     for (word, kind) in blocks {
         let declared = declared.clone();
-        let declare = move |lua: &Lua, (name, body): (Value, Value)| {
+        let declare = move |lua: &Lua, given: MultiValue| {
+            let [name, body, _] = api::arguments(given, 2, word)?;
             Ok(declared.borrow_mut().block(lua, word, kind, &name, &body)?)
         };
         globals.raw_set(word, lua.create_function(declare)?)?;
     }
     for (word, hook) in HOOKS {
         let declared = declared.clone();
-        let declare = move |_: &Lua, function: Value| Ok(declared.borrow_mut().hook(word, hook, &function)?);
+        let declare = move |_: &Lua, given: MultiValue| {
+            let [function, ..] = api::arguments(given, 1, word)?;
+            Ok(declared.borrow_mut().hook(word, hook, &function)?)
+        };
         globals.raw_set(word, lua.create_function(declare)?)?;
     }
     Ok(())
@@ -285,6 +307,7 @@ impl Declared {
     fn hook(&mut self, word: &str, hook: Hook, function: &Value) -> Result<()> {
         let inside = hook == Hook::Finally;
         ensure!(self.testing == inside, "{word} can't be called {} a test", if inside { "outside" } else { "inside" });
+        ensure!(!self.is_tidying, "{word} can't be called once the test has ended");
         ensure!(self.hooks.len() < MOST_BLOCKS, "a test has at most {MOST_BLOCKS} hooks");
         self.hooks.push((hook, self.depth, arg(function, word)?));
         Ok(())

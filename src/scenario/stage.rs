@@ -1,17 +1,18 @@
 //! One test's world, as its spec drives it.
 
 use std::cell::{Cell, RefCell};
-use std::ops::RangeInclusive;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::rc::{Rc, Weak};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
-use mlua::Table;
+use mlua::{Function, Table, Value};
 
+use super::event_lists::EventLists;
 use super::files::Edited;
 use super::history::History;
 use super::measure::Measure;
+use super::motion::Motion;
 use super::outcome::{Failure, Output};
 use super::suite::Suite;
 use crate::error::{Error, Result, bail, ensure};
@@ -36,8 +37,14 @@ pub(super) struct Stage {
     pub timing_needed: Cell<Option<(u64, f64)>>,
     output: Arc<Mutex<Output>>,
     history: RefCell<History>,
-    /// The tables made for events so far, by their place in the history.
-    event_tables: Table,
+    /// Made when they are first asked for.
+    event_lists: RefCell<Option<EventLists>>,
+    /// The last one read, since a spec may replay it a tick at a time.
+    recording: RefCell<Option<(PathBuf, Rc<Recording>)>>,
+    /// Those being taken, outermost first.
+    motions: RefCell<Vec<Motion>>,
+    /// Whether the condition of a `run_until` is running.
+    is_testing_condition: Cell<bool>,
     measures: RefCell<Vec<Weak<RefCell<Measure>>>>,
     onlooker: Option<Onlooker>,
     deadline: Cell<Instant>,
@@ -57,8 +64,12 @@ impl Stage {
         let (printed, warned) = (output.clone(), output.clone());
         host.script.vm().set_print(Box::new(move |line| lock(&printed).add_line(line)));
         host.script.vm().set_warn(Box::new(move |line| lock(&warned).add_line(&format!("warning: {line}"))));
+        host.script.make_strict();
         Ok(Self {
-            event_tables: host.script.vm().lua().create_table()?,
+            event_lists: RefCell::default(),
+            recording: RefCell::default(),
+            motions: RefCell::default(),
+            is_testing_condition: Cell::default(),
             host,
             suite: suite.clone(),
             spec: spec.clone(),
@@ -83,13 +94,15 @@ impl Stage {
     }
 
     pub fn load(&self, path: &Path) -> Result<()> {
+        self.host.script.learn_event_names();
         let loaded = self.host.load(path);
         self.catch_up();
-        loaded.and_then(|()| self.check_exit_code())
+        loaded.and_then(|()| self.check_tolerated()).and_then(|()| self.check_exit_code())
     }
 
     pub fn reload(&self) -> Result<()> {
         self.note_action("reload".to_owned());
+        self.host.script.learn_event_names();
         let reloaded = self.host.reload().map(drop);
         self.catch_up();
         reloaded
@@ -98,6 +111,7 @@ impl Stage {
     /// Does what saving this file, as it has been edited, would do.
     pub fn save(&self, path: &Path) -> Result<()> {
         let (real, script) = (real_path(path), &self.host.script);
+        self.recording.take();
         if script.slots_files().iter().any(|file| real_path(file) == real) {
             return script.reload_slots_files();
         }
@@ -129,21 +143,54 @@ impl Stage {
         Ok(())
     }
 
-    /// Runs a recording's ticks that lie in a range, each with its input.
-    pub fn replay(&self, path: &Path, ticks: RangeInclusive<u64>) -> Result<()> {
-        let recording = Recording::read(path, &*self.files)?;
-        let Recording { seed, hz, .. } = recording;
+    /// Calls the condition of a `run_until`.
+    pub fn test_condition(&self, condition: &Function) -> Result<Value> {
+        let outer = self.is_testing_condition.replace(true);
+        let value = self.host.script.vm().call(condition, ());
+        self.is_testing_condition.set(outer);
+        value
+    }
+
+    /// Whether the code that is running is called on every tick: a condition, a handler or a task.
+    pub fn is_polling(&self) -> bool {
+        self.is_testing_condition.get() || self.host.between_ticks("").is_err()
+    }
+
+    /// Calls `run`, and returns the motion in the ticks that it runs.
+    pub fn take_motion(&self, run: &Function) -> Result<Motion> {
+        self.motions.borrow_mut().push(Motion::default());
+        let ran = self.host.script.vm().call::<()>(run, ());
+        let motion = self.motions.borrow_mut().pop().unwrap_or_default();
+        ran.and_then(|()| motion.check()).map(|()| motion)
+    }
+
+    fn read_recording(&self, path: &Path) -> Result<Rc<Recording>> {
+        let recording = match self.recording.take() {
+            Some((known, recording)) if known == path => recording,
+            _ => Rc::new(Recording::read(path, &*self.files)?),
+        };
+        self.recording.replace(Some((path.to_owned(), recording.clone())));
+        Ok(recording)
+    }
+
+    /// Runs a recording's ticks from `from` to `to` or its end, each with its input.
+    pub fn replay(&self, path: &Path, from: u64, to: Option<u64>) -> Result<()> {
+        let recording = self.read_recording(path)?;
+        let Recording { seed, hz, ticks, .. } = *recording;
+        let (to, shown) = (to.unwrap_or(ticks), || short_path(path));
+        ensure!(from >= 1, "a recording's ticks count from 1, and from is 0");
+        ensure!(from.max(to) <= ticks, "{} has {ticks} ticks, and so no tick {}", shown().display(), from.max(to));
+        ensure!(from <= to, "there is no tick to replay from {from} to {to}");
         if (seed, hz) != self.timing {
             self.timing_needed.set(Some((seed, hz)));
-            let path = short_path(path);
-            bail!("{} has seed {seed} at {hz} Hz; the recordings of one test must agree in those", path.display());
+            bail!("{} has seed {seed} at {hz} Hz; the recordings of one test must agree in those", shown().display());
         }
         ensure!(
             self.host.script.has_loaded(),
             "a recording holds only input: call scenario.load before scenario.replay"
         );
         self.catch_up();
-        for tick in *ticks.start()..=recording.ticks.min(*ticks.end()) {
+        for tick in from..=to {
             recording.before(tick).try_for_each(|action| self.host.perform(action))?;
             self.tick(self.host.dt)?;
             if self.host.exit_code().is_some() {
@@ -163,9 +210,11 @@ impl Stage {
         self.measures.borrow_mut().retain(|measure| {
             measure.upgrade().inspect(|measure| measure.borrow_mut().take_tick(&world, dt)).is_some()
         });
+        self.motions.borrow_mut().iter_mut().for_each(|motion| motion.take_tick(&world, &self.host.events()));
         drop(world);
         self.keep_warnings();
         ticked?;
+        self.check_tolerated()?;
         if let Some(onlooker) = &self.onlooker {
             let start = Instant::now();
             let shown = self.host.script.vm().unmetered(|| onlooker(&self.host));
@@ -177,6 +226,11 @@ impl Stage {
 
     fn check_exit_code(&self) -> Result<()> {
         refuse_failing_code(self.host.exit_code().unwrap_or(0))
+    }
+
+    /// Raises the first error that a live run would have survived with a warning, such as one in code from before a reload.
+    pub fn check_tolerated(&self) -> Result<()> {
+        self.host.script.take_tolerated_errors().into_iter().next().map_or(Ok(()), Err)
     }
 
     /// Fails if the spec itself has called `sinew.quit` with a code that means failure.
@@ -215,20 +269,12 @@ impl Stage {
     /// Every clip event so far, or those with this name, as handlers get them and with their `tick`.
     pub fn events(&self, name: Option<&str>) -> Result<Table> {
         self.catch_up();
-        let (history, list) = (self.history.borrow(), self.host.script.vm().lua().create_table()?);
-        for (place, (tick, event)) in (1_usize..).zip(history.events()?) {
-            if name.is_some_and(|name| !matches!(&event.kind, crate::EventKind::Clip(fired) if fired.name() == name)) {
-                continue;
-            }
-            let mut table: Option<Table> = self.event_tables.raw_get(place)?;
-            if table.is_none() {
-                table = self.host.script.event_table(event)?;
-                table.iter().try_for_each(|table| table.raw_set("tick", *tick))?;
-                self.event_tables.raw_set(place, table.clone())?;
-            }
-            list.raw_push(table)?;
-        }
-        Ok(list)
+        let script = &self.host.script;
+        name.iter().for_each(|name| script.note_event_name(name));
+        let mut lists = self.event_lists.take().map_or_else(|| EventLists::new(script), Ok)?;
+        let list = lists.get(script, self.history.borrow().events()?, name);
+        self.event_lists.replace(Some(lists));
+        list
     }
 
     /// Feeds a measure after every tick, for as long as anyone holds it.

@@ -71,8 +71,8 @@ impl UnknownNames {
                 Kind::Interval if self.events.contains(name) => {
                     Error::new(format!("the event \"{name}\" is a point and not an interval, so it is never active"))
                 }
-                Kind::Interval => Error::unknown("event", name, &self.intervals),
-                Kind::Event | Kind::EventOrSignal => Error::unknown("event", name, &self.events),
+                Kind::Interval if !self.intervals.is_empty() => Error::unknown("event", name, &self.intervals),
+                _ => Error::unknown("event", name, &self.events),
             };
             match line {
                 Some(Location { file, line }) => error.in_file(short_path(file)).at_line(*line),

@@ -1,28 +1,22 @@
-//! Keeping a run as a test: a recording, snapshots taken while it is replayed afresh, and a spec that compares them.
+//! Keeping a run as a test: a recording, its motion as it is replayed afresh, and a spec that compares that.
 
-use std::collections::BTreeMap;
 use std::fmt::Write as _;
 use std::fs::{self, File};
-use std::io::Write as _;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use super::log::Log;
 use super::overlay::look_alike;
-use crate::animator::{ActorId, EventKind, PlaybackId};
 use crate::error::{Error, Result, ensure};
-use crate::host::output::cannot_write;
+use crate::host::output::{Kind, cannot_write, write_whole};
 use crate::host::{Launch, Session};
-use crate::scenario::snapshot::write_snapshot;
+use crate::scenario::{Motion, Snapshot, store};
 use crate::text::{lua_string, short_path};
 use crate::world::{Actor, World};
 
-/// Besides the selected one, the first this many actors are in snapshots.
-const OTHER_ACTORS: usize = 3;
-/// A run has at most the one number of checks, and if it is long enough at least the other.
-const CHECKS: (u64, u64) = (24, 6);
-/// How long after something new is played its pose is checked, so that it has faded in.
-const SETTLING_SECONDS: f64 = 0.25;
+/// What the spec calls the motion of the whole run, and the selected actor's last pose.
+const MOTION: &str = "run";
+const LAST_POSE: &str = "end";
 
 pub(super) struct Keeper {
     launch: Launch,
@@ -30,11 +24,7 @@ pub(super) struct Keeper {
     on_screen: World,
     focus: Option<Arc<str>>,
     ticks: u64,
-    playing: Vec<PlaybackId>,
-    /// The tick that is due for a check because something was played.
-    due: Option<u64>,
-    checks: Vec<(u64, World)>,
-    events: BTreeMap<String, usize>,
+    motion: Motion,
 }
 
 /// The files of one kept test.
@@ -53,46 +43,22 @@ impl Keeper {
         // A spec can name one slots file, and the script's own would take its place.
         launch.options.slots_file.take_if(|_| session.host.script.slots_files().len() > 1);
         let (on_screen, focus) = (on_screen.clone(), focus.map(|actor| actor.name.clone()));
-        let (playing, due, checks, events) = Default::default();
-        Ok(Self { launch, on_screen, focus, ticks, playing, due, checks, events })
+        Ok(Self { launch, on_screen, focus, ticks, motion: Motion::default() })
     }
 
     pub fn launch(&self) -> Launch {
         self.launch.clone()
     }
 
-    fn subjects<'w>(&self, world: &'w World) -> impl Iterator<Item = &'w Actor> + use<'w> {
-        let focus: Option<ActorId> = self.focus.as_ref().and_then(|name| world.find(name));
-        let others = world.actors().filter(move |actor| Some(actor.id) != focus).take(OTHER_ACTORS);
-        focus.and_then(|id| world.actor(id).ok()).into_iter().chain(others)
-    }
-
     /// Call it after each tick of the replay.
     pub fn observe(&mut self, session: &Session) {
-        for event in session.host.events().iter() {
-            if let EventKind::Clip(fired) = &event.kind {
-                *self.events.entry(fired.name().to_owned()).or_default() += 1;
-            }
-        }
-        let (tick, settling, world) = (session.ticks(), session.ticks_in(SETTLING_SECONDS), session.host.world());
-        let layers = self.subjects(&world).flat_map(|actor| &actor.animator.layers);
-        let playing: Vec<PlaybackId> = layers.filter_map(|layer| Some(layer.playing()?.id.clone())).collect();
-        if playing.iter().any(|playback| !self.playing.contains(playback)) {
-            self.due.get_or_insert(tick + settling);
-        }
-        self.playing = playing;
-        drop(world);
-        let since = tick - self.checks.last().map_or(0, |check| check.0);
-        let is_due = self.due.is_some_and(|due| tick >= due) || since >= (self.ticks / CHECKS.1).max(2 * settling);
-        if tick == self.ticks || (is_due && since >= self.ticks.div_ceil(CHECKS.0)) {
-            self.checks.push((tick, session.host.world_mut().snapshot()));
-            self.due = None;
-        }
+        self.motion.take_tick(&session.host.world(), &session.host.events());
     }
 
     pub fn finish(&self, session: &Session, log: &mut Log) -> Result<()> {
         session.error().cloned().map_or(Ok(()), Err)?;
         ensure!(session.ticks() == self.ticks, "replayed, the script quits at tick {}", session.ticks());
+        self.motion.check()?;
         let files = Files::claim(&self.launch.script)?;
         self.write(session, &files).inspect_err(|_| files.remove())?;
         log.tell(&format!("kept as {}", short_path(&files.spec).display()));
@@ -110,13 +76,9 @@ impl Keeper {
     }
 
     fn write(&self, session: &Session, files: &Files) -> Result<()> {
-        let save = |path: &Path, bytes: &[u8]| {
-            let written = File::options().write(true).open(path).and_then(|mut file| file.write_all(bytes));
-            written.map_err(|error| cannot_write(path, error))
-        };
         let mut recording = Vec::new();
         session.recording.write(&mut recording).map_err(|error| cannot_write(&files.recording, error))?;
-        save(&files.recording, &recording)?;
+        write_whole(&files.recording, Kind::Recording, &recording)?;
 
         let folder = files.spec.parent().unwrap_or(Path::new(""));
         let mut spec = String::from(
@@ -132,29 +94,14 @@ impl Keeper {
             let _ = writeln!(spec, "  sinew.slots_file({})", lua_string(&relative(slots, folder)?));
         }
         let _ = writeln!(spec, "  scenario.load({})", lua_string(&relative(&self.launch.script, folder)?));
-        let mut reached = 0;
-        for (tick, world) in &self.checks {
-            let _ = writeln!(
-                spec,
-                "\n  scenario.replay(recording, {{ from = {}, to = {tick} }})",
-                std::mem::replace(&mut reached, *tick) + 1
-            );
-            for actor in self.subjects(world) {
-                let name = format!("{}-{tick}", actor.name);
-                write_snapshot(world, actor.id, &files.spec, &name)?;
-                let _ = writeln!(
-                    spec,
-                    "  scenario.snapshot({}, sinew.actor({}))",
-                    lua_string(&name),
-                    lua_string(&actor.name)
-                );
-            }
+        store(&self.motion, &files.spec, MOTION)?;
+        let _ = writeln!(spec, "  scenario.snapshot_motion(\"{MOTION}\", function() scenario.replay(recording) end)");
+        let world = session.host.world();
+        if let Some((name, actor)) = self.focus.as_ref().and_then(|name| Some((name, world.find(name)?))) {
+            store(&Snapshot::of(&world, actor)?, &files.spec, LAST_POSE)?;
+            let _ = writeln!(spec, "  scenario.snapshot(\"{LAST_POSE}\", sinew.actor({}))", lua_string(name));
         }
-        let _ = writeln!(spec, "\n  assert.equal({}, #sinew.actors())", session.host.world().actor_count());
-        for (name, count) in &self.events {
-            let _ = writeln!(spec, "  assert.equal({count}, #scenario.events({}))", lua_string(name));
-        }
-        save(&files.spec, (spec + "end)\n").as_bytes())
+        write_whole(&files.spec, Kind::Spec, (spec + "end)\n").as_bytes())
     }
 }
 

@@ -77,8 +77,10 @@ impl Player<'_> {
         let mut session = self.session.fresh(launch)?;
         session.error().cloned().map_or(Ok(()), Err)?;
         session.replay = Some(recording);
-        if let Purpose::Replace(_) = purpose {
-            session.host.world_mut().set_interpolation(true);
+        match purpose {
+            Purpose::Replace(_) => session.host.world_mut().set_interpolation(true),
+            // A spec doesn't count the events of set-up among those of the first tick.
+            Purpose::Keep(_) => session.host.script.take_dispatched(&mut Vec::new()),
         }
         self.rerun = Some(Rerun { session, goal, purpose, rested: Instant::now() });
         Ok(())

@@ -149,7 +149,8 @@ impl World {
             if !table.is_accounted_for.load(Relaxed) && is_suspect(self, &table.actor) {
                 table.is_accounted_for.store(true, Relaxed);
                 let error = Error::unknown("actor", &table.actor, self.actors().map(Actor::name));
-                self.warnings.push(error.in_file(file).at_line(table.line).to_string());
+                self.warnings
+                    .push(error.during("this table is unused so far").in_file(file).at_line(table.line).to_string());
             }
         }
     }

@@ -15,6 +15,7 @@ mod recordings;
 mod run_command;
 mod scenarios;
 mod spellings;
+mod strict_specs;
 mod support;
 #[cfg(feature = "fbx")]
 mod visibility;

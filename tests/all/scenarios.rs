@@ -308,7 +308,7 @@ fn a_replay_may_run_in_parts() {
           assert.same({ 9, false }, { sinew.tick, sinew.input.down('w') })
           scenario.replay('run.jsonl', { from = 10, to = 10 })
           assert.same({ 10, true }, { sinew.tick, sinew.input.down('w') })
-          scenario.replay('run.jsonl', { from = 11, to = 99 })
+          scenario.replay('run.jsonl', { from = 11, to = 30 })
           assert.equal(30, sinew.tick)
           assert.has_error(function() scenario.replay('run.jsonl', { from = 0 }) end, 'count from 1')
         end)",

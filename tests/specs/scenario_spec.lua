@@ -103,6 +103,30 @@ describe("scenario", function()
     assert.is_true(scenario.events("swing")[4].interrupted)
   end)
 
+  it("gives each caller a list of events of its own, however long, which later events leave alone", function()
+    local rig = support.rig()
+    support.ramp(rig, "A", 1 / 60, { events = { { 0.01, "step" } } })
+    sinew.actor("a", { model = rig }):play("A")
+    for _, count in ipairs { 3, 300 } do
+      scenario.run_until(function() return #scenario.events("step") == count end)
+      local lists = {}
+      for i = 1, 5 do lists[i] = scenario.events("step") end
+      scenario.step()
+      assert.same({ count, count }, { #lists[1], lists[1][count].tick })
+      assert.is_nil(lists[1][count + 1])
+      for i, walk in ipairs { ipairs, pairs } do
+        local sum = 0
+        for index, event in walk(lists[i]) do sum = sum + (event.tick == index and 1 or 0) end
+        assert.equal(count, sum)
+      end
+      assert.same(lists[2], lists[3])
+      table.sort(lists[4], function(a, b) return a.tick > b.tick end)
+      assert.same({ count, 1 }, { lists[4][1].tick, lists[4][count].tick })
+      assert.same({ 1, count - 1, 2 }, { table.remove(lists[5], 1).tick, #lists[5], lists[5][1].tick })
+      assert.same({ count + 1, 1 }, { #scenario.events("step"), scenario.events("step")[1].tick })
+    end
+  end)
+
   it("raises a handler's error from the step, and can step on", function()
     support.script("sinew.on_update(function() assert(sinew.tick ~= 3, 'third') end)")
     assert.has_error(function() scenario.run(1) end, "third")

@@ -139,6 +139,7 @@ describe("a task", function()
 
   it("waits for an event, an end or an interruption", function()
     local results = {}
+    support.ramp(rig, "other", 1, { events = { { 0.5, "never" } } })
     sinew.task(function()
       local playback = hero:play("walk", { loop = false })
       results = { playback:wait("step"), playback:wait(), { hero:play("walk", { restart = true }):wait("never") } }

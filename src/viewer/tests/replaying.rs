@@ -149,9 +149,14 @@ fn a_kept_test_passes_and_fails_after_an_edit_that_changes_the_behaviour() {
     assert!(!user.has_logged("not the run on screen"));
     assert_eq!(user.run_spec("main_run1_spec.lua"), (1, 0));
     // The wave is over long before the end of the run.
-    for (old, new, expected) in
-        [("local upper", "local  upper", (1, 0)), ("speed = 2", "speed = 2.2", (0, 1)), ("and 1.4", "and 1.5", (0, 1))]
-    {
+    for (old, new, expected) in [
+        ("local upper", "local  upper", (1, 0)),
+        ("and 1.4", "and 1.400001", (1, 0)),
+        ("speed = 2", "speed = 2.2", (0, 1)),
+        ("and 1.4", "and 1.5", (0, 1)),
+        ("fade = 0.1", "fade = 0.0", (0, 1)),
+        ("fade_out = 0.1", "fade_out = 0.11", (0, 1)),
+    ] {
         user.rewrite(old, new);
         assert_eq!(user.run_spec("main_run1_spec.lua"), expected, "{new}");
         user.rewrite(new, old);
