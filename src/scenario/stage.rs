@@ -228,7 +228,7 @@ impl Stage {
         refuse_failing_code(self.host.exit_code().unwrap_or(0))
     }
 
-    /// Raises the first error that a live run would have survived with a warning, such as one in code from before a reload.
+    /// Raises the first error that a live run would only have warned of, such as one in code from before a reload.
     pub fn check_tolerated(&self) -> Result<()> {
         self.host.script.take_tolerated_errors().into_iter().next().map_or(Ok(()), Err)
     }

@@ -90,7 +90,8 @@ fn what_only_looks_like_a_mistake_passes() {
         "assert.truthy(('abc'):match('(a)(b)(c)')) assert.is_nil((function() end)()) scenario.run(1, nil)",
         "scenario.tap('j') scenario.run_until(function() return #scenario.events('land') > 0 end)",
         "hero:on('land', print) scenario.run(1) scenario.tap('j') scenario.run(1) scenario.tap('r')",
-        "assert(scenario.edit('game.lua', '\"step\"', '\"pace\"')) scenario.run(1) assert.same({}, scenario.events('step'))",
+        "assert(scenario.edit('game.lua', '\"step\"', '\"pace\"')) \
+         scenario.run(1) assert.same({}, scenario.events('step'))",
         "assert.is_false((scenario.edit('game.lua', '-- MORE', 'hero:on(\"stpe\", print) error()')))",
         "hero:on('step', error):cancel() scenario.tap('r') scenario.run(1)",
         "local m = scenario.measure(hero) scenario.run_until(function() return m.pop > 1 end)",
