@@ -67,7 +67,7 @@ impl Anatomy {
         let given = bones.clone();
         search.trunk(&mut bones);
 
-        let (reference, is_estimated) = reference::find(file, &bones);
+        let (reference, is_estimated) = reference::find(file, &bones, &skinning.weighted);
         let skeleton = reference.as_ref().unwrap_or(&file.skeleton);
         let column = search.loose_trunk(skeleton, &mut bones, &given);
         if goes_by_names && bones.is_named_from_the_front(skeleton) {
@@ -101,6 +101,11 @@ impl Anatomy {
     /// `file`'s skeleton, resting in a pose that stands if there is one to be had.
     pub fn reference<'a>(&'a self, file: &'a ModelFile) -> &'a Skeleton {
         self.reference.as_ref().unwrap_or(&file.skeleton)
+    }
+
+    /// Whether `other` is `bone` or a copy of it.
+    pub(super) fn are_one(&self, bone: usize, other: usize) -> bool {
+        bone == other || self.copies.contains(&(other, bone))
     }
 
     pub(super) fn rests_badly(&self) -> bool {

@@ -1,4 +1,4 @@
-//! A standing pose for a humanoid whose rest pose is not one.
+//! A standing pose for a rig whose rest pose is not one.
 //!
 //! A model saved in mid-jump still has the pose that its skin was bound in. A capture has no skin, and its zero pose
 //! may be no pose at all: its bone lengths are in its clip, or its bones all lie along one axis in a heap.
@@ -21,12 +21,13 @@ const NEAR_SQUARE: f32 = 0.7;
 const SAMPLES: usize = 128;
 
 /// The skeleton in that pose, or `None` if the rest pose will do; and whether the pose is an estimate.
-pub(super) fn find(file: &ModelFile, bones: &Humanoid) -> (Option<Skeleton>, bool) {
-    let Some(hips) = bones.get(Bone::Hips).filter(|_| bones.leg(0).and(bones.leg(1)).is_some()) else {
-        return (None, false);
-    };
-    let Some(clip) = longest_moving(file).filter(|_| file.meshes.is_empty()) else {
-        return (bind_pose(file, bones), false);
+pub(super) fn find(file: &ModelFile, bones: &Humanoid, weighted: &[bool]) -> (Option<Skeleton>, bool) {
+    if !file.meshes.is_empty() {
+        return (bind_pose(file, bones, weighted), false);
+    }
+    let hips = bones.get(Bone::Hips).filter(|_| bones.leg(0).and(bones.leg(1)).is_some());
+    let Some((hips, clip)) = hips.and_then(|hips| Some((hips, longest_moving(file)?))) else {
+        return (bind_pose(file, bones, weighted), false);
     };
     let measured = with_keyed_lengths(&file.skeleton, clip, hips);
     let skeleton = measured.as_ref().unwrap_or(&file.skeleton);
@@ -36,8 +37,8 @@ pub(super) fn find(file: &ModelFile, bones: &Humanoid) -> (Option<Skeleton>, boo
     }
 }
 
-/// The pose that the skin was bound in, if it stands and the rest pose differs from it.
-fn bind_pose(file: &ModelFile, bones: &Humanoid) -> Option<Skeleton> {
+/// The pose that the skin was bound in, if it makes sense and the rest pose differs from it.
+fn bind_pose(file: &ModelFile, bones: &Humanoid, weighted: &[bool]) -> Option<Skeleton> {
     let skeleton = &file.skeleton;
     let mut bound: Vec<Option<(usize, Affine3A)>> = vec![None; skeleton.len()];
     for (index, skin) in file.skins.iter().enumerate() {
@@ -46,7 +47,7 @@ fn bind_pose(file: &ModelFile, bones: &Humanoid) -> Option<Skeleton> {
         }
     }
     // Skins may be bound in different spaces, so only one is heeded.
-    let (skin, _) = bound[bones.get(Bone::Thigh(0))?]?;
+    let (skin, _) = bound[bones.get(Bone::Thigh(0)).or_else(|| weighted.iter().position(|&weighted| weighted))?]?;
     let bound = |node: usize| bound[node].filter(|(other, _)| *other == skin).map(|(_, matrix)| matrix);
     let posed_in = |space: Affine3A| {
         let (mut matrices, mut locals) = (Vec::<Affine3A>::new(), skeleton.rest().to_vec());
@@ -58,27 +59,43 @@ fn bind_pose(file: &ModelFile, bones: &Humanoid) -> Option<Skeleton> {
         }
         skeleton.with_rest(&locals)
     };
-    // The bind matrices are in the model's space, or in that of the mesh or of the armature. Of those that
-    // stand, the one that faces most nearly as the rest pose does is meant.
-    let mesh = file.nodes.iter().position(|node| node.skin == Some(skin));
-    let armature = skeleton.lineage(bones.get(Bone::Hips)?).find(|&node| bound(node).is_none());
-    let spaces = mesh.into_iter().chain(armature).map(|node| skeleton.rest_matrix(node));
-    let leg = bones.leg_length(skeleton)?;
-    let stands = |pose: &Skeleton| {
-        let ankles = bones.both(Bone::Foot).map(|feet| feet.map(|foot| rest_position(pose, foot).y / leg));
-        bones.leg_length(pose).is_some_and(|length| (length / leg - 1.0).abs() < MAX_STRETCH)
-            && bones.facing(pose).is_some_and(|facing| (facing * Vec3::Y).y > 0.99)
-            && ankles.is_some_and(|[left, right]| (left - right).abs() < 0.02 && (-0.02..0.45).contains(&left))
+    let joints = Vec::from_iter((0..skeleton.len()).filter(|&node| bound(node).is_some() && weighted[node]));
+    let joints = if joints.is_empty() { bones.bones.values().copied().collect() } else { joints };
+    let top = *joints.first()?;
+    let size = joints
+        .iter()
+        .map(|&node| rest_position(skeleton, node).distance(rest_position(skeleton, top)))
+        .fold(0.0, f32::max);
+    let apart = |pose: &Skeleton| {
+        joints.iter().map(|&node| rest_position(pose, node).distance(rest_position(skeleton, node))).sum::<f32>()
+            / joints.len() as f32
     };
+    let is_plausible = |pose: &Skeleton| match bones.stands_upright(pose) && bones.both(Bone::Foot).is_some() {
+        true => stands_like(pose, skeleton, bones),
+        false => apart(pose) < MAX_STRETCH * size,
+    };
+    // The bind matrices are in the model's space, or in that of the mesh or of the armature. Of those that make sense,
+    // the one that faces most nearly as the rest pose does is meant.
+    let mesh = file.nodes.iter().position(|node| node.skin == Some(skin));
+    let armature = skeleton.lineage(top).find(|&node| bound(node).is_none());
+    let spaces = mesh.into_iter().chain(armature).map(|node| skeleton.rest_matrix(node));
     let as_loaded = Affine3A::from_quat(twist(Vec3::Y, file.forward, Vec3::Z));
     let facing = |pose: &Skeleton| bones.facing(pose).unwrap_or_default();
-    let poses = [as_loaded].into_iter().chain(spaces).map(posed_in).filter(stands);
+    let poses = [as_loaded].into_iter().chain(spaces).map(posed_in).filter(is_plausible);
     let pose = poses.min_by_key(|pose| angle(facing(pose), facing(skeleton)).round() as u32)?;
 
     // A rig that is only turned or moved as a whole keeps the place and facing that it rests in.
-    let hips = bones.get(Bone::Hips)?;
-    let bend = |pose: &Skeleton, node: usize| pose.rest_rotation(hips).inverse() * pose.rest_rotation(node);
-    bones.bones.values().any(|&node| angle(bend(&pose, node), bend(skeleton, node)) > POSED).then_some(pose)
+    let bend = |pose: &Skeleton, node: usize| pose.rest_rotation(top).inverse() * pose.rest_rotation(node);
+    joints.iter().any(|&node| angle(bend(&pose, node), bend(skeleton, node)) > POSED).then_some(pose)
+}
+
+/// Whether a humanoid in this pose is upright with both feet on the ground, and about as large as at `rest`.
+fn stands_like(pose: &Skeleton, rest: &Skeleton, bones: &Humanoid) -> bool {
+    let Some((leg, resting_leg)) = bones.leg_length(pose).zip(bones.leg_length(rest)) else { return false };
+    let ankles = bones.both(Bone::Foot).map(|feet| feet.map(|foot| rest_position(pose, foot).y / leg));
+    (leg / resting_leg - 1.0).abs() < MAX_STRETCH
+        && bones.facing(pose).is_some_and(|facing| (facing * Vec3::Y).y > 0.99)
+        && ankles.is_some_and(|[left, right]| (left - right).abs() < 0.02 && (-0.02..0.45).contains(&left))
 }
 
 /// `matrix` as a transform that flips the axes that `rest` does, unless it is sheared or flips others.

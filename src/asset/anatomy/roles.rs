@@ -42,9 +42,8 @@ pub(super) fn aliases(file: &ModelFile) -> Vec<(String, usize)> {
     let applies = |(role, node): &&(String, usize)| {
         let named = file.skeleton.named(role);
         // A bone's mesh and its copy in a second skeleton often share its name.
-        let is_double = |other: usize| {
-            named.contains(node) && (file.nodes[other].mesh.is_some() || anatomy.copies.contains(&(other, *node)))
-        };
+        let is_double =
+            |other: usize| named.contains(node) && (file.nodes[other].mesh.is_some() || anatomy.are_one(*node, other));
         named.iter().all(|&other| other == *node || !anatomy.moves_mesh[other] || is_double(other))
     };
     anatomy.roles.iter().filter(applies).cloned().collect()

@@ -68,7 +68,10 @@ impl<'a> Search<'a> {
         let ranked = fitting.filter_map(|node| {
             let order = words.iter().position(|&word| self.labels[node].word == Some(word))?;
             let is_prop = self.kinds[node] == Kind::Mesh && self.skeleton.children(node).is_empty();
-            Some((is_prop, order, !self.skinning.moves_mesh[node], self.kinds[node], node))
+            // Rigify splits a thigh into `DEF-thigh.L` and `DEF-thigh.L.001`.
+            let stem = self.skeleton.name(node).rsplit_once(".0").map(|(stem, _)| stem);
+            let is_segment = stem.is_some_and(|stem| !self.skeleton.named(stem).is_empty());
+            Some((is_prop, order, !self.skinning.moves_mesh[node], self.kinds[node], is_segment, node))
         });
         ranked.min().map(|(.., node)| node)
     }

@@ -308,7 +308,9 @@ impl<'a> Binding<'a> {
         for node in (0..from.len()).filter(|&node| !self.trunk[node]) {
             let Some(other) = self.nodes[node].filter(|&other| !to.hangs_from(body, other)) else { continue };
             let is_beside = ours[node].is_none_or(|above| self.trunk[above] && above != self.body);
-            let has_moved = ours[node].and_then(|above| self.nodes[above]) != theirs[other];
+            let skips_nodes = ours[node] != from.parent(node) || theirs[other] != to.parent(other);
+            let has_moved =
+                ours[node].and_then(|above| self.nodes[above]) != theirs[other] || (is_beside && skips_nodes);
             let has_moved = has_moved && reached[node] && self.target.anatomy.is_body[other];
             if has_moved
                 || (is_beside && self.target.anatomy.moves_mesh[other] && self.target.nodes[other].mesh.is_none())

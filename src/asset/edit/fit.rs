@@ -2,8 +2,10 @@
 
 use glam::Quat;
 
+use super::bind::match_nodes;
 use super::compare::{Performance, worst_fault};
 use super::{bind, retarget};
+use crate::asset::anatomy::Bone;
 use crate::asset::{ClipData, ModelFile};
 use crate::error::Result;
 
@@ -36,7 +38,19 @@ pub(crate) fn fit(
     let reached = clip.reached_nodes(&source.skeleton);
     let moves_body = source.anatomy.bones.bones.values().any(|&node| reached[node]);
     let is_right = |bound: &ClipData| {
-        doubts.is_empty() && worst_fault(&performance(source, clip), &performance(target, bound), SAME_BONES).is_none()
+        let nodes = match_nodes(&source.skeleton, &target.skeleton);
+        let finds_its_like = |(&bone, &node): (&Bone, &usize)| {
+            let is_main = !matches!(bone, Bone::Finger(..) | Bone::Chest) && !clip.tracks_of(node).is_empty();
+            !is_main
+                || target
+                    .anatomy
+                    .bones
+                    .get(bone)
+                    .is_none_or(|like| nodes[node].is_some_and(|other| target.anatomy.are_one(like, other)))
+        };
+        doubts.is_empty()
+            && source.anatomy.bones.bones.iter().all(finds_its_like)
+            && worst_fault(&performance(source, clip), &performance(target, bound), SAME_BONES).is_none()
     };
     let can_retarget = *how == Fit::Auto && source.anatomy.is_humanoid && target.anatomy.is_humanoid && moves_body;
     if can_retarget && !bound.as_ref().is_ok_and(is_right) {

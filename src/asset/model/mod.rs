@@ -178,6 +178,10 @@ impl Model {
         self.motions.contains_key(name)
     }
 
+    pub(crate) fn has_blend(&self, name: &str) -> bool {
+        matches!(self.motions.get(name), Some(Motion::Blend(_)))
+    }
+
     pub(crate) fn blends(&self) -> impl Iterator<Item = &Arc<Blend>> {
         self.motions.values().filter_map(|motion| if let Motion::Blend(blend) = motion { Some(blend) } else { None })
     }

@@ -16,9 +16,9 @@ use crate::script::math::to_value;
 use crate::script::vm::caller;
 use crate::world::ModelId;
 
-/// Defines the object for a kind of declaration, given the names that a model has of that kind.
+/// Defines the object for a kind of declaration, given the names that a model has of that kind and a test for one.
 macro_rules! declared {
-    ($type:ident, $noun:literal, $needs:literal, |$model:ident| $names:expr, [$($member:expr),*]) => {
+    ($type:ident, $noun:literal, $needs:literal, |$model:ident| $names:expr, $has:expr, [$($member:expr),*]) => {
         #[derive(Clone)]
         pub(super) struct $type(ModelId, Arc<str>);
 
@@ -46,19 +46,27 @@ macro_rules! declared {
             }
 
             fn is_alive(&self, cx: Cx<'_>) -> bool {
-                cx.world().model(self.0).is_ok_and(|model| Self::names(model).any(|name| *name == *self.1))
+                cx.world().model(self.0).is_ok_and(|model| $has(model, &self.1))
             }
         }
     };
 }
 
-declared!(Blend, "blend", "options", |model| model.blends().map(|blend| &*blend.name), []);
-declared!(Component, "component", "fields", |model| model.fields.iter().map(|field| field.component.as_str()), []);
+declared!(Blend, "blend", "options", |model| model.blends().map(|blend| &*blend.name), Model::has_blend, []);
+declared!(
+    Component,
+    "component",
+    "fields",
+    |model| model.fields.iter().map(|field| field.component.as_str()),
+    |model: &Model, name: &str| Component::names(model).any(|other| other == name),
+    []
+);
 declared!(
     Slot,
     "slot",
     "options, even {}",
     |model| model.slots.iter().map(|slot| &*slot.name),
+    |model: &Model, name: &str| model.find_slot(name).is_some(),
     [
         Member::ReadOnly("default", |cx, this| this.number(cx, |slot| slot.default)),
         Member::ReadOnly("min", |cx, this| this.number(cx, |slot| slot.min)),
