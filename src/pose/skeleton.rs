@@ -133,6 +133,15 @@ impl Skeleton {
         within
     }
 
+    /// For each node, whether it or any node below it is picked.
+    pub fn supports(&self, is_picked: impl Fn(usize) -> bool) -> Vec<bool> {
+        let mut found = vec![false; self.len()];
+        for node in (0..self.len()).rev() {
+            found[node] = is_picked(node) || self.children(node).iter().any(|&child| found[child]);
+        }
+        found
+    }
+
     /// Local transforms at rest.
     pub fn rest(&self) -> &[Transform] {
         &self.rest

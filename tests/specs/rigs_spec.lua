@@ -22,7 +22,9 @@ describe("a rig whose feet hang from its armature", function()
     hero:play("lunge")
     plain:play("lunge")
     scenario.run(0.75)
-    for _, node in ipairs { "head", "left_foot", "right_foot" } do assert.near(at(plain, node), at(hero, node), 1e-5) end
+    for _, node in ipairs { "head", "left_foot", "right_foot" } do
+      assert.near(at(plain, node), at(hero, node), 1e-5)
+    end
     assert.near(vec3(0, 0, 0.75), hero.position, 1e-5)
     assert.near(vec3(0, 0.5, 1), hero:node("Pole").position)
   end)
@@ -160,7 +162,8 @@ end)
 
 describe("a file that is loaded twice", function()
   it("gives a model for each set of options, and the first for none", function()
-    local small, big = sinew.model("fixtures/loose.gltf", { scale = 0.5 }), sinew.model("fixtures/loose.gltf", { scale = 2 })
+    local small = sinew.model("fixtures/loose.gltf", { scale = 0.5 })
+    local big = sinew.model("fixtures/loose.gltf", { scale = 2 })
     assert.near(0.5, sinew.actor { model = small }:node("hips").rest_position.y)
     assert.near(2, sinew.actor { model = big }:node("hips").rest_position.y)
     assert.equal(small, sinew.model("fixtures/loose.gltf"))

@@ -139,7 +139,8 @@ impl Tree<'_> {
             let at = self.position(node);
             let distances = segments.iter().map(|&(bone, from, to)| {
                 // A joint belongs to the bone that starts there, not to the one that ends there.
-                let share = ((at - from).dot(to - from) / from.distance_squared(to)).max(0.0).min(0.95);
+                let share = ((at - from).dot(to - from) / from.distance_squared(to)).clamp(0.0, 0.7);
+                let share = if from == to { 0.0 } else { share };
                 (bone, at.distance(from.lerp(to, share)))
             });
             if let Some((bone, distance)) = distances.min_by(|a, b| a.1.total_cmp(&b.1)) {

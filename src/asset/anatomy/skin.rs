@@ -53,12 +53,7 @@ impl Skinning {
         if !deforms.contains(&true) {
             deforms.fill(true);
         }
-        let mut moves_mesh = deforms.clone();
-        for node in (0..count).rev() {
-            if let Some(parent) = skeleton.parent(node).filter(|_| moves_mesh[node]) {
-                moves_mesh[parent] = true;
-            }
-        }
+        let moves_mesh = skeleton.supports(|node| deforms[node]);
         Self { weighted, deforms, moves_mesh, lowest }
     }
 }

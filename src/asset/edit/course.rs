@@ -46,7 +46,7 @@ fn smoothed(moments: &[Moment], values: &[f32], duration: f32) -> Vec<f32> {
     let value_at = |time: f32| {
         let next = moments.partition_point(|moment| moment.key <= time).clamp(1, moments.len() - 1);
         let share = (time - moments[next - 1].key) / (moments[next].key - moments[next - 1].key);
-        values[next - 1] + (values[next] - values[next - 1]) * share.max(0.0).min(1.0)
+        values[next - 1] + (values[next] - values[next - 1]) * if share.is_nan() { 1.0 } else { share.clamp(0.0, 1.0) }
     };
     let mut grid: Vec<f32> = (0..=steps).map(|index| value_at(index as f32 * step)).collect();
     let (last, reach) = (steps as isize, ((STRIDE_SECONDS / 2.0 / step) as usize).min(steps / 2) as isize);

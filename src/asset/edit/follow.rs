@@ -20,10 +20,12 @@ pub(super) fn bring_along(clip: &mut ClipData, file: &ModelFile, is_bound: &[boo
             _ => {}
         }
     }
-    let reached = clip.reached_nodes(skeleton);
+    let (reached, has_keys) = (clip.reached_nodes(skeleton), skeleton.supports(is_keyed));
     let leader_of = |node: usize| {
         let leader = std::iter::successors(leaders[node], |&leader| leaders[leader]).take(64).last()?;
-        (reached[leader] && anatomy.moves_mesh[node]).then_some(leader)
+        // A control that keyed bones hang from stays put, since their keys count from where it rests.
+        let holds_keys = has_keys[node] && !anatomy.is_body[node];
+        (reached[leader] && anatomy.moves_mesh[node] && !holds_keys).then_some(leader)
     };
     let leaders: Vec<Option<usize>> = (0..skeleton.len()).map(leader_of).collect();
     if leaders.iter().all(Option::is_none) {

@@ -193,12 +193,12 @@ pub(super) fn replace_tracks(clip: &mut ClipData, mut tracks: Vec<JointTrack>) {
     sort(&mut clip.joints);
 }
 
-/// `clip`, which was made over one rest pose, so that it plays the same over another. What it doesn't reach stays
-/// unkeyed, but for the nodes that hold up `hips` that it moves.
+/// `clip`, which was made over one rest pose, so that it plays the same over another. If it leaves `hips` alone, what
+/// it doesn't reach stays unkeyed.
 pub(super) fn rebased(clip: &ClipData, from: &Skeleton, to: &Skeleton, hips: Option<usize>) -> ClipData {
     let (mut reached, mut constants) = (clip.reached_nodes(from), Vec::new());
-    if let Some(hips) = hips.filter(|&hips| reached[hips]) {
-        from.lineage(hips).for_each(|node| reached[node] = true);
+    if hips.is_none_or(|hips| reached[hips]) {
+        reached.fill(true);
     }
     for node in (0..from.len()).filter(|&node| reached[node]) {
         let (old, new) = (from.rest()[node], to.rest()[node]);

@@ -80,12 +80,7 @@ pub(super) fn carry(
     let trunk: Vec<usize> = skeleton.lineage(body).skip(1).collect();
     let is_trunk = |node: usize| trunk.binary_search_by(|other| node.cmp(other)).is_ok();
     let branches = trunk.iter().flat_map(|&node| skeleton.children(node)).copied();
-    let mut has_keys: Vec<bool> = (0..skeleton.len()).map(keyed).collect();
-    for node in (0..skeleton.len()).rev() {
-        if let Some(parent) = skeleton.parent(node).filter(|_| has_keys[node]) {
-            has_keys[parent] = true;
-        }
-    }
+    let has_keys = skeleton.supports(keyed);
     let pinned: Vec<usize> =
         branches.filter(|&node| node != body && !is_trunk(node) && has_keys[node]).chain([body]).collect();
     let changed = trunk.iter().copied().filter(|&node| node == joint || keyed(node)).chain(pinned.iter().copied());

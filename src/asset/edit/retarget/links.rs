@@ -104,11 +104,7 @@ impl Links {
         // A bone between two mapped ones still counts, since rotations are taken in model space.
         let mut used = vec![false; from.len()];
         self.drivers.iter().flatten().for_each(|link| used[link.to] = true);
-        for node in (0..from.len()).rev() {
-            if let Some(parent) = from.parent(node).filter(|_| used[node]) {
-                used[parent] = true;
-            }
-        }
+        let used = from.supports(|node| used[node]);
         // No table could map a finger or a toe that the target doesn't have, and controls and copies show nothing.
         let is_end = |node: usize| matches!(source.humanoid.bone_of(node), Some(Bone::Hand(_) | Bone::Foot(_)));
         let mut is_silent =

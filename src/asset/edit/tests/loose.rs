@@ -76,7 +76,11 @@ fn rigifys_deform_bones_are_joined_up_however_they_hang() {
     all.extend(human_parts(RIGIFY, deform_parent).into_iter().skip(1));
     all.push(("head".into(), Some(CHEST), HEAD, Vec3::ZERO));
     assert_fits(&all, is_deform, Fit::Auto);
-    let skeleton = build(&all, is_deform).0.skeleton;
+    let ((source, walk), (rig, wanted)) = (build(&limbs_apart, is_deform), build(&all, is_deform));
+    let (bound, hand) = (fit(&walk, &source, &rig, &Fit::ByName, &mut Vec::new()).unwrap(), HAND + COUNT - 1);
+    assert_near(position(&bound, &rig, hand, 0.7), position(&wanted, &rig, hand, 0.7), 1e-4);
+
+    let skeleton = rig.skeleton;
     assert_eq!(
         ["head", "hips", "left_shoulder"].map(|role| skeleton.name(skeleton.find(role).unwrap())),
         ["DEF-spine.004", "DEF-spine", "DEF-shoulder.L"]
