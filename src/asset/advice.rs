@@ -36,7 +36,7 @@ impl Mending {
     }
 
     fn is_open(file: &ModelFile, clip: &ClipData) -> bool {
-        edit::close_loop(clip, &file.skeleton, file.anatomy.motion_joint).duration > clip.duration
+        edit::close_loop(clip, file).duration > clip.duration
     }
 }
 

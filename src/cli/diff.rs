@@ -53,10 +53,13 @@ pub(super) fn run(args: &Args) -> Result<ExitCode> {
     Ok(code)
 }
 
+/// A file, decoded as it is read.
+type Text = BufReader<DecodeReaderBytes<File, Vec<u8>>>;
+
 /// Holds one tick at a time.
 struct Reader<'a> {
     path: &'a Path,
-    values: StreamDeserializer<'static, IoRead<BufReader<DecodeReaderBytes<File, Vec<u8>>>>, Value>,
+    values: StreamDeserializer<'static, IoRead<Text>, Value>,
     ticks: u32,
 }
 

@@ -129,6 +129,9 @@ impl Stamp {
     }
 }
 
+/// A file's hash and content, or `None` for both if it can't be read.
+type Version = (Option<u64>, Option<Arc<[u8]>>);
+
 impl Watched {
     /// Takes a new stamp, and tells whether it differs from the last.
     fn restamp(&mut self) -> bool {
@@ -151,7 +154,7 @@ impl Watched {
     }
 
     /// Its hash and content, if they are not the known ones.
-    fn read_if_changed(&mut self, source: &dyn Files, now: Instant) -> Option<(Option<u64>, Option<Arc<[u8]>>)> {
+    fn read_if_changed(&mut self, source: &dyn Files, now: Instant) -> Option<Version> {
         if self.on_disk == Some(self.known) {
             return None;
         }

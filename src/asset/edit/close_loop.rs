@@ -1,34 +1,35 @@
 //! Adding the closing frame to a cycle that stops one frame short of it.
 
 use glam::{Affine3A, Quat, Vec3, Vec4};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::cut::first_key;
 use super::frames::{about, moments, parent_space, quantile};
 use super::keys::{Key, angle, curves, moves, pack, unit, unpack, with_curves};
-use super::travel::headings;
-use crate::asset::{ClipData, Keys};
-use crate::pose::{Channel, Curve, Interpolation, Skeleton, Transform};
+use super::travel::{companions, headings};
+use crate::asset::{ClipData, Keys, ModelFile};
+use crate::pose::{Channel, Curve, Interpolation, JointTrack, Transform};
 
 /// A curve has closed if its ends are nearer than this share of a frame's motion at the seam.
 const CLOSED: f32 = 0.25;
 /// The root is going somewhere if it ends further from its start than this many of its longest steps.
 const TRAVELLING: f32 = 1.5;
 
-/// `clip` one frame longer, ending on its first pose. The travel and turn of `motion_joint` carry on through that
+/// `clip` one frame longer, ending on its first pose. Its travel and turn carry on through that
 /// frame. A clip that closes already comes back unchanged.
-pub(crate) fn close_loop(clip: &ClipData, skeleton: &Skeleton, motion_joint: usize) -> ClipData {
+pub(crate) fn close_loop(clip: &ClipData, file: &ModelFile) -> ClipData {
+    let (skeleton, motion_joint) = (&file.skeleton, file.anatomy.motion_joint);
     let Some(frame) = frame_length(clip) else { return clip.clone() };
     let seam = Seam { start: first_key(clip), end: clip.duration, frame };
-    let root = (motion_joint < skeleton.len()).then(|| Root::new(clip, skeleton, motion_joint, &seam));
+    let root = (motion_joint < skeleton.len()).then(|| Root::new(clip, file, motion_joint, &seam));
     if closes(clip, &seam, root.as_ref()) {
         return clip.clone();
     }
     let mut closed = with_curves(clip, |curve, rotation| seam.extend(curve, rotation, None));
     closed.duration = seam.end + frame;
     if let Some(root) = root {
-        for (track, original) in closed.joints.iter_mut().zip(&clip.joints).filter(|(track, _)| track.node == root.node)
-        {
-            let Transform { translation, rotation, .. } = root.closing;
+        for (track, original) in closed.joints.iter_mut().zip(&clip.joints) {
+            let Some(&Transform { translation, rotation, .. }) = root.closing.get(&track.node) else { continue };
             track.curve = match (track.channel, track.component) {
                 (Channel::Translation, None) => seam.extend(&original.curve, false, Some(translation.extend(0.0))),
                 (Channel::Translation, Some(axis)) => {
@@ -105,9 +106,8 @@ impl Seam {
 
 /// What the motion joint does at the seam.
 struct Root {
-    node: usize,
-    /// Its local transform in the closing frame.
-    closing: Transform,
+    /// The local transforms, in the closing frame, of the joint and of the nodes that travel beside it.
+    closing: FxHashMap<usize, Transform>,
     /// Its position at the seam's four times, on the model axes that it doesn't travel along.
     sway: [Vec3; 4],
     /// Its rotation at those times, less any turn.
@@ -115,7 +115,8 @@ struct Root {
 }
 
 impl Root {
-    fn new(clip: &ClipData, skeleton: &Skeleton, node: usize, seam: &Seam) -> Self {
+    fn new(clip: &ClipData, file: &ModelFile, node: usize, seam: &Seam) -> Self {
+        let skeleton = &file.skeleton;
         let space = Some(parent_space(skeleton, node)).filter(|space| space.inverse().is_finite());
         let space = space.unwrap_or(Affine3A::IDENTITY);
         let up = space.inverse().transform_vector3(Vec3::Y).normalize_or(Vec3::Y);
@@ -142,13 +143,20 @@ impl Root {
         let turn = if turns { heading(0, 3) + (heading(0, 1) + heading(2, 3)) / 2.0 } else { 0.0 };
         let travels = (positions[3] - positions[0]).abs().cmpgt(longest_step * TRAVELLING + 1e-6);
         let step = (positions[3] - positions[2] + about(Vec3::Y, turn) * (positions[1] - positions[0])) / 2.0;
-        let closing = Transform {
-            translation: space.inverse().transform_point3(Vec3::select(travels, positions[3] + step, positions[0])),
-            rotation: about(up, turn) * rotations[0],
-            ..local(seam.start)
+        let end = Vec3::select(travels, positions[3] + step, positions[0]);
+        // A node's first transform, moved and turned with the root in the space that it hangs in.
+        let carried = |node: usize, space: Affine3A| {
+            let (first, to_local) = (clip.local(skeleton, node, seam.start), space.inverse());
+            let at = end + about(Vec3::Y, turn) * (space.transform_point3(first.translation) - positions[0]);
+            let up = to_local.transform_vector3(Vec3::Y).normalize_or(Vec3::Y);
+            let translation = Some(to_local.transform_point3(at)).filter(|at| at.is_finite())?;
+            Some((node, Transform { translation, rotation: about(up, turn) * first.rotation, ..first }))
         };
+        let beside = if turns || travels.any() { companions(clip, file, node) } else { Vec::new() };
+        let beside = beside.into_iter().filter_map(|node| carried(node, parent_space(skeleton, node)));
+        let closing = beside.chain(carried(node, space)).collect();
         let lean = [0, 1, 2, 3].map(|at| about(up, if turns { -heading(0, at) } else { 0.0 }) * rotations[at]);
-        Self { node, closing, sway: positions.map(|position| Vec3::select(travels, Vec3::ZERO, position)), lean }
+        Self { closing, sway: positions.map(|position| Vec3::select(travels, Vec3::ZERO, position)), lean }
     }
 }
 
@@ -158,9 +166,12 @@ fn closes(clip: &ClipData, seam: &Seam, root: Option<&Root>) -> bool {
     fn gap_and_step<T: Copy>(at: [T; 4], distance: impl Fn(T, T) -> f32) -> (f32, f32) {
         (distance(at[0], at[3]), distance(at[0], at[1]).max(distance(at[2], at[3])))
     }
-    let root_tracks = root.map_or(&[][..], |root| clip.tracks_of(root.node));
-    let is_root_motion =
-        |curve| root_tracks.iter().any(|track| track.channel != Channel::Scale && std::ptr::eq(&track.curve, curve));
+    let travels = |track: &&JointTrack| {
+        track.channel != Channel::Scale && root.is_some_and(|root| root.closing.contains_key(&track.node))
+    };
+    let travelling: FxHashSet<*const Curve> =
+        clip.joints.iter().filter(travels).map(|track| &raw const track.curve).collect();
+    let is_root_motion = |curve: &Curve| travelling.contains(&std::ptr::from_ref(curve));
     let others = curves(clip).filter(|&(curve, rotation)| !is_root_motion(curve) && moves(curve, rotation));
     let others = others.map(|(curve, rotation)| match rotation {
         true => gap_and_step(seam.times().map(|time| curve.sample_rotation(time)), angle),

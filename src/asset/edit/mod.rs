@@ -40,4 +40,4 @@ pub(crate) use keys::{mapped, moves, turned};
 pub(crate) use mirror::mirror;
 pub(crate) use reduce::{reduce, reduce_for_playback};
 use retarget::retarget;
-pub(crate) use travel::{headings, is_moving, longest_moving};
+pub(crate) use travel::{companions, headings, is_moving, longest_moving};

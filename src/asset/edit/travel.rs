@@ -8,7 +8,7 @@ use super::course::course;
 use super::frames::{Moment, Posed, Recorder, about};
 use super::keys::{curves, moves, replace_tracks};
 use crate::asset::{ClipData, Keys, ModelFile};
-use crate::pose::Skeleton;
+use crate::pose::{Channel, Skeleton};
 
 pub(super) const GROUND: Vec3 = Vec3::new(1.0, 0.0, 1.0);
 
@@ -109,4 +109,25 @@ pub(super) fn carry(
         recorder.record(&posed.locals);
     }
     replace_tracks(clip, recorder.finish());
+}
+
+/// The topmost nodes beside `root` that are part of the body or move in the clip, such as feet that hang from the
+/// armature. Anything else, such as a control that never moves, stays with the actor.
+pub(crate) fn companions(data: &ClipData, file: &ModelFile, root: usize) -> Vec<usize> {
+    let skeleton = &file.skeleton;
+    let (mut is_done, mut is_above) = (skeleton.subtrees(|node| node == root), vec![false; skeleton.len()]);
+    skeleton.lineage(root).for_each(|node| is_above[node] = true);
+    let is_animated =
+        |node| data.tracks_of(node).iter().any(|track| moves(&track.curve, track.channel == Channel::Rotation));
+    let is_moving = skeleton.subtrees(|node| !is_done[node] && is_animated(node));
+    let mut found = Vec::new();
+    for node in (0..skeleton.len()).filter(|&node| !is_above[node]) {
+        if skeleton.parent(node).is_some_and(|parent| is_done[parent]) {
+            is_done[node] = true;
+        } else if is_moving[node] || file.anatomy.is_body[node] {
+            is_done[node] = true;
+            found.push(node);
+        }
+    }
+    found
 }

@@ -99,7 +99,7 @@ impl Recipe {
             }
         };
         if self.close_loop {
-            data = edit::close_loop(&data, skeleton, file.anatomy.motion_joint);
+            data = edit::close_loop(&data, file);
         }
         if self.mirror != Mirror::No {
             data = edit::mirror(&data, file, self.mirror.sides())?;

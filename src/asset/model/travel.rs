@@ -3,7 +3,7 @@
 use glam::{DQuat, DVec3};
 
 use crate::asset::{ClipData, ModelFile, edit, widen};
-use crate::pose::{Channel, Curve};
+use crate::pose::Curve;
 
 /// A move and a turn about Y, in the space of whoever makes it.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -130,7 +130,7 @@ impl MotionTrack {
             places,
             home,
             turns,
-            companions: companions(data, file, node),
+            companions: edit::companions(data, file, node),
         })
     }
 
@@ -162,25 +162,4 @@ impl MotionTrack {
         let turn = if turn { place.turn } else { 0.0 };
         Travel { position: DVec3::select(axes.into(), place.position - turned(self.home, turn), DVec3::ZERO), turn }
     }
-}
-
-/// The topmost nodes beside `root` that are part of the body or move in the clip, such as feet that hang from the
-/// armature. Anything else, such as a control that never moves, stays with the actor.
-fn companions(data: &ClipData, file: &ModelFile, root: usize) -> Vec<usize> {
-    let skeleton = &file.skeleton;
-    let (mut is_done, mut is_above) = (skeleton.subtrees(|node| node == root), vec![false; skeleton.len()]);
-    skeleton.lineage(root).for_each(|node| is_above[node] = true);
-    let moves =
-        |node| data.tracks_of(node).iter().any(|track| edit::moves(&track.curve, track.channel == Channel::Rotation));
-    let is_moving = skeleton.subtrees(|node| !is_done[node] && moves(node));
-    let mut found = Vec::new();
-    for node in (0..skeleton.len()).filter(|&node| !is_above[node]) {
-        if skeleton.parent(node).is_some_and(|parent| is_done[parent]) {
-            is_done[node] = true;
-        } else if is_moving[node] || file.anatomy.is_body[node] {
-            is_done[node] = true;
-            found.push(node);
-        }
-    }
-    found
 }

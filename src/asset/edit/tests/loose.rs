@@ -4,7 +4,7 @@ use super::human::*;
 use super::retargeting::retargeted;
 use super::*;
 use crate::asset::edit::frames::{Posed, Recorder, clip_moments};
-use crate::asset::edit::{Fit, fit};
+use crate::asset::edit::{Fit, close_loop, cut, fit};
 
 const RIGIFY: Naming = (
     "rig,DEF-spine,DEF-spine.001,DEF-spine.002,DEF-spine.003,DEF-spine.004",
@@ -108,4 +108,15 @@ fn every_copy_of_a_skeleton_moves() {
     [Fit::ByName, Fit::Retarget(Vec::new())]
         .into_iter()
         .for_each(|how| assert_fits(&parts, |name| name != "root", how));
+}
+
+#[test]
+fn closing_a_loop_carries_loose_limbs_on_with_the_body() {
+    let parts = human_parts(RIGIFY, |bone| parent(bone).and(Some(ROOT)));
+    let (rig, walk) = build(&parts, |name| name.starts_with("DEF-"));
+    let rig = with_clip(rig, &walk);
+    assert_eq!(close_loop(&walk, &rig).duration, 1.0);
+    let closed = close_loop(&cut(&walk, 0.0, 29.0 / 30.0), &rig);
+    (HIPS..COUNT)
+        .for_each(|bone| assert_near(position(&closed, &rig, bone, 1.0), position(&walk, &rig, bone, 1.0), 1e-4));
 }

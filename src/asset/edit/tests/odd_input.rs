@@ -93,7 +93,7 @@ proptest! {
             ("retarget", retarget(&clip, &source, &target, &[], &mut Vec::new())),
             ("fit", fit(&clip, &source, &target, &Fit::Auto, &mut Vec::new())),
             ("cut", Ok(cut(&clip, first_key(&clip), clip.duration))),
-            ("close_loop", Ok(close_loop(&clip, skeleton, source.anatomy.motion_joint))),
+            ("close_loop", Ok(close_loop(&clip, &source))),
             ("mirror", mirror(&clip, &source, None)),
             ("additive", Ok(additive(&clip, skeleton, &clip, 0.1, true))),
             ("reduce", Ok(reduce(&clip, skeleton, 0.01))),
@@ -118,6 +118,6 @@ fn a_file_with_no_nodes_is_no_trouble() {
     assert!(bind(&PLAIN.walk(), &PLAIN.file(), &empty, &mut Vec::new()).is_err());
     assert!(retarget(&nothing, &empty, &empty, &[], &mut Vec::new()).is_err());
     assert_valid("mirror", &mirror(&nothing, &empty, None).unwrap());
-    assert_valid("close_loop", &close_loop(&nothing, &empty.skeleton, empty.anatomy.motion_joint));
+    assert_valid("close_loop", &close_loop(&nothing, &empty));
     assert_valid("reduce", &reduce(&nothing, &empty.skeleton, 0.01));
 }

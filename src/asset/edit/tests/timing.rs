@@ -76,14 +76,14 @@ fn a_missing_last_frame_is_added_once() {
             turning(0, 29, |time| degrees(Vec3::Y, 40.0 * wave(time * TAU))),
         ]);
         open.properties.push(morph(0, 0, sampled(29, |time| [wave(time * TAU)])));
-        let closed = close_loop(&open, &rig.skeleton, 0);
+        let closed = close_loop(&open, &rig);
         assert!((closed.duration - 1.0).abs() < 1e-6);
         assert_near(position(&closed, &rig, 0, 1.0), Vec3::X * wave(0.0), 1e-5);
         assert_turned(rotation(&closed, &rig, 0, 1.0), degrees(Vec3::Y, 40.0 * wave(0.0)), 1e-5);
         assert!(
             matches!(&closed.properties[0].keys, Keys::Numbers(curve) if (curve.sample(1.0).x - wave(0.0)).abs() < 1e-5)
         );
-        assert_eq!(close_loop(&closed, &rig.skeleton, 0).joints, closed.joints);
+        assert_eq!(close_loop(&closed, &rig).joints, closed.joints);
     }
 }
 
@@ -105,10 +105,11 @@ fn travel_and_turn_carry_on_through_the_closing_frame() {
             turning(2, last, |time| degrees(Vec3::X, 30.0 * (time * TAU).sin())),
         ])
     };
-    let closed = close_loop(&walk(29), &rig.skeleton, 1);
+    let rig = with_clip(rig, &walk(29));
+    let closed = close_loop(&walk(29), &rig);
     assert_near(position(&closed, &rig, 1, 1.0), Vec3::ONE, 1e-3);
     assert_turned(closed.local(&rig.skeleton, 1, 1.0).rotation, degrees(Vec3::NEG_Z, 90.0), 1e-4);
-    assert_eq!(close_loop(&walk(30), &rig.skeleton, 1).duration, 1.0);
+    assert_eq!(close_loop(&walk(30), &rig).duration, 1.0);
 }
 
 #[test]
