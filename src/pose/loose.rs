@@ -1,7 +1,7 @@
 //! Loose nodes: body parts that a file does not parent to the part that they are joined to.
 //!
 //! Rigify exports its arms beside its spine, and IK rigs hang their feet from the root. Clips key such a node so that
-//! it keeps up. Whatever changes part of a pose afterwards, such as a masked layer or an aim, would leave it behind. So
+//! it keeps up. Whatever changes the pose afterwards, such as a blend or an aim, would leave it behind. So
 //! those steps `gather` the pose, which makes each loose node relative to its carrier, and `scatter` it again.
 
 use glam::{Affine3A, Quat};
@@ -49,6 +49,32 @@ impl LooseScratch {
         }
     }
 
+    /// Measures and gathers.
+    pub fn join(&mut self, skeleton: &Skeleton, pose: &mut Pose) {
+        self.measure(skeleton, pose);
+        self.gather(skeleton, pose);
+    }
+
+    /// Runs `blend` on two poses, gathered if need be. The second is of no use afterwards.
+    #[inline]
+    pub fn blend(
+        &mut self,
+        skeleton: &Skeleton,
+        pose: &mut Pose,
+        other: &mut Pose,
+        blend: impl FnOnce(&mut Pose, &Pose),
+    ) {
+        let has_loose_nodes = !skeleton.loose_nodes().is_empty();
+        if has_loose_nodes {
+            self.join(skeleton, other);
+            self.join(skeleton, pose);
+        }
+        blend(pose, other);
+        if has_loose_nodes {
+            self.scatter(skeleton, pose);
+        }
+    }
+
     /// Turns a gathered pose back into an ordinary one.
     pub fn scatter(&mut self, skeleton: &Skeleton, pose: &mut Pose) {
         for &node in skeleton.carried_order() {
@@ -61,8 +87,7 @@ impl LooseScratch {
 
     /// Moves each loose node back to where `joined` has it on its carrier, and leaves it turned as it is.
     pub fn rejoin(&mut self, skeleton: &Skeleton, pose: &mut Pose, joined: &Pose) {
-        self.measure(skeleton, pose);
-        self.gather(skeleton, pose);
+        self.join(skeleton, pose);
         self.measure(skeleton, joined);
         for &node in skeleton.loose_nodes() {
             let place = self.of(skeleton.carrier(node)).inverse().then(self.frames[node]).0.translation;

@@ -6,6 +6,9 @@ use rustc_hash::FxHashMap;
 use super::Transform;
 use crate::error::{Error, Result, bail};
 
+/// Says why a name is no alias, given whether there are any, if it is the kind of name that could be one.
+type ExplainMissing = fn(&str, bool) -> Option<&'static str>;
+
 /// Every node of a model, joint or not, with parents before their children.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Skeleton {
@@ -18,6 +21,7 @@ pub(crate) struct Skeleton {
     by_name: FxHashMap<String, Vec<usize>>,
     /// Other names for nodes, which go before the nodes' own.
     aliases: Vec<(String, usize)>,
+    explain_missing: Option<ExplainMissing>,
     carriers: Vec<Option<u32>>,
     loose_nodes: Vec<usize>,
     carried_order: Vec<usize>,
@@ -51,8 +55,8 @@ impl Skeleton {
         Self::new((0..self.len()).map(|node| (self.names[node].clone(), self.parent(node), rest[node])))
     }
 
-    pub fn set_aliases(&mut self, aliases: Vec<(String, usize)>) {
-        self.aliases = aliases;
+    pub fn set_aliases(&mut self, aliases: Vec<(String, usize)>, explain_missing: ExplainMissing) {
+        (self.aliases, self.explain_missing) = (aliases, Some(explain_missing));
     }
 
     /// Takes each loose node and its carrier. No node may come to carry itself.
@@ -192,7 +196,10 @@ impl Skeleton {
                     [node, ..] => bail!("no node has the path \"{path}\"; did you mean \"{}\"?", self.path(*node)),
                 }
             }
-            [] => Err(unknown(path)),
+            [] => match self.explain_missing.and_then(|explain| explain(path, !self.aliases.is_empty())) {
+                Some(reason) => bail!("no node named \"{path}\": {reason}; `sinew inspect` lists its nodes"),
+                None => Err(unknown(path)),
+            },
             _ => {
                 let paths: Vec<String> = fits.iter().take(8).map(|&node| self.path(node)).collect();
                 bail!("\"{path}\" fits {} nodes; use more of its path: {}", fits.len(), paths.join(", "))

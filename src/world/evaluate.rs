@@ -66,6 +66,8 @@ impl Machine {
     ) -> &Pose {
         let skeleton = rig.skeleton();
         let (mut depth, mut open) = (0, None);
+        // Blending loose nodes where the file has them would pull them into the body.
+        let (has_loose_nodes, mut is_summing) = (!skeleton.loose_nodes().is_empty(), false);
         for op in ops {
             // Inside a layer the bottom of the stack is only read.
             let (below, stack) = self.stack.split_at_mut(usize::from(open.is_some()));
@@ -87,6 +89,18 @@ impl Machine {
                     animation.sample_over(kernels, skeleton, time, under, &mut stack[depth], &mut self.model_space);
                     depth += 1;
                 }
+                Op::Sum(term) if has_loose_nodes => {
+                    depth -= 1;
+                    let (sums, top) = stack.split_at_mut(depth);
+                    if !std::mem::replace(&mut is_summing, !term.last) {
+                        self.loose.join(skeleton, &mut sums[depth - 1]);
+                    }
+                    self.loose.join(skeleton, &mut top[0]);
+                    kernels.add(&mut sums[depth - 1], &top[0], term);
+                    if term.last {
+                        self.loose.scatter(skeleton, &mut sums[depth - 1]);
+                    }
+                }
                 Op::Sum(term) => {
                     depth -= 1;
                     let (sums, top) = stack.split_at_mut(depth);
@@ -95,7 +109,9 @@ impl Machine {
                 Op::Fade { amount } => {
                     depth -= 1;
                     let (older, top) = stack.split_at_mut(depth);
-                    kernels.blend(&mut older[depth - 1], &top[0], amount, None, rig.mode);
+                    self.loose.blend(skeleton, &mut older[depth - 1], &mut top[0], |older, newer| {
+                        kernels.blend(older, newer, amount, None, rig.mode);
+                    });
                 }
                 Op::Unroot { node, motion, phase } => {
                     let (pose, travel) = (&mut stack[depth - 1], motion.frame(phase));
@@ -108,16 +124,10 @@ impl Machine {
                 Op::Close { layer, weight } => {
                     let (mask, pose) = (layer.mask.as_ref().map(|mask| &mask.1), &mut below[0]);
                     match layer.space {
-                        Space::Local if mask.is_some() && !skeleton.loose_nodes().is_empty() => {
-                            for pose in [&mut stack[0], &mut *pose] {
-                                self.loose.measure(skeleton, pose);
-                                self.loose.gather(skeleton, pose);
-                            }
-                            kernels.blend(pose, &stack[0], weight, mask, rig.mode);
-                            self.loose.scatter(skeleton, pose);
-                        }
-                        Space::Local => kernels.blend(pose, &stack[0], weight, mask, rig.mode),
-                        Space::Model if !skeleton.loose_nodes().is_empty() => {
+                        Space::Local => self.loose.blend(skeleton, pose, &mut stack[0], |below, own| {
+                            kernels.blend(below, own, weight, mask, rig.mode);
+                        }),
+                        Space::Model if has_loose_nodes => {
                             self.over_rest.copy_from(pose);
                             blend_model_space(
                                 skeleton,

@@ -73,6 +73,25 @@ describe("a rig whose feet hang from its armature", function()
     end)
   end
 
+  it("keeps a leg's length through a fade and a blend space", function()
+    for name, sign in pairs { back = 1, forth = -1 } do
+      rig:clip(name, {
+        tracks = {
+          ["left_upper_leg@Transform.rotation"] = { { 0, support.turn("x", 60 * sign) } },
+          ["left_foot@Transform.translation"] = { { 0, vec3(0.1, 0.55, -0.9 * math.sin(math.rad(60 * sign))) } },
+        },
+      })
+    end
+    rig:slot("swing", { default = 0.5 })
+    local other = sinew.actor("other", { model = rig })
+    other:play(rig:blend("both", { by = "swing", { 0, "back" }, { 1, "forth" } }))
+    hero:play("back")
+    scenario.step()
+    hero:play("forth", { fade = 1 })
+    scenario.run(0.5)
+    for _, actor in ipairs { hero, other } do assert.near(vec3(0.1, 0.1, 0), at(actor, "Foot.L"), 1e-4) end
+  end)
+
   it("is not turned by the sway of its hips", function()
     local sway = { fps = 4, values = {} }
     for key, degrees in ipairs { 0, 10, 0, -10, 0 } do sway.values[key] = support.turn("y", degrees) end

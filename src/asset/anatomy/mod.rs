@@ -118,7 +118,7 @@ impl ModelFile {
     pub fn analysed(mut self) -> Self {
         self.anatomy = Anatomy::of(&self, None);
         self.skeleton.set_carriers(&self.anatomy.loose);
-        self.skeleton.set_aliases(roles::aliases(&self));
+        self.skeleton.set_aliases(roles::aliases(&self), roles::explain_missing);
         self
     }
 

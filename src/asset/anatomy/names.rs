@@ -35,10 +35,20 @@ pub(crate) fn words(name: &str) -> Vec<String> {
     word_spans(name).into_iter().map(|span| name[span].to_lowercase()).collect()
 }
 
+/// The words for left and for right.
+const SIDES: [[&str; 2]; 5] = [["left", "right"], ["l", "r"], ["lf", "rt"], ["lft", "rgt"], ["左", "右"]];
+
+/// 0 for a word that means left, 1 for right; and the word for the other side.
+fn side_and_opposite(word: &str) -> Option<(usize, &'static str)> {
+    SIDES.iter().find_map(|pair| {
+        let side = pair.iter().position(|spelling| word.eq_ignore_ascii_case(spelling))?;
+        Some((side, pair[1 - side]))
+    })
+}
+
 /// 0 for a word that means left, 1 for right.
 pub(crate) fn side_of(word: &str) -> Option<usize> {
-    let means = |spellings: &[&str; 3]| spellings.iter().any(|spelling| word.eq_ignore_ascii_case(spelling));
-    [["left", "l", "左"], ["right", "r", "右"]].iter().position(means)
+    side_and_opposite(word).map(|(side, _)| side)
 }
 
 /// The name of the same thing on the other side, or `None` if `name` has no side. `sides` gives the two texts to
@@ -54,13 +64,7 @@ pub(crate) fn mirror_name(name: &str, sides: Option<(&str, &str)>) -> Option<Str
     let mut mirrored = name.to_owned();
     for span in word_spans(name).into_iter().rev() {
         let word = &name[span.clone()];
-        let Some(side) = side_of(word) else { continue };
-        if !word.is_ascii() {
-            mirrored.replace_range(span, ["右", "左"][side]);
-            continue;
-        }
-        let other = ["right", "left"][side];
-        let mut other = if word.len() == 1 { &other[..1] } else { other }.to_owned();
+        let Some(mut other) = side_and_opposite(word).map(|(_, other)| other.to_owned()) else { continue };
         let capitals = word.chars().take_while(char::is_ascii_uppercase).count();
         let capitals = if capitals == word.len() { other.len() } else { capitals.min(1) };
         other[..capitals].make_ascii_uppercase();

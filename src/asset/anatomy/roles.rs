@@ -9,9 +9,11 @@ pub(super) fn find(file: &ModelFile, skeleton: &Skeleton, bones: &Humanoid) -> V
     let declared = |name: &str| file.humanoid.iter().find(|(bone, _)| bone == name).map(|(_, node)| *node);
     let back = bones.chain(skeleton, Bone::Hips, Bone::Chest);
     let neck = bones.chain(skeleton, Bone::Chest, Bone::Head);
+    // A Biped hangs its thighs from its first spine bone, and a mask on the spine must leave the legs out.
+    let is_above_legs = |&node: &usize| bones.get(Bone::Thigh(0)).is_none_or(|thigh| !skeleton.carries(node, thigh));
     let trunk = [
         ("hips", bones.get(Bone::Hips)),
-        ("spine", back.get(1).copied()),
+        ("spine", back.iter().copied().skip(1).find(is_above_legs)),
         ("chest", bones.get(Bone::Chest)),
         ("neck", neck.get(1).copied().filter(|_| neck.len() > 2)),
         ("head", bones.get(Bone::Head)),
@@ -47,4 +49,18 @@ pub(super) fn aliases(file: &ModelFile) -> Vec<(String, usize)> {
         named.iter().all(|&other| other == *node || !anatomy.moves_mesh[other] || is_double(other))
     };
     anatomy.roles.iter().filter(applies).cloned().collect()
+}
+
+/// What to add to the error for a name that no node has, if it is that of a role.
+pub(super) fn explain_missing(name: &str, is_humanoid: bool) -> Option<&'static str> {
+    let limbs =
+        [Bone::Clavicle, Bone::UpperArm, Bone::Forearm, Bone::Hand, Bone::Thigh, Bone::Shin, Bone::Foot, Bone::Toe];
+    let fingers = |side| (0..15).map(move |index| Bone::Finger(side, index / 3, index % 3));
+    let mut bones = (0..2).flat_map(|side| limbs.map(|limb| limb(side)).into_iter().chain(fingers(side)));
+    let is_role = (is_humanoid && name == "neck") || bones.any(|bone| limb_role(bone).is_some_and(|role| role == name));
+    is_role.then_some(if is_humanoid {
+        "this humanoid has no bone for that role"
+    } else {
+        "roles need a humanoid, and this model is none"
+    })
 }

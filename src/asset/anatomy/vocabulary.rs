@@ -28,7 +28,8 @@ pub(super) enum Word {
 
 /// Runs of words, joined. Earlier lines win, so `LeftHandThumb1` is a thumb and `LeftFootThumb1` a toe.
 const VOCABULARY: &[(&[&str], Word)] = &[
-    (&["toe", "toes", "toebase", "ball", "footthumb"], Word::Toe),
+    (&["toe", "toes", "toebase", "ball", "footthumb", "legdigit"], Word::Toe),
+    (&["clavicle", "collar", "collarbone"], Word::Clavicle),
     (&["thumb", "finger0"], Word::Finger(0)),
     (&["pinky", "pinkie", "little", "finger4"], Word::Finger(4)),
     (&["index", "finger1"], Word::Finger(1)),
@@ -41,9 +42,8 @@ const VOCABULARY: &[(&[&str], Word)] = &[
     (&["upperarm", "uparm", "armupper", "humerus", "shldr"], Word::UpperArm),
     (&["forearm", "lowerarm", "lowarm", "armlower", "elbow", "radius"], Word::Forearm),
     (&["wrist"], Word::Wrist),
-    (&["hand"], Word::Hand),
+    (&["hand", "armpalm"], Word::Hand),
     (&["arm"], Word::Arm),
-    (&["clavicle", "collar"], Word::Clavicle),
     (&["shoulder"], Word::Shoulder),
     (&["head"], Word::Head),
     (&["neck"], Word::Neck),
@@ -65,7 +65,7 @@ const JAPANESE: &[(&str, &str)] = &[
 #[rustfmt::skip]
 const HELPERS: &[&str] = &[
     "ik", "fk", "control", "ctrl", "ctl", "pole", "target", "roll", "twist", "mch", "tweak", "metacarpal", "palm",
-    "socket", "prop", "footsteps", "end", "nub", "leaf", "tip", "site", "top",
+    "socket", "prop", "footsteps", "end", "nub", "leaf", "tip", "site", "top", "platform", "digit",
 ];
 
 /// What one node's name says.
@@ -109,8 +109,9 @@ pub(super) fn label(name: &str) -> Label {
         };
         (side, word) = words.iter().find_map(after_side).unzip();
     }
-    let is_thumb_base = word == Some(Word::Finger(0)) && says(&["metacarpal"]);
-    Label { word: word.filter(|_| is_thumb_base || !is_helper(&words)), side }
+    // These have a helper's word in their names, but are bones: a thumb's base, and a CAT rig's hand and toe.
+    let is_bone = (word == Some(Word::Finger(0)) && says(&["metacarpal"])) || says(&["armpalm", "legdigit"]);
+    Label { word: word.filter(|_| is_bone || !is_helper(&words)), side }
 }
 
 fn is_helper(words: &[String]) -> bool {

@@ -3,6 +3,7 @@
 use glam::{Quat, Vec3};
 use rustc_hash::FxHashMap;
 
+use super::course::Course;
 use super::follow::bring_along;
 use super::frames::{Posed, Recorder, clip_moments, magnification, parent_space, quantile, rest_position};
 use super::keys::{angle, moves, ratio, replace_tracks, sort, stretched};
@@ -285,7 +286,8 @@ impl<'a> Binding<'a> {
         }
         if travels {
             let is_hips = self.source.sways(root) || (root == self.body && rest.position(root).y > 0.0);
-            let progress = progress(clip, from, is_hips.then_some(root), &moments, &path);
+            let progress =
+                progress(is_hips.then_some(Course { clip, file: self.source, hips: root, moments: &moments }), &path);
             carry(bound, to, (joint, body), &moments, &progress);
         }
     }

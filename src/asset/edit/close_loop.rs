@@ -106,6 +106,8 @@ impl Seam {
 
 /// What the motion joint does at the seam.
 struct Root {
+    node: usize,
+    turns: bool,
     /// The local transforms, in the closing frame, of the joint and of the nodes that travel beside it.
     closing: FxHashMap<usize, Transform>,
     /// Its position at the seam's four times, on the model axes that it doesn't travel along.
@@ -156,7 +158,7 @@ impl Root {
         let beside = beside.into_iter().filter_map(|node| carried(node, parent_space(skeleton, node)));
         let closing = beside.chain(carried(node, space)).collect();
         let lean = [0, 1, 2, 3].map(|at| about(up, if turns { -heading(0, at) } else { 0.0 }) * rotations[at]);
-        Self { closing, sway: positions.map(|position| Vec3::select(travels, Vec3::ZERO, position)), lean }
+        Self { node, turns, closing, sway: positions.map(|position| Vec3::select(travels, Vec3::ZERO, position)), lean }
     }
 }
 
@@ -167,7 +169,11 @@ fn closes(clip: &ClipData, seam: &Seam, root: Option<&Root>) -> bool {
         (distance(at[0], at[3]), distance(at[0], at[1]).max(distance(at[2], at[3])))
     }
     let travels = |track: &&JointTrack| {
-        track.channel != Channel::Scale && root.is_some_and(|root| root.closing.contains_key(&track.node))
+        root.filter(|root| root.closing.contains_key(&track.node)).is_some_and(|root| match track.channel {
+            Channel::Translation => true,
+            Channel::Rotation => root.turns || track.node == root.node,
+            Channel::Scale => false,
+        })
     };
     let travelling: FxHashSet<*const Curve> =
         clip.joints.iter().filter(travels).map(|track| &raw const track.curve).collect();

@@ -32,10 +32,12 @@ pub(super) struct Fault {
 }
 
 impl Fault {
-    /// What is wrong, and the table that would put the bones concerned right.
-    pub fn explain(&self, source: &Performance, result: &Performance) -> String {
+    /// What is wrong, and the table that would put the bones concerned right. `given` are the user's own pairs.
+    pub fn explain(&self, source: &Performance, result: &Performance, given: &[(usize, usize)]) -> String {
         let pair = |&bone: &Bone| {
-            let [from, to] = [source.name(bone)?, result.name(bone)?].map(lua_string);
+            let node = result.anatomy.bones.get(bone)?;
+            let driver = given.iter().find(|pair| pair.1 == node).map(|pair| source.file.skeleton.name(pair.0));
+            let [from, to] = [driver.or(source.name(bone))?, result.name(bone)?].map(lua_string);
             Some(format!("[{from}] = {to}"))
         };
         let pairs: Vec<String> = self.bones.iter().filter_map(pair).collect();

@@ -28,7 +28,7 @@ mod travel;
 pub(crate) use additive::additive;
 use bind::bind;
 pub(crate) use close_loop::close_loop;
-pub(crate) use course::course;
+pub(crate) use course::Course;
 pub(crate) use cut::{cut, cut_curve, first_key};
 pub(crate) use feet::{travel_from_feet, travel_from_own_feet};
 pub(crate) use fit::{Fit, fit};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use glam::{Quat, Vec3};
 
-use super::course::course;
+use super::course::Course;
 use super::frames::{Moment, Posed, Recorder, about};
 use super::keys::{curves, moves, replace_tracks};
 use crate::asset::{ClipData, Keys, ModelFile};
@@ -50,18 +50,15 @@ pub(super) struct Progress {
     pub heading: f32,
 }
 
-/// The progress of a node, from its offset and its rotation away from rest at each moment. Where the node is `hips`
-/// rather than a root, the turn counts from the first frame and leaves out their sway.
-pub(super) fn progress(
-    clip: &ClipData,
-    skeleton: &Skeleton,
-    hips: Option<usize>,
-    moments: &[Moment],
-    places: &[(Vec3, Quat)],
-) -> Vec<Progress> {
+/// The progress of a node, from its offset and its rotation away from rest at each moment. Where the node is the hips
+/// rather than a root, their `course` leaves the sway out, and the turn counts from the first frame.
+pub(super) fn progress(course: Option<Course>, places: &[(Vec3, Quat)]) -> Vec<Progress> {
     let yaws = headings(places.iter().map(|place| place.1));
-    let headings = hips.map(|hips| course(clip, skeleton, hips, moments, &yaws)).unwrap_or(yaws);
-    places.iter().zip(headings).map(|(place, heading)| Progress { offset: place.0 * GROUND, heading }).collect()
+    let headings = course.as_ref().map(|course| course.headings(&yaws)).unwrap_or(yaws);
+    let stays = course.and_then(|course| course.fixed_offset(places[0].0, &headings));
+    let progress =
+        |(place, heading): (&(Vec3, Quat), f32)| Progress { offset: stays.unwrap_or(place.0 * GROUND), heading };
+    places.iter().zip(headings).map(progress).collect()
 }
 
 /// Has `joint` carry `progress` and the nodes above it stand still, while `body`, and whatever else the clip keys

@@ -1,6 +1,6 @@
 //! A clip's travel and turn over the ground.
 
-use glam::{DQuat, DVec3};
+use glam::{DQuat, DVec3, Vec3};
 
 use crate::asset::{ClipData, ModelFile, edit, widen};
 use crate::pose::Curve;
@@ -109,18 +109,21 @@ impl MotionTrack {
         let (matrices, rotations): (Vec<_>, Vec<_>) =
             moments.iter().map(|moment| data.place(skeleton, node, moment.sample)).unzip();
         let mut turns = edit::headings(rotations.iter().map(|&rotation| rotation * rotations[0].inverse()));
+        let rest = Vec3::from(skeleton.rest_matrix(node).translation);
+        let mut positions: Vec<Vec3> = matrices.iter().map(|matrix| matrix.translation.into()).collect();
         if file.sways(node) {
-            turns = edit::course(data, skeleton, node, &moments, &turns);
+            let course = edit::Course { clip: data, file, hips: node, moments: &moments };
+            turns = course.headings(&turns);
+            if let Some(offset) = course.fixed_offset(positions[0] - rest, &turns) {
+                positions.iter_mut().for_each(|position| *position = (rest + offset).with_y(position.y));
+            }
         }
         if turns.iter().all(|turn| turn.abs() < LEAST_TURN) {
             turns.fill(0.0);
         }
-        let place = |(matrix, turn): (&glam::Affine3A, f32)| Travel {
-            position: matrix.translation.as_dvec3(),
-            turn: turn.into(),
-        };
-        let places: Vec<Travel> = matrices.iter().zip(turns).map(place).collect();
-        let home = skeleton.rest_matrix(node).translation.as_dvec3().with_y(places[0].position.y);
+        let place = |(position, turn): (Vec3, f32)| Travel { position: position.as_dvec3(), turn: turn.into() };
+        let places: Vec<Travel> = positions.into_iter().zip(turns).map(place).collect();
+        let home = rest.as_dvec3().with_y(places[0].position.y);
         let moves = places.iter().any(|place| *place != Travel { position: home, turn: 0.0 });
         let turns = places.iter().any(|place| place.turn != 0.0);
         let times = moments.iter().map(|moment| moment.key.into()).collect();

@@ -20,14 +20,18 @@ use self::stance::Stance;
 pub(super) use self::stance::t_pose;
 use super::bind::{bind_properties, match_nodes};
 use super::compare::{Performance, worst_fault};
+use super::course::Course;
 use super::frames::{Posed, Recorder, clip_moments};
 use super::travel::{carry, progress};
+use crate::asset::anatomy::Bone;
 use crate::asset::{ClipData, ModelFile};
-use crate::error::{Result, bail};
+use crate::error::{Result, bail, ensure};
 use crate::pose::Channel;
 
 /// Legs of other proportions bend differently, but no limb points further than this from the source's, in radians.
 const TOLERANCE: f32 = 1.0;
+/// A rig of this many nodes is a whole body, and not just a head on a spine.
+const A_BODY: usize = 15;
 
 /// `clip`, which is one of `source`'s, performed by `target`. `map` pairs source nodes with target nodes, over what
 /// their names suggest.
@@ -38,30 +42,52 @@ pub(super) fn retarget(
     map: &[(String, String)],
     warnings: &mut Vec<String>,
 ) -> Result<ClipData> {
-    let given = links::resolve(source, target, map)?;
-    let [ours, theirs] = links::learn(source, target, &given);
+    let named = links::resolve(source, target, map)?;
+    let [ours, theirs] = links::learn(source, target, &named);
     let performer = Figure::new(source, ours.as_ref().unwrap_or(&source.anatomy));
     let model = Figure::new(target, theirs.as_ref().unwrap_or(&target.anatomy));
     let same_names = match_nodes(&source.skeleton, &target.skeleton);
     let namesakes = Vec::from_iter(performer.in_file.iter().map(|&node| Some(model.own[same_names[node]?])));
-    let given = Vec::from_iter(given.iter().map(|&(node, new_node)| (performer.own[node], model.own[new_node])));
+    let given = Vec::from_iter(named.iter().map(|&(node, new_node)| (performer.own[node], model.own[new_node])));
     let links = Links::find(&performer, &model, &given, &namesakes)?;
 
+    // A humanoid's motion means nothing on four legs, nor on a body whose limbs can't be told apart.
+    let is_named_alike = same_names.iter().flatten().count() * 2 > source.skeleton.len().min(target.skeleton.len());
+    if let ([true, false] | [false, true], false) =
+        ([&performer, &model].map(|rig| rig.anatomy.is_humanoid), is_named_alike)
+    {
+        let other = if performer.anatomy.is_humanoid { &model } else { &performer };
+        let has_limbs = other.humanoid.both(Bone::Thigh).or(other.humanoid.both(Bone::UpperArm)).is_some();
+        let is_body = other.anatomy.feet.len() > 2 || (!has_limbs && other.skeleton.len() >= A_BODY);
+        ensure!(
+            !(is_body && map.is_empty()),
+            "cannot retarget: found no humanoid in {}; name the bones, as in `retarget = {{ [source] = target }}`",
+            other.file.path.display()
+        );
+    }
+
     let taken = performer.take(clip);
-    let (performed, [facing, new_facing]) = perform(&taken, &performer, &model, &links);
+    let (performed, [facing, new_facing]) = perform(clip, &taken, &performer, &model, &links);
     let result = ClipData { properties: bind_properties(clip, source, target, &same_names), ..model.give(&performed) };
 
     let original = Performance { file: source, anatomy: performer.anatomy, clip, facing };
     let copy = Performance { file: target, anatomy: model.anatomy, clip: &result, facing: new_facing };
     if let Some(fault) = worst_fault(&original, &copy, TOLERANCE) {
-        bail!("retargeting it to {} went wrong: {}", target.path.display(), fault.explain(&original, &copy));
+        bail!("retargeting it to {} went wrong: {}", target.path.display(), fault.explain(&original, &copy, &named));
     }
     warnings.extend(links.unmapped(&taken, &performer, &model));
     Ok(result)
 }
 
-/// The joint tracks for `target`, and the way that each of the two was taken to face.
-fn perform(clip: &ClipData, source: &Figure, target: &Figure, links: &Links) -> (ClipData, [Quat; 2]) {
+/// The joint tracks for `target`, and the way that each of the two was taken to face. `clip` is
+/// `original` as `source` has taken it.
+fn perform(
+    original: &ClipData,
+    clip: &ClipData,
+    source: &Figure,
+    target: &Figure,
+    links: &Links,
+) -> (ClipData, [Quat; 2]) {
     let (from, to) = (&source.skeleton, &target.skeleton);
     let moments = clip_moments(clip, 30.0);
     let (mut performer, mut model) = Stance::pair(source, target, links);
@@ -119,7 +145,8 @@ fn perform(clip: &ClipData, source: &Figure, target: &Figure, links: &Links) -> 
         properties: Vec::new(),
     };
     if animated[root] && target.motion_joint != new_hips {
-        let progress = progress(clip, from, is_hips.then_some(hips), &moments, &path);
+        let course = Course { clip: original, file: source.file, hips: source.in_file[root], moments: &moments };
+        let progress = progress(is_hips.then_some(course), &path);
         carry(&mut result, to, (target.motion_joint, new_hips), &moments, &progress);
     }
     (result, [performer.facing, model.facing])

@@ -1,5 +1,7 @@
 //! The pose that two rigs have in common: a T-pose facing +Z, with straight limbs, palms down and feet flat.
 
+use std::f32::consts::FRAC_PI_2;
+
 use glam::{Quat, Vec3};
 
 use super::figure::Figure;
@@ -51,7 +53,10 @@ impl<'a> Stance<'a> {
         let plausible = |height: &f32| (-0.02 * leg_length..HIGHEST_ANKLE * leg_length).contains(height);
         let ankle_height = ankles.map(|[left, right]| left.y.min(right.y)).filter(plausible);
         let square = ankles.is_some_and(|[left, right]| (left - right).with_x(0.0).length() < 0.05 * leg_length);
-        let square = square && !figure.anatomy.is_estimated;
+        // A capture may rest in its first frame. A character with a skin may really be built with bent knees.
+        let leg = humanoid.span(skeleton, Bone::Thigh(0), Bone::Foot(0));
+        let crouches = figure.file.meshes.is_empty() && leg.is_some_and(|leg| leg.length() < 0.97 * leg_length);
+        let square = square && !figure.anatomy.is_estimated && !crouches;
         let corrections = vec![facing.conjugate(); skeleton.len()];
         let mut stance = Self { humanoid, rest, facing, corrections, square, ankle_height, leg_length };
 
@@ -213,7 +218,9 @@ impl<'a> Stance<'a> {
     /// Learns from the clip what the rest pose could not tell: which way is up, and how flat feet stand.
     pub fn calibrate(&mut self, clip: &ClipData, moments: &[Moment]) {
         let (Some(feet), Some(hips)) = (self.humanoid.both(Bone::Foot), self.humanoid.get(Bone::Hips)) else { return };
-        if self.stands() && (self.facing * Vec3::Y).y > 0.9 {
+        if (self.facing * Vec3::Y).y > 0.9 && self.stands_along_z(clip, hips, feet) {
+            (self.facing, self.ankle_height) = (about(Vec3::X, FRAC_PI_2), None);
+        } else if self.stands() && (self.facing * Vec3::Y).y > 0.9 {
             return;
         }
         let mut posed = self.rest.clone();
@@ -243,6 +250,19 @@ impl<'a> Stance<'a> {
                 self.tilt_foot(side, swing(up, Vec3::Y));
             }
         }
+    }
+
+    /// Whether the clip has Z up although the rest pose has Y up, as conversions of SMPL data do: in most of it the
+    /// back points along Z, and a foot is on the plane where Z is 0.
+    fn stands_along_z(&self, clip: &ClipData, hips: usize, feet: [usize; 2]) -> bool {
+        const FRAMES: usize = 16;
+        let mut posed = self.rest.clone();
+        let stands = |frame: &usize| {
+            posed.sample(clip, clip.duration * *frame as f32 / (FRAMES - 1) as f32);
+            let ankle = posed.position(feet[0]).z.min(posed.position(feet[1]).z) / self.leg_length;
+            (self.facing * self.gesture(&posed, hips) * Vec3::Y).z > 0.7 && (-0.05..0.3).contains(&ankle)
+        };
+        (0..FRAMES).filter(stands).count() * 4 >= FRAMES * 3
     }
 
     /// Where the rest pose is in mid-stride, pitches each foot to slope as the lower one does, which is taken to be flat.

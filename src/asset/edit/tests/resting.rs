@@ -67,3 +67,17 @@ fn a_model_saved_in_mid_jump_goes_by_its_bind_pose() {
     assert_walks(&retargeted(&PLAIN.walk(), PLAIN.file(), &rig, &[]), &rig);
     assert_walks(&retargeted(&jumping.walk(), rig, &PLAIN.file(), &[]), &PLAIN.file());
 }
+
+#[test]
+fn a_capture_that_rests_in_its_own_crouch_keeps_its_lean() {
+    let mut crouch = T_POSE;
+    bend(&mut crouch, HIPS, degrees(Vec3::X, 35.0));
+    for side in [0, RIGHT] {
+        [(THIGH, -50.0), (SHIN, 40.0), (FOOT, 0.0), (TOE, 0.0)]
+            .into_iter()
+            .for_each(|(bone, angle)| crouch[bone + side] = degrees(Vec3::X, angle));
+    }
+    let (source, rig) = (Human { rest: crouch, rest_offset: Vec3::NEG_Y * 0.27, ..PLAIN }, PLAIN.file());
+    let result = retargeted(&source.clip(|_| (crouch, source.rest_offset)), source.file(), &rig, &[]);
+    assert_turned(rotation(&result, &rig, CHEST, 0.5), degrees(Vec3::X, 35.0), 0.02);
+}

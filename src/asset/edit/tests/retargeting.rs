@@ -27,7 +27,13 @@ fn assert_same_walk(source: Human, target: Human, map: &[(String, String)]) {
 
 #[test]
 fn the_usual_namings_are_known() {
-    let namings: [Naming; 11] = [
+    let namings: [Naming; 13] = [
+        (
+            "Base,Pelvis,Spine1,Ribcage,Neck,Head",
+            "#ArmCollarbone,#Arm1,#Arm2,#ArmPalm,#Leg1,#Leg2,#LegAnkle,#LegDigit11",
+            ["L", "R"],
+        ),
+        (OURS.0, "#_clavicle,#_upper_arm,#_forearm,#_hand,#_thigh,#_shin,#_foot,#_toe", ["Lf", "Rt"]),
         ("全ての親,センター,上半身,上半身2,首,頭", "#肩,#腕,#ひじ,#手首,#足,#ひざ,#足首,#つま先", ["左", "右"]),
         OURS,
         MIXAMO,
@@ -270,4 +276,22 @@ fn a_leg_that_is_folded_in_the_air_keeps_its_angles() {
     });
     let rig = Human { thigh: 0.5, shin: 0.3, hip_width: 0.4, ..PLAIN }.file();
     assert_turned(rotation(&retargeted(&tuck, PLAIN.file(), &rig, &[]), &rig, THIGH, 1.0), Quat::IDENTITY, 0.01);
+}
+
+#[test]
+fn a_bipeds_spine_role_leaves_its_legs_out() {
+    let (names, plain) = (PLAIN.names(), PLAIN.file());
+    let hung = |bone: usize| if bone.min(twin(bone)) == THIGH { Some(SPINE) } else { parent(bone) };
+    let biped = file(&Vec::from_iter((0..COUNT).map(|bone| (&*names[bone], hung(bone), plain.skeleton.rest()[bone]))));
+    assert!(biped.anatomy.roles.contains(&("spine".into(), CHEST)));
+    let error = biped.skeleton.find("left_index_distal").unwrap_err();
+    assert!(error.cause().contains("has no bone for that role"), "{error}");
+}
+
+#[test]
+fn motion_that_is_z_up_on_a_rig_that_rests_y_up_is_stood_up() {
+    let (mut walk, rig) = (PLAIN.walk(), PLAIN.file());
+    walk.joints.insert(0, track(ROOT, Channel::Rotation, Curve::constant(&degrees(Vec3::X, 90.0).to_array())));
+    let result = retargeted(&walk, PLAIN.file(), &rig, &[]);
+    assert_near(position(&result, &rig, HAND, 0.7), position(&PLAIN.walk(), &rig, HAND, 0.7), 0.03);
 }

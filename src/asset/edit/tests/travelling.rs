@@ -3,7 +3,7 @@
 use std::f32::consts::{PI, TAU};
 
 use super::*;
-use crate::asset::edit::{course, footfalls, longest_moving, moments, travel_from_feet, travel_from_own_feet};
+use crate::asset::edit::{Course, footfalls, longest_moving, moments, travel_from_feet, travel_from_own_feet};
 
 #[test]
 fn the_motion_joint_is_the_topmost_that_moves() {
@@ -83,7 +83,7 @@ fn headings_of(frames: usize, yaw: impl Fn(f32) -> f32) -> Vec<(f32, f32)> {
     let take = clip(vec![turning(1, frames, |time| degrees(Vec3::X, 30.0 * (time * TAU).sin()))]);
     let moments = moments([&take.joints[0].curve], take.duration, 30.0);
     let yaws: Vec<f32> = moments.iter().map(|moment| yaw(moment.key).to_radians()).collect();
-    let found = course(&take, &rig.skeleton, 0, &moments, &yaws);
+    let found = Course { clip: &take, file: &rig, hips: 0, moments: &moments }.headings(&yaws);
     moments.iter().zip(found).map(|(moment, heading)| (moment.key, heading.to_degrees())).collect()
 }
 
@@ -99,6 +99,7 @@ fn the_sway_of_hips_is_no_turn() {
     assert_follows("a cycle that lacks its last frame", 29, &|_| 0.0, &sway, 0.0);
     assert_follows("a blow", 30, &|_| 0.0, &|time| 70.0 * (time * PI).sin(), 0.0);
     assert_follows("a gentle curve", 30, &|time| 4.0 * time, &sway, 0.01);
+    assert_follows("a quick turn", 30, &|time| (270.0 * time).min(90.0), &|_| 0.0, 1e-3);
     assert_follows("a long take with a corner", 600, &|time| 45.0 + 45.0 * ((time - 10.0) / 2.0).tanh(), &sway, 1.5);
 }
 
@@ -138,4 +139,23 @@ fn any_legged_rig_has_feet_that_give_its_travel_turn_and_footfalls() {
 
     let end = travel_from_own_feet(&creature(Vec3::ZERO, 60.0).1, &rig).unwrap().sample(1.0);
     assert!(end.abs_diff_eq(glam::Vec4::W * 60f32.to_radians(), 0.03), "{end}");
+}
+
+#[test]
+fn a_change_of_stance_is_no_turn_and_a_punch_goes_nowhere() {
+    use super::human::*;
+    let heading = |turned: &[usize]| {
+        let take = PLAIN.clip(|time| {
+            let mut gestures = T_POSE;
+            turned.iter().for_each(|&bone| gestures[bone] = degrees(Vec3::Y, 40.0 * time));
+            gestures[HAND] = degrees(Vec3::X, 40.0 * time);
+            (gestures, Vec3::Z * 0.3 * (time * PI).sin())
+        });
+        let (file, moments) = (PLAIN.file(), moments([&take.joints[0].curve], 1.0, 30.0));
+        let course = Course { clip: &take, file: &file, hips: HIPS, moments: &moments };
+        let headings = course.headings(&Vec::from_iter(moments.iter().map(|at| (40.0 * at.key).to_radians())));
+        (headings[30].to_degrees().round(), course.fixed_offset(Vec3::X, &headings))
+    };
+    assert_eq!(heading(&[HIPS, FOOT]), (0.0, Some(Vec3::ZERO)));
+    assert_eq!(heading(&[HIPS, FOOT, FOOT + RIGHT]), (40.0, None));
 }
