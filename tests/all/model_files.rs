@@ -150,7 +150,7 @@ fn each_warning_names_its_option() {
         ("late_first_key", json!(["late"]), "trim = true"),
         ("open_loop", json!(["open"]), "close_loop = true"),
         ("not_a_loop", json!(["fall"]), "loop = false"),
-        ("few_nodes", json!(["closed", "late", "open", "fall"]), "retarget = true"),
+        ("few_nodes", json!(["closed", "late", "open", "fall"]), "`from`"),
     ] {
         let warning =
             report["warnings"].as_array().unwrap().iter().find(|warning| warning["kind"] == kind).expect(kind);
