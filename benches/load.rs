@@ -92,7 +92,7 @@ fn character(size: usize) -> Vec<u8> {
         let weights = vec![[120 + number as u8, 80 - number as u8, 40, 15]; points.len()];
         let mut primitive = glb.primitive(&points, &normals, &indices);
         glb.bind(&mut primitive, &Vec::from_iter(joints), &weights);
-        let mesh = glb.document.push("meshes", json!({ "primitives": [primitive] }));
+        let mesh = glb.push::<gltf::json::Mesh>(json!({ "primitives": [primitive] }));
         glb.node(None, json!({ "mesh": mesh, "skin": skin }));
     }
     for clip in 0..57 * size {

@@ -26,7 +26,7 @@ pub fn crowd_model(mocap_seconds: Option<f32>) -> Vec<u8> {
     let bound = Vec::from_iter((0..JOINTS as u8).flat_map(|joint| [[joint, 0, 0, 0]; 3]));
     let mut primitive = glb.primitive(&positions, &[Vec3::Z; 3 * JOINTS], &Vec::from_iter(0..3 * JOINTS as u16));
     glb.bind(&mut primitive, &bound, &[[255, 0, 0, 0]; 3 * JOINTS]);
-    let mesh = glb.document.push("meshes", json!({ "primitives": [primitive] }));
+    let mesh = glb.push::<gltf::json::Mesh>(json!({ "primitives": [primitive] }));
     glb.node(None, json!({ "name": "Body", "mesh": mesh, "skin": skin }));
 
     glb.animation("walk", &tracks(&joints, 40, Motion::Cycle { vigour: 1.0 }));

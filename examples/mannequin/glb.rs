@@ -4,8 +4,10 @@
 #[path = "../../src/asset/glb/document.rs"]
 pub mod document;
 
-use document::{Document, Usage, append};
+use document::{Document, Usage};
 use glam::{Mat4, Vec3};
+use gltf::json::{Animation, Index, Node, Root, Scene, Skin};
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 /// One property of one node, keyed linearly.
@@ -23,10 +25,18 @@ pub struct Glb {
 
 impl Glb {
     pub fn new(generator: &str) -> Glb {
-        let mut document = Document::default();
-        document.json["asset"]["generator"] = generator.into();
-        document.json["scene"] = document.push("scenes", json!({})).into();
-        Glb { document }
+        let mut glb = Glb { document: Document::default() };
+        glb.document.root.asset.generator = Some(generator.to_owned());
+        glb.document.root.scene = Some(glb.push::<Scene>(json!({ "nodes": [] })));
+        glb
+    }
+
+    /// Adds an object, given as JSON, to the document's list of that type.
+    pub fn push<T: DeserializeOwned>(&mut self, object: Value) -> Index<T>
+    where
+        Root: AsMut<Vec<T>>,
+    {
+        self.document.root.push(serde_json::from_value(object).expect("the object is valid glTF"))
     }
 
     /// A triangle primitive, to be put in a mesh.
@@ -40,14 +50,14 @@ impl Glb {
     /// Gives each vertex of a primitive four joints, with weights that add up to 255.
     pub fn bind(&mut self, primitive: &mut Value, joints: &[[u8; 4]], weights: &[[u8; 4]]) {
         let [joints, weights] = [joints, weights].map(|values| self.document.accessor(values, Usage::Attribute));
-        self.document.json["accessors"][weights]["normalized"] = true.into();
-        primitive["attributes"]["JOINTS_0"] = joints.into();
-        primitive["attributes"]["WEIGHTS_0"] = weights.into();
+        self.document.root.accessors[weights.value()].normalized = true;
+        primitive["attributes"]["JOINTS_0"] = json!(joints);
+        primitive["attributes"]["WEIGHTS_0"] = json!(weights);
     }
 
     /// Writes unrotated joints (name, parent, position in model space; the root first) and their skin.
     /// They must be the file's first nodes.
-    pub fn skeleton(&mut self, joints: &[(&str, Option<usize>, Vec3)]) -> usize {
+    pub fn skeleton(&mut self, joints: &[(&str, Option<usize>, Vec3)]) -> Index<Skin> {
         for &(name, parent, position) in joints {
             let offset = position - parent.map_or(Vec3::ZERO, |parent| joints[parent].2);
             self.node(parent, json!({ "name": name, "translation": offset.to_array() }));
@@ -55,17 +65,16 @@ impl Glb {
         let inverses: Vec<_> = joints.iter().map(|joint| Mat4::from_translation(-joint.2).to_cols_array()).collect();
         let inverses = self.document.accessor(&inverses, Usage::Other);
         let skin = json!({ "joints": Vec::from_iter(0..joints.len()), "skeleton": 0, "inverseBindMatrices": inverses });
-        self.document.push("skins", skin)
+        self.push(skin)
     }
 
     /// Adds a node under `parent`, or at the top of the scene.
     pub fn node(&mut self, parent: Option<usize>, node: Value) {
-        let index = self.document.push("nodes", node);
-        let siblings = match parent {
-            Some(parent) => &mut self.document.json["nodes"][parent]["children"],
-            None => &mut self.document.json["scenes"][0]["nodes"],
-        };
-        append(siblings, index.into());
+        let index = self.push::<Node>(node);
+        match parent {
+            Some(parent) => self.document.root.nodes[parent].children.get_or_insert_default().push(index),
+            None => self.document.root.scenes[0].nodes.push(index),
+        }
     }
 
     pub fn animation(&mut self, name: &str, tracks: &[Track]) {
@@ -79,7 +88,7 @@ impl Glb {
             channels.push(json!({ "sampler": samplers.len(), "target": { "node": node, "path": path } }));
             samplers.push(json!({ "input": input, "output": output }));
         }
-        self.document.push("animations", json!({ "name": name, "samplers": samplers, "channels": channels }));
+        self.push::<Animation>(json!({ "name": name, "samplers": samplers, "channels": channels }));
     }
 
     pub fn finish(self) -> Vec<u8> {

@@ -8,11 +8,14 @@ use crate::pose::Pose;
 use crate::skeleton::{self, HAND, HIPS, JOINTS, ROOT, Side};
 use crate::{clips, face, materials, skin, torch, weights};
 use glam::{Quat, Vec3};
+use gltf::json::{Accessor, Index, Material};
 use serde_json::{Value, json};
 
 pub fn mannequin() -> Vec<u8> {
     let mut glb = Glb::new("Sinew's mannequin example");
-    glb.document.json["materials"] = materials::materials().into();
+    for material in materials::materials() {
+        glb.push::<Material>(material);
+    }
     let joints = skeleton::joints();
     let rig = glb.skeleton(&Vec::from_iter(joints.iter().map(|joint| (&*joint.name, joint.parent, joint.position))));
     for side in Side::BOTH {
@@ -41,7 +44,13 @@ pub fn mannequin() -> Vec<u8> {
     glb.finish()
 }
 
-fn write_mesh(glb: &mut Glb, name: &str, mesh: &Mesh, morphs: &[(&str, Vec<Vertex>)], body: Option<&Body>) -> usize {
+fn write_mesh(
+    glb: &mut Glb,
+    name: &str,
+    mesh: &Mesh,
+    morphs: &[(&str, Vec<Vertex>)],
+    body: Option<&Body>,
+) -> Index<gltf::json::Mesh> {
     let mut primitives = Vec::new();
     for (material, (used, indices)) in mesh.parts() {
         let columns = |vertices: &[Vertex]| -> (Vec<Vec3>, Vec<Vec3>) {
@@ -68,11 +77,11 @@ fn write_mesh(glb: &mut Glb, name: &str, mesh: &Mesh, morphs: &[(&str, Vec<Verte
         mesh["weights"] = json!(vec![0; morphs.len()]);
         mesh["extras"] = json!({ "targetNames": Vec::from_iter(morphs.iter().map(|morph| morph.0)) });
     }
-    glb.document.push("meshes", mesh)
+    glb.push(mesh)
 }
 
 /// A sparse accessor of the differences between two lists.
-fn write_deltas(glb: &mut Glb, from: &[Vec3], to: &[Vec3], usage: Usage) -> usize {
+fn write_deltas(glb: &mut Glb, from: &[Vec3], to: &[Vec3], usage: Usage) -> Index<Accessor> {
     let deltas = from.iter().zip(to).map(|(from, to)| (*to - *from).to_array());
     let (indices, deltas): (Vec<u32>, Vec<_>) = (0..).zip(deltas).filter(|(_, delta)| *delta != [0.0; 3]).unzip();
     glb.document.sparse_accessor(from.len(), &indices, &deltas, usage)

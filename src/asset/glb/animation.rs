@@ -1,7 +1,10 @@
 //! The clip's channels.
 
 use glam::Vec4;
-use serde_json::{Value as Json, json};
+use gltf::json::animation::{self as json, Interpolation, Target};
+use gltf::json::validation::Checked::Valid;
+use gltf::json::{Accessor, Index, Material, Node};
+use serde_json::json;
 
 use super::document::Usage;
 use super::visibility::is_visible_at;
@@ -17,8 +20,12 @@ fn spanning(times: impl Iterator<Item = f32>, duration: f32) -> Vec<f32> {
     times
 }
 
+fn target(node: Index<Node>, path: json::Property) -> Target {
+    Target { node, path: Valid(path), extensions: None, extras: None }
+}
+
 impl Writer {
-    pub(super) fn transform(&mut self, track: &JointTrack, node: usize, duration: f32) {
+    pub(super) fn transform(&mut self, track: &JointTrack, node: Index<Node>, duration: f32) {
         let times = spanning(track.curve.times.iter().copied(), duration);
         let values = times.iter().map(|&time| track.curve.sample(time));
         let output = if track.channel == Channel::Rotation {
@@ -26,11 +33,16 @@ impl Writer {
         } else {
             self.document.accessor(&values.map(|value| value.truncate().to_array()).collect::<Vec<_>>(), Usage::Other)
         };
-        self.channel(json!({ "node": node, "path": track.channel.name() }), &times, output, "LINEAR");
+        let path = match track.channel {
+            Channel::Translation => json::Property::Translation,
+            Channel::Rotation => json::Property::Rotation,
+            Channel::Scale => json::Property::Scale,
+        };
+        self.channel(target(node, path), &times, output, Interpolation::Linear);
     }
 
     /// glTF keys all of a node's morph weights together.
-    pub(super) fn morph(&mut self, figure: &Figure, node: usize, index: usize) {
+    pub(super) fn morph(&mut self, figure: &Figure, node: usize, index: Index<Node>) {
         let resting = &figure.file.nodes[node - 1].morph_weights;
         if resting.is_empty() {
             return;
@@ -50,26 +62,26 @@ impl Writer {
             curves.iter().zip(resting).map(move |(curve, &rest)| [curve.map_or(rest, |curve| curve.sample(time).x)])
         };
         let output = self.document.accessor(&times.iter().flat_map(at).collect::<Vec<_>>(), Usage::Other);
-        self.channel(json!({ "node": index, "path": "weights" }), &times, output, "LINEAR");
+        self.channel(target(index, json::Property::MorphTargetWeights), &times, output, Interpolation::Linear);
     }
 
     /// Shows and hides a node.
-    pub(super) fn switch(&mut self, node: usize, keys: &[(f32, bool)], duration: f32) {
+    pub(super) fn switch(&mut self, node: Index<Node>, keys: &[(f32, bool)], duration: f32) {
         let times = spanning(keys.iter().map(|(time, _)| *time), duration);
         let at = |time: &f32| is_visible_at(keys, *time);
         let visible: Vec<[u8; 1]> = times.iter().map(|time| [at(time).into()]).collect();
         let output = self.document.accessor(&visible, Usage::Other);
 
         let visibility = self.document.uses("KHR_node_visibility");
-        self.document.json["nodes"][node]["extensions"][visibility] = json!({ "visible": at(&0.0) });
-        let target = self.pointer(&format!("/nodes/{node}/extensions/{visibility}/visible"));
-        self.channel(target, &times, output, "STEP");
+        let target = self.pointer(format!("/nodes/{node}/extensions/{visibility}/visible"));
+        self.node(node).extensions.get_or_insert_default().others.insert(visibility, json!({ "visible": at(&0.0) }));
+        self.channel(target, &times, output, Interpolation::Step);
     }
 
     /// Keys a number or a colour of a material, with each value as `written` gives it.
     pub(super) fn factor(
         &mut self,
-        material: usize,
+        material: Index<Material>,
         factor: Factor,
         curve: &Curve,
         duration: f32,
@@ -84,17 +96,22 @@ impl Writer {
                 .accessor(&values.map(|value| value.truncate().to_array()).collect::<Vec<_>>(), Usage::Other),
             _ => self.document.accessor(&values.map(|value| value.to_array()).collect::<Vec<_>>(), Usage::Other),
         };
-        let target = self.pointer(&format!("/materials/{material}/{}", factor.gltf_path()));
-        self.channel(target, &times, output, "LINEAR");
+        let target = self.pointer(format!("/materials/{material}/{}", factor.gltf_path()));
+        self.channel(target, &times, output, Interpolation::Linear);
     }
 
-    fn pointer(&mut self, pointer: &str) -> Json {
-        json!({ "path": "pointer", "extensions": { self.document.uses("KHR_animation_pointer"): { "pointer": pointer } } })
+    /// Gives the next channel a pointer. Returns a placeholder target, which the document replaces when it is written.
+    fn pointer(&mut self, pointer: String) -> Target {
+        self.document.uses("KHR_animation_pointer");
+        self.document.pointers.push((self.channels.len(), pointer));
+        target(Index::new(0), json::Property::Translation)
     }
 
-    fn channel(&mut self, target: Json, times: &[f32], output: usize, interpolation: &str) {
+    fn channel(&mut self, target: Target, times: &[f32], output: Index<Accessor>, interpolation: Interpolation) {
         let input = self.document.accessor(times.as_chunks::<1>().0, Usage::Times);
-        self.channels.push(json!({ "sampler": self.samplers.len(), "target": target }));
-        self.samplers.push(json!({ "input": input, "output": output, "interpolation": interpolation }));
+        let sampler =
+            json::Sampler { input, output, interpolation: Valid(interpolation), extensions: None, extras: None };
+        let sampler = Index::push(&mut self.samplers, sampler);
+        self.channels.push(json::Channel { sampler, target, extensions: None, extras: None });
     }
 }

@@ -5,8 +5,16 @@ use std::io::Cursor;
 use std::sync::Arc;
 
 use glam::{Affine2, Vec4};
+use gltf::json::extensions::material::{
+    EmissiveStrength, EmissiveStrengthFactor, Transmission, TransmissionFactor, Unlit,
+};
+use gltf::json::image::MimeType;
+use gltf::json::material::{AlphaCutoff, NormalTexture, OcclusionTexture, StrengthFactor};
+use gltf::json::texture::{Info, MagFilter, MinFilter, Sampler, WrappingMode};
+use gltf::json::validation::Checked::Valid;
+use gltf::json::{self, Index, extensions};
 use image::ImageFormat;
-use serde_json::{Value as Json, json};
+use serde_json::json;
 
 use super::document::{Document, Usage};
 use super::{Figure, Writer};
@@ -15,89 +23,106 @@ use crate::pose::Curve;
 
 impl Writer {
     /// The material of a figure's primitive. One with keys is its own, and any other is shared with its equals.
-    pub(super) fn material(&mut self, figure: &Figure, node: usize, primitive: usize) -> usize {
+    pub(super) fn material(&mut self, figure: &Figure, node: usize, primitive: usize) -> Index<json::Material> {
         let (material, curves) = (&figure.materials[node][primitive], factor_curves(figure, node + 1, primitive));
         let glows = curves.iter().filter(|(factor, _)| *factor == Factor::Emissive);
         let glows = glows.flat_map(|(_, curve)| curve.times.iter().map(|&time| curve.sample(time)));
         let glows = glows.chain([material.factors[Factor::Emissive as usize]]);
         let strength = glows.map(Vec4::max_element).fold(1.0, f32::max);
         let json = self.describe_material(&figure.file, material, strength);
-        let keyed = |(factor, _): &(Factor, _)| json.pointer(&format!("/{}", factor.gltf_path())).is_some();
+        let keyed = |(factor, _): &(Factor, _)| json!(json).pointer(&format!("/{}", factor.gltf_path())).is_some();
         let curves: Vec<_> = curves.into_iter().filter(keyed).collect();
         if curves.is_empty() {
-            return self.document.share("materials", json);
+            return self.document.share(json);
         }
-        let index = self.document.push("materials", json);
+        let index = self.document.root.push(json);
         for (factor, curve) in curves {
             self.factor(index, factor, curve, figure.clip.duration, |value| in_range(factor, value, strength));
         }
         index
     }
 
-    fn describe_material(&mut self, file: &ModelFile, material: &Material, strength: f32) -> Json {
-        const PBR: &str = "pbrMetallicRoughness";
+    fn describe_material(&mut self, file: &ModelFile, material: &Material, strength: f32) -> json::Material {
         let factor = |factor: Factor| in_range(factor, material.factors[factor as usize], strength);
-        let mut json = json!({ "name": material.name, "doubleSided": material.double_sided });
-        json[PBR] = json!({
-            "baseColorFactor": factor(Factor::BaseColor).to_array(),
-            "metallicFactor": factor(Factor::Metallic).x,
-            "roughnessFactor": factor(Factor::Roughness).x,
-        });
-        json["emissiveFactor"] = json!(factor(Factor::Emissive).truncate().to_array());
+        let mut json = json::Material {
+            name: Some(material.name.clone()),
+            double_sided: material.double_sided,
+            ..Default::default()
+        };
+        let pbr = &mut json.pbr_metallic_roughness;
+        pbr.base_color_factor.0 = factor(Factor::BaseColor).to_array();
+        pbr.metallic_factor.0 = factor(Factor::Metallic).x;
+        pbr.roughness_factor.0 = factor(Factor::Roughness).x;
+        json.emissive_factor.0 = factor(Factor::Emissive).truncate().to_array();
         if strength > 1.0 {
-            let extension = self.document.uses("KHR_materials_emissive_strength");
-            json["extensions"][extension] = json!({ "emissiveStrength": strength });
+            self.document.uses("KHR_materials_emissive_strength");
+            let emissive_strength = EmissiveStrengthFactor(strength);
+            json.extensions.get_or_insert_default().emissive_strength = Some(EmissiveStrength { emissive_strength });
         }
         if material.unlit {
-            json["extensions"][self.document.uses("KHR_materials_unlit")] = json!({});
+            self.document.uses("KHR_materials_unlit");
+            json.extensions.get_or_insert_default().unlit = Some(Unlit {});
         }
         if material.transmission > 0.0 {
-            let extension = self.document.uses("KHR_materials_transmission");
-            json["extensions"][extension] = json!({ "transmissionFactor": material.transmission });
+            self.document.uses("KHR_materials_transmission");
+            let transmission_factor = TransmissionFactor(material.transmission);
+            json.extensions.get_or_insert_default().transmission =
+                Some(Transmission { transmission_factor, ..Default::default() });
         }
         match material.alpha_mode {
             AlphaMode::Opaque => {}
-            AlphaMode::Blend => json["alphaMode"] = "BLEND".into(),
+            AlphaMode::Blend => json.alpha_mode = Valid(json::material::AlphaMode::Blend),
             AlphaMode::Mask => {
-                json["alphaMode"] = "MASK".into();
-                json["alphaCutoff"] = factor(Factor::AlphaCutoff).x.into();
+                json.alpha_mode = Valid(json::material::AlphaMode::Mask);
+                json.alpha_cutoff = Some(AlphaCutoff(factor(Factor::AlphaCutoff).x));
             }
         }
         for slot in TextureSlot::ALL {
-            let Some(mut info) = material.textures[slot as usize].and_then(|used| self.texture_info(file, used)) else {
+            let Some(info) = material.textures[slot as usize].and_then(|used| self.texture_info(file, used)) else {
                 continue;
             };
+            let Info { index, tex_coord, .. } = info;
             match slot {
-                TextureSlot::BaseColor => json[PBR]["baseColorTexture"] = info,
-                TextureSlot::MetallicRoughness => json[PBR]["metallicRoughnessTexture"] = info,
-                TextureSlot::Emissive => json["emissiveTexture"] = info,
+                TextureSlot::BaseColor => pbr.base_color_texture = Some(info),
+                TextureSlot::MetallicRoughness => pbr.metallic_roughness_texture = Some(info),
+                TextureSlot::Emissive => json.emissive_texture = Some(info),
                 TextureSlot::Normal => {
-                    info["scale"] = factor(Factor::NormalScale).x.into();
-                    json["normalTexture"] = info;
+                    let extensions =
+                        info.extensions.map(|all| extensions::material::NormalTexture { others: all.others });
+                    let scale = factor(Factor::NormalScale).x;
+                    json.normal_texture = Some(NormalTexture { index, tex_coord, scale, extensions, extras: None });
                 }
                 TextureSlot::Occlusion => {
-                    info["strength"] = factor(Factor::OcclusionStrength).x.into();
-                    json["occlusionTexture"] = info;
+                    let extensions =
+                        info.extensions.map(|all| extensions::material::OcclusionTexture { others: all.others });
+                    let strength = StrengthFactor(factor(Factor::OcclusionStrength).x);
+                    json.occlusion_texture =
+                        Some(OcclusionTexture { index, tex_coord, strength, extensions, extras: None });
                 }
             }
         }
         json
     }
 
-    fn texture_info(&mut self, file: &ModelFile, used: TextureRef) -> Option<Json> {
+    fn texture_info(&mut self, file: &ModelFile, used: TextureRef) -> Option<Info> {
         let source = &file.textures[used.texture];
         let index =
             self.textures.entry(Arc::as_ptr(source).addr()).or_insert_with(|| texture(&mut self.document, source));
-        let mut info = json!({ "index": (*index)?, "texCoord": used.uv_set });
+        let mut info = Info { index: (*index)?, tex_coord: used.uv_set as u32, extensions: None, extras: None };
         if used.transform != Affine2::IDENTITY {
             let (u, v) = (used.transform.x_axis, used.transform.y_axis);
             let angle = libm::atan2f(u.y, u.x);
             let (sin, cos) = libm::sincosf(angle);
-            info["extensions"][self.document.uses("KHR_texture_transform")] = json!({
+            // The crate's `TextureTransform` would write `"texCoord": null`, which glTF forbids.
+            let transform = json!({
                 "offset": used.transform.translation.to_array(),
                 "rotation": -angle,
                 "scale": [u.length(), v.y * cos - v.x * sin],
             });
+            info.extensions
+                .get_or_insert_default()
+                .others
+                .insert(self.document.uses("KHR_texture_transform"), transform);
         }
         Some(info)
     }
@@ -126,7 +151,7 @@ fn in_range(factor: Factor, value: Vec4, strength: f32) -> Vec4 {
 }
 
 /// glTF takes PNG and JPEG, so other images are converted. One that can't be decoded is left out, as it is in drawing.
-fn texture(document: &mut Document, texture: &Texture) -> Option<usize> {
+fn texture(document: &mut Document, texture: &Texture) -> Option<Index<json::Texture>> {
     let (format, bytes) = match texture.format {
         format @ (ImageFormat::Png | ImageFormat::Jpeg) => (format, Cow::Borrowed(&*texture.encoded)),
         format => {
@@ -138,15 +163,21 @@ fn texture(document: &mut Document, texture: &Texture) -> Option<usize> {
             (ImageFormat::Png, png.into_inner().into())
         }
     };
-    let view = document.view(&bytes, Usage::Other);
-    let image = document.share("images", json!({ "bufferView": view, "mimeType": format.to_mime_type() }));
+    let buffer_view = Some(document.view(&bytes, Usage::Other));
+    let mime_type = Some(MimeType(format.to_mime_type().to_owned()));
+    let source =
+        document.share(json::Image { buffer_view, mime_type, name: None, uri: None, extensions: None, extras: None });
     let [wrap_s, wrap_t] = texture.wrap.map(|wrap| match wrap {
-        Wrap::Repeat => 10497,
-        Wrap::Mirror => 33648,
-        Wrap::Clamp => 33071,
+        Wrap::Repeat => Valid(WrappingMode::Repeat),
+        Wrap::Mirror => Valid(WrappingMode::MirroredRepeat),
+        Wrap::Clamp => Valid(WrappingMode::ClampToEdge),
     });
-    let (near, far) = if texture.nearest { (9728, 9986) } else { (9729, 9987) };
-    let sampler = json!({ "magFilter": near, "minFilter": far, "wrapS": wrap_s, "wrapT": wrap_t });
-    let sampler = document.share("samplers", sampler);
-    Some(document.share("textures", json!({ "name": texture.name, "source": image, "sampler": sampler })))
+    let (near, far) = match texture.nearest {
+        true => (MagFilter::Nearest, MinFilter::NearestMipmapLinear),
+        false => (MagFilter::Linear, MinFilter::LinearMipmapLinear),
+    };
+    let (mag_filter, min_filter) = (Some(Valid(near)), Some(Valid(far)));
+    let sampler = Some(document.share(Sampler { mag_filter, min_filter, wrap_s, wrap_t, ..Sampler::default() }));
+    let name = Some(texture.name.clone());
+    Some(document.share(json::Texture { name, source, sampler, extensions: None, extras: None }))
 }

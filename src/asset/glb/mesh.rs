@@ -1,15 +1,21 @@
 //! Meshes, with their weights and morph targets.
 
-use glam::{Vec2, Vec3, Vec4};
-use serde_json::{Value as Json, json};
+use std::collections::BTreeMap;
 
-use super::document::{Document, Usage, append};
+use glam::{Vec2, Vec3, Vec4};
+use gltf::json::Index;
+use gltf::json::mesh::{self as json, Mode, MorphTarget, Semantic};
+use gltf::json::validation::Checked::Valid;
+use serde_json::json;
+use serde_json::value::to_raw_value;
+
+use super::document::{Document, Usage};
 use super::{Figure, Writer};
 use crate::asset::{Primitive, Topology};
 
 impl Writer {
     /// A node's mesh, unless it has nothing to draw.
-    pub(super) fn mesh(&mut self, figure: &Figure, node: usize) -> Option<usize> {
+    pub(super) fn mesh(&mut self, figure: &Figure, node: usize) -> Option<Index<json::Mesh>> {
         let file = &figure.file;
         let mesh = file.mesh_of(node)?;
         let mut primitives = Vec::new();
@@ -19,19 +25,19 @@ impl Writer {
             let uv_sets = primitive.uvs.iter().rposition(|uvs| !uvs.is_empty()).map(|last| last + 1).max(sampled);
             let key = (std::ptr::from_ref(primitive).addr(), uv_sets.unwrap_or(0));
             let geometry = self.primitives.entry(key).or_insert_with(|| geometry(&mut self.document, primitive, key.1));
-            let mut json = geometry.clone();
-            json["material"] = self.material(figure, node, index).into();
-            primitives.push(json);
+            let geometry = geometry.clone();
+            primitives.push(json::Primitive { material: Some(self.material(figure, node, index)), ..geometry });
         }
         if primitives.is_empty() {
             return None;
         }
-        let mut json = json!({ "name": mesh.name, "primitives": primitives });
+        let mut json =
+            json::Mesh { name: Some(mesh.name.clone()), primitives, weights: None, extensions: None, extras: None };
         if !mesh.morph_names.is_empty() {
-            json["weights"] = json!(file.nodes[node].morph_weights);
-            json["extras"] = json!({ "targetNames": mesh.morph_names });
+            json.weights = Some(file.nodes[node].morph_weights.to_vec());
+            json.extras = to_raw_value(&json!({ "targetNames": mesh.morph_names })).ok();
         }
-        Some(self.document.share("meshes", json))
+        Some(self.document.share(json))
     }
 }
 
@@ -39,25 +45,25 @@ fn arrays<T: Copy, A>(items: &[T], convert: impl Fn(T) -> A) -> Vec<A> {
     items.iter().copied().map(convert).collect()
 }
 
-fn geometry(document: &mut Document, primitive: &Primitive, uv_sets: usize) -> Json {
+fn geometry(document: &mut Document, primitive: &Primitive, uv_sets: usize) -> json::Primitive {
     let count = primitive.positions.len();
     let positions = document.accessor(&arrays(&primitive.positions, |at| at.to_array()), Usage::Positions);
-    let mut attributes = json!({ "POSITION": positions });
+    let mut attributes = BTreeMap::from([(Valid(Semantic::Positions), positions)]);
     if !primitive.normals.is_empty() {
         let normals = arrays(&primitive.normals, |normal| normal.normalize_or(Vec3::Y).to_array());
-        attributes["NORMAL"] = document.accessor(&normals, Usage::Attribute).into();
+        attributes.insert(Valid(Semantic::Normals), document.accessor(&normals, Usage::Attribute));
     }
     for (set, uvs) in primitive.uvs.iter().enumerate().take(uv_sets) {
         let uvs = if uvs.is_empty() { vec![[0.0; 2]; count] } else { arrays(uvs, |uv: Vec2| uv.to_array()) };
-        attributes[format!("TEXCOORD_{set}")] = document.accessor(&uvs, Usage::Attribute).into();
+        attributes.insert(Valid(Semantic::TexCoords(set as u32)), document.accessor(&uvs, Usage::Attribute));
     }
     if !primitive.colors.is_empty() {
         let colors = arrays(&primitive.colors, |color| color.clamp(Vec4::ZERO, Vec4::ONE).to_array());
-        attributes["COLOR_0"] = document.accessor(&colors, Usage::Attribute).into();
+        attributes.insert(Valid(Semantic::Colors(0)), document.accessor(&colors, Usage::Attribute));
     }
     for (set, (joints, weights)) in weight_sets(primitive).iter().enumerate() {
-        attributes[format!("JOINTS_{set}")] = document.accessor(joints, Usage::Attribute).into();
-        attributes[format!("WEIGHTS_{set}")] = document.accessor(weights, Usage::Attribute).into();
+        attributes.insert(Valid(Semantic::Joints(set as u32)), document.accessor(joints, Usage::Attribute));
+        attributes.insert(Valid(Semantic::Weights(set as u32)), document.accessor(weights, Usage::Attribute));
     }
     let indices = if count <= usize::from(u16::MAX) {
         document.accessor(&arrays(&primitive.indices, |index| [index as u16]), Usage::Indices)
@@ -65,23 +71,23 @@ fn geometry(document: &mut Document, primitive: &Primitive, uv_sets: usize) -> J
         document.accessor(&arrays(&primitive.indices, |index| [index]), Usage::Indices)
     };
     let mode = match primitive.topology {
-        Topology::Points => 0,
-        Topology::Lines => 1,
-        Topology::Triangles => 4,
+        Topology::Points => Mode::Points,
+        Topology::Lines => Mode::Lines,
+        Topology::Triangles => Mode::Triangles,
     };
-    let mut json = json!({ "attributes": attributes, "indices": indices, "mode": mode });
+    // Some loaders need every target to have the same attributes.
+    let has_normals = !primitive.normals.is_empty() && primitive.morphs.iter().any(|morph| !morph.normals.is_empty());
+    let mut targets: Option<Vec<MorphTarget>> = None;
     for morph in &primitive.morphs {
         let mut offsets = |offsets: &[Vec3], usage| {
             document.sparse_accessor(count, &morph.vertices, &arrays(offsets, |offset| offset.to_array()), usage)
         };
-        let mut target = json!({ "POSITION": offsets(&morph.positions, Usage::Positions) });
-        // Some loaders need every target to have the same attributes.
-        if !primitive.normals.is_empty() && primitive.morphs.iter().any(|morph| !morph.normals.is_empty()) {
-            target["NORMAL"] = offsets(&morph.normals, Usage::Attribute).into();
-        }
-        append(&mut json["targets"], target);
+        let positions = Some(offsets(&morph.positions, Usage::Positions));
+        let normals = has_normals.then(|| offsets(&morph.normals, Usage::Attribute));
+        targets.get_or_insert_default().push(MorphTarget { positions, normals, tangents: None });
     }
-    json
+    let (indices, mode) = (Some(indices), Valid(mode));
+    json::Primitive { attributes, indices, mode, targets, material: None, extensions: None, extras: None }
 }
 
 /// Four joints and their weights for each vertex.

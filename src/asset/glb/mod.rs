@@ -1,7 +1,7 @@
 //! Writes binary glTF: some figures, and one clip that moves them all.
 //!
-//! `document` holds the JSON and the bytes, and each other file adds one kind of thing to it. Figures that share a
-//! model share its vertices and images. What importers put up with and the format forbids is mended on the way out.
+//! `document` holds the `gltf` crate's document and the binary data, and each other file adds one kind of thing to it.
+//! Figures that share a model share its vertices and images. Values that Sinew accepts but glTF forbids are corrected.
 
 mod animation;
 mod document;
@@ -13,8 +13,11 @@ use std::io::{self, Write};
 use std::sync::Arc;
 
 use glam::{Mat4, Quat, Vec3, Vec4};
+use gltf::json::extensions::scene::khr_lights_punctual as lights;
+use gltf::json::scene::UnitQuaternion;
+use gltf::json::validation::Checked::Valid;
+use gltf::json::{self, Animation, Index, Node, Scene, Skin};
 use rustc_hash::{FxHashMap, FxHashSet};
-use serde_json::{Value as Json, json};
 
 use super::{ClipData, Light, LightKind, Material, ModelFile};
 use crate::pose::Skeleton;
@@ -36,11 +39,10 @@ pub(crate) struct Figure {
 struct Writer {
     document: Document,
     /// What has been written for a primitive or a texture, by its address.
-    primitives: FxHashMap<(usize, usize), Json>,
-    textures: FxHashMap<usize, Option<usize>>,
-    lights: Vec<Json>,
-    channels: Vec<Json>,
-    samplers: Vec<Json>,
+    primitives: FxHashMap<(usize, usize), json::mesh::Primitive>,
+    textures: FxHashMap<usize, Option<Index<json::Texture>>>,
+    channels: Vec<json::animation::Channel>,
+    samplers: Vec<json::animation::Sampler>,
 }
 
 pub(crate) fn write_glb(figures: &[Figure], clip_name: &str, out: &mut impl Write) -> io::Result<()> {
@@ -55,27 +57,25 @@ pub(crate) fn write_glb(figures: &[Figure], clip_name: &str, out: &mut impl Writ
         }
         roots.push(writer.figure(figure, name));
     }
-    let Writer { mut document, lights, channels, samplers, .. } = writer;
-    document.push("animations", json!({ "name": clip_name, "channels": channels, "samplers": samplers }));
-    document.json["scene"] = document.push("scenes", json!({ "nodes": roots })).into();
-    if !lights.is_empty() {
-        document.json["extensions"] = json!({ "KHR_lights_punctual": { "lights": lights } });
-    }
+    let Writer { mut document, channels, samplers, .. } = writer;
+    let root = &mut document.root;
+    root.push(Animation { name: Some(clip_name.to_owned()), channels, samplers, extensions: None, extras: None });
+    root.scene = Some(root.push(Scene { nodes: roots, name: None, extensions: None, extras: None }));
     document.write(out)
 }
 
 impl Writer {
     /// Returns the index of its top node.
-    fn figure(&mut self, figure: &Figure, name: String) -> usize {
+    fn figure(&mut self, figure: &Figure, name: String) -> Index<Node> {
         let (file, skeleton) = (&figure.file, &figure.skeleton);
         // The file's nodes keep their order, so that the first figure's keep their indices.
         let mut order: Vec<usize> = (0..skeleton.len()).collect();
         order.sort_by_key(|&node| node.checked_sub(1).map_or(usize::MAX, |node| file.nodes[node].source_index));
-        let mut indices = vec![0; order.len()];
+        let mut indices = vec![Index::new(0); order.len()];
         for node in order {
-            indices[node] = self.document.push("nodes", placed_node(skeleton, node));
+            indices[node] = self.document.root.push(placed_node(skeleton, node));
         }
-        self.document.json["nodes"][indices[0]]["name"] = name.into();
+        self.node(indices[0]).name = Some(name);
 
         let mut skins = FxHashMap::default();
         for (node, Visibility { keys, passes_on, is_never_seen }) in figure.visibility().into_iter().enumerate() {
@@ -87,7 +87,8 @@ impl Writer {
             let mut holder = indices[node];
             if keys.len() > 1 {
                 if passes_on {
-                    holder = self.document.push("nodes", json!({ "name": format!("{}_visible", skeleton.name(node)) }));
+                    let name = Some(format!("{}_visible", skeleton.name(node)));
+                    holder = self.document.root.push(Node { name, ..Node::default() });
                     self.adopt(indices[node], holder);
                 }
                 self.switch(holder, &keys, figure.clip.duration);
@@ -95,10 +96,10 @@ impl Writer {
             let Some(own) = node.checked_sub(1) else { continue };
             file.nodes[own].light.iter().for_each(|light| self.light(holder, light));
             let Some(mesh) = self.mesh(figure, own) else { continue };
-            self.document.json["nodes"][holder]["mesh"] = mesh.into();
+            self.node(holder).mesh = Some(mesh);
             if let Some(skin) = file.nodes[own].skin {
                 let written = *skins.entry(skin).or_insert_with(|| self.skin(file, skin, &indices[1..]));
-                self.document.json["nodes"][holder]["skin"] = written.into();
+                self.node(holder).skin = Some(written);
             }
             self.morph(figure, node, holder);
         }
@@ -106,56 +107,74 @@ impl Writer {
         indices[0]
     }
 
-    fn adopt(&mut self, parent: usize, child: usize) {
-        document::append(&mut self.document.json["nodes"][parent]["children"], child.into());
+    fn node(&mut self, index: Index<Node>) -> &mut Node {
+        &mut self.document.root.nodes[index.value()]
     }
 
-    fn skin(&mut self, file: &ModelFile, skin: usize, indices: &[usize]) -> usize {
+    fn adopt(&mut self, parent: Index<Node>, child: Index<Node>) {
+        self.node(parent).children.get_or_insert_default().push(child);
+    }
+
+    fn skin(&mut self, file: &ModelFile, skin: usize, indices: &[Index<Node>]) -> Index<Skin> {
         let entries = &file.palette[file.skins[skin].palette.clone()];
         let (mut joints, mut listed) = (Vec::new(), FxHashSet::default());
         for entry in entries {
             let mut joint = indices[entry.node];
             if !listed.insert(joint) {
                 // A skin may list a node only once, so a child at the same place stands in.
-                let stand_in = self.document.push("nodes", json!({}));
+                let stand_in = self.document.root.push(Node::default());
                 self.adopt(std::mem::replace(&mut joint, stand_in), stand_in);
             }
             joints.push(joint);
         }
         let matrices: Vec<_> = entries.iter().map(|entry| Mat4::from(entry.inverse_bind).to_cols_array()).collect();
-        let matrices = self.document.accessor(&matrices, Usage::Other);
-        let name = &file.skins[skin].name;
-        self.document.push("skins", json!({ "name": name, "joints": joints, "inverseBindMatrices": matrices }))
+        let inverse_bind_matrices = Some(self.document.accessor(&matrices, Usage::Other));
+        let name = Some(file.skins[skin].name.clone());
+        self.document.root.push(Skin {
+            name,
+            joints,
+            inverse_bind_matrices,
+            skeleton: None,
+            extensions: None,
+            extras: None,
+        })
     }
 
-    fn light(&mut self, node: usize, light: &Light) {
-        let color = light.color.clamp(Vec3::ZERO, Vec3::ONE).to_array();
-        let mut json = json!({ "type": light.kind.name(), "color": color, "intensity": light.intensity.max(0.0) });
-        if let LightKind::Spot { inner_angle, outer_angle } = light.kind {
-            let outer = outer_angle.clamp(2e-3, 1.57);
-            json["spot"] = json!({ "innerConeAngle": inner_angle.clamp(0.0, outer - 1e-3), "outerConeAngle": outer });
-        }
-        if let Some(range) = light.range.filter(|&range| range > 0.0 && !matches!(light.kind, LightKind::Directional)) {
-            json["range"] = range.into();
-        }
-        let extension = self.document.uses("KHR_lights_punctual");
-        self.document.json["nodes"][node]["extensions"][extension] = json!({ "light": self.lights.len() });
-        self.lights.push(json);
+    fn light(&mut self, node: Index<Node>, light: &Light) {
+        let (kind, spot) = match light.kind {
+            LightKind::Directional => (lights::Type::Directional, None),
+            LightKind::Point => (lights::Type::Point, None),
+            LightKind::Spot { inner_angle, outer_angle } => {
+                let outer_cone_angle = outer_angle.clamp(2e-3, 1.57);
+                let inner_cone_angle = inner_angle.clamp(0.0, outer_cone_angle - 1e-3);
+                (lights::Type::Spot, Some(lights::Spot { inner_cone_angle, outer_cone_angle }))
+            }
+        };
+        self.document.uses("KHR_lights_punctual");
+        let light = self.document.root.push(lights::Light {
+            type_: Valid(kind),
+            color: light.color.clamp(Vec3::ZERO, Vec3::ONE).to_array(),
+            intensity: light.intensity.max(0.0),
+            range: light.range.filter(|&range| range > 0.0 && kind != lights::Type::Directional),
+            spot,
+            name: None,
+            extensions: None,
+            extras: None,
+        });
+        self.node(node).extensions.get_or_insert_default().khr_lights_punctual =
+            Some(lights::KhrLightsPunctual { light });
     }
 }
 
-fn placed_node(skeleton: &Skeleton, node: usize) -> Json {
-    let (rest, mut json) = (skeleton.rest()[node], json!({ "name": skeleton.name(node) }));
-    if rest.translation != Vec3::ZERO {
-        json["translation"] = json!(rest.translation.to_array());
+fn placed_node(skeleton: &Skeleton, node: usize) -> Node {
+    let rest = skeleton.rest()[node];
+    Node {
+        name: Some(skeleton.name(node).to_owned()),
+        translation: (rest.translation != Vec3::ZERO).then(|| rest.translation.to_array()),
+        rotation: (rest.rotation != Quat::IDENTITY).then(|| UnitQuaternion(unit_rotation(rest.rotation.into()))),
+        scale: (rest.scale != Vec3::ONE).then(|| rest.scale.to_array()),
+        ..Node::default()
     }
-    if rest.rotation != Quat::IDENTITY {
-        json["rotation"] = json!(unit_rotation(rest.rotation.into()));
-    }
-    if rest.scale != Vec3::ONE {
-        json["scale"] = json!(rest.scale.to_array());
-    }
-    json
 }
 
 fn unit_rotation(rotation: Vec4) -> [f32; 4] {

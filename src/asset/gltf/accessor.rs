@@ -1,54 +1,14 @@
 //! Numbers out of accessors: strided, sparse or quantized, and always within bounds.
 
 use bytemuck::Pod;
+use gltf::json::accessor::sparse::Sparse;
+use gltf::json::accessor::{ComponentType, GenericComponentType, IndexComponentType, Type};
+use gltf::json::validation::Checked::{self, Valid};
+use gltf::json::{Accessor, Extras, Index, buffer};
 
-use super::schema::{Accessor, Link, Sparse};
+use super::lenient::{self, original};
 use super::{Reader, pick};
 use crate::error::{Error, Result, bail, ensure};
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Component {
-    I8,
-    U8,
-    I16,
-    U16,
-    U32,
-    F32,
-}
-
-impl Component {
-    pub fn from_code(code: usize) -> Result<Self> {
-        Ok(match code {
-            5120 => Self::I8,
-            5121 => Self::U8,
-            5122 => Self::I16,
-            5123 => Self::U16,
-            5125 => Self::U32,
-            5126 => Self::F32,
-            _ => bail!("{code} is not a component type"),
-        })
-    }
-
-    fn size(self) -> usize {
-        match self {
-            Self::I8 | Self::U8 => 1,
-            Self::I16 | Self::U16 => 2,
-            Self::U32 | Self::F32 => 4,
-        }
-    }
-
-    /// A stored number as the fraction that it stands for.
-    pub fn normalize(self, number: f32) -> f32 {
-        match self {
-            Self::I8 => (number / 127.0).max(-1.0),
-            Self::U8 => number / 255.0,
-            Self::I16 => (number / 32_767.0).max(-1.0),
-            Self::U16 => number / 65_535.0,
-            Self::U32 => number / u32::MAX as f32,
-            Self::F32 => number,
-        }
-    }
-}
 
 /// What an accessor's numbers are read as.
 pub(super) trait Number: Copy + Default {
@@ -76,36 +36,62 @@ pub(super) enum Integers {
     Normalized,
 }
 
-impl Accessor {
-    /// How many numbers make an element.
-    pub fn width(&self) -> Result<usize> {
-        Ok(match self.shape.as_str() {
-            "SCALAR" => 1,
-            "VEC2" => 2,
-            "VEC3" => 3,
-            "VEC4" => 4,
-            "MAT4" => 16,
-            shape => bail!("an accessor of type \"{shape}\" cannot be used here"),
-        })
+/// How many numbers make an element.
+pub(super) fn width_of(accessor: &Accessor) -> Result<usize> {
+    match accessor.type_ {
+        Valid(shape) if !matches!(shape, Type::Mat2 | Type::Mat3) => Ok(shape.multiplicity()),
+        _ => bail!("an accessor of type \"{}\" cannot be used here", type_name(accessor)),
     }
+}
 
-    pub fn check_width(&self, width: usize) -> Result<()> {
-        ensure!(self.width()? == width, "it is a {}, but {width} numbers an element are needed", self.shape);
-        Ok(())
-    }
+/// `VEC3` or the like, for messages.
+pub(super) fn type_name(accessor: &Accessor) -> String {
+    original(&accessor.extras, "type").as_str().unwrap_or("").to_owned()
+}
 
-    pub fn normalize(&self, numbers: &mut [f32], integers: Integers) -> Result<()> {
-        let component = Component::from_code(self.component_type.0)?;
-        if component != Component::F32 && (self.normalized || integers == Integers::Normalized) {
-            numbers.iter_mut().for_each(|number| *number = component.normalize(*number));
-        }
-        Ok(())
-    }
+pub(super) fn check_width(accessor: &Accessor, width: usize) -> Result<()> {
+    ensure!(width_of(accessor)? == width, "it is a {}, but {width} numbers an element are needed", type_name(accessor));
+    Ok(())
+}
 
-    /// The sparse part, if that is all there is.
-    pub fn only_sparse(&self) -> Option<&Sparse> {
-        self.sparse.as_deref().filter(|_| self.buffer_view.0.is_none())
+pub(super) fn count_of(accessor: &Accessor) -> usize {
+    accessor.count.0 as usize
+}
+
+fn component_of(accessor: &Accessor) -> Result<ComponentType> {
+    match accessor.component_type {
+        Valid(GenericComponentType(component)) => Ok(component),
+        Checked::Invalid => original_component(&accessor.extras),
     }
+}
+
+/// An object's component type, read from its text. The crate refuses signed types for sparse indices; Sinew does not.
+fn original_component(extras: &Extras) -> Result<ComponentType> {
+    let code = original(extras, "componentType").as_f64().unwrap_or(0.0).to_string();
+    match lenient::parse(&code, "componentType") {
+        Ok(Valid(GenericComponentType(component))) => Ok(component),
+        _ => bail!("{code} is not a component type"),
+    }
+}
+
+/// Turns stored integers into the fractions that they stand for, if they do.
+pub(super) fn normalize(accessor: &Accessor, numbers: &mut [f32], integers: Integers) -> Result<()> {
+    let largest = match component_of(accessor)? {
+        _ if !accessor.normalized && integers == Integers::AsDeclared => return Ok(()),
+        ComponentType::F32 => return Ok(()),
+        ComponentType::I8 => 127.0,
+        ComponentType::U8 => 255.0,
+        ComponentType::I16 => 32_767.0,
+        ComponentType::U16 => 65_535.0,
+        ComponentType::U32 => u32::MAX as f32,
+    };
+    numbers.iter_mut().for_each(|number| *number = (*number / largest).max(-1.0));
+    Ok(())
+}
+
+/// The sparse part, if the accessor has no other data.
+pub(super) fn only_sparse(accessor: &Accessor) -> Option<&Sparse> {
+    accessor.sparse.as_ref().filter(|_| accessor.buffer_view.is_none())
 }
 
 /// Groups numbers into vectors or matrices.
@@ -114,32 +100,31 @@ pub(super) fn group<T: Pod>(numbers: Vec<f32>) -> Vec<T> {
 }
 
 impl Reader<'_> {
-    pub fn accessor(&self, link: Link) -> Result<&Accessor> {
-        Ok(pick(&self.document.accessors, link, "accessor")?.1)
+    pub fn accessor(&self, index: Index<Accessor>) -> Result<&Accessor> {
+        Ok(pick(&self.document.accessors, index, "accessor")?.1)
     }
 
     /// Counts an accessor against the size limit, at `size` bytes an element.
-    pub fn reserve_accessor(&self, link: Link, size: usize) -> Result<()> {
-        let (index, accessor) = pick(&self.document.accessors, link, "accessor")?;
-        let count = accessor.count.0;
+    pub fn reserve_accessor(&self, index: Index<Accessor>, size: usize) -> Result<()> {
+        let accessor = self.accessor(index)?;
+        let count = count_of(accessor);
         self.source.reserve(count, size).map_err(|error| error.during(format!("accessor {index} has {count} elements")))
     }
 
-    pub fn floats(&self, link: Link, width: usize, integers: Integers) -> Result<Vec<f32>> {
-        let mut numbers = self.numbers(link, width)?;
-        self.accessor(link)?.normalize(&mut numbers, integers)?;
+    pub fn floats(&self, index: Index<Accessor>, width: usize, integers: Integers) -> Result<Vec<f32>> {
+        let mut numbers = self.numbers(index, width)?;
+        normalize(self.accessor(index)?, &mut numbers, integers)?;
         Ok(numbers)
     }
 
     /// The numbers as stored, `width` to an element. The caller has reserved room for them.
-    pub fn numbers<T: Number>(&self, link: Link, width: usize) -> Result<Vec<T>> {
-        let (index, accessor) = pick(&self.document.accessors, link, "accessor")?;
+    pub fn numbers<T: Number>(&self, index: Index<Accessor>, width: usize) -> Result<Vec<T>> {
+        let accessor = self.accessor(index)?;
         let read = || {
-            accessor.check_width(width)?;
-            let component = Component::from_code(accessor.component_type.0)?;
-            let count = accessor.count.0;
-            let mut numbers = match accessor.buffer_view.0 {
-                Some(_) => self.run(accessor.buffer_view, accessor.byte_offset.0, count, width, component)?,
+            check_width(accessor, width)?;
+            let count = count_of(accessor);
+            let mut numbers = match self.dense(accessor, width)? {
+                Some(elements) => elements.decode(0..count),
                 None => vec![T::default(); count * width],
             };
             if let Some(sparse) = &accessor.sparse {
@@ -155,41 +140,46 @@ impl Reader<'_> {
 
     /// The elements that a sparse accessor replaces, and their values.
     pub fn sparse<T: Number>(&self, accessor: &Accessor, sparse: &Sparse, width: usize) -> Result<(Vec<u32>, Vec<T>)> {
-        let (count, total) = (sparse.count.0, accessor.count.0);
+        let (count, total) = (sparse.count.0 as usize, count_of(accessor));
         ensure!(count <= total, "its sparse part has {count} elements, but it has only {total}");
         let (indices, values) = (&sparse.indices, &sparse.values);
-        let component = Component::from_code(indices.component_type.0)?;
-        let indices: Vec<u32> = self.run(indices.buffer_view, indices.byte_offset.0, count, 1, component)?;
+        let component = match indices.component_type {
+            Valid(IndexComponentType(component)) => component,
+            Checked::Invalid => original_component(&indices.extras)?,
+        };
+        let indices: Vec<u32> =
+            self.elements(indices.buffer_view, indices.byte_offset.0, count, 1, component)?.decode(0..count);
         if let Some(index) = indices.iter().find(|&&index| index as usize >= total) {
             bail!("sparse index {index} is out of range: there are {total} elements");
         }
-        let component = Component::from_code(accessor.component_type.0)?;
-        Ok((indices, self.run(values.buffer_view, values.byte_offset.0, count, width, component)?))
+        let values = self.elements(values.buffer_view, values.byte_offset.0, count, width, component_of(accessor)?)?;
+        Ok((indices, values.decode(0..count)))
     }
 
-    /// `count` elements out of a view.
-    fn run<T: Number>(&self, view: Link, offset: usize, count: usize, width: usize, of: Component) -> Result<Vec<T>> {
-        Ok(self.elements(view, offset, count, width, of)?.decode(0..count))
+    /// An accessor's elements before its sparse part replaces any. `None` if it has no buffer view, so all are zero.
+    pub fn dense(&self, accessor: &Accessor, width: usize) -> Result<Option<Elements<'_>>> {
+        let (offset, component) = (accessor.byte_offset.unwrap_or_default().0, component_of(accessor)?);
+        accessor.buffer_view.map(|view| self.elements(view, offset, count_of(accessor), width, component)).transpose()
     }
 
     /// Checks that a view holds `count` elements.
-    pub fn elements(
+    fn elements(
         &self,
-        view: Link,
-        offset: usize,
+        view: Index<buffer::View>,
+        offset: u64,
         count: usize,
         width: usize,
-        of: Component,
+        component: ComponentType,
     ) -> Result<Elements<'_>> {
         let (bytes, stride) = self.buffers.view(view)?;
-        let size = width * of.size();
+        let size = width * component.size();
         let stride = stride.unwrap_or(size);
         ensure!(stride >= size, "its stride of {stride} bytes is less than an element's {size}");
         let span = count.checked_sub(1).map_or(0, |last| last.saturating_mul(stride).saturating_add(size));
-        let Some(bytes) = bytes.get(offset..).and_then(|rest| rest.get(..span)) else {
+        let Some(bytes) = bytes.get(offset as usize..).and_then(|rest| rest.get(..span)) else {
             bail!("{count} elements at byte {offset} are out of range: its buffer view has {} bytes", bytes.len());
         };
-        Ok(Elements { bytes, stride, width, component: of })
+        Ok(Elements { bytes, stride, width, component })
     }
 }
 
@@ -198,19 +188,19 @@ pub(super) struct Elements<'a> {
     bytes: &'a [u8],
     stride: usize,
     width: usize,
-    component: Component,
+    component: ComponentType,
 }
 
 impl Elements<'_> {
     /// The numbers of these elements, which must be in range.
     pub fn decode<T: Number>(&self, wanted: impl ExactSizeIterator<Item = usize>) -> Vec<T> {
         match self.component {
-            Component::I8 => self.convert(wanted, i8::from_le_bytes),
-            Component::U8 => self.convert(wanted, u8::from_le_bytes),
-            Component::I16 => self.convert(wanted, i16::from_le_bytes),
-            Component::U16 => self.convert(wanted, u16::from_le_bytes),
-            Component::U32 => self.convert(wanted, u32::from_le_bytes),
-            Component::F32 => self.convert(wanted, f32::from_le_bytes),
+            ComponentType::I8 => self.convert(wanted, i8::from_le_bytes),
+            ComponentType::U8 => self.convert(wanted, u8::from_le_bytes),
+            ComponentType::I16 => self.convert(wanted, i16::from_le_bytes),
+            ComponentType::U16 => self.convert(wanted, u16::from_le_bytes),
+            ComponentType::U32 => self.convert(wanted, u32::from_le_bytes),
+            ComponentType::F32 => self.convert(wanted, f32::from_le_bytes),
         }
     }
 

@@ -4,10 +4,12 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use glam::DVec4;
+use gltf::json::validation::Checked::{Invalid, Valid};
+use gltf::json::{Index, animation as json};
 
-use super::accessor::Integers;
-use super::schema::{self, Link};
-use super::{Reader, describe, pick};
+use super::accessor::{Integers, count_of};
+use super::lenient::{HUGE_INDEX, original};
+use super::{Reader, describe, given, name_of, pick};
 use crate::asset::import::{DraftNode, TRACK_BYTES};
 use crate::asset::{ClipData, Factor, Keys, Property, PropertyTrack, Value};
 use crate::error::{Error, Result, bail, ensure};
@@ -61,8 +63,8 @@ impl Reader<'_> {
         let users = self.users(nodes);
         let mut all = Vec::new();
         for (index, animation) in self.document.animations.iter().enumerate() {
-            let name = describe("animation", index, &animation.name.0);
-            let reserve = |channel: &schema::Channel| {
+            let name = describe("animation", index, name_of(&animation.name));
+            let reserve = |channel: &json::Channel| {
                 let (_, sampler) = pick(&animation.samplers, channel.sampler, "sampler")?;
                 let target = self.target(&channel.target, &users, &name)?;
                 let (tracks, width) = target.tracks();
@@ -90,7 +92,7 @@ impl Reader<'_> {
         for (node, mesh) in nodes.iter().enumerate().filter_map(|(index, node)| Some((index, node.mesh?))) {
             of_mesh[mesh].push(node);
             for (primitive, json) in self.document.meshes[mesh].primitives.iter().enumerate() {
-                if let Some(users) = json.material.0.and_then(|material| of_material.get_mut(material)) {
+                if let Some(users) = json.material.and_then(|material| of_material.get_mut(material.value())) {
                     users.push((node, primitive));
                 }
             }
@@ -99,11 +101,15 @@ impl Reader<'_> {
         Users { nodes, of_mesh, of_material: of_material.into_iter().map(Rc::from).collect() }
     }
 
-    fn target(&self, json: &schema::ChannelTarget, users: &Users, animation: &str) -> Result<Target> {
-        let pointer = json.extensions.pointer.pointer.as_str();
+    fn target(&self, json: &json::Target, users: &Users, animation: &str) -> Result<Target> {
+        // The crate knows neither pointers nor paths beyond the four of plain glTF, so both come from the file's text.
+        let (path, extensions) = (original(&json.extras, "path"), original(&json.extras, "extensions"));
+        let path = path.as_str().unwrap_or("");
+        let pointer = extensions["KHR_animation_pointer"]["pointer"].as_str().unwrap_or("");
+        let parse = |index: &str| index.parse().ok().map(|index: u64| Index::new(index.min(HUGE_INDEX.into()) as u32));
         let (kind, index, path) = match pointer.splitn(4, '/').collect::<Vec<_>>()[..] {
-            ["", kind, index, path] if json.path == "pointer" => (kind, Link(index.parse().ok()), path),
-            _ => ("nodes", json.node, json.path.as_str()),
+            ["", kind, index, property] if path == "pointer" => (kind, parse(index), property),
+            _ => ("nodes", given(json.node), path),
         };
         let morphs = |nodes: Rc<[usize]>| {
             let count = nodes.first().map_or(0, |&node| users.nodes[node].morph_weights.len());
@@ -113,9 +119,8 @@ impl Reader<'_> {
             };
             (!targets.is_empty()).then_some(Target::Morphs { nodes, targets })
         };
-        let target = match kind {
-            _ if index.0.is_none() => None,
-            "nodes" => {
+        let target = match (kind, index) {
+            ("nodes", Some(index)) => {
                 let (node, _) = pick(users.nodes, index, "node")?;
                 match path {
                     "translation" => Some(Target::Joint { node, channel: Channel::Translation }),
@@ -125,15 +130,15 @@ impl Reader<'_> {
                     _ => morphs([node].into()),
                 }
             }
-            "meshes" => morphs(pick(&users.of_mesh, index, "mesh")?.1.clone()),
-            "materials" => {
+            ("meshes", Some(index)) => morphs(pick(&users.of_mesh, index, "mesh")?.1.clone()),
+            ("materials", Some(index)) => {
                 let (_, users) = pick(&users.of_material, index, "material")?;
                 factor(path).map(|factor| Target::Factor { users: users.clone(), factor })
             }
             _ => None,
         };
         Ok(target.unwrap_or_else(|| {
-            let what = match index.0 {
+            let what = match index {
                 _ if !pointer.is_empty() => format!("\"{pointer}\""),
                 Some(node) => format!("\"{path}\" of node {node}"),
                 None => format!("\"{path}\" of no node"),
@@ -147,7 +152,7 @@ impl Reader<'_> {
         let mut times: Vec<Option<Arc<[f32]>>> = vec![None; self.document.accessors.len()];
         let mut clips = Vec::with_capacity(targets.len());
         for (index, (animation, targets)) in self.document.animations.iter().zip(targets).enumerate() {
-            let mut clip = ClipData { name: animation.name.0.clone(), ..ClipData::default() };
+            let mut clip = ClipData { name: name_of(&animation.name).to_owned(), ..ClipData::default() };
             for (number, (channel, target)) in animation.channels.iter().zip(targets).enumerate() {
                 let mut read = || {
                     let (_, sampler) = pick(&animation.samplers, channel.sampler, "sampler")?;
@@ -158,7 +163,7 @@ impl Reader<'_> {
                     };
                     self.add_tracks(&mut clip, target, sampler, times)
                 };
-                let place = || format!("{}: channel {number}", describe("animation", index, &animation.name.0));
+                let place = || format!("{}: channel {number}", describe("animation", index, name_of(&animation.name)));
                 read().map_err(|error| error.during(place()))?;
             }
             clips.push(clip);
@@ -170,7 +175,7 @@ impl Reader<'_> {
         &self,
         clip: &mut ClipData,
         target: &Target,
-        sampler: &schema::KeySampler,
+        sampler: &json::Sampler,
         times: &Arc<[f32]>,
     ) -> Result<()> {
         let Some(&end) = times.last() else {
@@ -185,10 +190,10 @@ impl Reader<'_> {
         let interleaved = if let Target::Morphs { targets, .. } = target { targets.len() } else { 1 };
         let needed = times.len() * per_key * interleaved;
         ensure!(
-            output.count.0 == needed,
+            count_of(output) == needed,
             "its {} keys need {needed} values, but it has {}",
             times.len(),
-            output.count.0
+            count_of(output)
         );
         let is_fraction = matches!(target, Target::Joint { channel: Channel::Rotation, .. });
         let integers = if is_fraction { Integers::Normalized } else { Integers::AsDeclared };
@@ -226,12 +231,15 @@ impl Reader<'_> {
     }
 }
 
-fn interpolation(sampler: &schema::KeySampler) -> Result<Interpolation> {
-    Ok(match sampler.interpolation.as_deref() {
-        None | Some("LINEAR") => Interpolation::Linear,
-        Some("STEP") => Interpolation::Step,
-        Some("CUBICSPLINE") => Interpolation::Cubic,
-        Some(other) => bail!("\"{other}\" is not an interpolation; glTF has LINEAR, STEP and CUBICSPLINE"),
+fn interpolation(sampler: &json::Sampler) -> Result<Interpolation> {
+    Ok(match sampler.interpolation {
+        Valid(json::Interpolation::Linear) => Interpolation::Linear,
+        Valid(json::Interpolation::Step) => Interpolation::Step,
+        Valid(json::Interpolation::CubicSpline) => Interpolation::Cubic,
+        Invalid => {
+            let name = original(&sampler.extras, "interpolation");
+            bail!("{name} is not an interpolation; glTF has LINEAR, STEP and CUBICSPLINE")
+        }
     })
 }
 

@@ -4,48 +4,57 @@ use std::cell::OnceCell;
 use std::sync::Arc;
 
 use data_url::DataUrl;
+use gltf::json::{Buffer, Index, Root, buffer};
 use percent_encoding::percent_decode_str;
 
-use super::schema::{Count, Document, Link};
-use super::{compression, pick};
+use super::compression::{self, Meshopt};
+use super::lenient::extension;
+use super::pick;
 use crate::asset::import::Source;
 use crate::error::{Error, Result, bail, ensure};
 
 pub(super) struct Buffers<'a> {
-    document: &'a Document,
+    document: &'a Root,
     binary: Option<&'a [u8]>,
     source: &'a Source<'a>,
     fetched: Vec<OnceCell<Arc<[u8]>>>,
-    decompressed: Vec<OnceCell<Vec<u8>>>,
+    /// For each view that is compressed: how, and its bytes once they are decompressed.
+    compressed: Vec<Option<(Meshopt, OnceCell<Vec<u8>>)>>,
 }
 
 impl<'a> Buffers<'a> {
-    pub fn new(document: &'a Document, binary: Option<&'a [u8]>, source: &'a Source<'a>) -> Result<Self> {
-        for (index, view) in document.buffer_views.iter().enumerate() {
-            if let Some(meshopt) = &view.extensions.meshopt {
-                let reserved = source.reserve(meshopt.count.0, meshopt.byte_stride.0);
-                reserved.map_err(|error| error.during(format!("buffer view {index}")))?;
-            }
-        }
+    pub fn new(document: &'a Root, binary: Option<&'a [u8]>, source: &'a Source<'a>) -> Result<Self> {
+        let reserve = |view: &buffer::View| {
+            let others = view.extensions.as_ref().map(|extensions| &extensions.others);
+            let meshopt =
+                extension(others, "EXT_meshopt_compression")?.or(extension(others, "KHR_meshopt_compression")?);
+            let Some(meshopt @ Meshopt { count, byte_stride, .. }) = meshopt else { return Ok(None) };
+            source.reserve(count, byte_stride).map(|()| Some((meshopt, OnceCell::new())))
+        };
+        let views = document.buffer_views.iter().enumerate();
+        let compressed =
+            views.map(|(index, view)| reserve(view).map_err(|error| error.during(format!("buffer view {index}"))));
         let fetched = vec![OnceCell::new(); document.buffers.len()];
-        Ok(Self { document, binary, source, fetched, decompressed: vec![OnceCell::new(); document.buffer_views.len()] })
+        Ok(Self { document, binary, source, fetched, compressed: compressed.collect::<Result<_>>()? })
     }
 
     /// A view's bytes, and its stride if it has one.
-    pub fn view(&self, link: Link) -> Result<(&[u8], Option<usize>)> {
-        let (index, view) = pick(&self.document.buffer_views, link, "buffer view")?;
-        let stride = view.byte_stride.0.filter(|&stride| stride > 0);
-        let Some(meshopt) = &view.extensions.meshopt else {
-            return Ok((self.slice(view.buffer, view.byte_offset, view.byte_length)?, stride));
+    pub fn view(&self, index: Index<buffer::View>) -> Result<(&[u8], Option<usize>)> {
+        let (index, view) = pick(&self.document.buffer_views, index, "buffer view")?;
+        let stride = view.byte_stride.map(|stride| stride.0).filter(|&stride| stride > 0);
+        let Some((meshopt, decompressed)) = &self.compressed[index] else {
+            let offset = view.byte_offset.unwrap_or_default().0 as usize;
+            return Ok((self.slice(view.buffer, offset, view.byte_length.0 as usize)?, stride));
         };
-        let bytes = once(&self.decompressed[index], || {
-            compression::meshopt(meshopt, self.slice(meshopt.buffer, meshopt.byte_offset, meshopt.byte_length)?)
+        let bytes = once(decompressed, || {
+            let Some(buffer) = meshopt.buffer else { bail!("it names no buffer") };
+            compression::meshopt(meshopt, self.slice(buffer, meshopt.byte_offset, meshopt.byte_length)?)
         });
         Ok((bytes.map_err(|error| error.during(format!("buffer view {index}")))?, stride))
     }
 
-    fn slice(&self, link: Link, Count(offset): Count, Count(length): Count) -> Result<&[u8]> {
-        let (index, buffer) = pick(&self.document.buffers, link, "buffer")?;
+    fn slice(&self, index: Index<Buffer>, offset: usize, length: usize) -> Result<&[u8]> {
+        let (index, buffer) = pick(&self.document.buffers, index, "buffer")?;
         let name = || match buffer.uri.as_deref().filter(|uri| !is_data(uri)) {
             Some(uri) => format!("buffer \"{uri}\""),
             None => format!("buffer {index}"),
@@ -57,7 +66,7 @@ impl<'a> Buffers<'a> {
             (None, Some(binary)) if index == 0 => binary,
             (None, _) => bail!("{} has no data: it has no URI, and no binary chunk belongs to it", name()),
         };
-        let (size, declared) = (bytes.len(), buffer.byte_length.0);
+        let (size, declared) = (bytes.len(), buffer.byte_length.0 as usize);
         // A declared length may count padding that was never written.
         ensure!(
             size + 3 >= declared,

@@ -1,11 +1,36 @@
 //! Draco and meshopt.
 
-use draco_core::{DecodeLimits, DecoderBuffer, MeshDecoder};
-use meshopt::ffi;
+use std::collections::BTreeMap;
 
-use super::schema::Meshopt;
+use draco_core::{DecodeLimits, DecoderBuffer, MeshDecoder};
+use gltf::json::{Buffer, Index, buffer};
+use meshopt::ffi;
+use serde::Deserialize;
+
 use crate::asset::import::Source;
 use crate::error::{Error, Result, bail, ensure};
+
+/// `KHR_draco_mesh_compression` on a primitive.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Draco {
+    pub buffer_view: Option<Index<buffer::View>>,
+    /// The id within the stream of each attribute.
+    pub attributes: BTreeMap<String, u32>,
+}
+
+/// `EXT_meshopt_compression` or `KHR_meshopt_compression` on a buffer view.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Meshopt {
+    pub buffer: Option<Index<Buffer>>,
+    pub byte_offset: usize,
+    pub byte_length: usize,
+    pub byte_stride: usize,
+    pub count: usize,
+    mode: String,
+    filter: Option<String>,
+}
 
 /// Decodes one primitive's Draco stream, within what is left of the size limit.
 pub(super) fn draco(bytes: &[u8], source: &Source) -> Result<draco_core::Mesh> {
@@ -25,7 +50,7 @@ pub(super) fn draco(bytes: &[u8], source: &Source) -> Result<draco_core::Mesh> {
 
 /// Decodes a buffer view, whose size the caller has reserved.
 pub(super) fn meshopt(view: &Meshopt, bytes: &[u8]) -> Result<Vec<u8>> {
-    let (count, stride, mode) = (view.count.0, view.byte_stride.0, view.mode.as_str());
+    let (count, stride, mode) = (view.count, view.byte_stride, view.mode.as_str());
     let (decode, fits): (unsafe extern "C" fn(_, _, _, _, _) -> _, _) = match mode {
         "ATTRIBUTES" => (ffi::meshopt_decodeVertexBuffer, stride.is_multiple_of(4) && (4..=256).contains(&stride)),
         "TRIANGLES" => (ffi::meshopt_decodeIndexBuffer, matches!(stride, 2 | 4) && count.is_multiple_of(3)),

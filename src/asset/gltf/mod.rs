@@ -1,30 +1,34 @@
 //! Reads glTF 2, as JSON or GLB; VRM files are GLB too.
 //!
-//! `schema` is the JSON, `buffers` and `accessor` get numbers out of the binary data, and the other files each turn one
-//! part of the document into its part of a [`Draft`]. Every index from the file goes through [`pick`].
+//! `container` and `lenient` read the file into the `gltf` crate's JSON types. `buffers` and `accessor` get numbers out
+//! of the binary data, and the other files each turn one part of the document into its part of a [`Draft`].
+//!
+//! The crate's validator and accessor readers are not used, because they panic on some damaged files. So nothing in the
+//! document has been checked, and every index from the file goes through [`pick`].
 
 mod accessor;
 mod animation;
 mod buffers;
 mod compression;
 mod container;
+mod lenient;
 mod material;
 mod mesh;
 mod node;
-mod schema;
 mod subset;
 
 use glam::Vec3;
+use gltf::json::{Index, Root};
 
 use self::buffers::Buffers;
-use self::schema::{Document, Link};
+use self::lenient::{HUGE_INDEX, NO_INDEX};
 use self::subset::SharedLists;
 use super::import::{Draft, ImportOptions, Source, check_node_count};
-use crate::error::{Error, Result, ensure};
+use crate::error::{Result, bail, ensure};
 use crate::text::shortened;
 
 /// A message shows this many characters of what a file holds.
-const LONGEST_QUOTED: usize = 200;
+const MAX_QUOTED: usize = 200;
 
 /// The extensions that are read in full, or that only refine what is.
 const SUPPORTED: [&str; 17] = [
@@ -49,7 +53,7 @@ const SUPPORTED: [&str; 17] = [
 
 /// A document and its binary data.
 struct Reader<'a> {
-    document: &'a Document,
+    document: &'a Root,
     buffers: Buffers<'a>,
     shared: SharedLists,
     source: &'a Source<'a>,
@@ -76,7 +80,7 @@ pub(super) fn read(bytes: &[u8], options: &ImportOptions, source: &Source) -> Re
     Ok(draft)
 }
 
-fn check_extensions(document: &Document, source: &Source) -> Result<()> {
+fn check_extensions(document: &Root, source: &Source) -> Result<()> {
     for name in document.extensions_required.iter().filter(|name| !SUPPORTED.contains(&name.as_str())) {
         let is_only_looks = ["_materials_", "_texture_", "_lights_", "VRMC_"].iter().any(|part| name.contains(part));
         ensure!(is_only_looks, "it requires the glTF extension {name}, which Sinew does not support");
@@ -88,20 +92,33 @@ fn check_extensions(document: &Document, source: &Source) -> Result<()> {
     Ok(())
 }
 
-/// The item that `link` must name, and its index.
-fn pick<'a, T>(items: &'a [T], link: Link, kind: &str) -> Result<(usize, &'a T)> {
-    let index = link.0.ok_or_else(|| Error::new(format!("it names no {kind}")))?;
-    let out_of_range = || Error::new(format!("{kind} {index} is out of range: the file has {}", items.len()));
-    Ok((index, items.get(index).ok_or_else(out_of_range)?))
+/// The item at `index`, and that index as a number.
+fn pick<'a, T, K>(items: &'a [T], index: Index<K>, kind: &str) -> Result<(usize, &'a T)> {
+    match (items.get(index.value()), index.value() as u32) {
+        (Some(item), _) => Ok((index.value(), item)),
+        (None, NO_INDEX) => bail!("it names no {kind}"),
+        (None, HUGE_INDEX) => bail!("{kind} {index} or higher is out of range: the file has {}", items.len()),
+        (None, _) => bail!("{kind} {index} is out of range: the file has {}", items.len()),
+    }
 }
 
-/// The item that `link` may name, and its index.
-fn pick_optional<'a, T>(items: &'a [T], link: Link, kind: &str) -> Result<Option<(usize, &'a T)>> {
-    link.0.map(|_| pick(items, link, kind)).transpose()
+/// [`pick`], for an index that may be left out.
+fn pick_optional<'a, T, K>(items: &'a [T], index: Option<Index<K>>, kind: &str) -> Result<Option<(usize, &'a T)>> {
+    index.and_then(given).map(|index| pick(items, index, kind)).transpose()
+}
+
+/// The index, unless the file left it out.
+fn given<K>(index: Index<K>) -> Option<Index<K>> {
+    (index != Index::new(NO_INDEX)).then_some(index)
+}
+
+/// An object's name, or "" if it has none.
+fn name_of(name: &Option<String>) -> &str {
+    name.as_deref().unwrap_or("")
 }
 
 /// `mesh 3 ("Body")`, for messages.
 fn describe(kind: &str, index: usize, name: &str) -> String {
-    let name = shortened(name, LONGEST_QUOTED);
+    let name = shortened(name, MAX_QUOTED);
     if name.is_empty() { format!("{kind} {index}") } else { format!("{kind} {index} (\"{name}\")") }
 }

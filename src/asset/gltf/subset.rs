@@ -7,11 +7,13 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use gltf::json::mesh::{Primitive, Semantic};
+use gltf::json::{Accessor, Index, Root};
 use rustc_hash::FxHashMap;
 
 use super::Reader;
-use super::accessor::{Component, Integers};
-use super::schema::{Document, Link, Primitive};
+use super::accessor::{Integers, check_width, normalize};
+use super::mesh::{DRACO, attribute};
 use crate::error::{Result, bail};
 
 /// Some vertices of a list.
@@ -43,11 +45,11 @@ pub(super) struct SharedLists {
     /// How many primitives take their positions from each place in the buffers.
     users: FxHashMap<(Option<usize>, usize), usize>,
     /// By accessor, so that each is decoded once.
-    sparse: RefCell<FxHashMap<usize, Rc<SparseValues>>>,
+    sparse: RefCell<FxHashMap<Index<Accessor>, Rc<SparseValues>>>,
 }
 
 impl SharedLists {
-    pub fn of(document: &Document) -> Self {
+    pub fn of(document: &Root) -> Self {
         let mut lists = Self::default();
         let primitives = document.meshes.iter().flat_map(|mesh| &mesh.primitives);
         for start in primitives.filter_map(|primitive| list_start(document, primitive)) {
@@ -58,11 +60,13 @@ impl SharedLists {
 }
 
 /// The buffer view and offset of an indexed primitive's positions. Some exporters repeat the accessor for each user.
-fn list_start(document: &Document, primitive: &Primitive) -> Option<(Option<usize>, usize)> {
-    let index = primitive.attribute("POSITION")?.0?;
+fn list_start(document: &Root, primitive: &Primitive) -> Option<(Option<usize>, usize)> {
+    let index = attribute(primitive, Semantic::Positions)?.value();
     let accessor = document.accessors.get(index)?;
-    let offset = if accessor.buffer_view.0.is_some() { accessor.byte_offset.0 } else { index };
-    (primitive.indices.0.is_some() && primitive.extensions.draco.is_none()).then_some((accessor.buffer_view.0, offset))
+    let view = accessor.buffer_view.map(|view| view.value());
+    let offset = if view.is_some() { accessor.byte_offset.unwrap_or_default().0 as usize } else { index };
+    let is_draco = primitive.extensions.as_ref().is_some_and(|extensions| extensions.others.contains_key(DRACO));
+    (primitive.indices.is_some() && !is_draco).then_some((view, offset))
 }
 
 impl Reader<'_> {
@@ -72,34 +76,35 @@ impl Reader<'_> {
     }
 
     /// The elements of an accessor that are in a subset, each of `width` numbers, up to 4. The caller has reserved room.
-    pub fn floats_in(&self, subset: &Subset, link: Link, width: usize, integers: Integers) -> Result<Vec<f32>> {
-        let accessor = self.accessor(link)?;
-        accessor.check_width(width)?;
-        let mut numbers = match accessor.buffer_view.0 {
-            Some(_) => {
-                let component = Component::from_code(accessor.component_type.0)?;
-                let elements =
-                    self.elements(accessor.buffer_view, accessor.byte_offset.0, accessor.count.0, width, component)?;
-                elements.decode(subset.vertices.iter().map(|&vertex| vertex as usize))
-            }
+    pub fn floats_in(
+        &self,
+        subset: &Subset,
+        index: Index<Accessor>,
+        width: usize,
+        integers: Integers,
+    ) -> Result<Vec<f32>> {
+        let accessor = self.accessor(index)?;
+        check_width(accessor, width)?;
+        let mut numbers = match self.dense(accessor, width)? {
+            Some(elements) => elements.decode(subset.vertices.iter().map(|&vertex| vertex as usize)),
             None => vec![0.0; subset.vertices.len() * width],
         };
-        for (vertex, value) in self.sparse_in(subset, link, width)? {
+        for (vertex, value) in self.sparse_in(subset, index, width)? {
             numbers[vertex as usize * width..][..width].copy_from_slice(&value[..width]);
         }
-        accessor.normalize(&mut numbers, integers)?;
+        normalize(accessor, &mut numbers, integers)?;
         Ok(numbers)
     }
 
     /// The values, as stored, that an accessor's sparse part gives to a subset, by ascending vertex of the subset.
-    pub fn sparse_in(&self, subset: &Subset, link: Link, width: usize) -> Result<Vec<(u32, [f32; 4])>> {
-        let accessor = self.accessor(link)?;
-        let (Some(index), Some(sparse)) = (link.0, &accessor.sparse) else { return Ok(Vec::new()) };
+    pub fn sparse_in(&self, subset: &Subset, index: Index<Accessor>, width: usize) -> Result<Vec<(u32, [f32; 4])>> {
+        let accessor = self.accessor(index)?;
+        let Some(sparse) = &accessor.sparse else { return Ok(Vec::new()) };
         let known = self.shared.sparse.borrow().get(&index).cloned();
         let values = match known {
             Some(values) => values,
             None => {
-                self.source.reserve(sparse.count.0, 2 * size_of::<(u32, [f32; 4])>())?;
+                self.source.reserve(sparse.count.0 as usize, 2 * size_of::<(u32, [f32; 4])>())?;
                 let (elements, numbers) = self.sparse::<f32>(accessor, sparse, width)?;
                 let padded =
                     numbers.chunks(width).map(|value| std::array::from_fn(|at| *value.get(at).unwrap_or(&0.0)));

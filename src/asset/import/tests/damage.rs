@@ -28,6 +28,7 @@ fn what_is_no_model_is_named() {
         ("m.fbx", lfs, "Git LFS pointer"),
         ("m.glb", "\n<!DOCTYPE html>", "a web page"),
         ("m.glb", "hello", "not a glTF file"),
+        ("m.glb", "glTF\x02\0\0\0\x04\0\0\0", "no JSON chunk"),
         ("m.bvh", "hello", "not a BVH file"),
         ("m.json", "{ \"name\": 1 }", "no \"asset\""),
         ("m.gltf", r#"{ "asset": { "version": "1.0" }, "nodes": {} }"#, "glTF version 1.0"),
@@ -54,6 +55,14 @@ fn each_fault_names_its_cause() {
         ("/nodes/0/children/0", json!(9), "node 0 (\"hips\"): child node 9 is out of range"),
         ("/nodes/1", json!({ "translation": [1e39, 0, 0] }), "number out of range"),
         ("/nodes/2/mesh", json!(4), "mesh 4 is out of range"),
+        ("/nodes/2/mesh", json!(1_u64 << 32), "or higher is out of range"),
+        ("/accessors/0/componentType", json!(5124), "accessor 0: 5124 is not a component type"),
+        (
+            "/animations/0/samplers/0",
+            json!({ "input": 5, "interpolation": "EASE" }),
+            "\"EASE\" is not an interpolation",
+        ),
+        ("/animations/0/channels/0", json!({}), "channel 0: it names no sampler"),
         ("/skins/0/joints", json!([0]), "weighted to joint 1, which is out of range"),
         ("/skins/0/joints/1", json!(3), "joint node 3 is out of range"),
         ("/accessors/0/count", json!(4), "accessor 0: 4 elements at byte 0 are out of range"),
@@ -111,6 +120,8 @@ fn small_files_that_expand_past_the_limits_are_refused() {
         gltf.push("materials", json!({}));
         assert_refused(gltf.load(), "limit of 1 GiB");
     }
+    let materials = format!(r#"{{ "asset": {{}}, "materials": [{}{{}}] }}"#, "{},".repeat(1_500_000));
+    assert_refused(load("m.gltf", materials), "limit of 1 GiB");
     assert_refused(Gltf::new(many(65_536, json!({}))).load(), "limit of 65,535");
     let mut gltf = Gltf::new(json!([{}]));
     gltf.mesh(0, &TRIANGLE)["targets"] = many(1025, json!({}));

@@ -48,6 +48,44 @@ fn null_is_the_same_as_left_out() {
 }
 
 #[test]
+fn faults_in_what_is_not_used_do_not_matter() {
+    let mut gltf = Gltf::new(json!([{ "name": "n", "camera": "main", "skin": -1, "extensions": [] }]));
+    gltf.mesh(0, &TRIANGLE)["mode"] = json!(4.0);
+    gltf.json["asset"] = json!({ "generator": 3 });
+    gltf.json["cameras"] = json!([{ "perspective": {} }]);
+    gltf.json["bufferViews"][0]["target"] = json!("vertices");
+    gltf.json["samplers"] = json!([{ "minFilter": "linear", "name": [] }]);
+    for list in ["accessors", "bufferViews", "skins", "meshes", "scenes", "textures"] {
+        gltf.push(list, json!({}));
+    }
+    gltf.push("materials", json!({ "normalTexture": { "index": -1 }, "extensions": { "KHR_materials_unlit": true } }));
+    let file = gltf.load().unwrap();
+    assert_eq!(vertices(&file, "n", 0.0), TRIANGLE.map(Vec3::from));
+    assert!(file.materials[0].unlit);
+}
+
+#[test]
+fn unknown_chunks_are_skipped() {
+    let plain = Gltf::new(json!([{ "name": "n", "translation": [1, 2, 3] }])).glb();
+    for at in [12, plain.len()] {
+        let mut bytes = [&plain[..at], b"\x04\0\0\0NOTEtext", &plain[at..]].concat();
+        let length = bytes.len() as u32;
+        bytes[8..12].copy_from_slice(&length.to_le_bytes());
+        assert_near(position(&load("m.glb", bytes).unwrap(), "n", 0.0), [1.0, 2.0, 3.0]);
+    }
+}
+
+#[test]
+fn an_authors_own_colour_beats_specular_glossiness() {
+    let extensions = json!({ "KHR_materials_pbrSpecularGlossiness": { "diffuseFactor": [1, 0, 0, 1] } });
+    for (pbr, color) in [(json!({}), [1.0, 0.0, 0.0, 1.0]), (json!({ "baseColorFactor": [1, 1, 1, 1] }), [1.0; 4])] {
+        let mut gltf = Gltf::new(json!([{}]));
+        gltf.push("materials", json!({ "pbrMetallicRoughness": pbr, "extensions": extensions }));
+        assert_eq!(gltf.load().unwrap().materials[0].factors[Factor::BaseColor as usize], color.into());
+    }
+}
+
+#[test]
 fn matrices_may_mirror_or_flatten() {
     let turn = Quat::from_euler(glam::EulerRot::XYZ, 0.3, 1.1, -2.0);
     for scale in [[1.0, 2.0, 3.0], [1.0, -2.0, 3.0], [0.0, 2.0, 1.0], [0.0, 0.0, 1.0], [0.0; 3], [1e-25; 3]] {
