@@ -188,6 +188,10 @@ impl<'de> Deserializer<'de> for Lenient<'de, '_> {
     }
 
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+        if !self.text.starts_with('[') {
+            // The visitor refuses it, and says what kind of array it expects.
+            return self.deserialize_any(visitor);
+        }
         let items: Vec<&RawValue> = serde_json::from_str(self.text)?;
         SeqDeserializer::new(items.into_iter().map(|item| Self { text: item.get(), ..self })).deserialize_any(visitor)
     }
