@@ -77,7 +77,7 @@ fn chunks(bytes: &[u8]) -> Result<(&[u8], Option<&[u8]>)> {
         Ok(Glb { json: Cow::Borrowed(json), bin: None, .. }) => return Ok((json, None)),
         _ => {}
     }
-    // The crate refuses a chunk of unknown type, which the specification says to skip, and does not say where damage is.
+    // The crate refuses unknown chunks, which the specification says to skip, and does not say where damage is.
     let (mut json, mut binary) = (None, None);
     let mut at = GLB_HEADER;
     while let Some(chunk_length) = word(at).filter(|_| at + CHUNK_HEADER <= length && binary.is_none()) {

@@ -54,7 +54,7 @@ fn corrected<'a>(owner: &str, key: &str, text: &'a str) -> Option<&'a str> {
     }
 }
 
-/// What is read for each member that the crate requires, if the file leaves it out. It is an error only once it is used.
+/// Stand-ins for required members that a file leaves out, so that the omission is an error only if they are used.
 fn defaults(owner: &str) -> &'static [(&'static str, &'static str)] {
     /// No value in a file has empty text, so this can stand for [`NO_INDEX`].
     const NONE: &str = "";
