@@ -5,6 +5,7 @@ use glam::Vec3;
 use super::frames::{Moment, quantile, rest_position};
 use super::keys::{angle, moves};
 use super::travel::{GROUND, headings};
+use crate::asset::anatomy::Bone;
 use crate::asset::{ClipData, ModelFile};
 use crate::pose::{Channel, Skeleton};
 
@@ -53,7 +54,7 @@ impl Course<'_> {
         let is_one_move = duration < MOVE_SECONDS && sway.max(turn.abs()) < WIND_UP;
         // A cycle ends at the same point of its sway, so there the least turn is meant.
         let least = if is_cycle { 2e-3 } else { LEAST_TURN.max(sway.min(SWAY) / 2.0) };
-        let has_turned = turn.abs() > least && (is_cycle || !is_one_move || self.feet_follow(turn));
+        let has_turned = turn.abs() > least && (is_cycle || !is_one_move || self.body_follows(turn));
         if !has_turned && (sway < SWAY || is_one_move) {
             return vec![0.0; yaws.len()];
         }
@@ -68,10 +69,11 @@ impl Course<'_> {
         Vec3::from(self.clip.place(&self.file.skeleton, self.hips, time).0.translation) * GROUND
     }
 
-    /// Whether every foot turns at least half as far as the hips. Otherwise the character has only changed its stance.
-    fn feet_follow(&self, turn: f32) -> bool {
-        self.file.anatomy.feet.iter().all(|foot| {
-            let rotation = |time| self.clip.place(&self.file.skeleton, foot.ankle, time).1;
+    /// Whether the feet and the head turn at least half as far as the hips. If not, it has only changed its stance.
+    fn body_follows(&self, turn: f32) -> bool {
+        let anatomy = &self.file.anatomy;
+        anatomy.feet.iter().map(|foot| foot.ankle).chain(anatomy.bones.get(Bone::Head)).all(|node| {
+            let rotation = |time| self.clip.place(&self.file.skeleton, node, time).1;
             headings([rotation(self.clip.duration) * rotation(0.0).conjugate()])[0] / turn > 0.5
         })
     }

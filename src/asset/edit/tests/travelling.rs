@@ -156,6 +156,7 @@ fn a_change_of_stance_is_no_turn_and_a_punch_goes_nowhere() {
         let headings = course.headings(&Vec::from_iter(moments.iter().map(|at| (40.0 * at.key).to_radians())));
         (headings[30].to_degrees().round(), course.fixed_offset(Vec3::X, &headings))
     };
-    assert_eq!(heading(&[HIPS, FOOT]), (0.0, Some(Vec3::ZERO)));
-    assert_eq!(heading(&[HIPS, FOOT, FOOT + RIGHT]), (40.0, None));
+    assert_eq!(heading(&[HIPS, HEAD, FOOT]), (0.0, Some(Vec3::ZERO)));
+    assert_eq!(heading(&[HIPS, FOOT, FOOT + RIGHT]).0, 0.0);
+    assert_eq!(heading(&[HIPS, HEAD, FOOT, FOOT + RIGHT]), (40.0, None));
 }
