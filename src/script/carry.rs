@@ -2,10 +2,9 @@
 //!
 //! The new set-up starts all its tasks as usual. At commit each is matched with one of the last load's, which then takes
 //! its place, along with that one's *family*: the handlers, tasks and machines that it has made. `carry.lua` moves their
-//! upvalues over.
+//! upvalues and locals over.
 
 use std::cell::{Cell, OnceCell, RefCell};
-use std::collections::VecDeque;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::rc::Rc;
 
@@ -56,7 +55,7 @@ enum Edit {
     None,
     /// It is inside an edited helper, and has the new one from the next call.
     Helper,
-    /// It would never get to run the edited code.
+    /// It would never get to run the edited code, or to see the new load's data.
     Task,
 }
 
@@ -73,31 +72,12 @@ pub(super) fn install(vm: &Vm, prelude: &Table, globals: &Table) -> Result<()> {
     let strings_in = vm.lua().create_function(|lua, function: Function| {
         Bytecode::of(&function).strings.iter().map(|text| lua.create_string(text)).collect::<mlua::Result<Vec<_>>>()
     })?;
+    let hash_of_code =
+        vm.lua().create_function(|_, function: Function| Ok(hash(Bytecode::of(&function)).to_string()))?;
     vm.call(
         &vm.load_builtin("carry", include_str!("carry.lua"), globals)?,
-        (prelude, debug, unordered_next, file_of, strings_in),
+        (prelude, debug, unordered_next, file_of, strings_in, hash_of_code),
     )
-}
-
-/// For each new task, the old one that it stands for: in order among those that are known alike, and first among those
-/// that are about the same actors.
-fn match_tasks<'a>(olds: &'a [Rc<SetupTask>], news: &[Rc<SetupTask>]) -> Vec<Option<&'a Rc<SetupTask>>> {
-    let (mut matches, mut taken) = (vec![None; news.len()], vec![false; olds.len()]);
-    for (by_actors, hash) in [(true, 0), (true, 1), (false, 0), (false, 1)] {
-        let key = |task: &SetupTask| Some((task.known_by[hash]?, task.actors.get().copied().filter(|_| by_actors)));
-        let mut free = FxHashMap::<_, VecDeque<usize>>::default();
-        for (index, key) in olds.iter().enumerate().filter_map(|(index, old)| Some((index, key(old)?))) {
-            if !taken[index] {
-                free.entry(key).or_default().push_back(index);
-            }
-        }
-        for (new, found) in news.iter().zip(&mut matches).filter(|(_, found)| found.is_none()) {
-            if let Some(index) = key(new).and_then(|key| free.get_mut(&key)?.pop_front()) {
-                (*found, taken[index]) = (Some(&olds[index]), true);
-            }
-        }
-    }
-    matches
 }
 
 impl Cx<'_> {
@@ -138,15 +118,69 @@ impl Cx<'_> {
         Ok(())
     }
 
+    fn has_tasks(log: &Log) -> bool {
+        log.groups.values().any(|group| !group.tasks.is_empty())
+    }
+
+    /// Notes the tables in `state` that the tasks of `log` may hold, before a reload's set-up assigns others.
+    pub(super) fn prepare_to_carry(&self, log: &Log) -> Result<()> {
+        self.call_prelude::<()>("forget_pairs", ())?;
+        if Self::has_tasks(log) { self.call_prelude("remember_states", ()) } else { Ok(()) }
+    }
+
+    /// Notes what a load's tasks can reach, also by way of its handlers, which are those from `first_serial` on.
+    pub(super) fn remember_load(&self, first_serial: u64, replacing: bool) -> Result<()> {
+        self.remember_tasks()?;
+        let mut handlers = if Self::has_tasks(&self.setup.log.borrow()) { self.living_handlers() } else { Vec::new() };
+        handlers.retain(|handler| handler.lifetime.serial >= first_serial);
+        let functions: Vec<_> = handlers.iter().filter_map(|handler| handler.function()).collect();
+        self.call_prelude("remember_setup", (functions, replacing))
+    }
+
+    /// For each new task, the index of the old one that it stands for. Of those that are known alike, those about the
+    /// same actors are matched first, and `carry.lua` tells the rest apart by their upvalues.
+    fn match_tasks(&self, olds: &[Rc<SetupTask>], news: &[Rc<SetupTask>]) -> Result<Vec<Option<usize>>> {
+        let (mut matches, mut taken) = (vec![None; news.len()], vec![false; olds.len()]);
+        for (by_actors, hashes) in [true, false].into_iter().flat_map(|by| [(by, 0..2), (by, 0..1), (by, 1..2)]) {
+            let key = |task: &SetupTask| {
+                let known_by = &task.known_by[hashes.clone()];
+                let actors = task.actors.get().filter(|_| by_actors);
+                known_by.iter().all(Option::is_some).then(|| hash((known_by, actors)))
+            };
+            let mut alike = FxHashMap::<u64, (Vec<usize>, Vec<usize>)>::default();
+            for (old, key) in (0..olds.len()).filter(|&old| !taken[old]).filter_map(|old| Some((old, key(&olds[old])?)))
+            {
+                alike.entry(key).or_default().0.push(old);
+            }
+            for new in (0..news.len()).filter(|&new| matches[new].is_none()) {
+                if let Some(group) = key(&news[new]).and_then(|key| alike.get_mut(&key)) {
+                    group.1.push(new);
+                }
+            }
+            for (old_indices, new_indices) in alike.into_values().filter(|group| !group.1.is_empty()) {
+                let functions = |tasks: &[Rc<SetupTask>], indices: &[usize]| {
+                    indices.iter().map(|&index| tasks[index].function.clone()).collect::<Vec<_>>()
+                };
+                let found: Vec<usize> =
+                    self.call_prelude("match_tasks", (functions(olds, &old_indices), functions(news, &new_indices)))?;
+                for (new, position) in new_indices.into_iter().zip(found).filter(|&(_, position)| position > 0) {
+                    let old = old_indices[position - 1];
+                    (matches[new], taken[old]) = (Some(old), true);
+                }
+            }
+        }
+        Ok(matches)
+    }
+
     /// Puts the last load's unedited tasks in the place of those that `load` has started. That load must be sure to
     /// commit, and not have yet.
     pub(super) fn carry_tasks(&self, previous: &Log, load: u32) -> Result<Reloaded> {
         let (mut matched, mut unmatched) = (Vec::new(), 0);
         for (owner, group) in self.setup.log.borrow().groups.iter().filter(|(_, group)| !group.tasks.is_empty()) {
             let olds = previous.groups.get(owner).map_or(&[][..], |group| &group.tasks);
-            for (new, old) in group.tasks.iter().zip(match_tasks(olds, &group.tasks)) {
+            for (new, old) in group.tasks.iter().zip(self.match_tasks(olds, &group.tasks)?) {
                 match old {
-                    Some(old) => matched.push((old.clone(), new.clone())),
+                    Some(old) => matched.push((olds[old].clone(), new.clone())),
                     None => unmatched += 1,
                 }
             }
@@ -157,7 +191,6 @@ impl Cx<'_> {
             .filter(|(old, _)| families.contains_key(&old.run.borrow().family))
             .map(|(old, new)| (&old.function, &new.function))
             .unzip();
-        self.call_prelude::<()>("forget_pairs", ())?;
         self.call_prelude::<()>("pair_tasks", (olds, news))?;
         self.vm().forget_moves();
 
@@ -230,7 +263,7 @@ impl Cx<'_> {
     }
 
     fn edit_to(&self, task: &Task) -> Result<Edit> {
-        if self.was_edited(&task.function)? {
+        if self.was_edited(&task.function)? || self.call_prelude("is_cut_off", &task.thread.0)? {
             return Ok(Edit::Task);
         }
         // A helper counts as the task itself if the task does nothing but call it.

@@ -24,7 +24,7 @@ use crate::world::ModelId;
 pub struct Reloaded {
     /// How many tasks and handlers go on with the code that they began with.
     pub on_old_code: usize,
-    /// How many of set-up's tasks were edited while under way, and start again from their top.
+    /// How many of set-up's tasks were edited, or lost a table, while under way, and start again from their top.
     pub restarted: usize,
 }
 
@@ -152,6 +152,9 @@ impl Cx<'_> {
         let _budget = self.vm().budget();
         let replacing = mode == Mode::Replace;
         self.vm().unmetered(|| self.call_prelude::<()>("begin_states", replacing))?;
+        if replacing {
+            self.vm().unmetered(|| self.prepare_to_carry(&self.setup.log.borrow()))?;
+        }
         let before = (
             self.world().clone(),
             self.loads.kept.borrow().clone(),
@@ -171,7 +174,7 @@ impl Cx<'_> {
             self.as_setup(load, None, "setup", || (self.run_setup(entries, mode), self.vm().swap_rng(Rng::new(0, ""))));
         let held = self.handlers.held.take().map(|(_, held)| held).unwrap_or_default();
         let previous = self.setup.previous.take();
-        let outcome = outcome.and_then(|()| self.vm().unmetered(|| self.remember_tasks()));
+        let outcome = outcome.and_then(|()| self.vm().unmetered(|| self.remember_load(first_serial, replacing)));
         if let Err(error) = outcome {
             self.tasks.just_logged.take();
             self.loads.begun.set(self.loads.committed.get());

@@ -189,6 +189,200 @@ describe("a set-up task whose text is unchanged", function()
   end)
 end)
 
+describe("set-up tasks of the same text", function()
+  -- Each notes its name and its count. The first is ahead, so that a swap shows.
+  local BLINK = STATE .. [[local function blink(what, pace)
+      sinew.task(function()
+        local count = 0
+        while true do
+          count = count + pace
+          note((type(what) == "function" and what() or what.name or what) .. count)
+          sinew.wait()
+        end
+      end)
+    end
+  ]]
+  local function after(calls, old, new)
+    script(BLINK .. calls)
+    scenario.step()
+    sinew.state().log = ""
+    edit(old, new)
+    scenario.step()
+    return log()
+  end
+  local TWO = 'blink("a", 10)\nblink("b", 1)'
+
+  it("keep their places when one is deleted", function() assert.equal("b2", after(TWO, 'blink("a", 10)', "")) end)
+
+  it("keep their places when one is inserted", function()
+    assert.equal("c5a20b2", after(TWO, 'blink("a", 10)', 'blink("c", 5) blink("a", 10)'))
+  end)
+
+  it("keep their places when they are swapped", function()
+    assert.equal("b2a20", after(TWO, TWO, 'blink("b", 1) blink("a", 10)'))
+  end)
+
+  it("go by the best match when an argument is edited as well", function()
+    assert.equal("b4", after(TWO, TWO, 'blink("b", 3)'))
+  end)
+
+  it("are told apart by the content of tables", function()
+    local calls = 'blink({ name = "a", x = 1 }, 10)\nblink({ name = "b", x = 2 }, 1)'
+    assert.equal("b4", after(calls, calls, 'blink({ name = "b", x = 3 }, 3)'))
+  end)
+
+  it("are told apart by the code of functions", function()
+    local first = 'blink(function() return "a" end, 10)\n'
+    local second = 'blink(function() return "b" end, 1)'
+    assert.equal("b4", after(first .. second, first .. second, (second:gsub("1", "3"))))
+  end)
+
+  it("go in order when nothing else tells", function()
+    assert.equal("c12d4", after(TWO, TWO, 'blink("c", 2) blink("d", 3)'))
+  end)
+end)
+
+describe("a table that a carried task holds", function()
+  local function saves(count)
+    for _ = 1, count do
+      scenario.step()
+      reload()
+    end
+    scenario.step()
+  end
+
+  for name, holding in pairs {
+    ["in a local"] = "local q = queue while true do note(#q) sinew.wait() end",
+    ["in a table of its own"] = "local own = { { queue } } while true do note(#own[1][1]) sinew.wait() end",
+    ["as a key"] = "local own = { [queue] = true } while true do note(#next(own)) sinew.wait() end",
+    ["in a closure"] = "local q = queue sinew.wait_until(function() note(#q) end)",
+    ["among varargs"] = "(function(...) while true do note(#(...)) sinew.wait() end end)(queue)",
+    ["in a coroutine"] = [[local co = coroutine.create(function(q) while true do note(#q) coroutine.yield() end end)
+      coroutine.resume(co, queue)
+      while true do sinew.wait() coroutine.resume(co) end]],
+  } do
+    it(name .. " is the one that the new handlers fill", function()
+      script(STATE .. [[local queue = {}
+        sinew.on("hit", function() queue[#queue + 1] = true end)
+        sinew.task(function() ]] .. holding .. " end)")
+      for _ = 1, 3 do
+        scenario.step()
+        reload()
+        sinew.emit("hit")
+      end
+      scenario.step()
+      assert.equal("0123", log())
+    end)
+  end
+
+  it("is the new load's when a handler handed it over", function()
+    script(STATE .. [[local queue, given = {}, nil
+      sinew.on("hit", function() queue[#queue + 1], given = true, queue end)
+      sinew.task(function()
+        local q = sinew.wait_until(function() return given end)
+        while true do note(#q) sinew.wait() end
+      end)]])
+    for _ = 1, 3 do
+      sinew.emit("hit")
+      scenario.step()
+      reload()
+    end
+    assert.equal("123", log())
+  end)
+
+  it("is the one that set-up has just assigned to state", function()
+    script(STATE .. [[state.queue = {}
+      sinew.on("hit", function() table.insert(state.queue, true) end)
+      sinew.task(function() local q = state.queue while true do note(#q) sinew.wait() end end)]])
+    for _ = 1, 2 do
+      scenario.step()
+      reload()
+      sinew.emit("hit")
+    end
+    scenario.step()
+    assert.equal("011", log())
+  end)
+
+  it("keeps progress at any depth, under any key", function()
+    script(STATE .. [[local hero, key = sinew.actor("hero", { model = rig }), {}
+      local tally = { by = { { laps = 0 } }, [hero] = 0, [key] = 0 }
+      sinew.task(function()
+        while true do
+          tally.by[1].laps, tally[hero], tally[key] = tally.by[1].laps + 1, tally[hero] + 1, tally[key] + 1
+          tally[hero.name] = (tally[hero.name] or 0) + 1
+          note(tally.by[1].laps .. tally[hero] .. tally[key] .. tally[hero.name])
+          sinew.wait()
+        end
+      end)]])
+    saves(2)
+    assert.equal("111122223333", log())
+  end)
+
+  it("keeps what is left of a list, until its starting items are edited", function()
+    script(STATE .. [[local jobs = { { "a" }, { "b" }, { "c" }, { "d" } }
+      sinew.task(function() while true do note(table.remove(jobs, 1)[1]) sinew.wait() end end)]])
+    saves(1)
+    edit('"c"', '"C"')
+    scenario.step()
+    edit('{ "a" }', '{ "z" }, { "a" }')
+    scenario.step()
+    assert.equal("abCz", log())
+  end)
+
+  it("stays the same item of a list when another is deleted", function()
+    script(STATE .. [[local guards = { { name = "a", laps = 0 }, { name = "b", laps = 0 } }
+      sinew.task(function()
+        local first, guard = guards[1], guards[2]
+        first.laps = 7
+        while true do guard.laps = guard.laps + 1 note(first.name .. guards[#guards].laps) sinew.wait() end
+      end)]])
+    scenario.step()
+    edit('{ name = "a", laps = 0 },', "")
+    saves(1)
+    assert.equal("a1a2a3", log())
+  end)
+
+  it("shows its edits to a loop that is part of the way through it", function()
+    script(STATE .. [[local route, marks = { "a", "b", "c" }, { x = "d", y = "e", z = "f" }
+      sinew.task(function()
+        for _, point in ipairs(route) do note(point) sinew.wait() end
+        for _, mark in pairs(marks) do note(mark) sinew.wait() end
+      end)]])
+    scenario.step()
+    edit('"b"', '"B"')
+    scenario.step(3)
+    edit('x = "d", y = "e"', 'y = "E"')
+    saves(1)
+    assert.equal("aBcdEf", log())
+  end)
+
+  it("is not mixed up with another that a variable is edited to name", function()
+    script(STATE:gsub('log = ""', '%0, a = { n = 0 }, b = { n = 0 }') .. [[local counter = state.a
+      sinew.task(function() while true do counter.n = counter.n + 1 sinew.wait() end end)]])
+    scenario.step(3)
+    edit("state.a", "state.b")
+    scenario.step()
+    assert.same({ 3, 1 }, { sinew.state().a.n, sinew.state().b.n })
+  end)
+
+  it("is a module's new one, if set-up requires that, and otherwise the task starts again", function()
+    script(STATE .. [[require("module") --!
+      sinew.task(function()
+        local module = require("module")
+        for step = 1, 9 do note(module.mark .. step) sinew.wait() end
+      end)]])
+    support.module 'return { mark = "a" } --'
+    scenario.step()
+    assert(scenario.edit("fixtures/module.lua", '"a"', '"b"'))
+    scenario.step()
+    edit('require("module") --!', "")
+    scenario.step()
+    assert(scenario.edit("fixtures/module.lua", '"b"', '"c"'))
+    scenario.step()
+    assert.equal("a1b2b1c1", log())
+  end)
+end)
+
 describe("a set-up task starts again", function()
   local function restarts(source, old, new)
     script(STATE .. source)
@@ -206,6 +400,12 @@ describe("a set-up task starts again", function()
 
   it("when a global of its own becomes a local", function()
     restarts('MARK = "a"\nsinew.task(function() note(MARK) sinew.wait(9) end)', 'MARK = "a"', 'local MARK = "b"')
+  end)
+
+  it("when a table that it holds is renamed", function()
+    local source = 'local queue = { "a" } local function get() return queue end\n'
+    local task = "sinew.task(function() local q = get() note(q[1]) sinew.wait(9) end)"
+    restarts(source .. task, source, (source:gsub("queue", "jobs"):gsub('"a"', '"b"')))
   end)
 
   it("when the one helper that it calls is edited", function()
