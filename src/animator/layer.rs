@@ -11,9 +11,9 @@ use super::settings::{Amount, Ease, PlayOptions, Progress};
 use super::slots::Slots;
 use super::sync::PhaseMap;
 use super::{LayerId, PlaybackId};
-use crate::asset::{Animation, Model, Motion, Property, Space};
+use crate::asset::{Model, Motion, Property, PropertyTrack, Space};
 use crate::error::{Location, Result};
-use crate::pose::JointWeights;
+use crate::pose::{JointWeights, PartialPose};
 
 /// How many playbacks a layer blends. Older ones are folded into a frozen pose.
 const MOST_PLAYBACKS: usize = 8;
@@ -46,11 +46,20 @@ pub(crate) struct Entry {
 #[expect(clippy::large_enum_variant, reason = "nearly every entry is a playback, and a box would cost a cache miss")]
 pub(crate) enum Content {
     Playback(Playback),
-    /// A pose that stands for playbacks which there was no room for.
-    Frozen(Arc<Animation>),
+    /// Only ever a layer's first entry.
+    Frozen(Arc<Frozen>),
     /// What is below the layer. With a number, its fade keeps pace with the one-shot before it, which had that many
     /// cycles left when the fade began.
     Below(Option<f64>),
+}
+
+/// The pose that a layer's oldest playbacks made when the layer ran out of room for them. It covers only what they
+/// animated, and is additive if they were, so that the layers below still show through.
+#[derive(Debug)]
+pub(crate) struct Frozen {
+    pub pose: PartialPose,
+    /// One constant track for each property, in order.
+    pub properties: Vec<PropertyTrack>,
 }
 
 /// The difference between the pose before an inertial switch and the pose after it, which dies away.
@@ -226,7 +235,7 @@ impl Layer {
         crowded.then_some(oldest + 1).or((self.entries.len() > 3 * MOST_PLAYBACKS).then_some(2))
     }
 
-    pub(super) fn fold(&mut self, count: usize, frozen: Arc<Animation>, slots: &Slots, queue: &mut Queue) {
+    pub(super) fn fold(&mut self, count: usize, frozen: Arc<Frozen>, slots: &Slots, queue: &mut Queue) {
         self.remove(..count, slots, queue);
         self.entries.insert(0, Entry { content: Content::Frozen(frozen), fade: Progress::new(0.0, Ease::Linear) });
         self.link(1);

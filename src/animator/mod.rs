@@ -29,7 +29,7 @@ use advance::Stage;
 use event::Queue;
 pub use event::{Crossing, EndReason, Event, EventKind, FiredEvent};
 pub use ids::{ActorId, LayerId, PlaybackId};
-pub(crate) use layer::{Content, Entry, Inertia, JointGap, Layer, Weight};
+pub(crate) use layer::{Content, Entry, Frozen, Inertia, JointGap, Layer, Weight};
 pub use mask::Mask;
 pub use playback::PlaybackStatus;
 pub(crate) use playback::{Playback, Seek};
@@ -40,7 +40,7 @@ pub(crate) use slots::{SlotState, Slots};
 use warp::Warp;
 pub use warp::WarpOptions;
 
-use crate::asset::{Animation, Model, Motion, Travel};
+use crate::asset::{Model, Motion, Travel};
 use crate::error::{Location, Result};
 use crate::pose::prefetch;
 
@@ -219,7 +219,7 @@ impl Animator {
     }
 
     /// Replaces a layer's oldest entries by the pose that they make.
-    pub fn fold(&mut self, layer: usize, count: usize, frozen: Animation) {
+    pub fn fold(&mut self, layer: usize, count: usize, frozen: Frozen) {
         self.layers[layer].fold(count, Arc::new(frozen), &self.slots, &mut self.queue);
     }
 

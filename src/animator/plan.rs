@@ -1,187 +1,243 @@
-//! The list of operations that makes an actor's pose.
+//! The plan: the list of operations that makes an actor's pose.
+//!
+//! Ops are plain data. They name clips and layers by their indices in the animator, and poses by their indices in a
+//! small pool, so a plan can be kept, printed and compared. It is valid until the animator next changes.
 
-use super::layer::{Content, Entry, Inertia, Layer};
+#[cfg(test)]
+mod tests;
+
+use super::Animator;
+use super::layer::{Content, Frozen, Layer};
 use super::playback::Playback;
-use super::root_motion::Root;
-use super::{Animator, Slots};
-use crate::asset::{Animation, Binding, Clip, Extraction, Model, Space};
+use super::voices::Voice;
+use crate::asset::{Binding, Clip, Extraction, Model, Space};
 use crate::pose::Term;
 
-/// One step of a stack machine over poses. "Under" is the actor's base pose, or between `Open` and `Close` the bottom
-/// of the stack. A plan leaves exactly one pose on the stack.
-#[derive(Clone, Copy)]
-pub(crate) enum Op<'a> {
-    /// Pushes a copy of the pose under.
-    Under,
-    /// Pushes a clip, laid over or added to the pose under.
-    Sample { animation: &'a Animation, time: f32 },
-    /// Takes a clip's root motion out of the top pose.
-    Unroot { node: usize, motion: Extraction<'a>, phase: f64 },
-    /// Moves nodes of the top pose by slots.
-    Offset(Offsets<'a>),
-    /// Pops a pose and adds it to the next one.
-    Sum(Term),
-    /// Pops a pose and moves the next one towards it.
-    Fade { amount: f32 },
-    /// Adds what is left of an inertial switch to the top pose.
-    Decay(&'a Inertia),
-    /// Begins a layer that does not simply replace the base pose.
-    Open(&'a Layer),
-    /// Pops that layer's pose and blends it in.
-    Close { layer: &'a Layer, weight: f32 },
+/// The most poses that a plan uses: the layers so far, one layer's crossfade, a blend space's sum and its next clip.
+pub(crate) const POOL_SIZE: usize = 4;
+
+/// A pose in the pool.
+pub(crate) type PoseIndex = u8;
+
+/// One step of a plan. It writes the pose `to`, and reads only that pose and the ones that it names.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Op {
+    /// Copies a pose.
+    Copy { from: Under, to: PoseIndex },
+    /// Samples a clip over `under`, or adds it to `under` if it is additive. `space` is its layer's.
+    Sample { clip: ClipIndex, time: f32, under: Under, space: Space, to: PoseIndex },
+    /// Like `Sample`, for a pose that comes from somewhere other than a clip.
+    Read { source: Source, under: Under, space: Space, to: PoseIndex },
+    /// Takes a clip's root motion out of the pose.
+    Unroot { clip: ClipIndex, to: PoseIndex },
+    /// Applies the slots that are bound to this clip, or with `None` those that are bound to no clip.
+    Offset { clip: Option<ClipIndex>, to: PoseIndex },
+    /// Adds a pose to a blend space's weighted sum.
+    Sum { from: PoseIndex, term: Term, to: PoseIndex },
+    /// Crossfades `to` towards `from`.
+    Fade { from: PoseIndex, amount: f32, to: PoseIndex },
+    /// Adds what is left of a layer's inertialization offset.
+    Decay { layer: u32, to: PoseIndex },
+    /// Blends a layer's pose into that of the layers below, by the layer's mask and in its space.
+    Layer { layer: u32, from: PoseIndex, weight: f32, to: PoseIndex },
 }
 
-/// The bindings to one clip, or those to none.
-#[derive(Clone, Copy)]
-pub(crate) struct Offsets<'a> {
-    model: &'a Model,
-    slots: &'a Slots,
-    /// With the time that it was sampled at.
-    pub clip: Option<(&'a Clip, f32)>,
+/// The pose that shows wherever a clip has no keys.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Under {
+    /// The actor's base pose: the rest pose, with whatever has been `set`.
+    Base,
+    /// Pose 0 of the pool, which holds the layers below.
+    Layers,
 }
 
-impl<'a> Offsets<'a> {
-    /// Each binding whose slot is not at 0, with that slot's value.
+/// Where [`Op::Read`] gets its pose.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Source {
+    /// The pose that a layer's oldest playbacks were folded into.
+    Frozen { layer: u32 },
+}
+
+/// A clip that an animator is playing.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct ClipIndex {
+    layer: u32,
+    entry: u32,
+    voice: u32,
+}
+
+/// Reuse one plan for many actors, and planning allocates nothing.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Plan {
+    pub ops: Vec<Op>,
+    /// The pose that holds the result.
+    pub result: PoseIndex,
+    /// If false, no op animates a property, and only the pose needs evaluating.
+    pub has_properties: bool,
+}
+
+impl Plan {
+    /// Plans the actor's whole pose, into pose 0: layers in order, then slots.
     #[inline]
-    pub fn each(&self) -> impl Iterator<Item = (&'a Binding, f32)> {
-        let (name, slots) = (self.clip.map(|(clip, _)| &clip.name), &self.slots.all[..]);
-        let bindings = self.model.bindings.iter().filter(move |binding| binding.clip.as_ref() == name);
-        bindings.map(|binding| (binding, slots[binding.slot].value() as f32)).filter(|(_, value)| *value != 0.0)
-    }
-}
-
-impl<'a> Op<'a> {
-    /// The clip that it samples.
-    pub fn animation(&self) -> Option<&'a Animation> {
-        match self {
-            Self::Sample { animation, .. } => Some(animation),
-            _ => None,
-        }
-    }
-}
-
-/// Room for a plan, kept between actors so that planning allocates nothing.
-#[derive(Default)]
-pub(crate) struct PlanBuffer(Vec<Op<'static>>);
-
-impl PlanBuffer {
-    /// Lends the room to `job`, for operations that borrow from one actor.
-    #[inline]
-    pub fn with<'a, R>(&mut self, job: impl FnOnce(&mut Vec<Op<'a>>) -> R) -> R {
-        // Collecting an emptied vector into one of the same layout keeps its allocation.
-        fn relabel<'x, 'y>(mut ops: Vec<Op<'x>>) -> Vec<Op<'y>> {
-            ops.clear();
-            ops.into_iter().map(|_| Op::Under).collect()
-        }
-        let mut ops = relabel(std::mem::take(&mut self.0));
-        let result = job(&mut ops);
-        self.0 = relabel(ops);
-        result
-    }
-}
-
-pub(crate) struct Planner<'a, 'b> {
-    pub animator: &'a Animator,
-    pub model: &'a Model,
-    pub ops: &'b mut Vec<Op<'a>>,
-}
-
-impl<'a> Planner<'a, '_> {
-    /// The whole pose: layers in order, then slots.
-    #[inline]
-    pub fn pose(mut self) {
-        self.layers(self.animator.layers.len());
-        if !self.model.bindings.is_empty() {
-            self.offset(None);
+    pub fn whole_pose(&mut self, animator: &Animator, model: &Model) {
+        self.first_layers(animator, animator.layers.len());
+        if !model.bindings.is_empty() {
+            self.ops.push(Op::Offset { clip: None, to: 0 });
         }
     }
 
-    /// The first `count` layers.
+    /// Plans the blend of the first `count` layers, into pose 0.
     #[inline]
-    pub fn layers(&mut self, count: usize) {
-        for layer in &self.animator.layers[..count] {
-            let weight = layer.weight.now(&self.animator.slots) as f32;
+    pub fn first_layers(&mut self, animator: &Animator, count: usize) {
+        self.ops.clear();
+        self.has_properties = false;
+        for (index, layer) in animator.layers[..count].iter().enumerate() {
+            let weight = layer.weight.now(&animator.slots) as f32;
             if weight == 0.0 || (layer.entries.is_empty() && layer.inertia.is_none()) {
                 continue;
             }
             let replaces = self.ops.is_empty() && weight == 1.0 && layer.mask.is_none() && layer.space == Space::Local;
             if !replaces {
                 self.start_from_base();
-                self.ops.push(Op::Open(layer));
             }
-            self.entries(&layer.entries);
-            if let Some(inertia) = &layer.inertia {
-                self.ops.push(Op::Decay(inertia));
-            }
+            self.add_layer(animator, index);
             if !replaces {
-                self.ops.push(Op::Close { layer, weight });
+                self.ops.push(Op::Layer { layer: index as u32, from: 1, weight, to: 0 });
             }
         }
         self.start_from_base();
+        self.result = 0;
     }
 
     #[inline]
     fn start_from_base(&mut self) {
         if self.ops.is_empty() {
-            self.ops.push(Op::Under);
+            self.ops.push(Op::Copy { from: Under::Base, to: 0 });
         }
     }
 
-    /// Pushes one pose: these entries crossfaded pair by pair, oldest first.
+    /// Adds the ops for one layer's own pose, before its weight and mask.
     #[inline(always)]
-    pub fn entries(&mut self, entries: &'a [Entry]) {
+    pub fn add_layer(&mut self, animator: &Animator, index: usize) {
+        let layer = &animator.layers[index];
+        self.add_entries(animator, index, layer.entries.len());
+        if layer.inertia.is_some() {
+            self.ops.push(Op::Decay { layer: index as u32, to: self.result });
+            self.has_properties = true;
+        }
+    }
+
+    /// Adds the ops that crossfade a layer's first `count` entries, oldest first. They play over the layers planned so
+    /// far, or in an empty plan over the base pose.
+    #[inline(always)]
+    pub fn add_entries(&mut self, animator: &Animator, index: usize, count: usize) {
+        let layer = &animator.layers[index];
+        let (under, space, to) =
+            if self.ops.is_empty() { (Under::Base, Space::Local, 0) } else { (Under::Layers, layer.space, 1) };
+        self.result = to;
+        let has_root_motion = animator.root.is_some();
+        let mut planner = LayerPlanner { plan: self, layer, index: index as u32, under, space, has_root_motion };
+        let entries = &layer.entries[..count];
         let opaque = entries.iter().rposition(|entry| entry.fade.is_complete());
         match opaque {
-            Some(index) => self.content(&entries[index].content),
-            None => self.ops.push(Op::Under),
+            Some(entry) => planner.entry(entry, to),
+            None => planner.show_under(to),
         }
-        for entry in entries[opaque.map_or(0, |index| index + 1)..].iter().filter(|entry| entry.fade.done > 0.0) {
-            self.content(&entry.content);
-            self.ops.push(Op::Fade { amount: entry.fade.amount() as f32 });
+        for (index, entry) in entries.iter().enumerate().skip(opaque.map_or(0, |index| index + 1)) {
+            if entry.fade.done > 0.0 {
+                planner.entry(index, to + 1);
+                planner.plan.ops.push(Op::Fade { from: to + 1, amount: entry.fade.amount() as f32, to });
+            }
+        }
+    }
+}
+
+struct LayerPlanner<'a> {
+    plan: &'a mut Plan,
+    layer: &'a Layer,
+    index: u32,
+    under: Under,
+    space: Space,
+    has_root_motion: bool,
+}
+
+impl LayerPlanner<'_> {
+    fn show_under(&mut self, to: PoseIndex) {
+        self.plan.ops.push(Op::Copy { from: self.under, to });
+    }
+
+    fn entry(&mut self, entry: usize, to: PoseIndex) {
+        match &self.layer.entries[entry].content {
+            Content::Playback(playback) => self.playback(playback, entry as u32, to),
+            Content::Frozen(_) => {
+                let source = Source::Frozen { layer: self.index };
+                self.plan.ops.push(Op::Read { source, under: self.under, space: self.space, to });
+                self.plan.has_properties = true;
+            }
+            Content::Below(_) => self.show_under(to),
         }
     }
 
-    fn content(&mut self, content: &'a Content) {
-        match content {
-            Content::Playback(playback) => self.playback(playback),
-            Content::Frozen(animation) => self.ops.push(Op::Sample { animation, time: 0.0 }),
-            Content::Below(_) => self.ops.push(Op::Under),
-        }
-    }
-
-    fn playback(&mut self, playback: &'a Playback) {
+    /// The first clip is sampled straight into `sum`, and the others are added to it.
+    fn playback(&mut self, playback: &Playback, entry: u32, sum: PoseIndex) {
+        let Plan { ops, has_properties, .. } = self.plan;
         let mut keep = None;
-        for (voice, clip) in playback.voices.audible() {
-            let (animation, time, weight) = (&*clip.animation, voice.time() as f32, voice.weight as f32);
-            self.ops.push(Op::Sample { animation, time });
-            if let Some(root) = self.animator.root {
-                self.unroot(root, clip, voice.phase());
+        for (index, voice) in playback.voices.all.iter().enumerate() {
+            let Some(clip) = voice.clip().filter(|_| voice.weight > 0.0) else { continue };
+            *has_properties |= !clip.animation.properties().is_empty();
+            let clip = ClipIndex { layer: self.index, entry, voice: index as u32 };
+            let (weight, to) = (voice.weight as f32, sum + u8::from(keep.is_some()));
+            ops.push(Op::Sample { clip, time: voice.time() as f32, under: self.under, space: self.space, to });
+            if self.has_root_motion {
+                ops.push(Op::Unroot { clip, to });
             }
             if voice.has_bindings {
-                self.offset(Some((clip, time)));
+                ops.push(Op::Offset { clip: Some(clip), to });
             }
-            keep = Some(keep.map_or(weight, |keep| {
-                self.ops.push(Op::Sum(Term { keep, weight, last: false }));
-                1.0
-            }));
+            if let Some(keep) = keep {
+                ops.push(Op::Sum { from: to, term: Term { keep, weight, last: false }, to: sum });
+            }
+            keep = Some(if keep.is_some() { 1.0 } else { weight });
         }
-        match self.ops.last_mut() {
-            _ if keep.is_none() => self.ops.push(Op::Under),
-            Some(Op::Sum(term)) => term.last = true,
+        match ops.last_mut() {
+            _ if keep.is_none() => self.show_under(sum),
+            Some(Op::Sum { term, .. }) => term.last = true,
             _ => {}
         }
     }
+}
 
-    #[inline(never)]
-    fn unroot(&mut self, root: Root, clip: &'a Clip, phase: f64) {
-        self.ops.extend(root.of(clip).filter(|motion| motion.in_pose).map(|motion| Op::Unroot {
-            node: root.node,
-            motion,
-            phase,
-        }));
+const OUTDATED: &str = "the animator has changed since the plan was made";
+
+/// Looking up what ops refer to.
+impl Animator {
+    #[inline(always)]
+    pub fn clip(&self, index: ClipIndex) -> (&Clip, &Voice) {
+        let playback = self.layers[index.layer as usize].entries[index.entry as usize].playback().expect(OUTDATED);
+        let voice = &playback.voices.all[index.voice as usize];
+        (voice.clip().expect(OUTDATED), voice)
     }
 
-    fn offset(&mut self, clip: Option<(&'a Clip, f32)>) {
-        self.ops.push(Op::Offset(Offsets { model: self.model, slots: &self.animator.slots, clip }));
+    pub fn source(&self, Source::Frozen { layer }: Source) -> &Frozen {
+        let Content::Frozen(frozen) = &self.layers[layer as usize].entries[0].content else { panic!("{OUTDATED}") };
+        frozen
+    }
+
+    /// For [`Op::Unroot`]: the root node and its motion, if the clip's pose contains any.
+    pub fn motion_in_pose(&self, clip: ClipIndex) -> Option<(usize, Extraction<'_>)> {
+        let root = self.root?;
+        Some((root.node, root.of(self.clip(clip).0).filter(|motion| motion.in_pose)?))
+    }
+
+    /// For [`Op::Offset`]: each binding whose slot is not at 0, with that slot's value.
+    #[inline]
+    pub fn offsets<'a>(
+        &'a self,
+        model: &'a Model,
+        clip: Option<ClipIndex>,
+    ) -> impl Iterator<Item = (&'a Binding, f32)> {
+        let (name, slots) = (clip.map(|clip| &self.clip(clip).0.name), &self.slots.all[..]);
+        let bindings = model.bindings.iter().filter(move |binding| binding.clip.as_ref() == name);
+        bindings.map(|binding| (binding, slots[binding.slot].value() as f32)).filter(|(_, value)| *value != 0.0)
     }
 }

@@ -8,16 +8,23 @@ use super::buffer::{Block, set_lane};
 use super::lanes::{LANES, Quats, Row, Transforms};
 use super::packed::KeyedLanes;
 use super::sample::where_keyed;
-use super::{Channel, JointWeights, Kernels, PackedClip, Pose, RotationMode, Skeleton};
+use super::{Channel, JointWeights, Kernels, PackedClip, PartialPose, Pose, RotationMode, Skeleton};
 
-/// Blends the model-space rotation of each joint that `clip` keys towards the one it has in `sampled_over_rest`, by
+/// The channels that a blend changes.
+#[derive(Clone, Copy)]
+pub(crate) enum Keyed<'a> {
+    All,
+    Clip(&'a PackedClip),
+    Partial(&'a PartialPose),
+}
+
+/// Blends the model-space rotation of each `keyed` joint towards the one it has in `sampled_over_rest`, by
 /// `weight` times its mask. Other joints keep their local rotation. Keyed translations and scales blend locally.
-/// Without a clip, everything counts as keyed.
 #[expect(clippy::too_many_arguments, reason = "a kernel borrows each of its buffers")]
 pub(crate) fn blend_model_space(
     skeleton: &Skeleton,
     pose: &mut Pose,
-    clip: Option<&PackedClip>,
+    keyed: Keyed<'_>,
     sampled_over_rest: &Pose,
     weight: f32,
     mask: Option<&JointWeights>,
@@ -38,7 +45,11 @@ pub(crate) fn blend_model_space(
             set_lane(&mut towards.rotation, lane, &target.to_array());
         }
 
-        let lanes = clip.map_or(KeyedLanes::ALL, |clip| clip.keyed_lanes(index * LANES));
+        let lanes = match keyed {
+            Keyed::All => KeyedLanes::ALL,
+            Keyed::Clip(clip) => clip.keyed_lanes(index * LANES),
+            Keyed::Partial(partial) => partial.lanes[index],
+        };
         let weights = Row(mask.map_or([weight; LANES], |mask| mask.rows[index].0.map(|share| share * weight)));
         blend_keyed(&mut mixed, &towards, &weights, &lanes, mode);
         (block.translation, block.scale) = (mixed.translation, mixed.scale);

@@ -7,7 +7,7 @@ use super::lanes::{Lanes, Quats, Vectors};
 use super::{Kernels, Pose};
 
 /// One step of a weighted sum whose weights add up to 1.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Term {
     /// What the sum so far is multiplied by: the first pose's weight, and from then on 1.
     pub keep: f32,

@@ -5,17 +5,18 @@ use std::cell::RefCell;
 use glam::Quat;
 
 use super::{Actor, offset, transition};
-use crate::animator::plan::{Op, PlanBuffer, Planner};
-use crate::asset::{Property, Rig, Space};
-use crate::pose::{HierarchyScratch, Kernels, LooseScratch, ModelSpaceScratch, Pose, blend_model_space};
+use crate::animator::plan::{Op, POOL_SIZE, Plan, PoseIndex, Under};
+use crate::animator::{Animator, Layer};
+use crate::asset::{Model, Property, Rig, Space};
+use crate::pose::{HierarchyScratch, Kernels, Keyed, LooseScratch, ModelSpaceScratch, Pose, blend_model_space};
 
 /// One thread's working memory.
 #[derive(Default)]
 pub(super) struct Scratch {
     pub hierarchy: HierarchyScratch,
-    pub machine: Machine,
+    evaluator: Evaluator,
     pub solving: super::modifiers::SolveScratch,
-    plan: PlanBuffer,
+    plan: Plan,
     properties: Vec<Property>,
 }
 
@@ -24,13 +25,16 @@ pub(super) fn with_scratch<R>(job: impl FnOnce(&mut Scratch) -> R) -> R {
     SCRATCH.with_borrow_mut(job)
 }
 
-/// No plan holds more poses at once: what is below a layer, the layer's fade so far, a sum and its next clip.
-const DEEPEST: usize = 4;
+/// The pool of poses that plans work on, and the kernels' buffers.
+#[derive(Default)]
+struct Evaluator {
+    pool: [Pose; POOL_SIZE],
+    buffers: Buffers,
+}
 
 #[derive(Default)]
-pub(super) struct Machine {
-    stack: [Pose; DEEPEST],
-    over_rest: Pose,
+struct Buffers {
+    spare: Pose,
     rotations: Vec<Quat>,
     model_space: ModelSpaceScratch,
     loose: LooseScratch,
@@ -40,122 +44,146 @@ impl Actor {
     /// `next` is the pose that will be needed after this one.
     #[inline]
     pub(super) fn evaluate(&mut self, kernels: Kernels, scratch: &mut Scratch, next: Option<&Pose>) {
-        scratch.plan.with(|ops| {
-            Planner { animator: &self.animator, model: &self.model, ops }.pose();
-            // The actor's own pose is the bottom of the stack, so that the usual plan copies nothing.
-            std::mem::swap(&mut self.pose, &mut scratch.machine.stack[0]);
-            let base = self.properties.base_pose().unwrap_or(&self.model.rig.rest);
-            let mut prefetch = next.map(|next| next.prefetch_in(ops.len()));
-            let steps = ops.iter().inspect(|_| prefetch.iter_mut().for_each(|prefetch| prefetch()));
-            scratch.machine.run(kernels, &self.model.rig, base, steps);
-            std::mem::swap(&mut self.pose, &mut scratch.machine.stack[0]);
-            self.properties.evaluate(&self.model, ops, &mut scratch.properties);
-        });
+        let Scratch { plan, evaluator, properties, .. } = scratch;
+        plan.whole_pose(&self.animator, &self.model);
+        // The actor's own pose serves as pose 0, so that the usual plan copies nothing.
+        std::mem::swap(&mut self.pose, &mut evaluator.pool[0]);
+        let mut prefetch = next.map(|next| next.prefetch_in(plan.ops.len()));
+        let ops = plan.ops.iter().inspect(|_| prefetch.iter_mut().for_each(|prefetch| prefetch()));
+        evaluator.run(kernels, &self.animator, &self.model, self.base_pose(), ops);
+        std::mem::swap(&mut self.pose, &mut evaluator.pool[0]);
+        self.properties.evaluate(plan, &self.animator, &self.model, properties);
     }
 }
 
-impl Machine {
-    /// Runs a plan and returns the pose on top of the stack.
+/// Runs a plan once, and returns its result.
+pub(super) fn pose_of(plan: &Plan, kernels: Kernels, animator: &Animator, model: &Model, base: &Pose) -> Pose {
+    // Not the thread's own, which may be in use: playbacks are folded in the middle of the sweep.
+    let mut evaluator = Evaluator::default();
+    evaluator.run(kernels, animator, model, base, plan.ops.iter());
+    std::mem::take(&mut evaluator.pool[usize::from(plan.result)])
+}
+
+impl Evaluator {
     #[inline]
-    pub fn run<'a>(
+    fn run<'a>(
         &mut self,
         kernels: Kernels,
-        rig: &Rig,
+        animator: &Animator,
+        model: &Model,
         base: &Pose,
-        ops: impl IntoIterator<Item = &'a Op<'a>>,
-    ) -> &Pose {
-        let skeleton = rig.skeleton();
-        let (mut depth, mut open) = (0, None);
+        ops: impl Iterator<Item = &'a Op>,
+    ) {
+        let (Self { pool, buffers }, rig) = (self, &*model.rig);
         // Blending loose nodes where the file has them would pull them into the body.
-        let (has_loose_nodes, mut is_summing) = (!skeleton.loose_nodes().is_empty(), false);
+        let (has_loose_nodes, mut is_summing) = (!rig.skeleton().loose_nodes().is_empty(), false);
         for op in ops {
-            // Inside a layer the bottom of the stack is only read.
-            let (below, stack) = self.stack.split_at_mut(usize::from(open.is_some()));
-            let under = below.first().unwrap_or(base);
             match *op {
-                Op::Under => {
-                    stack[depth].copy_from(under);
-                    depth += 1;
+                Op::Copy { from, to } => {
+                    let (from, to) = under_and_output(pool, base, from, to);
+                    to.copy_from(from);
                 }
-                Op::Sample { animation, time } if open == Some(Space::Model) && animation.additive.is_none() => {
-                    let (clip, out) = (&animation.packed, &mut stack[depth]);
-                    kernels.sample(clip, time, base, &mut self.over_rest);
-                    out.copy_from(under);
-                    let (over_rest, rotations) = (&self.over_rest, &mut self.rotations);
-                    blend_model_space(skeleton, out, Some(clip), over_rest, 1.0, None, rig.mode, rotations);
-                    depth += 1;
+                Op::Sample { clip, time, under, space, to } => {
+                    let (under, to) = under_and_output(pool, base, under, to);
+                    let animation = &*animator.clip(clip).0.animation;
+                    if space == Space::Model && animation.additive.is_none() {
+                        kernels.sample(&animation.packed, time, base, &mut buffers.spare);
+                        buffers.overlay_in_model_space(rig, Keyed::Clip(&animation.packed), under, to);
+                    } else {
+                        animation.sample_over(kernels, rig.skeleton(), time, under, to, &mut buffers.model_space);
+                    }
                 }
-                Op::Sample { animation, time } => {
-                    animation.sample_over(kernels, skeleton, time, under, &mut stack[depth], &mut self.model_space);
-                    depth += 1;
+                Op::Read { source, under, space, to } => {
+                    let (under, to) = under_and_output(pool, base, under, to);
+                    let partial = &animator.source(source).pose;
+                    if space == Space::Model && !partial.additive {
+                        kernels.overlay(partial, base, &mut buffers.spare);
+                        buffers.overlay_in_model_space(rig, Keyed::Partial(partial), under, to);
+                    } else {
+                        kernels.overlay(partial, under, to);
+                    }
                 }
-                Op::Sum(term) if has_loose_nodes => {
-                    depth -= 1;
-                    let (sums, top) = stack.split_at_mut(depth);
+                Op::Unroot { clip, to } => offset::unroot(&mut pool[usize::from(to)], animator, rig.skeleton(), clip),
+                Op::Offset { clip, to } => offset::apply_all(&mut pool[usize::from(to)], animator, model, clip),
+                Op::Sum { from, term, to } if has_loose_nodes => {
+                    let [from, to] = pair(pool, from, to);
                     if !std::mem::replace(&mut is_summing, !term.last) {
-                        self.loose.join(skeleton, &mut sums[depth - 1]);
+                        buffers.loose.join(rig.skeleton(), to);
                     }
-                    self.loose.join(skeleton, &mut top[0]);
-                    kernels.add(&mut sums[depth - 1], &top[0], term);
+                    buffers.loose.join(rig.skeleton(), from);
+                    kernels.add(to, from, term);
                     if term.last {
-                        self.loose.scatter(skeleton, &mut sums[depth - 1]);
+                        buffers.loose.scatter(rig.skeleton(), to);
                     }
                 }
-                Op::Sum(term) => {
-                    depth -= 1;
-                    let (sums, top) = stack.split_at_mut(depth);
-                    kernels.add(&mut sums[depth - 1], &top[0], term);
+                Op::Sum { from, term, to } => {
+                    let [from, to] = pair(pool, from, to);
+                    kernels.add(to, from, term);
                 }
-                Op::Fade { amount } => {
-                    depth -= 1;
-                    let (older, top) = stack.split_at_mut(depth);
-                    self.loose.blend(skeleton, &mut older[depth - 1], &mut top[0], |older, newer| {
-                        kernels.blend(older, newer, amount, None, rig.mode);
-                    });
+                Op::Fade { from, amount, to } => {
+                    let [from, to] = pair(pool, from, to);
+                    buffers
+                        .loose
+                        .blend(rig.skeleton(), to, from, |to, from| kernels.blend(to, from, amount, None, rig.mode));
                 }
-                Op::Unroot { node, motion, phase } => {
-                    let (pose, travel) = (&mut stack[depth - 1], motion.frame(phase));
-                    offset::unroot(skeleton, pose, node, travel);
-                    motion.companions().iter().for_each(|&node| offset::unroot(skeleton, pose, node, travel));
-                }
-                Op::Offset(ref offsets) => offset::apply_all(&mut stack[depth - 1], offsets),
-                Op::Decay(inertia) => transition::decay(&mut stack[depth - 1], inertia),
-                Op::Open(layer) => (depth, open) = (0, Some(layer.space)),
-                Op::Close { layer, weight } => {
-                    let (mask, pose) = (layer.mask.as_ref().map(|mask| &mask.1), &mut below[0]);
-                    match layer.space {
-                        Space::Local => self.loose.blend(skeleton, pose, &mut stack[0], |below, own| {
-                            kernels.blend(below, own, weight, mask, rig.mode);
-                        }),
-                        Space::Model if has_loose_nodes => {
-                            self.over_rest.copy_from(pose);
-                            blend_model_space(
-                                skeleton,
-                                pose,
-                                None,
-                                &stack[0],
-                                weight,
-                                mask,
-                                rig.mode,
-                                &mut self.rotations,
-                            );
-                            self.loose.rejoin(skeleton, pose, &self.over_rest);
-                        }
-                        Space::Model => blend_model_space(
-                            skeleton,
-                            pose,
-                            None,
-                            &stack[0],
-                            weight,
-                            mask,
-                            rig.mode,
-                            &mut self.rotations,
-                        ),
+                Op::Decay { layer, to } => {
+                    if let Some(inertia) = &animator.layers[layer as usize].inertia {
+                        transition::decay(&mut pool[usize::from(to)], inertia);
                     }
-                    (depth, open) = (1, None);
+                }
+                Op::Layer { layer, from, weight, to } => {
+                    buffers.blend_layer(kernels, rig, &animator.layers[layer as usize], weight, pair(pool, from, to));
                 }
             }
         }
-        &self.stack[depth + usize::from(open.is_some()) - 1]
+    }
+}
+
+#[inline(always)]
+fn pair(pool: &mut [Pose; POOL_SIZE], from: PoseIndex, to: PoseIndex) -> [&mut Pose; 2] {
+    pool.get_disjoint_mut([from, to].map(usize::from)).expect("an op names two poses of the pool")
+}
+
+#[inline(always)]
+fn under_and_output<'a>(
+    pool: &'a mut [Pose; POOL_SIZE],
+    base: &'a Pose,
+    under: Under,
+    to: PoseIndex,
+) -> (&'a Pose, &'a mut Pose) {
+    match under {
+        Under::Base => (base, &mut pool[usize::from(to)]),
+        Under::Layers => {
+            let [layers, to] = pair(pool, 0, to);
+            (layers, to)
+        }
+    }
+}
+
+impl Buffers {
+    /// Copies `under`, and gives the keyed joints the model-space rotations that they have in `spare`.
+    fn overlay_in_model_space(&mut self, rig: &Rig, keyed: Keyed<'_>, under: &Pose, out: &mut Pose) {
+        out.copy_from(under);
+        blend_model_space(rig.skeleton(), out, keyed, &self.spare, 1.0, None, rig.mode, &mut self.rotations);
+    }
+
+    #[inline]
+    fn blend_layer(&mut self, kernels: Kernels, rig: &Rig, layer: &Layer, weight: f32, [own, pose]: [&mut Pose; 2]) {
+        let (skeleton, mask) = (rig.skeleton(), layer.mask.as_ref().map(|mask| &mask.1));
+        let has_loose_nodes = !skeleton.loose_nodes().is_empty();
+        match layer.space {
+            Space::Local => {
+                self.loose.blend(skeleton, pose, own, |pose, own| kernels.blend(pose, own, weight, mask, rig.mode))
+            }
+            Space::Model => {
+                if has_loose_nodes {
+                    self.spare.copy_from(pose);
+                }
+                blend_model_space(skeleton, pose, Keyed::All, own, weight, mask, rig.mode, &mut self.rotations);
+                if has_loose_nodes {
+                    self.loose.rejoin(skeleton, pose, &self.spare);
+                }
+            }
+        }
     }
 }

@@ -1,9 +1,8 @@
 //! Says what made a node's pose.
 
 use super::{Actor, offset};
-use crate::animator::plan::{Op, Planner};
+use crate::animator::plan::{Op, Plan};
 use crate::animator::{Content, Layer};
-use crate::asset::Animation;
 use crate::error::{Location, Result};
 
 /// One thing that has a part in a node's pose.
@@ -35,13 +34,16 @@ impl Actor {
             parts.iter_mut().for_each(|part| part.weight *= 1.0 - covered);
             parts.extend(own);
         }
-        let mut ops = Vec::new();
-        Planner { animator: &self.animator, model: &self.model, ops: &mut ops }.pose();
-        for op in ops {
-            let Op::Offset(offsets) = op else { continue };
-            let reaches =
-                |binding| offsets.clip.is_none_or(|(clip, time)| offset::reaches(binding, &clip.animation, time));
-            for (binding, value) in offsets.each().filter(|(binding, _)| binding.node == node && reaches(binding)) {
+        let mut plan = Plan::default();
+        plan.whole_pose(&self.animator, &self.model);
+        for op in plan.ops {
+            let Op::Offset { clip, .. } = op else { continue };
+            let sampled = clip.map(|clip| self.animator.clip(clip));
+            let reaches = |binding| {
+                sampled.is_none_or(|(clip, voice)| offset::reaches(binding, &clip.animation, voice.time() as f32))
+            };
+            let offsets = self.animator.offsets(&self.model, clip);
+            for (binding, value) in offsets.filter(|(binding, _)| binding.node == node && reaches(binding)) {
                 let slot = &self.model.slots[binding.slot];
                 parts.push(part("offset", &slot.name, None, f64::from(value), slot.source.as_ref()));
             }
@@ -53,24 +55,23 @@ impl Actor {
 
     fn explain_layer(&self, layer: &Layer, node: usize, weight: f64) -> Vec<Contribution> {
         let mut parts = Vec::new();
-        let mut add = |animation: &Animation, name: &str, share: f64, source| {
-            if !animation.data.tracks_of(node).is_empty() {
-                parts.push(part(
-                    if animation.additive.is_some() { "add" } else { "sample" },
-                    name,
-                    Some(layer),
-                    weight * share,
-                    source,
-                ));
-            }
+        let mut add = |additive: bool, name: &str, share: f64, source| {
+            parts.push(part(if additive { "add" } else { "sample" }, name, Some(layer), weight * share, source));
         };
         for (entry, share) in layer.shares().collect::<Vec<_>>().into_iter().rev() {
             match &entry.content {
-                Content::Playback(playback) => playback.voices.audible().for_each(|(voice, clip)| {
-                    add(&clip.animation, clip.name(), share * voice.weight, playback.source.as_ref());
-                }),
-                Content::Frozen(animation) => add(animation, &animation.data.name, share, None),
-                Content::Below(_) => {}
+                Content::Playback(playback) => {
+                    for (voice, clip) in playback.voices.audible() {
+                        if !clip.animation.data.tracks_of(node).is_empty() {
+                            let additive = clip.animation.additive.is_some();
+                            add(additive, clip.name(), share * voice.weight, playback.source.as_ref());
+                        }
+                    }
+                }
+                Content::Frozen(frozen) if frozen.pose.channels().any(|(joint, _)| joint == node) => {
+                    add(frozen.pose.additive, "frozen", share, None)
+                }
+                Content::Frozen(_) | Content::Below(_) => {}
             }
         }
         if let Some(inertia) =

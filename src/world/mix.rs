@@ -1,13 +1,14 @@
 //! Runs an animator's plan for one property at a time.
 
-use std::mem::discriminant;
+use std::mem::{discriminant, take};
 
 use glam::{DQuat, DVec4};
 use smallvec::{SmallVec, smallvec};
 
-use crate::animator::plan::Op;
-use crate::asset::{Animation, Keys, Model, Property, Value};
-use crate::pose::{RotationMode, Term};
+use crate::animator::Animator;
+use crate::animator::plan::{Op, POOL_SIZE, Plan, Under};
+use crate::asset::{Keys, Model, Property, PropertyTrack, Value};
+use crate::pose::RotationMode;
 
 /// Values with their weights. Those of one kind that blends are merged, and of the rest the heaviest wins.
 #[derive(Clone, Default)]
@@ -15,14 +16,23 @@ struct Mix(SmallVec<[(Value, f64); 2]>);
 
 /// Fills `properties` with those that the plan animates, in order.
 #[inline]
-pub(super) fn list_animated(ops: &[Op<'_>], properties: &mut Vec<Property>) {
+pub(super) fn list_animated(plan: &Plan, animator: &Animator, properties: &mut Vec<Property>) {
     properties.clear();
-    for op in ops {
-        match op {
-            Op::Sample { animation, .. } if !animation.properties().is_empty() => {
-                properties.extend(animation.properties().iter().map(|track| track.property));
+    if !plan.has_properties {
+        return;
+    }
+    for op in &plan.ops {
+        match *op {
+            Op::Sample { clip, .. } => {
+                properties.extend(animator.clip(clip).0.animation.properties().iter().map(|track| track.property));
             }
-            Op::Decay(inertia) => properties.extend(inertia.properties.iter().map(|gap| gap.0)),
+            Op::Read { source, .. } => {
+                properties.extend(animator.source(source).properties.iter().map(|track| track.property));
+            }
+            Op::Decay { layer, .. } => {
+                let inertia = animator.layers[layer as usize].inertia.iter();
+                properties.extend(inertia.flat_map(|inertia| &*inertia.properties).map(|gap| gap.0));
+            }
             _ => {}
         }
     }
@@ -33,62 +43,62 @@ pub(super) fn list_animated(ops: &[Op<'_>], properties: &mut Vec<Property>) {
 }
 
 /// What the plan makes of a property whose base value is `base`.
-pub(super) fn value(ops: &[Op<'_>], model: &Model, property: Property, base: Value) -> Value {
+pub(super) fn value(plan: &Plan, animator: &Animator, model: &Model, property: Property, base: Value) -> Value {
     let slerps = model.rig.mode == RotationMode::Slerp;
-    let mut under = Mix(smallvec![(base, 1.0)]);
-    let mut stack = Stack::default();
-    for op in ops {
+    let base = Mix(smallvec![(base, 1.0)]);
+    let mut pool: [Mix; POOL_SIZE] = Default::default();
+    let copy = |pool: &[Mix], under| if under == Under::Base { base.clone() } else { pool[0].clone() };
+    let fade = |pool: &mut [Mix], from: u8, amount: f32, to: u8| {
+        let from = take(&mut pool[usize::from(from)]);
+        pool[usize::from(to)].merge(1.0 - f64::from(amount), from, f64::from(amount), slerps);
+    };
+    for op in &plan.ops {
         match *op {
-            Op::Under => stack.0.push(under.clone()),
-            Op::Sample { animation, time } => stack.0.push(under.sampled(animation, property, time)),
-            Op::Sum(term) => stack.sum(term),
-            Op::Fade { amount } => stack.fade(amount, slerps),
-            Op::Decay(inertia) => {
-                let gap = inertia.properties.iter().find(|gap| gap.0 == property);
-                if let (Some((_, gap)), Some(top)) = (gap, stack.0.last_mut()) {
-                    top.displace(*gap * (1.0 - inertia.progress.amount()));
+            Op::Copy { from, to } => pool[usize::from(to)] = copy(&pool, from),
+            Op::Sample { clip, time, under, to, .. } => {
+                let animation = &animator.clip(clip).0.animation;
+                let (tracks, additive) = (animation.tracks_of(property), animation.additive.is_some());
+                pool[usize::from(to)] = copy(&pool, under).sampled(tracks, additive, time);
+            }
+            Op::Read { source, under, to, .. } => {
+                let frozen = animator.source(source);
+                let found = frozen.properties.binary_search_by_key(&property, |track| track.property);
+                let tracks = found.map_or(&[][..], |index| &frozen.properties[index..=index]);
+                pool[usize::from(to)] = copy(&pool, under).sampled(tracks, frozen.pose.additive, 0.0);
+            }
+            Op::Sum { from, term, to } => {
+                let (from, sum) = (take(&mut pool[usize::from(from)]), &mut pool[usize::from(to)]);
+                sum.merge(f64::from(term.keep), from, f64::from(term.weight), false);
+                if term.last {
+                    sum.normalize();
                 }
             }
-            Op::Open(_) => under = stack.0.last().unwrap_or(&under).clone(),
-            Op::Close { layer, weight } => {
-                stack.fade(weight * property.node().map_or(1.0, |node| layer.mask_weight(node)), slerps)
+            Op::Fade { from, amount, to } => fade(&mut pool, from, amount, to),
+            Op::Decay { layer, to } => {
+                if let Some(inertia) = &animator.layers[layer as usize].inertia
+                    && let Some((_, gap)) = inertia.properties.iter().find(|gap| gap.0 == property)
+                {
+                    pool[usize::from(to)].displace(*gap * (1.0 - inertia.progress.amount()));
+                }
             }
-            Op::Unroot { .. } | Op::Offset(_) => {}
+            Op::Layer { layer, from, weight, to } => {
+                let mask = property.node().map_or(1.0, |node| animator.layers[layer as usize].mask_weight(node));
+                fade(&mut pool, from, weight * mask, to);
+            }
+            Op::Unroot { .. } | Op::Offset { .. } => {}
         }
     }
-    let mut result = stack.0.pop().unwrap_or(under);
+    let mut result = take(&mut pool[usize::from(plan.result)]);
     result.normalize();
     // Of equals the last wins, which is the incoming one.
     result.0.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).map(|(value, _)| value).unwrap_or_default()
 }
 
-#[derive(Default)]
-struct Stack(SmallVec<[Mix; 4]>);
-
-impl Stack {
-    fn sum(&mut self, term: Term) {
-        let top = self.0.pop().unwrap_or_default();
-        if let Some(sum) = self.0.last_mut() {
-            sum.merge(f64::from(term.keep), top, f64::from(term.weight), false);
-            if term.last {
-                sum.normalize();
-            }
-        }
-    }
-
-    fn fade(&mut self, amount: f32, slerps: bool) {
-        let top = self.0.pop().unwrap_or_default();
-        if let Some(below) = self.0.last_mut() {
-            below.merge(1.0 - f64::from(amount), top, f64::from(amount), slerps);
-        }
-    }
-}
-
 impl Mix {
-    /// A clip's value over this one.
-    fn sampled(&self, animation: &Animation, property: Property, time: f32) -> Self {
-        let mut mix = self.clone();
-        for track in animation.tracks_of(property) {
+    /// Lays one property's tracks over this value, or adds them to it.
+    fn sampled(self, tracks: &[PropertyTrack], additive: bool, time: f32) -> Self {
+        let mut mix = self;
+        for track in tracks {
             let numbers = match &track.keys {
                 Keys::Numbers(curve) => curve.sample(time).as_dvec4(),
                 Keys::Rotations(curve) => curve.sample_rotation(time).as_dquat().into(),
@@ -102,7 +112,7 @@ impl Mix {
                 continue;
             };
             let mut result = under.numbers().unwrap_or_default();
-            match (under, track.component, animation.additive.is_some()) {
+            match (under, track.component, additive) {
                 (Value::Quat(rotation), _, true) => result = (*rotation * DQuat::from_vec4(numbers)).into(),
                 (_, Some(part), true) => result[part] += numbers.x,
                 (_, Some(part), false) => result[part] = numbers.x,

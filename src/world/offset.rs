@@ -2,13 +2,22 @@
 
 use glam::{Affine3A, Quat, Vec3, Vec4};
 
-use crate::animator::plan::Offsets;
-use crate::asset::{Animation, Binding, Reach, Travel};
+use crate::animator::Animator;
+use crate::animator::plan::ClipIndex;
+use crate::asset::{Animation, Binding, Model, Reach, Travel};
 use crate::pose::{Channel, Curve, Interpolation, Pose, Skeleton, model_matrix};
 
-/// Moves `node` back by `travel`, which is in model space.
+/// Takes a clip's root motion out of a pose that was sampled from it.
 #[inline(never)]
-pub(super) fn unroot(skeleton: &Skeleton, pose: &mut Pose, node: usize, travel: Travel) {
+pub(super) fn unroot(pose: &mut Pose, animator: &Animator, skeleton: &Skeleton, clip: ClipIndex) {
+    let Some((root, motion)) = animator.motion_in_pose(clip) else { return };
+    let travel = motion.frame(animator.clip(clip).1.phase());
+    move_back(skeleton, pose, root, travel);
+    motion.companions().iter().for_each(|&node| move_back(skeleton, pose, node, travel));
+}
+
+/// Moves `node` back by `travel`, which is in model space.
+fn move_back(skeleton: &Skeleton, pose: &mut Pose, node: usize, travel: Travel) {
     let parent = skeleton.parent(node).map_or(Affine3A::IDENTITY, |parent| model_matrix(skeleton, pose, parent));
     let to_parent = if skeleton.parent(node).is_some() { parent.inverse() } else { parent };
     if !to_parent.is_finite() {
@@ -24,9 +33,9 @@ pub(super) fn unroot(skeleton: &Skeleton, pose: &mut Pose, node: usize, travel: 
 }
 
 #[inline(never)]
-pub(super) fn apply_all(pose: &mut Pose, offsets: &Offsets<'_>) {
-    let clip = offsets.clip.map(|(clip, time)| (&*clip.animation, time));
-    offsets.each().for_each(|(binding, value)| apply(pose, binding, value, clip));
+pub(super) fn apply_all(pose: &mut Pose, animator: &Animator, model: &Model, clip: Option<ClipIndex>) {
+    let sampled = clip.map(|clip| animator.clip(clip)).map(|(clip, voice)| (&*clip.animation, voice.time() as f32));
+    animator.offsets(model, clip).for_each(|(binding, value)| apply(pose, binding, value, sampled));
 }
 
 /// Applies a slot's binding. A binding to a clip comes with that clip and the time that it was sampled at.

@@ -6,7 +6,8 @@ use glam::DVec4;
 
 use super::layers::check_seconds;
 use super::{Actor, mix};
-use crate::animator::plan::Op;
+use crate::animator::Animator;
+use crate::animator::plan::Plan;
 use crate::animator::{Ease, Progress};
 use crate::asset::{Kind, Material, Model, Property, PropertyPath, Target, Value};
 use crate::error::{Result, ensure};
@@ -141,11 +142,11 @@ impl Properties {
 
     /// Properties come in order, so a material is swapped before its factors and textures fall back on it.
     #[inline]
-    pub(super) fn evaluate(&mut self, model: &Model, ops: &[Op<'_>], list: &mut Vec<Property>) {
+    pub(super) fn evaluate(&mut self, plan: &Plan, animator: &Animator, model: &Model, list: &mut Vec<Property>) {
         self.animated.clear();
-        mix::list_animated(ops, list);
+        mix::list_animated(plan, animator, list);
         for &property in &*list {
-            let value = mix::value(ops, model, property, self.base(model, property));
+            let value = mix::value(plan, animator, model, property, self.base(model, property));
             self.animated.push((property, value));
         }
     }

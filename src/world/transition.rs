@@ -1,16 +1,15 @@
 //! The two transitions that start from a pose: inertial switches, and folding playbacks that there is no room for.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
 use glam::{DQuat, DVec4, Quat, Vec3};
 
-use super::evaluate::{Machine, with_scratch};
+use super::evaluate::pose_of;
 use super::{Actor, mix, offset};
-use crate::animator::plan::{Op, Planner};
-use crate::animator::{Animator, Ease, Inertia, JointGap, Progress};
-use crate::asset::{Animation, ClipData, Keys, Model, Property, PropertyTrack, Space, Value};
-use crate::pose::{Channel, Curve, JointTrack, Kernels, Pose, Transform};
+use crate::animator::plan::{Op, Plan};
+use crate::animator::{Ease, Frozen, Inertia, JointGap, Progress};
+use crate::asset::{Keys, Property, PropertyTrack, Space, Value};
+use crate::pose::{Channel, Curve, Kernels, PartialPose, Pose, Transform};
 
 /// The spacing of the poses that a velocity is taken from, in seconds.
 const PROBE_STEP: f64 = 1.0 / 500.0;
@@ -20,16 +19,6 @@ pub(super) struct Probe {
     poses: [Pose; 3],
     properties: Vec<(Property, Value)>,
     bases: Vec<(Property, Value)>,
-}
-
-/// The operations that leave a layer's first `count` entries on top of the stack.
-fn plan_entries<'a>(animator: &'a Animator, model: &'a Model, layer: usize, count: usize) -> Vec<Op<'a>> {
-    let mut ops = Vec::new();
-    let mut planner = Planner { animator, model, ops: &mut ops };
-    planner.layers(layer);
-    planner.ops.push(Op::Open(&animator.layers[layer]));
-    planner.entries(&animator.layers[layer].entries[..count]);
-    ops
 }
 
 pub(super) fn probe(actor: &Actor, layer: usize, kernels: Kernels) -> Probe {
@@ -42,19 +31,20 @@ pub(super) fn probe(actor: &Actor, layer: usize, kernels: Kernels) -> Probe {
         if step > 0 {
             animator.advance(model, PROBE_STEP);
         }
-        let mut ops = plan_entries(&animator, model, layer, animator.layers[layer].entries.len());
-        let own = ops.iter().rposition(|op| matches!(op, Op::Open(_))).unwrap_or(0);
-        ops.extend(animator.layers[layer].inertia.as_deref().map(Op::Decay));
+        let mut below = Plan::default();
+        below.first_layers(&animator, layer);
+        let mut plan = below.clone();
+        plan.add_layer(&animator, layer);
         if step == 0 {
             let mut animated = Vec::new();
-            mix::list_animated(&ops, &mut animated);
+            mix::list_animated(&plan, &animator, &mut animated);
             for property in animated {
                 let base = actor.properties.base(model, property);
-                properties.push((property, mix::value(&ops, model, property, base.clone())));
-                bases.push((property, mix::value(&ops[..own], model, property, base)));
+                properties.push((property, mix::value(&plan, &animator, model, property, base.clone())));
+                bases.push((property, mix::value(&below, &animator, model, property, base)));
             }
         }
-        with_scratch(|scratch| scratch.machine.run(kernels, &model.rig, actor.base_pose(), &ops).clone())
+        pose_of(&plan, kernels, &animator, model, actor.base_pose())
     });
     Probe { poses, properties, bases }
 }
@@ -146,57 +136,59 @@ fn fold_layers(actor: &mut Actor, kernels: Kernels) {
     }
 }
 
-/// A clip of one key that gives what a layer's first `count` entries give now. It keys only what they key, and adds
-/// if they add, so that what is below the layer still shows through.
-fn freeze(actor: &Actor, layer: usize, count: usize, kernels: Kernels) -> Animation {
-    let (model, skeleton) = (&*actor.model, actor.model.rig.skeleton());
-    let ops = plan_entries(&actor.animator, model, layer, count);
-    let own = &ops[ops.iter().rposition(|op| matches!(op, Op::Open(_))).map_or(0, |open| open + 1)..];
-    let animations = || own.iter().filter_map(Op::animation);
-    let additive = animations().all(|animation| animation.additive == Some(Space::Local));
+/// Captures what a layer's first `count` entries give now.
+fn freeze(actor: &Actor, layer: usize, count: usize, kernels: Kernels) -> Frozen {
+    let (animator, model, joints) = (&actor.animator, &*actor.model, actor.model.rig.skeleton().len());
+    let mut plan = Plan::default();
+    plan.add_entries(animator, layer, count);
+    let mut animated = Vec::new();
+    mix::list_animated(&plan, animator, &mut animated);
 
-    let mut keyed: BTreeSet<(usize, Channel)> = BTreeSet::new();
-    keyed.extend(animations().flat_map(|animation| &animation.data.joints).map(|track| (track.node, track.channel)));
-    let mut moves = |node| keyed.extend([(node, Channel::Translation), (node, Channel::Rotation)]);
-    for op in own {
-        match op {
-            Op::Offset(offsets) => offsets.each().for_each(|(binding, _)| moves(binding.node)),
-            Op::Unroot { node, motion, .. } => motion.companions().iter().chain([node]).for_each(|&node| moves(node)),
+    let (mut channels, mut additive) = (Vec::new(), true);
+    let mut turns_all = animator.layers[layer].space == Space::Model;
+    let placement = |node| [(node, Channel::Translation), (node, Channel::Rotation)];
+    for op in &plan.ops {
+        match *op {
+            Op::Sample { clip, .. } => {
+                let animation = &animator.clip(clip).0.animation;
+                channels.extend(animation.data.joints.iter().map(|track| (track.node, track.channel)));
+                additive &= animation.additive == Some(Space::Local);
+                turns_all |= animation.additive == Some(Space::Model);
+            }
+            Op::Read { source, .. } => {
+                channels.extend(animator.source(source).pose.channels());
+                additive &= animator.source(source).pose.additive;
+            }
+            Op::Offset { clip, .. } => {
+                channels.extend(animator.offsets(model, clip).flat_map(|(binding, _)| placement(binding.node)));
+            }
+            Op::Unroot { clip, .. } => {
+                if let Some((root, motion)) = animator.motion_in_pose(clip) {
+                    channels.extend(motion.companions().iter().copied().chain([root]).flat_map(placement));
+                }
+            }
             _ => {}
         }
     }
-    if actor.animator.layers[layer].space == Space::Model
-        || animations().any(|animation| animation.additive == Some(Space::Model))
-    {
-        keyed.extend((0..skeleton.len()).map(|node| (node, Channel::Rotation)));
+    if turns_all {
+        channels.extend((0..joints).map(|node| (node, Channel::Rotation)));
     }
-    let mut machine = Machine::default();
-    let pose = match additive {
-        true => {
-            machine.run(kernels, &model.rig, &Pose::from_transforms(&vec![Transform::IDENTITY; skeleton.len()]), own)
-        }
-        false => machine.run(kernels, &model.rig, actor.base_pose(), &ops),
-    };
-    let joint = |(node, channel)| {
-        let transform = pose.get(node);
-        let curve = match channel {
-            Channel::Translation => Curve::constant(transform.translation.as_ref()),
-            Channel::Rotation => Curve::constant(transform.rotation.as_ref()),
-            Channel::Scale => Curve::constant((transform.scale - f32::from(additive)).as_ref()),
-        };
-        JointTrack { node, channel, component: None, curve }
-    };
-    let joints = keyed.into_iter().map(joint).collect();
 
-    let mut animated = Vec::new();
-    mix::list_animated(own, &mut animated);
-    let property = |property| {
-        let base = actor.properties.base(model, property);
-        let value = match (additive, base) {
-            (true, Value::Quat(_)) => mix::value(own, model, property, Value::Quat(DQuat::IDENTITY)),
-            (true, base) => mix::value(own, model, property, base.with_numbers(DVec4::ZERO)),
-            (false, base) => mix::value(&ops, model, property, base),
+    // Deltas are measured by themselves, and anything else over the layers below.
+    let pose = if additive {
+        pose_of(&plan, kernels, animator, model, &Pose::from_transforms(&vec![Transform::IDENTITY; joints]))
+    } else {
+        plan.first_layers(animator, layer);
+        plan.add_entries(animator, layer, count);
+        pose_of(&plan, kernels, animator, model, actor.base_pose())
+    };
+    let track = |property| {
+        let base = match actor.properties.base(model, property) {
+            Value::Quat(_) if additive => Value::Quat(DQuat::IDENTITY),
+            base if additive => base.with_numbers(DVec4::ZERO),
+            base => base,
         };
+        let value = mix::value(&plan, animator, model, property, base);
         let keys = match value.numbers().map(|numbers| Curve::constant(numbers.as_vec4().as_ref())) {
             Some(curve) if matches!(value, Value::Quat(_)) => Keys::Rotations(curve),
             Some(curve) => Keys::Numbers(curve),
@@ -204,11 +196,5 @@ fn freeze(actor: &Actor, layer: usize, count: usize, kernels: Kernels) -> Animat
         };
         PropertyTrack { property, component: None, keys }
     };
-    let data = ClipData {
-        name: "frozen".to_owned(),
-        duration: 0.0,
-        joints,
-        properties: animated.into_iter().map(property).collect(),
-    };
-    Animation::new(&model.rig, Arc::new(data), additive.then_some(Space::Local))
+    Frozen { pose: PartialPose::new(pose, channels, additive), properties: animated.into_iter().map(track).collect() }
 }

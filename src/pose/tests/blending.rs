@@ -108,7 +108,8 @@ fn a_model_space_blend_moves_keyed_joints_in_model_space_and_carries_the_others(
         let mask = JointWeights::new(&[(); 14].map(|()| random.between(-0.5, 1.5).clamp(0.0, 1.0)));
         let (weight, clip) = ([1.0, 0.7][random.below(2)], (seed % 4 > 0).then_some(&clip));
         let mut pose = old.clone();
-        blend_model_space(&skeleton, &mut pose, clip, &sampled, weight, Some(&mask), mode, &mut Vec::new());
+        let keyed = clip.map_or(Keyed::All, Keyed::Clip);
+        blend_model_space(&skeleton, &mut pose, keyed, &sampled, weight, Some(&mask), mode, &mut Vec::new());
 
         let target = clip.map_or(sampled.clone(), |clip| sample(clip, 0.4, &old));
         let mut locally = blend(&old, &target, weight, Some(&mask), mode);
