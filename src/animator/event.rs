@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{ActorId, PlaybackId};
+use super::{ActorId, PlaybackId, PlaybackStatus};
 use crate::asset::{Clip, Value};
 
 /// Something that happened to a playback.
@@ -116,6 +116,8 @@ impl FiredEvent {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Queue {
     pub events: Vec<Event>,
+    /// The playbacks that have left their layers, as they were then. The world collects these with the events.
+    pub departed: Vec<(PlaybackId, PlaybackStatus)>,
     /// The part of the tick that is being stepped through, as shares of it.
     pub(super) window: (f64, f64),
     /// The length past which clips' events are dropped, until it is next sealed.

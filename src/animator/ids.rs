@@ -1,87 +1,86 @@
 //! Handles to actors, layers and playbacks. They stay valid in a clone of the world.
+//!
+//! A handle is identified by an integer. Those of layers and playbacks also carry names, which never change, so that
+//! events and messages can name a thing that is gone.
 
-use std::sync::{Arc, Mutex};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Weak};
+
+use rustc_hash::FxHashMap;
 
 use super::{EndReason, PlaybackStatus};
-use crate::lock::lock;
 
 /// An actor of a world. Ids rise in the order that actors are made, and are never used again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct ActorId(pub(crate) u64);
 
+/// Serials are unique in the process, so a handle never names another thing after a rollback or in another clone.
+/// Threads take them in any order, so nothing may be sorted by them.
+fn next_serial() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(0);
+    NEXT.fetch_add(1, Ordering::Relaxed)
+}
+
 /// A layer of an actor.
 #[derive(Clone, Debug)]
-pub struct LayerId(Arc<str>, ActorId);
+pub struct LayerId {
+    pub(crate) serial: u64,
+    actor: ActorId,
+    name: Arc<str>,
+}
 
 impl LayerId {
     pub(crate) fn new(actor: ActorId, name: &str) -> Self {
-        Self(name.into(), actor)
+        Self { serial: next_serial(), actor, name: name.into() }
     }
 
-    /// The actor that it belongs to.
+    /// The actor that the layer belongs to.
     pub fn actor(&self) -> ActorId {
-        self.1
+        self.actor
     }
 
-    /// Its name, also after it is gone.
+    /// The layer's name, even after the layer is removed.
     pub fn name(&self) -> &str {
-        &self.0
+        &self.name
     }
 }
 
 /// One playing of a clip or blend space.
 #[derive(Clone, Debug)]
-pub struct PlaybackId(Arc<Record>);
+pub struct PlaybackId {
+    pub(crate) serial: u64,
+    origin: Arc<Origin>,
+}
 
+/// How a playback was started.
 #[derive(Debug)]
-struct Record {
+struct Origin {
     layer: LayerId,
-    /// How many playbacks lead, one after another, to this one by `follow`.
+    name: Arc<str>,
+    /// The length of the chain of leaders that it follows.
     rank: u32,
-    /// How it was when it left its layer, for whoever still holds the handle.
-    last: Mutex<PlaybackStatus>,
 }
 
 impl PlaybackId {
-    pub(super) fn new(layer: LayerId, rank: u32, status: PlaybackStatus) -> Self {
-        Self(Arc::new(Record { layer, rank, last: Mutex::new(status) }))
+    pub(super) fn new(layer: LayerId, name: Arc<str>, rank: u32) -> Self {
+        Self { serial: next_serial(), origin: Arc::new(Origin { layer, name, rank }) }
     }
 
-    /// The layer that it plays on.
+    /// The layer that the playback was started on.
     pub fn layer(&self) -> &LayerId {
-        &self.0.layer
+        &self.origin.layer
     }
 
     pub(crate) fn rank(&self) -> u32 {
-        self.0.rank
-    }
-
-    pub(crate) fn last_status(&self) -> PlaybackStatus {
-        lock(&self.0.last).clone()
-    }
-
-    pub(super) fn keep_status(&self, status: PlaybackStatus) {
-        *lock(&self.0.last) = status;
-    }
-
-    /// For a playback that is taken back with no event: it reads as ended for `reason`, unless it had ended already.
-    pub(crate) fn keep_as_ended(&self, status: PlaybackStatus, reason: EndReason) {
-        self.keep_status(PlaybackStatus { weight: 0.0, ended: status.ended.or(Some(reason)), ..status });
+        self.origin.rank
     }
 }
 
-macro_rules! identified_by_address {
+macro_rules! identified_by_serial {
     ($($id:ty),*) => {$(
-        impl $id {
-            /// A number that no other handle has while this one exists.
-            pub(crate) fn address(&self) -> usize {
-                Arc::as_ptr(&self.0).addr()
-            }
-        }
-
         impl PartialEq for $id {
             fn eq(&self, other: &Self) -> bool {
-                self.address() == other.address()
+                self.serial == other.serial
             }
         }
 
@@ -89,9 +88,82 @@ macro_rules! identified_by_address {
 
         impl std::hash::Hash for $id {
             fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
-                self.address().hash(state);
+                self.serial.hash(state);
             }
         }
     )*};
 }
-identified_by_address!(LayerId, PlaybackId);
+identified_by_serial!(LayerId, PlaybackId);
+
+/// The last status of each playback that has left its layer, kept while anyone holds the playback's handle.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct FinalStatuses(FxHashMap<u64, (Weak<Origin>, PlaybackStatus)>);
+
+impl FinalStatuses {
+    /// A playback that this world never had reads as stopped.
+    pub fn get(&self, id: &PlaybackId) -> PlaybackStatus {
+        match self.0.get(&id.serial) {
+            Some((_, status)) => status.clone(),
+            None => {
+                PlaybackStatus { name: id.origin.name.clone(), ended: Some(EndReason::Stopped), ..Default::default() }
+            }
+        }
+    }
+
+    pub fn insert(&mut self, id: &PlaybackId, status: PlaybackStatus) {
+        if self.0.len() == self.0.capacity() {
+            self.0.retain(|_, (handle, _)| handle.strong_count() > 0);
+            // With half of the room free, sweeps cost a constant time for each insertion.
+            self.0.reserve(self.0.len());
+        }
+        self.0.insert(id.serial, (Arc::downgrade(&id.origin), status));
+    }
+
+    /// Takes the statuses that an actor has queued.
+    #[inline]
+    pub fn append(&mut self, departed: &mut Vec<(PlaybackId, PlaybackStatus)>) {
+        if !departed.is_empty() {
+            departed.drain(..).for_each(|(id, status)| self.insert(&id, status));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{ModelOptions, PlayOptions, World};
+
+    #[test]
+    fn clones_of_a_world_each_remember_how_a_playback_ended() {
+        let mut world = World::default();
+        let model = world.load_model("assets/mannequin.glb", &ModelOptions::default()).unwrap();
+        let hero = world.spawn("hero", model).unwrap();
+        let base = world.actor(hero).unwrap().base_layer();
+        let walk = world.play(&base, "walk", &PlayOptions::default()).unwrap();
+        let mut clone = world.clone();
+        let run = world.play(&base, "run", &PlayOptions::default()).unwrap();
+        clone.step(0.25);
+        clone.remove(hero).unwrap();
+        for _ in 0..2 {
+            let ending = |world: &World| (world.status(&walk).ended, world.status(&walk).time);
+            assert_eq!(ending(&world), (Some(EndReason::Interrupted), 0.0));
+            assert_eq!(ending(&clone), (Some(EndReason::Stopped), 0.25));
+            world.drain_events(&mut Vec::new());
+        }
+        assert_eq!((world.status(&run).ended, clone.status(&run).ended), (None, Some(EndReason::Stopped)));
+    }
+
+    #[test]
+    fn a_status_is_kept_only_while_its_handle_is() {
+        let (layer, mut statuses) = (LayerId::new(ActorId(1), "base"), FinalStatuses::default());
+        let mut end = |loops| {
+            let id = PlaybackId::new(layer.clone(), "walk".into(), 0);
+            statuses.insert(&id, PlaybackStatus { loops, ..Default::default() });
+            id
+        };
+        let held = end(7);
+        (0..1000).for_each(|_| drop(end(0)));
+        assert_eq!(statuses.get(&held).loops, 7);
+        assert!(statuses.0.len() < 16);
+    }
+}

@@ -28,6 +28,7 @@ pub(crate) use advance::Pace;
 use advance::Stage;
 use event::Queue;
 pub use event::{Crossing, EndReason, Event, EventKind, FiredEvent};
+pub(crate) use ids::FinalStatuses;
 pub use ids::{ActorId, LayerId, PlaybackId};
 pub(crate) use layer::{Content, Entry, Frozen, Inertia, JointGap, Layer, Weight};
 pub use mask::Mask;
@@ -232,9 +233,6 @@ impl Animator {
     /// After going back to a saved state: takes over from the animator that it replaces. Layers made since then stay,
     /// with nothing playing, and playbacks started since then are gone without a word.
     pub fn adopt_newer_layers(&mut self, newer: &mut Self) {
-        for (playback, share) in newer.layers.iter().flat_map(Layer::playbacks) {
-            playback.id.keep_as_ended(playback.status(&newer.slots, share), EndReason::Stopped);
-        }
         let mut saved: FxHashMap<LayerId, Layer> =
             self.layers.drain(..).map(|layer| (layer.id.clone(), layer)).collect();
         for layer in newer.layers.drain(..) {

@@ -128,12 +128,10 @@ impl Playback {
         motion: Motion,
         options: &PlayOptions,
     ) -> Result<Self> {
-        let status =
-            PlaybackStatus { name: motion.name().clone(), ended: Some(EndReason::Stopped), ..Default::default() };
         let rank = options.follow.as_ref().map_or(0, |leader| leader.rank() + 1);
         let speed = options.speed.clone().unwrap_or(Amount::Number(1.0));
         let mut playback = Self {
-            id: PlaybackId::new(layer.clone(), rank, status),
+            id: PlaybackId::new(layer.clone(), motion.name().clone(), rank),
             voices: Voices::new(model, motion, options.asked_looping())?,
             backwards: slots.amount(&speed) < 0.0,
             speed,
@@ -323,7 +321,8 @@ impl Playback {
         }
         self.fire_own(false, None, queue);
         self.end(if self.leaving { EndReason::Finished } else { EndReason::Stopped }, queue);
-        self.id.keep_status(self.status(slots, 0.0));
+        let status = self.status(slots, 0.0);
+        queue.departed.push((self.id, status));
     }
 
     /// Takes on the options of a `play` that was edited while it runs.

@@ -55,8 +55,8 @@ impl History {
         let playbacks = || world.actors().flat_map(|actor| actor.animator.playbacks());
         let mut started = Vec::new();
         if !playbacks().map(|playback| &playback.id).eq(&self.playbacks) {
-            let known: FxHashSet<usize> = self.playbacks.iter().map(PlaybackId::address).collect();
-            started.extend(playbacks().filter(|playback| !known.contains(&playback.id.address())));
+            let known: FxHashSet<&PlaybackId> = self.playbacks.iter().collect();
+            started.extend(playbacks().filter(|playback| !known.contains(&playback.id)));
             self.playbacks = playbacks().map(|playback| playback.id.clone()).collect();
         }
         let tick = world.tick_count();

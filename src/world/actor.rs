@@ -318,6 +318,7 @@ impl Actor {
             (self.attachment, self.place) = (now.attachment, now.place);
         }
         self.animator.queue.events.clear();
+        self.animator.queue.departed.clear();
         self.animator.adopt_newer_layers(&mut now.animator);
         self.adopt_newer_modifiers(now.modifiers);
         let current = Arc::ptr_eq(&self.model, &now.model);

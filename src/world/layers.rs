@@ -6,8 +6,8 @@ use rustc_hash::FxHashMap;
 
 use super::{Actor, World, transition};
 use crate::animator::{
-    Amount, BASE_LAYER, Ease, Layer, LayerId, Mask, PlayOptions, Playback, PlaybackId, PlaybackStatus, Progress,
-    Request, Seek, Weight,
+    ActorId, Amount, BASE_LAYER, Ease, EndReason, Layer, LayerId, Mask, PlayOptions, Playback, PlaybackId,
+    PlaybackStatus, Progress, Request, Seek, Weight,
 };
 use crate::asset::Space;
 use crate::error::{Error, Location, Result, ensure};
@@ -204,11 +204,21 @@ impl World {
 
     /// A playback as it is now, or as it was when it left its layer.
     pub fn status(&self, id: &PlaybackId) -> PlaybackStatus {
-        let live = || {
-            let animator = &self.actor(id.layer().actor()).ok()?.animator;
-            animator.playback(id).map(|(playback, share)| playback.status(&animator.slots, share))
+        let from_actor = |Actor { animator, .. }: &Actor| match animator.playback(id) {
+            Some((playback, share)) => Some(playback.status(&animator.slots, share)),
+            None => animator.queue.departed.iter().rfind(|(other, _)| other == id).map(|(_, status)| status.clone()),
         };
-        live().unwrap_or_else(|| id.last_status())
+        self.actor(id.layer().actor()).ok().and_then(from_actor).unwrap_or_else(|| self.final_statuses.get(id))
+    }
+
+    /// For playbacks that are about to be taken back with no event. Those still running will read as ended for `reason`.
+    pub(super) fn record_as_ended(&mut self, actor: ActorId, playbacks: &[PlaybackId], reason: EndReason) {
+        self.final_statuses.append(&mut self.actors[self.places[&actor]].animator.queue.departed);
+        for id in playbacks {
+            let status = self.status(id);
+            self.final_statuses
+                .insert(id, PlaybackStatus { weight: 0.0, ended: status.ended.or(Some(reason)), ..status });
+        }
     }
 
     /// Moves a playback to a time, firing none of the events on the way.

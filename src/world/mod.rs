@@ -72,7 +72,7 @@ pub(crate) use properties::Override;
 pub(crate) use rewind::LayerMark;
 pub(crate) use slots_file::SlotSettings;
 
-use crate::animator::{ActorId, Event};
+use crate::animator::{ActorId, EndReason, Event, FinalStatuses};
 use crate::asset::Assets;
 use crate::error::{Error, Result, ensure};
 use crate::pose::{Kernels, Palettes};
@@ -96,6 +96,7 @@ pub struct World {
     has_followers: bool,
     /// Events of actors that are gone.
     last_words: Vec<Event>,
+    final_statuses: FinalStatuses,
     ids_given: u64,
     joints: usize,
     clock: tick::Clock,
@@ -107,6 +108,8 @@ pub struct World {
     attached: BTreeSet<(ActorId, ActorId)>,
     frames: frames::FrameCache,
     slot_settings: Arc<SlotSettings>,
+    /// The slots files' tables that need no warning: an actor has had that name, or the warning has been given.
+    known_slot_tables: BTreeSet<String>,
     pub(crate) kernels: Kernels,
     pub(crate) joint_limit: usize,
     /// Whether actors keep the tick before the last, for a window to draw between the two.
@@ -142,6 +145,7 @@ impl World {
             palettes_are_current: true,
             has_followers: false,
             last_words: Vec::new(),
+            final_statuses: FinalStatuses::default(),
             ids_given: 0,
             joints: 0,
             clock: tick::Clock::default(),
@@ -151,6 +155,7 @@ impl World {
             attached: BTreeSet::new(),
             frames: frames::FrameCache::default(),
             slot_settings: Arc::default(),
+            known_slot_tables: BTreeSet::new(),
             kernels: Kernels::detect(),
             joint_limit: Self::JOINT_LIMIT,
             keeps_previous: false,
@@ -168,7 +173,7 @@ impl World {
         self.count_joints(0, shared.rig.skeleton().len())?;
         let id = ActorId(self.fresh_id());
         let mut actor = Actor::new(id, name.into(), model, shared);
-        self.slot_settings.apply(&mut actor);
+        self.slot_settings.apply(&mut actor, &mut self.known_slot_tables);
         self.names.insert(actor.name.clone(), id);
         self.places.insert(id, self.actors.len());
         self.actors.push(actor);
@@ -189,6 +194,7 @@ impl World {
         }
         self.names.remove(&actor.name);
         self.last_words.append(&mut actor.animator.queue.events);
+        self.final_statuses.append(&mut actor.animator.queue.departed);
         self.joints = self.joints.saturating_sub(actor.pose.len());
         self.tidy = false;
         Ok(())
@@ -229,17 +235,22 @@ impl World {
 
     /// Puts an actor back as it was saved. No event fires.
     pub fn restore(&mut self, id: ActorId, saved: &SavedActor) -> Result<()> {
+        let replaced: Vec<_> = self.actor(id)?.animator.playbacks().map(|playback| playback.id.clone()).collect();
+        self.record_as_ended(id, &replaced, EndReason::Stopped);
         if !self.actor_mut(id)?.restore(saved)? {
             self.tidy = false;
         }
-        let settings = self.slot_settings.clone();
-        settings.apply(self.actor_mut(id)?);
+        self.slot_settings.apply(&mut self.actors[self.places[&id]], &mut self.known_slot_tables);
         Ok(())
     }
 
     /// Goes back to an earlier clone of this world, without giving out the ids made since then again.
     pub(crate) fn roll_back(&mut self, mut earlier: Self) {
         earlier.ids_given = self.ids_given;
+        // Handles and warnings that were given out since then are not taken back.
+        self.actors.iter_mut().for_each(|actor| self.final_statuses.append(&mut actor.animator.queue.departed));
+        earlier.final_statuses = std::mem::take(&mut self.final_statuses);
+        earlier.known_slot_tables = std::mem::take(&mut self.known_slot_tables);
         earlier.models.resize_with(self.models.len(), || None);
         *self = earlier;
     }

@@ -251,7 +251,7 @@ impl World {
             self.joints = self.joints.saturating_sub(actor.pose.len()) + model.rig.skeleton().len();
             self.frames.forget(actor.id);
             actor.bind(model.clone());
-            self.slot_settings.apply(actor);
+            self.slot_settings.apply(actor, &mut self.known_slot_tables);
         }
     }
 }

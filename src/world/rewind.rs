@@ -28,9 +28,7 @@ impl World {
         if self.playing(id)?.as_ref() == mark.layer.playing().map(|playback| &playback.id) {
             return Ok(());
         }
-        for newer in self.playbacks(id)? {
-            newer.keep_as_ended(self.status(&newer), EndReason::Interrupted);
-        }
+        self.record_as_ended(id.actor(), &self.playbacks(id)?, EndReason::Interrupted);
         let actor = self.actor_mut(id.actor())?;
         let events = &mut actor.animator.queue.events;
         events.extract_if(mark.events.min(events.len()).., |event| event.playback.layer() == id).for_each(drop);

@@ -1,10 +1,9 @@
 //! Slot values from TOML files.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use rustc_hash::FxHashSet;
 use toml_edit::{Document, Item, TableLike};
 
 use super::{Actor, World};
@@ -25,18 +24,10 @@ struct Setting {
 }
 
 /// The heading of one actor's values.
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 struct ActorTable {
     actor: String,
     line: u32,
-    /// Whether an actor has had this name, or the user has been told that none has.
-    is_accounted_for: AtomicBool,
-}
-
-impl PartialEq for ActorTable {
-    fn eq(&self, other: &Self) -> bool {
-        (&self.actor, self.line) == (&other.actor, other.line)
-    }
 }
 
 impl SlotSettings {
@@ -80,7 +71,7 @@ impl SlotSettings {
             match item.as_table_like() {
                 Some(table) => {
                     let line = line_of(document.key(name).and_then(|key| key.span()).or_else(|| item.span()));
-                    let heading = Arc::new(ActorTable { actor: name.to_owned(), line, is_accounted_for: false.into() });
+                    let heading = Arc::new(ActorTable { actor: name.to_owned(), line });
                     own.extend(table.iter().map(|(slot, item)| setting(table, Some(&heading), slot, item)));
                 }
                 None => shared.push(setting(document.as_table(), None, name, item)),
@@ -100,14 +91,15 @@ impl SlotSettings {
         self.0.iter().filter_map(|setting| Some((setting.table.as_deref()?, &*setting.file)))
     }
 
-    pub(super) fn apply(&self, actor: &mut Actor) {
+    /// Gives an actor its values. If it has a table of its own, its name is added to `known_tables`.
+    pub(super) fn apply(&self, actor: &mut Actor, known_tables: &mut BTreeSet<String>) {
         let slots = &mut actor.animator.slots.all;
         slots.iter_mut().for_each(|state| state.from_file = None);
         for setting in &self.0 {
             match &setting.table {
                 Some(table) if table.actor != *actor.name => continue,
-                Some(table) => table.is_accounted_for.store(true, Relaxed),
-                None => {}
+                Some(table) if !known_tables.contains(&table.actor) => _ = known_tables.insert(table.actor.clone()),
+                _ => {}
             }
             if let Some(state) = slots.iter_mut().find(|state| *state.slot.name == setting.slot) {
                 state.from_file = Some(setting.value);
@@ -126,12 +118,9 @@ impl World {
 
     pub(crate) fn set_slot_settings(&mut self, settings: SlotSettings) {
         if *self.slot_settings != settings {
-            let known = self.slot_settings.tables().filter(|(table, _)| table.is_accounted_for.load(Relaxed));
-            let known: FxHashSet<&str> = known.map(|(table, _)| &*table.actor).collect();
-            for (table, _) in settings.tables().filter(|(table, _)| known.contains(&*table.actor)) {
-                table.is_accounted_for.store(true, Relaxed);
-            }
-            self.actors.iter_mut().for_each(|actor| settings.apply(actor));
+            let names: BTreeSet<&String> = settings.tables().map(|(table, _)| &table.actor).collect();
+            self.known_slot_tables.retain(|name| names.contains(name));
+            self.actors.iter_mut().for_each(|actor| settings.apply(actor, &mut self.known_slot_tables));
             self.slot_settings = Arc::new(settings);
         }
     }
@@ -145,13 +134,14 @@ impl World {
     /// `is_suspect` picks among the names of the tables that no actor has used so far.
     fn warn_of_unknown_actors(&mut self, is_suspect: impl Fn(&Self, &str) -> bool) {
         let settings = self.slot_settings.clone();
-        for (table, file) in settings.tables() {
-            if !table.is_accounted_for.load(Relaxed) && is_suspect(self, &table.actor) {
-                table.is_accounted_for.store(true, Relaxed);
-                let error = Error::unknown("actor", &table.actor, self.actors().map(Actor::name));
-                self.warnings
-                    .push(error.during("this table is unused so far").in_file(file).at_line(table.line).to_string());
-            }
+        let mut unknown: Vec<_> = settings.tables().collect();
+        unknown.dedup();
+        unknown.retain(|(table, _)| !self.known_slot_tables.contains(&table.actor) && is_suspect(self, &table.actor));
+        for (table, file) in unknown {
+            self.known_slot_tables.insert(table.actor.clone());
+            let error = Error::unknown("actor", &table.actor, self.actors().map(Actor::name));
+            self.warnings
+                .push(error.during("this table is unused so far").in_file(file).at_line(table.line).to_string());
         }
     }
 

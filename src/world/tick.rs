@@ -170,6 +170,7 @@ impl World {
         let mut overflowed = None;
         for actor in &mut self.actors {
             events.append(&mut actor.animator.queue.events);
+            self.final_statuses.append(&mut actor.animator.queue.departed);
             if std::mem::take(&mut actor.animator.queue.overflowed) {
                 overflowed.get_or_insert(&actor.name);
             }

@@ -9,6 +9,7 @@ use super::actor::actor_object;
 use super::class::{Args, Class, Member, alive, name, nil, read};
 use super::clip::{self, SPACES};
 use super::declared::{MotionName, SlotName};
+use super::objects::Tag;
 use super::{node, playback, shortcut};
 use crate::animator::{ActorId, Amount, Ease, Layer, LayerId, Mask, PlayOptions, Weight};
 use crate::asset::Space;
@@ -43,7 +44,7 @@ const SPACE: Field<LayerId, Space> = Field {
 };
 
 pub(super) fn object(cx: Cx<'_>, layer: &LayerId) -> Result<Value> {
-    cx.object(layer.address(), || layer.clone())
+    cx.object(Tag::Layer.key(layer.serial), || layer.clone())
 }
 
 impl Class for LayerId {

@@ -24,11 +24,13 @@ pub(super) enum Tag {
     Block,
     Camera,
     Modifier,
+    Layer,
+    Playback,
 }
 
 impl Tag {
     pub fn key(self, id: u64) -> i64 {
-        -1 - (id as i64 * 8 + self as i64)
+        -1 - (id as i64 * 16 + self as i64)
     }
 }
 

@@ -7,6 +7,7 @@ use mlua::{Table, Value};
 use super::actor::actor_object;
 use super::class::{Args, Class, Member, nil};
 use super::layer;
+use super::objects::Tag;
 use super::subscription::{on_event, subscribe};
 use crate::animator::{Amount, Event, EventKind, PlaybackId, PlaybackStatus, Seek, WarpOptions};
 use crate::error::Result;
@@ -41,7 +42,7 @@ const PAUSED: Field<PlaybackId, bool> = Field {
 };
 
 pub(super) fn object(cx: Cx<'_>, id: &PlaybackId) -> Result<Value> {
-    cx.object(id.address(), || id.clone())
+    cx.object(Tag::Playback.key(id.serial), || id.clone())
 }
 
 pub(super) fn optional(cx: Cx<'_>, id: Option<PlaybackId>) -> Result<Value> {
