@@ -104,5 +104,5 @@ pub use wgpu;
 pub use world::scene::{Scene, Viewpoint};
 pub use world::{
     Actor, AimOptions, Animatable, AnimatableField, Collider, Contribution, Hit, IkOptions, ModelId, ModifierId,
-    SavedActor, SpringOptions, Target, World,
+    NodePath, SavedActor, SpringOptions, Target, World,
 };

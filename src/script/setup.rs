@@ -194,6 +194,17 @@ impl Cx<'_> {
         }
         let live = (field.get)(&mut self.world(), subject)?;
         call(&mut self.world())?;
+        self.log_write(field, subject, live, arguments)
+    }
+
+    /// Logs that set-up has just changed a field, whose value was `live`.
+    pub(super) fn log_write<S: Subject, V: Clone + 'static, A: PartialEq + 'static>(
+        &self,
+        field: &Field<S, V>,
+        subject: &S,
+        live: V,
+        arguments: A,
+    ) -> Result<()> {
         let change = |value: V| {
             let (set, subject) = (field.set, subject.clone());
             Rc::new(move |world: &mut World| set(world, &subject, value.clone())) as Change

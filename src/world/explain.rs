@@ -48,7 +48,9 @@ impl Actor {
                 parts.push(part("offset", &slot.name, None, f64::from(value), slot.source.as_ref()));
             }
         }
-        parts.extend(self.explain_modifiers(node));
+        for modifier in self.modifiers().iter().filter(|modifier| modifier.turns(&self.model.rig, node)) {
+            parts.push(part("solve", &modifier.name, None, self.weight_of(modifier), modifier.source.as_ref()));
+        }
         parts.retain(|part| part.weight.abs() > 1e-9);
         Ok(parts)
     }
@@ -84,13 +86,7 @@ impl Actor {
     }
 }
 
-pub(super) fn part(
-    op: &'static str,
-    name: &str,
-    layer: Option<&Layer>,
-    weight: f64,
-    source: Option<&Location>,
-) -> Contribution {
+fn part(op: &'static str, name: &str, layer: Option<&Layer>, weight: f64, source: Option<&Location>) -> Contribution {
     let layer = layer.map(|layer| layer.id.name().to_owned());
     Contribution { op, name: name.to_owned(), layer, weight, source: source.map(Location::to_string) }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::modifiers::{Modifier, ModifierKind};
+use super::modifiers::{Modifier, Solver};
 use super::{Actor, Drawing, World};
 use crate::animator::{Entry, Event, Layer, SlotState};
 use crate::asset::{Clip, Keys, Model, Value};
@@ -35,8 +35,11 @@ impl Actor {
         let layer = |layer: &Layer| layer.footprint() + layer.mask.as_ref().map_or(0, |_| joints * size_of::<f32>());
         let layers = layers.iter().map(layer).sum::<usize>() + (layers.len() - 1) * (size_of::<Layer>() + ITEM_BYTES);
         let modifier = |modifier: &Modifier| {
-            let springs = if modifier.kind == ModifierKind::Spring { joints * JOINT_BYTES } else { 0 };
-            size_of::<Modifier>() + modifier.name.len() + modifier.settings.colliders.len() * ITEM_BYTES + springs
+            let swing = match &modifier.solver {
+                Solver::Spring(spring) => spring.colliders.len() * ITEM_BYTES + joints * JOINT_BYTES,
+                Solver::Ik(_) | Solver::Aim(_) => 0,
+            };
+            size_of::<Modifier>() + modifier.name.len() + swing
         };
         let modifiers: usize = self.modifiers().iter().map(modifier).sum();
         let vars: usize = self.vars.iter().map(|(name, value)| named_value(name, value)).sum();

@@ -65,9 +65,9 @@ pub use ground::Hit;
 pub(crate) use ground::{Block, BlockId};
 pub(crate) use input::{Axis, Input, InputEvent, Key};
 pub use models::ModelId;
-pub use modifiers::{AimOptions, Collider, IkOptions, ModifierId, SpringOptions, Target};
 #[cfg(feature = "lua")]
-pub(crate) use modifiers::{Anchor, ModifierKind, Settings, Sphere};
+pub(crate) use modifiers::{Aim, Anchor, Ik, Modifier, ModifierKind, ModifierOptions, Sphere, Spring};
+pub use modifiers::{AimOptions, Collider, IkOptions, ModifierId, NodePath, SpringOptions, Target};
 pub(crate) use properties::Override;
 pub(crate) use rewind::LayerMark;
 pub(crate) use slots_file::SlotSettings;

@@ -1,4 +1,5 @@
-//! `actor:ik`, `aim` and `spring`. An option is a writable member, and a declaration writes those that it is given.
+//! `actor:ik`, `aim` and `spring`. Each option is also a writable member. A declaration and a write both fill in the
+//! options that Rust callers use, and the world checks and applies them.
 
 use std::sync::Arc;
 
@@ -12,15 +13,18 @@ use super::node::{self, Node};
 use super::objects::Tag;
 use crate::animator::{ActorId, Amount};
 use crate::asset::NodeKey;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, ensure};
 use crate::script::Cx;
 use crate::script::args::{Arg, Options, arg, expected, read_text};
 use crate::script::setup::{Field, Part, Subject};
 use crate::script::vm::caller;
-use crate::world::{Anchor, ModifierId, ModifierKind, Settings, Sphere};
+use crate::world::{
+    self, AimOptions, Anchor, Collider, IkOptions, Modifier, ModifierId, ModifierKind, ModifierOptions, NodePath,
+    Sphere, SpringOptions, Target, World,
+};
 
 #[derive(Clone)]
-struct Handle {
+pub(super) struct Handle {
     id: ModifierId,
     kind: ModifierKind,
     name: Arc<str>,
@@ -36,91 +40,72 @@ impl Subject for Handle {
     }
 }
 
-macro_rules! fields {
-    ($($field:ident: $kind:ty = $setting:ident, $default:expr;)*) => {$(
-        const $field: Field<Handle, $kind> = Field {
-            name: stringify!($setting),
-            get: |world, this| Ok(Clone::clone(&world.modifier(this.id)?.settings.$setting)),
-            set: |world, this, value| world.modifier_mut(this.id).map(|modifier| modifier.settings.$setting = value),
-            default: $default,
+/// One setting of a modifier, as a reload sees it.
+struct Setting<V> {
+    field: Field<Handle, V>,
+    of: fn(&Modifier) -> Result<V>,
+}
+
+macro_rules! settings {
+    ($($constant:ident: $type:ty = $($get:ident / $get_mut:ident)? .$name:ident, $default:expr;)*) => {$(
+        const $constant: Setting<$type> = Setting {
+            field: Field {
+                name: stringify!($name),
+                get: |world, this| Ok(Clone::clone(&world.modifier(this.id)?$(.$get()?)?.$name)),
+                set: |world, this, value| {
+                    world.modifier_mut(this.id)?$(.$get_mut()?)?.$name = value;
+                    Ok(())
+                },
+                default: $default,
+            },
+            of: |modifier| Ok(Clone::clone(&modifier$(.$get()?)?.$name)),
         };
     )*};
 }
 
 // Every first declaration in a load writes the node and the joints, so they need no default.
-fields! {
-    NODE: NodeKey = node, None;
-    JOINTS: Option<usize> = joints, None;
-    WEIGHT: Amount = weight, Some(|| Amount::Number(1.0));
-    TARGET: Option<Anchor> = target, Some(|| None);
-    POLE: Option<Anchor> = pole, Some(|| None);
-    ROTATION: Option<DQuat> = rotation, Some(|| None);
-    FORWARD: DVec3 = forward, Some(|| DVec3::Z);
-    LIMIT: Option<f64> = limit, Some(|| None);
-    STIFFNESS: f64 = stiffness, Some(|| Settings::STIFFNESS);
-    DAMPING: f64 = damping, Some(|| Settings::DAMPING);
-    GRAVITY: DVec3 = gravity, Some(|| DVec3::ZERO);
-    COLLIDERS: Vec<Sphere> = colliders, Some(Vec::new);
+settings! {
+    NODE: NodeKey = .node, None;
+    WEIGHT: Amount = .weight, Some(|| Amount::Number(1.0));
+    IK_JOINTS: Option<usize> = ik / ik_mut.joints, None;
+    IK_TARGET: Option<Anchor> = ik / ik_mut.target, Some(|| None);
+    POLE: Option<Anchor> = ik / ik_mut.pole, Some(|| None);
+    ROTATION: Option<DQuat> = ik / ik_mut.rotation, Some(|| None);
+    AIM_JOINTS: Option<usize> = aim / aim_mut.joints, None;
+    AIM_TARGET: Option<Anchor> = aim / aim_mut.target, Some(|| None);
+    FORWARD: DVec3 = aim / aim_mut.forward, Some(|| world::Aim::default().forward);
+    LIMIT: Option<f64> = aim / aim_mut.limit, Some(|| None);
+    STIFFNESS: f64 = spring / spring_mut.stiffness, Some(|| world::Spring::default().stiffness);
+    DAMPING: f64 = spring / spring_mut.damping, Some(|| world::Spring::default().damping);
+    GRAVITY: DVec3 = spring / spring_mut.gravity, Some(|| world::Spring::default().gravity);
+    COLLIDERS: Vec<Sphere> = spring / spring_mut.colliders, Some(Vec::new);
 }
 
-impl Handle {
-    fn write(&self, cx: Cx<'_>, option: &str, value: &Value) -> Result<()> {
-        let actor = self.id.actor;
-        match option {
-            "tip" | "node" | "root" => cx.write(&NODE, self, own_node(cx, actor, value, option)?),
-            "joints" => cx.write(&JOINTS, self, arg(value, option)?),
-            "weight" => {
-                let weight: Amount = arg(value, option)?;
-                weight.check(&cx.world().actor_mut(actor)?.model)?;
-                cx.write(&WEIGHT, self, weight)
-            }
-            "target" => cx.write(&TARGET, self, read_anchor(cx, value, option)?),
-            "pole" => cx.write(&POLE, self, read_anchor(cx, value, option)?),
-            "rotation" => cx.write(&ROTATION, self, arg(value, option)?),
-            "forward" => cx.write(&FORWARD, self, arg(value, option)?),
-            "limit" => cx.write(&LIMIT, self, arg(value, option)?),
-            "stiffness" => cx.write(&STIFFNESS, self, arg(value, option)?),
-            "damping" => cx.write(&DAMPING, self, arg(value, option)?),
-            "gravity" if value.is_number() || value.is_integer() => {
-                cx.write(&GRAVITY, self, DVec3::new(0.0, -arg::<f64>(value, option)?, 0.0))
-            }
-            "gravity" => cx.write(&GRAVITY, self, arg(value, option)?),
-            _ => cx.write(&COLLIDERS, self, read_colliders(cx, actor, value).map_err(|error| error.during(option))?),
-        }
+impl<V: Clone + PartialEq + 'static> Setting<V> {
+    /// Logs that set-up has just written it, to a modifier that was as `before`.
+    fn log(&self, cx: Cx<'_>, this: &Handle, before: &Modifier) -> Result<()> {
+        let written = (self.of)(cx.world().modifier(this.id)?)?;
+        cx.log_write(&self.field, this, (self.of)(before)?, written)
     }
+}
 
-    /// Writes an option whose value may not fit the others, and takes that back if it doesn't.
-    fn write_checked(&self, cx: Cx<'_>, option: &str, value: &Value) -> Result<()> {
-        let before = cx.world().modifier(self.id)?.settings.clone();
-        self.write(cx, option, value).and_then(|()| cx.world().check_modifier(self.id)).or_else(|error| {
-            cx.world().revert_modifier(self.id, Some(before))?;
-            Err(error)
-        })
+fn anchor_value(cx: Cx<'_>, anchor: Option<Anchor>) -> Result<Value> {
+    match anchor {
+        None => Ok(Value::Nil),
+        Some(Anchor::Point(point)) => cx.vector(point),
+        Some(Anchor::Node(actor, key)) => node_value(cx, actor, &key),
     }
+}
 
-    fn node(&self, cx: Cx<'_>) -> Result<Value> {
-        node_value(cx, self.id.actor, &cx.read(&NODE, self)?)
-    }
-
-    fn anchor(&self, cx: Cx<'_>, field: &Field<Self, Option<Anchor>>) -> Result<Value> {
-        match cx.read(field, self)? {
-            None => Ok(Value::Nil),
-            Some(Anchor::Point(point)) => cx.vector(point),
-            Some(Anchor::Node(actor, key)) => node_value(cx, actor, &key),
-        }
-    }
-
-    fn colliders(&self, cx: Cx<'_>) -> Result<Value> {
-        let mut spheres = cx.read(&COLLIDERS, self)?;
-        spheres.retain(|sphere| cx.world().find_node(sphere.actor, &sphere.node).is_some());
-        cx.sequence(spheres.iter().map(|sphere| {
-            cx.pack(cx.lua.create_table_from([
-                ("node", node_value(cx, sphere.actor, &sphere.node)?),
-                ("radius", Value::Number(sphere.radius)),
-                ("offset", cx.vector(sphere.offset)?),
-            ])?)
-        }))
-    }
+fn colliders_value(cx: Cx<'_>, mut spheres: Vec<Sphere>) -> Result<Value> {
+    spheres.retain(|sphere| cx.world().find_node(sphere.actor, &sphere.node).is_some());
+    cx.sequence(spheres.iter().map(|sphere| {
+        cx.pack(cx.lua.create_table_from([
+            ("node", node_value(cx, sphere.actor, &sphere.node)?),
+            ("radius", Value::Number(sphere.radius)),
+            ("offset", cx.vector(sphere.offset)?),
+        ])?)
+    }))
 }
 
 /// A node's object, or nil if it is gone.
@@ -129,85 +114,117 @@ fn node_value(cx: Cx<'_>, actor: ActorId, key: &NodeKey) -> Result<Value> {
     index.map_or(Ok(Value::Nil), |index| node::object(cx, actor, index))
 }
 
+// Each `read_` function reads the option `what` of a modifier on `actor`.
+
+fn read_plain<T: Arg>(_: Cx<'_>, _: ActorId, value: &Value, what: &str) -> Result<T> {
+    arg(value, what)
+}
+
 /// A node object of any actor, or the name of one of this actor's.
-fn any_node(cx: Cx<'_>, actor: ActorId, value: &Value, what: &str) -> Result<(ActorId, NodeKey)> {
-    if let Some(node) = handle::<Node>(value) {
-        return Ok(living(cx, &node).map_err(|error| error.during(what))?.key());
+fn read_any_node(cx: Cx<'_>, actor: ActorId, value: &Value, what: &str) -> Result<(ActorId, usize)> {
+    match handle::<Node>(value) {
+        Some(node) => living(cx, &node).and_then(|node| node.locate(cx)),
+        None => {
+            let path = node::path(value, what)?;
+            cx.world().actor_mut(actor)?.node(&path).map(|node| (actor, node))
+        }
     }
-    let path = node::path(value, what)?;
-    Ok((actor, cx.world().actor_mut(actor)?.model.rig.node(&path).map_err(|error| error.during(what))?))
+    .map_err(|error| error.during(what))
 }
 
-fn own_node(cx: Cx<'_>, actor: ActorId, value: &Value, what: &str) -> Result<NodeKey> {
-    let (owner, key) = any_node(cx, actor, value, what)?;
-    crate::error::ensure!(owner == actor, "{what}: \"{}\" is a node of another actor", key.name());
-    Ok(key)
+fn read_node(cx: Cx<'_>, actor: ActorId, value: &Value, what: &str) -> Result<NodePath> {
+    let (owner, node) = read_any_node(cx, actor, value, what)?;
+    let key = cx.world().actor(owner)?.model.rig.key(node);
+    ensure!(owner == actor, "{what}: \"{}\" is a node of another actor", key.name());
+    Ok(NodePath { path: String::new(), key: Some(key) })
 }
 
-fn read_anchor(cx: Cx<'_>, value: &Value, what: &str) -> Result<Option<Anchor>> {
-    if value.is_nil() {
-        return Ok(None);
+fn read_target(cx: Cx<'_>, actor: ActorId, value: &Value, what: &str) -> Result<Target> {
+    match value {
+        Value::Nil => Ok(Target::None),
+        _ if crate::script::math::Vector::read(value).is_some() => arg(value, what).map(Target::Point),
+        _ if handle::<Node>(value).is_none() => Err(expected("a position or a node", value).during(what)),
+        _ => read_any_node(cx, actor, value, what).map(|(actor, node)| Target::Node(actor, node)),
     }
-    let anchor = match crate::script::math::Vector::read(value) {
-        Some(_) => DVec3::read(value).map(Anchor::Point),
-        None => match handle::<Node>(value) {
-            Some(node) => living(cx, &node).map(Node::key).map(|(actor, key)| Anchor::Node(actor, key)),
-            None => Err(expected("a position or a node", value)),
-        },
-    };
-    anchor.map(Some).map_err(|error| error.during(what))
 }
 
-fn read_colliders(cx: Cx<'_>, actor: ActorId, list: &Value) -> Result<Vec<Sphere>> {
-    if list.is_nil() {
-        return Ok(Vec::new());
+/// A number pulls straight down.
+fn read_gravity(_: Cx<'_>, _: ActorId, value: &Value, what: &str) -> Result<DVec3> {
+    match value {
+        Value::Integer(_) | Value::Number(_) => Ok(DVec3::new(0.0, -arg::<f64>(value, what)?, 0.0)),
+        _ => arg(value, what),
     }
-    each(list, |item| {
+}
+
+fn read_colliders(cx: Cx<'_>, actor: ActorId, list: &Value, what: &str) -> Result<Vec<Collider>> {
+    let collider = |item: &Value| {
         let options = Options::new(item, "", &["node", "radius", "offset"])?;
-        let (actor, node) = any_node(cx, actor, &options.raw("node"), "node")?;
-        Ok(Sphere {
-            actor,
-            node,
-            radius: options.require("radius")?,
-            offset: options.get("offset")?.unwrap_or_default(),
-        })
-    })
+        let (actor, node) = read_any_node(cx, actor, &options.raw("node"), "node")?;
+        Ok(Collider::new(actor, node, options.require("radius")?, options.get("offset")?.unwrap_or_default()))
+    };
+    if list.is_nil() { Ok(Vec::new()) } else { each(list, collider).map_err(|error| error.during(what)) }
 }
 
 /// A kind of modifier, as a type that scripts see.
 pub(super) trait Kind: Class {
-    const KIND: ModifierKind;
+    type Options: ModifierOptions;
+    const DECLARE: fn(&mut World, ActorId, &str, &Self::Options) -> Result<ModifierId>;
     const OPTIONS: &'static [&'static str];
 
-    fn object(cx: Cx<'_>, id: ModifierId, name: Arc<str>) -> Result<Value>;
+    fn object(cx: Cx<'_>, this: Handle) -> Result<Value>;
+    fn read_option(cx: Cx<'_>, actor: ActorId, option: &str, value: &Value, into: &mut Self::Options) -> Result<()>;
+    fn log(cx: Cx<'_>, this: &Handle, option: &str, before: &Modifier) -> Result<()>;
 }
 
+/// For each option: the setting that it changes, how it is read from Lua, and how the setting is given back to Lua.
 macro_rules! kind {
-    ($class:ident, $noun:literal, { $($option:literal: $write:ident, $read:expr;)* } $($more:expr)?) => {
+    (
+        $class:ident, $options:ty, $declare:ident,
+        { $($option:ident: $setting:ident, $read:ident, |$cx:ident, $this:pat_param, $value:pat_param| $to_lua:expr;)* }
+        $($more:expr)?
+    ) => {
         #[derive(Clone)]
         pub(super) struct $class(Handle);
 
         impl Kind for $class {
-            const KIND: ModifierKind = ModifierKind::$class;
-            const OPTIONS: &'static [&'static str] = &[$($option,)* "weight"];
+            type Options = $options;
+            const DECLARE: fn(&mut World, ActorId, &str, &$options) -> Result<ModifierId> = World::$declare;
+            const OPTIONS: &'static [&'static str] = &[$(stringify!($option)),*];
 
-            fn object(cx: Cx<'_>, id: ModifierId, name: Arc<str>) -> Result<Value> {
-                cx.object(Tag::Modifier.key(id.serial), || Self(Handle { id, kind: Self::KIND, name }))
+            fn object(cx: Cx<'_>, this: Handle) -> Result<Value> {
+                cx.object(Tag::Modifier.key(this.id.serial), || Self(this))
+            }
+
+            #[inline]
+            fn read_option(cx: Cx<'_>, actor: ActorId, option: &str, value: &Value, into: &mut $options) -> Result<()> {
+                $(if option == stringify!($option) {
+                    into.$option = Some($read(cx, actor, value, option)?);
+                })*
+                Ok(())
+            }
+
+            fn log(cx: Cx<'_>, this: &Handle, option: &str, before: &Modifier) -> Result<()> {
+                $(if option == stringify!($option) {
+                    $setting.log(cx, this, before)?;
+                })*
+                Ok(())
             }
         }
 
         impl Class for $class {
-            const NAME: &'static str = $noun;
+            const NAME: &'static str = stringify!($declare);
             const MEMBERS: &'static [Member<Self>] = &[
                 name(),
                 alive(),
                 Member::ReadOnly("actor", |cx, this| actor_object(cx, this.0.id.actor)),
-                $(Member::Writable($option, $read, |cx, this, value| this.0.$write(cx, $option, value)),)*
-                Member::Writable(
-                    "weight",
-                    |cx, this| cx.world().modifier_weight(this.0.id).map(Value::Number),
-                    |cx, this, value| this.0.write(cx, "weight", value),
-                ),
+                $(Member::Writable(
+                    stringify!($option),
+                    |$cx, this| {
+                        let ($this, $value) = (&this.0, $cx.read(&$setting.field, &this.0)?);
+                        $to_lua
+                    },
+                    |cx, this, value| write::<Self>(cx, &this.0, stringify!($option), value),
+                ),)*
                 Member::Method("remove", 0, |cx, this, _| cx.world().remove_modifier(this.0.id).map(nil)),
                 $($more)?
             ];
@@ -223,71 +240,86 @@ macro_rules! kind {
     };
 }
 
-kind!(Ik, "ik", {
-    "tip": write_checked, |cx, this| this.0.node(cx);
-    "joints": write_checked, |cx, this| cx.pack(cx.read(&JOINTS, &this.0)?.unwrap_or(this.0.kind.default_joints()));
-    "target": write, |cx, this| this.0.anchor(cx, &TARGET);
-    "pole": write, |cx, this| this.0.anchor(cx, &POLE);
-    "rotation": write, |cx, this| cx.read(&ROTATION, &this.0)?.map_or(Ok(Value::Nil), |rotation| cx.vector(rotation));
+kind!(Ik, IkOptions, ik, {
+    tip: NODE, read_node, |cx, this, key| node_value(cx, this.id.actor, &key);
+    joints: IK_JOINTS, read_plain, |cx, _, joints| cx.pack(joints.unwrap_or(world::Ik::JOINTS));
+    target: IK_TARGET, read_target, |cx, _, anchor| anchor_value(cx, anchor);
+    pole: POLE, read_target, |cx, _, anchor| anchor_value(cx, anchor);
+    rotation: ROTATION, read_plain, |cx, _, rotation| rotation.map_or(Ok(Value::Nil), |rotation| cx.vector(rotation));
+    weight: WEIGHT, read_plain, |cx, this, _| cx.world().modifier_weight(this.id).map(Value::Number);
 });
 
-kind!(Aim, "aim", {
-    "node": write_checked, |cx, this| this.0.node(cx);
-    "joints": write_checked, |cx, this| cx.pack(cx.read(&JOINTS, &this.0)?.unwrap_or(this.0.kind.default_joints()));
-    "forward": write_checked, |cx, this| cx.vector(cx.read(&FORWARD, &this.0)?);
-    "target": write, |cx, this| this.0.anchor(cx, &TARGET);
-    "limit": write_checked, |cx, this| cx.pack(cx.read(&LIMIT, &this.0)?);
+kind!(Aim, AimOptions, aim, {
+    node: NODE, read_node, |cx, this, key| node_value(cx, this.id.actor, &key);
+    joints: AIM_JOINTS, read_plain, |cx, _, joints| cx.pack(joints.unwrap_or(1));
+    forward: FORWARD, read_plain, |cx, _, forward| cx.vector(forward);
+    target: AIM_TARGET, read_target, |cx, _, anchor| anchor_value(cx, anchor);
+    limit: LIMIT, read_plain, |cx, _, limit| cx.pack(limit);
+    weight: WEIGHT, read_plain, |cx, this, _| cx.world().modifier_weight(this.id).map(Value::Number);
 });
 
-kind!(Spring, "spring", {
-    "root": write, |cx, this| this.0.node(cx);
-    "stiffness": write_checked, |cx, this| cx.pack(cx.read(&STIFFNESS, &this.0)?);
-    "damping": write_checked, |cx, this| cx.pack(cx.read(&DAMPING, &this.0)?);
-    "gravity": write, |cx, this| cx.vector(cx.read(&GRAVITY, &this.0)?);
-    "colliders": write_checked, |cx, this| this.0.colliders(cx);
+kind!(Spring, SpringOptions, spring, {
+    root: NODE, read_node, |cx, this, key| node_value(cx, this.id.actor, &key);
+    stiffness: STIFFNESS, read_plain, |cx, _, stiffness| cx.pack(stiffness);
+    damping: DAMPING, read_plain, |cx, _, damping| cx.pack(damping);
+    gravity: GRAVITY, read_gravity, |cx, _, gravity| cx.vector(gravity);
+    colliders: COLLIDERS, read_colliders, |cx, _, spheres| colliders_value(cx, spheres);
+    weight: WEIGHT, read_plain, |cx, this, _| cx.world().modifier_weight(this.id).map(Value::Number);
 } Member::Method("reset", 0, |cx, this, _| {
     cx.call_once(&this.0, "reset", (), |world| world.reset_spring(this.0.id)).map(nil)
 }));
 
+/// In set-up, a copy of the modifier, for the log.
+fn copy_in_setup(cx: Cx<'_>, this: &Handle) -> Result<Option<Modifier>> {
+    cx.in_setup().then(|| cx.world().modifier(this.id).cloned()).transpose()
+}
+
+#[inline]
+fn write<K: Kind>(cx: Cx<'_>, this: &Handle, option: &str, value: &Value) -> Result<()> {
+    let (mut options, before) = (K::Options::default(), copy_in_setup(cx, this)?);
+    K::read_option(cx, this.id.actor, option, value, &mut options)?;
+    cx.world().update_modifier(this.id, &options)?;
+    before.map_or(Ok(()), |before| K::log(cx, this, option, &before))
+}
+
 pub(super) fn declare<K: Kind>(cx: Cx<'_>, actor: ActorId, [name, given, ..]: &Args) -> Result<Value> {
-    let (kind, noun) = (K::KIND, K::NAME);
+    let (kind, noun) = (K::Options::KIND, K::NAME);
     let name = read_text(name).map_err(|error| error.during(format_args!("{noun}: the name")))?;
     let found = cx.world().actor(actor)?.modifier(kind, name).map(|known| (known.id, known.name.clone()));
     let known = found.map(|(id, name)| Handle { id, kind, name });
     let is_declared = known.as_ref().is_some_and(|known| !cx.awaits_declaration(known));
     if given.is_nil() {
-        let Some(Handle { id, name, .. }) = known.filter(|_| is_declared) else {
+        let Some(this) = known.filter(|_| is_declared) else {
             let world = cx.world();
-            let others = world.actor(actor)?.modifiers().iter().filter(|other| other.kind == kind);
+            let others = world.actor(actor)?.modifiers().iter().filter(|other| other.kind() == kind);
             return Err(Error::unknown(noun, name, others.map(|other| &other.name).filter(|other| ***other != *name)));
         };
-        return K::object(cx, id, name);
+        return K::object(cx, this);
     }
-    let options = Options::new(given, noun, K::OPTIONS)?;
-    let node = options.raw(kind.node_option());
-    crate::error::ensure!(is_declared || !node.is_nil(), "{noun}: the option \"{}\" is missing", kind.node_option());
-    let before =
-        known.as_ref().map(|known| cx.world().modifier(known.id).map(|old| old.settings.clone())).transpose()?;
-    let this = match known {
-        Some(known) => known,
-        None => {
-            let node = own_node(cx, actor, &node, kind.node_option()).map_err(|error| error.during(noun))?;
-            Handle { id: cx.world().add_modifier(actor, kind, name, node)?, kind, name: (*name).into() }
+
+    let given = Options::new(given, noun, K::OPTIONS)?;
+    let is_given = |option: &str| !given.raw(option).is_nil();
+    ensure!(is_declared || is_given(kind.node_option()), "{noun}: the option \"{}\" is missing", kind.node_option());
+    // A load's first declaration resets the number of joints, since the last load's may not fit the node.
+    let written = K::OPTIONS.iter().filter(|&&option| is_given(option) || (option == "joints" && !is_declared));
+    let mut options = K::Options::default();
+    for option in written.clone() {
+        K::read_option(cx, actor, option, &given.raw(option), &mut options).map_err(|error| error.during(noun))?;
+    }
+    let before = known.as_ref().map_or(Ok(None), |known| copy_in_setup(cx, known))?;
+    let (id, is_new) = (K::DECLARE(&mut cx.world(), actor, name, &options)?, known.is_none());
+    let this = known.unwrap_or_else(|| Handle { id, kind, name: name.into() });
+
+    if cx.in_setup() {
+        let node = cx.world().modifier(id)?.node.clone();
+        let before = before.unwrap_or_else(|| Modifier::new(id, kind, this.name.clone(), node));
+        for option in written {
+            K::log(cx, &this, option, &before)?;
         }
-    };
-    let write_all = || {
-        cx.write_given(&JOINTS, &this, (!is_declared).then_some(None))?;
-        let mut given = K::OPTIONS.iter().map(|option| (option, options.raw(option))).filter(|given| !given.1.is_nil());
-        given.try_for_each(|(option, value)| this.write(cx, option, &value))?;
-        cx.world().check_modifier(this.id)
-    };
-    if let Err(error) = write_all() {
-        cx.world().revert_modifier(this.id, before)?;
-        return Err(error.during(noun));
     }
-    cx.declare(&this, before.is_none(), |world, this| world.remove_modifier(this.id))?;
+    cx.declare(&this, is_new, |world, this| world.remove_modifier(this.id))?;
     if !is_declared {
-        cx.world().modifier_mut(this.id)?.source = caller(cx.lua);
+        cx.world().modifier_mut(id)?.source = caller(cx.lua);
     }
-    K::object(cx, this.id, this.name)
+    K::object(cx, this)
 }

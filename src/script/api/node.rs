@@ -56,10 +56,6 @@ pub(in crate::script) fn path(value: &Value, what: &str) -> Result<String> {
 }
 
 impl Node {
-    pub fn key(&self) -> (ActorId, NodeKey) {
-        (self.0.0, self.0.1.borrow().clone())
-    }
-
     /// Its actor, and its index in that actor's model as it is now.
     pub fn locate(&self, cx: Cx<'_>) -> Result<(ActorId, usize)> {
         let (actor, key) = &*self.0;

@@ -1,65 +1,27 @@
-//! Declaring modifiers from Rust.
+//! Declaring and changing modifiers, from Rust or from Lua.
 
-use glam::{DQuat, DVec3};
+use glam::DVec3;
 
-use super::{Anchor, ModifierId, ModifierKind, Settings, Sphere};
+use super::{AimOptions, Anchor, IkOptions, Modifier, ModifierId, ModifierKind, SpringOptions};
 use crate::animator::{ActorId, Amount};
-use crate::asset::NodeKey;
+use crate::asset::{NodeKey, Rig};
 use crate::error::{Error, Result, ensure};
-use crate::options::options;
 use crate::world::World;
 
-options! {
-    /// A chain of joints that reaches for a target.
-    pub struct IkOptions {
-        /// The node that is brought to the target. A new chain needs one.
-        tip: String,
-        /// How many joints above the tip turn: by default 2, passing over twist bones.
-        joints: usize,
-        /// With none it does nothing.
-        target: Target,
-        /// What the chain bends towards. With none it keeps the animated bend.
-        pole: Target,
-        /// The tip's rotation in the world. With `None` it keeps its local rotation.
-        rotation: Option<DQuat>,
-        /// From 0 to 1.
-        weight: Amount,
-    }
+const MAX_JOINTS: usize = 256;
+const MAX_MODIFIERS: usize = 1024;
+
+/// A node of the actor that a modifier is on. Give its name, or the end of its path, as a string.
+#[derive(Clone, Debug, PartialEq)]
+pub struct NodePath {
+    pub(crate) path: String,
+    /// Set if the node has been found already. Its path may not be unique.
+    pub(crate) key: Option<NodeKey>,
 }
 
-options! {
-    /// A node that turns to face a target.
-    pub struct AimOptions {
-        /// The node that faces the target. A new aim needs one.
-        node: String,
-        /// How many joints share the turn, the node among them: 1 by default.
-        joints: usize,
-        /// The way that the node faces, in the rest pose's model axes: +Z by default.
-        forward: DVec3,
-        /// With none it does nothing.
-        target: Target,
-        /// The most that it turns from the animated pose, in radians.
-        limit: Option<f64>,
-        /// From 0 to 1.
-        weight: Amount,
-    }
-}
-
-options! {
-    /// A subtree that swings.
-    pub struct SpringOptions {
-        /// The topmost node that swings. A new spring needs one.
-        root: String,
-        /// The pull towards the animated pose, in 1/s²: 150 by default.
-        stiffness: f64,
-        /// How fast a swing dies, in 1/s: 10 by default.
-        damping: f64,
-        /// An acceleration in the world: none by default.
-        gravity: DVec3,
-        /// The spheres that its joints stay out of.
-        colliders: Vec<Collider>,
-        /// From 0 to 1.
-        weight: Amount,
+impl<S: Into<String>> From<S> for NodePath {
+    fn from(path: S) -> Self {
+        Self { path: path.into(), key: None }
     }
 }
 
@@ -81,110 +43,132 @@ impl From<DVec3> for Target {
     }
 }
 
-/// A sphere that moves with a node of any actor, and is scaled with that actor.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Collider {
-    actor: ActorId,
-    node: usize,
-    radius: f64,
-    offset: DVec3,
+/// The options of one kind of modifier.
+pub(crate) trait ModifierOptions: Default {
+    const KIND: ModifierKind;
+
+    /// The two options that every kind has.
+    fn node_and_weight(&self) -> (Option<&NodePath>, Option<&Amount>);
+
+    /// Checks the kind's own options, and sets them if all are valid. `new_node` is about to replace the modifier's node.
+    fn apply(&self, world: &mut World, id: ModifierId, new_node: Option<&NodeKey>) -> Result<()>;
 }
 
-impl Collider {
-    /// `offset` is from the node to the centre, in the rest pose's model axes.
-    pub fn new(actor: ActorId, node: usize, radius: f64, offset: DVec3) -> Self {
-        Self { actor, node, radius, offset }
+pub(super) fn update<T>(setting: &mut T, given: Option<T>) {
+    if let Some(given) = given {
+        *setting = given;
     }
 }
 
-fn take<T>(setting: &mut T, given: Option<T>) {
-    if let Some(given) = given {
-        *setting = given;
+pub(super) fn check_not_negative(name: &str, amount: Option<f64>) -> Result<()> {
+    let amount = amount.unwrap_or(0.0);
+    ensure!(amount >= 0.0 && amount.is_finite(), "{name} must be 0 or more, and is {amount}");
+    Ok(())
+}
+
+/// Checks that the chain from `end` up to the root has this many joints, besides its first `skipped` nodes.
+pub(super) fn check_joints(joints: usize, rig: &Rig, end: &NodeKey, skipped: usize) -> Result<()> {
+    ensure!((1..=MAX_JOINTS).contains(&joints), "joints is from 1 to {MAX_JOINTS}, not {joints}");
+    let length = end.index(rig).map_or(joints, |node| rig.skeleton().carriers(node).count() - skipped);
+    ensure!(joints <= length, "joints is {joints}, but the chain that ends in \"{}\" has {length}", end.name());
+    Ok(())
+}
+
+impl NodePath {
+    fn find(&self, rig: &Rig) -> Result<NodeKey> {
+        self.key.clone().map_or_else(|| rig.node(&self.path), Ok)
     }
 }
 
 impl World {
     /// Declares an IK chain, or updates the options given. Modifiers run in the order first declared.
     pub fn ik(&mut self, actor: ActorId, name: &str, options: &IkOptions) -> Result<ModifierId> {
-        let (target, pole) = (self.anchor(options.target)?, self.anchor(options.pole)?);
-        let is_rotation = |rotation: DQuat| rotation.normalize().is_finite();
-        ensure!(options.rotation.flatten().is_none_or(is_rotation), "ik: rotation is not a rotation");
-        self.modify(actor, ModifierKind::Ik, name, (&options.tip, &options.weight), |settings| {
-            take(&mut settings.joints, options.joints.map(Some));
-            take(&mut settings.target, target);
-            take(&mut settings.pole, pole);
-            take(&mut settings.rotation, options.rotation);
-        })
+        self.declare_modifier(actor, name, options)
     }
 
     /// Declares an aim, or updates the options given.
     pub fn aim(&mut self, actor: ActorId, name: &str, options: &AimOptions) -> Result<ModifierId> {
-        let target = self.anchor(options.target)?;
-        self.modify(actor, ModifierKind::Aim, name, (&options.node, &options.weight), |settings| {
-            take(&mut settings.joints, options.joints.map(Some));
-            take(&mut settings.forward, options.forward);
-            take(&mut settings.target, target);
-            take(&mut settings.limit, options.limit);
-        })
+        self.declare_modifier(actor, name, options)
     }
 
     /// Declares a spring, or updates the options given.
     pub fn spring(&mut self, actor: ActorId, name: &str, options: &SpringOptions) -> Result<ModifierId> {
-        let sphere = |&Collider { actor, node, radius, offset }: &Collider| {
-            ensure!(offset.is_finite(), "spring: a collider's offset is not finite");
-            Ok::<_, Error>(Sphere { actor, node: self.node_key(actor, node)?, radius, offset })
-        };
-        let colliders = options.colliders.as_ref().map(|all| all.iter().map(sphere).collect()).transpose()?;
-        self.modify(actor, ModifierKind::Spring, name, (&options.root, &options.weight), |settings| {
-            take(&mut settings.stiffness, options.stiffness);
-            take(&mut settings.damping, options.damping);
-            take(&mut settings.gravity, options.gravity);
-            take(&mut settings.colliders, colliders);
-        })
+        self.declare_modifier(actor, name, options)
     }
 
-    fn modify(
+    fn declare_modifier<O: ModifierOptions>(&mut self, actor: ActorId, name: &str, options: &O) -> Result<ModifierId> {
+        let kind = O::KIND;
+        let known = self.actor(actor)?.modifier(kind, name).map(|known| known.id);
+        let id = known.map_or_else(|| self.add_modifier(actor, kind, name, options.node_and_weight().0), Ok)?;
+        let outcome = self.update_modifier(id, options);
+        if outcome.is_err() && known.is_none() {
+            self.remove_modifier(id)?;
+        }
+        outcome.map(|()| id).map_err(|error| error.during(kind.noun()))
+    }
+
+    fn add_modifier(
         &mut self,
         actor: ActorId,
         kind: ModifierKind,
         name: &str,
-        (node, weight): (&Option<String>, &Option<Amount>),
-        change: impl FnOnce(&mut Settings),
+        node: Option<&NodePath>,
     ) -> Result<ModifierId> {
-        let owner = self.actor_mut(actor)?;
-        weight.iter().try_for_each(|weight| weight.check(&owner.model))?;
-        let node = node.as_ref().map(|path| owner.model.rig.node(path)).transpose()?;
-        let (id, before) = match owner.modifier(kind, name) {
-            Some(known) => (known.id, Some(known.settings.clone())),
-            None => {
-                let missing = || Error::new(format!("a new {} needs a {}", kind.noun(), kind.node_option()));
-                (self.add_modifier(actor, kind, name, node.clone().ok_or_else(missing)?)?, None)
-            }
-        };
-        let settings = &mut self.modifier_mut(id)?.settings;
-        take(&mut settings.node, node);
-        take(&mut settings.weight, weight.clone());
-        change(settings);
-        if let Err(error) = self.check_modifier(id) {
-            self.revert_modifier(id, before)?;
-            return Err(error.during(kind.noun()));
-        }
+        let id = ModifierId { actor, serial: self.fresh_id() };
+        let actor = self.actor_mut(actor)?;
+        let node = node.ok_or_else(|| Error::new(format!("a new {} needs a {}", kind.noun(), kind.node_option())))?;
+        let modifier = Modifier::new(id, kind, name.into(), node.find(&actor.model.rig)?);
+        ensure!(actor.modifiers().len() < MAX_MODIFIERS, "an actor has at most {MAX_MODIFIERS} modifiers");
+        actor.modifiers.get_or_insert_default().list.push(modifier);
+        actor.retouched = true;
         Ok(id)
     }
 
-    fn node_key(&mut self, actor: ActorId, node: usize) -> Result<NodeKey> {
-        let actor = self.actor_mut(actor)?;
-        actor.check_node(node)?;
-        Ok(actor.model.rig.key(node))
+    /// Sets the options that are given. If any is invalid, nothing changes.
+    pub(crate) fn update_modifier(&mut self, id: ModifierId, options: &impl ModifierOptions) -> Result<()> {
+        let ((node, weight), model) = (options.node_and_weight(), &self.actor_mut(id.actor)?.model);
+        weight.map_or(Ok(()), |weight| weight.check(model))?;
+        let node = node.map(|node| node.find(&model.rig)).transpose()?;
+        options.apply(self, id, node.as_ref())?;
+        if node.is_some() || weight.is_some() {
+            let modifier = self.modifier_mut(id)?;
+            update(&mut modifier.node, node);
+            update(&mut modifier.weight, weight.cloned());
+        }
+        Ok(())
     }
 
-    fn anchor(&mut self, given: Option<Target>) -> Result<Option<Option<Anchor>>> {
-        let anchor = |target| match target {
-            Target::None => Ok(None),
-            Target::Point(point) if point.is_finite() => Ok(Some(Anchor::Point(point))),
-            Target::Point(_) => Err(Error::new("a target is not finite")),
-            Target::Node(actor, node) => Ok(Some(Anchor::Node(actor, self.node_key(actor, node)?))),
-        };
-        given.map(anchor).transpose()
+    pub(super) fn rig_and_modifier(&self, id: ModifierId) -> Result<(&Rig, &Modifier)> {
+        Ok((&self.actor(id.actor)?.model.rig, self.modifier(id)?))
+    }
+
+    /// The rig that an actor has once it takes on the newest version of its model.
+    fn newest_rig(&self, actor: ActorId) -> Result<&Rig> {
+        Ok(&self.model(self.actor(actor)?.model_id)?.rig)
+    }
+
+    pub(super) fn node_key(&self, actor: ActorId, node: usize) -> Result<NodeKey> {
+        let rig = self.newest_rig(actor)?;
+        ensure!(node < rig.skeleton().len(), "the model has no node {node}");
+        Ok(rig.key(node))
+    }
+
+    /// The anchor to replace `current` with, or `None` to keep it.
+    pub(super) fn anchor(&self, given: Option<Target>, current: &Option<Anchor>) -> Result<Option<Option<Anchor>>> {
+        Ok(match (given, current) {
+            (None, _) => None,
+            (Some(Target::None), _) => Some(None),
+            (Some(Target::Point(point)), _) => {
+                ensure!(point.is_finite(), "a target is not finite");
+                Some(Some(Anchor::Point(point)))
+            }
+            // Making a key allocates, and scripts set the same target on every tick.
+            (Some(Target::Node(actor, node)), Some(Anchor::Node(owner, key)))
+                if actor == *owner && key.index(self.newest_rig(actor)?) == Some(node) =>
+            {
+                None
+            }
+            (Some(Target::Node(actor, node)), _) => Some(Some(Anchor::Node(actor, self.node_key(actor, node)?))),
+        })
     }
 }

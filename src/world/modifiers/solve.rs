@@ -3,12 +3,12 @@
 //! First every actor notes what it needs of the others, which are all still as they were before modifiers. Then each
 //! solves by itself, on any thread. So the order of actors never matters, and two may reach for each other.
 
-use glam::{DAffine3, DQuat, DVec3};
+use glam::{DAffine3, DVec3};
 
-use super::{Anchor, Modifier, ModifierKind, Modifiers, Settings};
+use super::{Anchor, Modifiers, Solver, Spring};
 use crate::animator::ActorId;
 use crate::asset::NodeKey;
-use crate::pose::{Aim, Chain, LooseScratch, Reach, Springs, Swing, aim, model_matrix, reach};
+use crate::pose::{self, Chain, LooseScratch, Reach, Springs, Swing, model_matrix};
 use crate::world::attach::Frame;
 use crate::world::{Actor, World};
 
@@ -56,19 +56,23 @@ impl World {
             let (actor, Modifiers { list, view }) = (&self.actors[place], &mut *modifiers);
             view.frame = self.frame(actor);
             view.sights.clear();
-            for Modifier { settings, .. } in list {
-                for anchor in [&mut settings.target, &mut settings.pole] {
+            for modifier in list {
+                let mut note = |anchor: &mut Option<Anchor>| {
                     let sight = anchor.as_mut().and_then(|anchor| match anchor {
                         Anchor::Point(point) => Some(Sight { point: *point, space: Space::World, scale: 1.0 }),
                         Anchor::Node(owner, node) => self.sight(actor, *owner, node, None),
                     });
                     anchor.take_if(|_| sight.is_none());
                     view.sights.extend(sight);
+                };
+                match &mut modifier.solver {
+                    Solver::Ik(ik) => [&mut ik.target, &mut ik.pole].into_iter().for_each(note),
+                    Solver::Aim(aim) => note(&mut aim.target),
+                    Solver::Spring(spring) => spring.colliders.retain_mut(|sphere| {
+                        let sight = self.sight(actor, sphere.actor, &mut sphere.node, Some(sphere.offset));
+                        sight.map(|sight| view.sights.push(sight)).is_some()
+                    }),
                 }
-                settings.colliders.retain_mut(|sphere| {
-                    let sight = self.sight(actor, sphere.actor, &mut sphere.node, Some(sphere.offset));
-                    sight.map(|sight| view.sights.push(sight)).is_some()
-                });
             }
             self.actors[place].modifiers = Some(modifiers);
         }
@@ -105,24 +109,35 @@ impl Actor {
         let Modifiers { list, view } = &mut *modifiers;
         let (to_model, mut sights) = (view.frame.0.inverse(), &view.sights[..]);
         for modifier in list {
-            let Settings { target, pole, colliders, .. } = &modifier.settings;
             let seen;
-            (seen, sights) =
-                sights.split_at(usize::from(target.is_some()) + usize::from(pole.is_some()) + colliders.len());
+            (seen, sights) = sights.split_at(match &modifier.solver {
+                Solver::Ik(ik) => usize::from(ik.target.is_some()) + usize::from(ik.pole.is_some()),
+                Solver::Aim(aim) => usize::from(aim.target.is_some()),
+                Solver::Spring(spring) => spring.colliders.len(),
+            });
             let weight = self.weight_of(modifier);
             let moves_loose_nodes = weight > 0.0 && !self.model.rig.skeleton().loose_nodes().is_empty();
             if moves_loose_nodes {
                 scratch.loose.measure(self.model.rig.skeleton(), &self.pose);
             }
-            match modifier.settings.node.follow(&self.model.rig).filter(|_| weight > 0.0) {
-                None => modifier.springs.iter_mut().for_each(|springs| springs.calm()),
-                Some(root) if modifier.kind == ModifierKind::Spring => {
-                    self.swing(modifier, root, (view.frame, self.own_time(dt)), seen, &mut scratch.spheres);
+            let rig = &*self.model.rig;
+            let point = |sight: &Sight| self.own_point(sight).unwrap_or_else(|| to_model.transform_point3(sight.point));
+            match (modifier.node.follow(rig).filter(|_| weight > 0.0), &mut modifier.solver) {
+                (None, _) => modifier.calm(),
+                (Some(tip), Solver::Ik(ik)) if ik.target.is_some() => {
+                    let rotation = ik.rotation.map(|rotation| view.frame.1.conjugate() * rotation);
+                    let reach = Reach { target: point(&seen[0]), pole: seen.get(1).map(point), rotation, weight };
+                    pose::reach(rig.skeleton(), &mut self.pose, ik.chain(rig, tip), &reach, &mut scratch.chain);
                 }
-                Some(node) if modifier.settings.target.is_some() => {
-                    self.turn(modifier, node, (to_model, view.frame.1.conjugate()), seen, &mut scratch.chain);
+                (Some(node), Solver::Aim(aim)) if aim.target.is_some() => {
+                    let (joints, limit) = (aim.joints.unwrap_or(1), aim.limit.unwrap_or(f64::INFINITY));
+                    let aim = pose::Aim { node, joints, forward: aim.forward, target: point(&seen[0]), limit, weight };
+                    pose::aim(rig.skeleton(), &mut self.pose, &aim, &mut scratch.chain);
                 }
-                Some(_) => {}
+                (Some(root), Solver::Spring(spring)) => {
+                    self.swing(spring, (root, weight), (view.frame, self.own_time(dt)), seen, &mut scratch.spheres);
+                }
+                (Some(_), _) => {}
             }
             if moves_loose_nodes {
                 scratch.loose.gather(self.model.rig.skeleton(), &mut self.pose);
@@ -142,37 +157,22 @@ impl Actor {
         Some(matrix.transform_point3(sight.point))
     }
 
-    fn turn(&mut self, modifier: &Modifier, node: usize, to_model: Frame, seen: &[Sight], chain: &mut Chain) {
-        let point = |sight: &Sight| self.own_point(sight).unwrap_or_else(|| to_model.0.transform_point3(sight.point));
-        let (target, pole, weight) = (point(&seen[0]), seen.get(1).map(point), self.weight_of(modifier));
-        let Settings { joints, rotation, forward, limit, .. } = modifier.settings;
-        let skeleton = self.model.rig.skeleton();
-        if modifier.kind == ModifierKind::Ik {
-            let rotation = rotation.map(|rotation: DQuat| to_model.1 * rotation);
-            let nodes = modifier.settings.chain(&self.model.rig, node);
-            reach(skeleton, &mut self.pose, nodes, &Reach { target, pole, rotation, weight }, chain);
-        } else {
-            let (joints, limit) = (joints.unwrap_or(1), limit.unwrap_or(f64::INFINITY));
-            aim(skeleton, &mut self.pose, &Aim { node, joints, forward, target, limit, weight }, chain);
-        }
-    }
-
     fn swing(
         &mut self,
-        modifier: &mut Modifier,
-        root: usize,
+        spring: &mut Spring,
+        (root, weight): (usize, f64),
         (frame, dt): (Frame, f64),
         seen: &[Sight],
         spheres: &mut Vec<(DVec3, f64)>,
     ) {
-        let Settings { stiffness, damping, gravity, ref colliders, .. } = modifier.settings;
+        let Spring { stiffness, damping, gravity, ref colliders, ref mut state } = *spring;
         let centre = |sight: &Sight| self.own_point(sight).map_or(sight.point, |point| frame.0.transform_point3(point));
         spheres.clear();
         spheres.extend(seen.iter().zip(colliders).map(|(sight, sphere)| (centre(sight), sphere.radius * sight.scale)));
-        let (weight, skeleton) = (self.weight_of(modifier), self.model.rig.skeleton());
+        let skeleton = self.model.rig.skeleton();
         let height = 2.0 * f64::from(self.model.rig.middle_height) * frame.0.matrix3.y_axis.length();
-        modifier.springs.take_if(|springs| springs.root() != root);
-        let springs = modifier.springs.get_or_insert_with(|| Box::new(Springs::new(skeleton, root)));
+        state.take_if(|springs| springs.root() != root);
+        let springs = state.get_or_insert_with(|| Box::new(Springs::new(skeleton, root)));
         let swing = Swing { frame, height, dt, stiffness, damping, gravity, spheres, weight };
         springs.swing(skeleton, &mut self.pose, &swing);
     }

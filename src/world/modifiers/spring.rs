@@ -1,0 +1,105 @@
+//! Spring bones: a subtree that swings.
+
+use glam::DVec3;
+
+use super::options::{ModifierOptions, NodePath, check_not_negative, update};
+use super::{ModifierId, ModifierKind};
+use crate::animator::{ActorId, Amount};
+use crate::asset::NodeKey;
+use crate::error::{Result, ensure};
+use crate::options::options;
+use crate::pose::Springs;
+use crate::world::World;
+
+const MAX_COLLIDERS: usize = 256;
+
+options! {
+    /// A subtree that swings.
+    pub struct SpringOptions {
+        /// The topmost node that swings. A new spring needs one.
+        root: NodePath,
+        /// The pull towards the animated pose, in 1/s²: 150 by default.
+        stiffness: f64,
+        /// How fast a swing dies, in 1/s: 10 by default.
+        damping: f64,
+        /// An acceleration in the world: none by default.
+        gravity: DVec3,
+        /// The spheres that its joints stay out of.
+        colliders: Vec<Collider>,
+        /// From 0 to 1.
+        weight: Amount,
+    }
+}
+
+/// A sphere that moves with a node of any actor, and is scaled with that actor.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Collider {
+    actor: ActorId,
+    node: usize,
+    radius: f64,
+    offset: DVec3,
+}
+
+impl Collider {
+    /// `offset` is from the node to the centre, in the rest pose's model axes.
+    pub fn new(actor: ActorId, node: usize, radius: f64, offset: DVec3) -> Self {
+        Self { actor, node, radius, offset }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Spring {
+    pub stiffness: f64,
+    pub damping: f64,
+    pub gravity: DVec3,
+    pub colliders: Vec<Sphere>,
+    /// Where the joints have swung to. `None` until the spring first runs on this skeleton.
+    pub(super) state: Option<Box<Springs>>,
+}
+
+impl Default for Spring {
+    fn default() -> Self {
+        Self { stiffness: 150.0, damping: 10.0, gravity: DVec3::ZERO, colliders: Vec::new(), state: None }
+    }
+}
+
+/// A [`Collider`] whose node can be found again after the model is reloaded.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Sphere {
+    pub actor: ActorId,
+    pub node: NodeKey,
+    pub radius: f64,
+    pub offset: DVec3,
+}
+
+impl ModifierOptions for SpringOptions {
+    const KIND: ModifierKind = ModifierKind::Spring;
+
+    fn node_and_weight(&self) -> (Option<&NodePath>, Option<&Amount>) {
+        (self.root.as_ref(), self.weight.as_ref())
+    }
+
+    fn apply(&self, world: &mut World, id: ModifierId, _: Option<&NodeKey>) -> Result<()> {
+        check_not_negative("stiffness", self.stiffness)?;
+        check_not_negative("damping", self.damping)?;
+        ensure!(self.gravity.is_none_or(DVec3::is_finite), "gravity is not finite");
+        let sphere = |&Collider { actor, node, radius, offset }: &Collider| -> Result<Sphere> {
+            check_not_negative("radius", Some(radius))?;
+            ensure!(offset.is_finite(), "a collider's offset is not finite");
+            Ok(Sphere { actor, node: world.node_key(actor, node)?, radius, offset })
+        };
+        let colliders: Option<Vec<_>> =
+            self.colliders.as_ref().map(|all| all.iter().map(sphere).collect()).transpose()?;
+        ensure!(
+            colliders.as_ref().map_or(0, Vec::len) <= MAX_COLLIDERS,
+            "a spring has at most {MAX_COLLIDERS} colliders"
+        );
+
+        let spring = world.modifier_mut(id)?.spring_mut()?;
+        update(&mut spring.stiffness, self.stiffness);
+        update(&mut spring.damping, self.damping);
+        update(&mut spring.gravity, self.gravity);
+        update(&mut spring.colliders, colliders);
+        Ok(())
+    }
+}
