@@ -65,9 +65,9 @@ pub(crate) struct Animator {
 }
 
 /// What a request to play comes to.
-pub(crate) enum Request {
+pub(crate) enum Request<'a> {
     /// The layer is playing it already.
-    Same(PlaybackId),
+    Same(&'a PlaybackId),
     New(Motion),
 }
 
@@ -160,8 +160,9 @@ impl Animator {
         self.layers.iter().flat_map(|layer| layer.entries.iter().filter_map(Entry::playback))
     }
 
-    /// Checks a request. Asking for what is playing already changes nothing but a given speed.
-    pub fn request(&mut self, model: &Model, layer: usize, name: &str, options: &PlayOptions) -> Result<Request> {
+    /// Checks a request to play. If the layer is playing this clip already, updates its speed, if one is given.
+    #[inline]
+    pub fn request(&mut self, model: &Model, layer: usize, name: &str, options: &PlayOptions) -> Result<Request<'_>> {
         options.check(model)?;
         let playing = self.layers[layer].playing_mut().filter(|_| options.restart != Some(true));
         let playing = match playing {
@@ -174,7 +175,7 @@ impl Animator {
         if let Some(speed) = &options.speed {
             playing.speed.clone_from(speed);
         }
-        Ok(Request::Same(playing.id.clone()))
+        Ok(Request::Same(&playing.id))
     }
 
     pub fn start(

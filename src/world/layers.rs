@@ -83,9 +83,8 @@ impl World {
         options: &PlayOptions,
         source: impl FnOnce() -> Option<Location>,
     ) -> Result<PlaybackId> {
-        let (actor, index) = self.locate(layer)?;
-        let motion = match actor.animator.request(&actor.model, index, name, options)? {
-            Request::Same(playback) => return Ok(playback),
+        let motion = match self.request(layer, name, options)? {
+            Request::Same(playback) => return Ok(playback.clone()),
             Request::New(motion) => motion,
         };
         let leader =
@@ -115,21 +114,11 @@ impl World {
         Ok(id)
     }
 
-    /// Does what [`play`](Self::play) would if that is to return `playback` again, and tells whether it is.
+    /// The first step of [`play`](Self::play), and the only one if the layer is playing this clip already.
     #[inline]
-    pub(crate) fn play_on(
-        &mut self,
-        layer: &LayerId,
-        playback: &PlaybackId,
-        name: &[u8],
-        options: &PlayOptions,
-    ) -> bool {
-        let Ok((actor, index)) = self.locate(layer) else { return false };
-        let is_asked_for = |playing: &&mut Playback| playing.id == *playback && playing.name().as_bytes() == name;
-        let Some(playing) = actor.animator.layers[index].playing_mut().filter(is_asked_for) else { return false };
-        let plays_on = options.restart != Some(true) && options.check(&actor.model).is_ok();
-        options.speed.iter().filter(|_| plays_on).for_each(|speed| playing.speed.clone_from(speed));
-        plays_on
+    pub(crate) fn request(&mut self, layer: &LayerId, name: &str, options: &PlayOptions) -> Result<Request<'_>> {
+        let (actor, index) = self.locate(layer)?;
+        actor.animator.request(&actor.model, index, name, options)
     }
 
     /// Gives a running playback the options of a `play` that was edited.

@@ -20,7 +20,7 @@ use crate::world::ModelId;
 macro_rules! declared {
     ($type:ident, $noun:literal, $needs:literal, |$model:ident| $names:expr, $has:expr, [$($member:expr),*]) => {
         #[derive(Clone)]
-        pub(super) struct $type(ModelId, Arc<str>);
+        pub(super) struct $type(ModelId, pub Arc<str>);
 
         impl $type {
             fn names($model: &Model) -> impl Iterator<Item = &str> {

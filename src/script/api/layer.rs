@@ -6,20 +6,17 @@ use std::sync::Arc;
 use mlua::Value;
 
 use super::actor::actor_object;
-use super::class::{Args, Class, Member, alive, name, nil, read};
+use super::class::{Args, Class, Member, alive, name, nil};
 use super::clip::{self, SPACES};
 use super::declared::{MotionName, SlotName};
 use super::objects::Tag;
-use super::{node, playback, shortcut};
-use crate::animator::{ActorId, Amount, Ease, Layer, LayerId, Mask, PlayOptions, Weight};
+use super::{node, play_options, playback, shortcut};
+use crate::animator::{ActorId, Amount, Layer, LayerId, Mask, PlayOptions, Weight};
 use crate::asset::Space;
 use crate::error::{Error, Result};
 use crate::script::Cx;
 use crate::script::args::{Arg, Options, arg, expected, text};
 use crate::script::setup::Field;
-
-pub(super) const EASES: [(&str, Ease); 4] =
-    [("linear", Ease::Linear), ("in", Ease::In), ("out", Ease::Out), ("in_out", Ease::InOut)];
 
 const WEIGHT: Field<LayerId, Weight> = Field {
     name: "weight",
@@ -166,45 +163,13 @@ pub(super) fn declare(cx: Cx<'_>, actor: ActorId, [name, given, ..]: &Args) -> R
 
 pub(super) fn play(cx: Cx<'_>, layer: &LayerId, [name, given, ..]: &Args) -> Result<Value> {
     cx.check_storm()?;
-    let options = if given.is_nil() { PlayOptions::default() } else { read_options(cx, given)? };
+    let options = play_options::read(given)?;
     let playback = match name {
         Value::String(_) => cx.play(layer, Some(text(name, "play: the clip")?), &options)?,
         _ => cx.play(layer, Some(&arg::<MotionName>(name, "play: the clip")?.0), &options)?,
     };
     cx.memory.add(cx.world().layer(layer).map_or(0, Layer::footprint));
     playback::optional(cx, playback)
-}
-
-fn read_options(cx: Cx<'_>, given: &Value) -> Result<PlayOptions> {
-    const KEYS: &[&str] = &[
-        "fade",
-        "ease",
-        "inertial",
-        "sync",
-        "follow",
-        "speed",
-        "time",
-        "loop",
-        "restart",
-        "fade_out",
-        "next",
-        "finish_outgoing",
-    ];
-    let options = Options::new(given, "play", KEYS)?;
-    Ok(PlayOptions {
-        fade: options.get("fade")?,
-        ease: options.choice("ease", &EASES)?,
-        inertial: options.get("inertial")?,
-        sync: options.get("sync")?,
-        follow: options.get::<Value>("follow")?.map(|leader| read(cx, &leader, "play: follow")).transpose()?,
-        speed: options.get("speed")?,
-        time: options.get("time")?,
-        looping: options.get("loop")?,
-        restart: options.get("restart")?,
-        fade_out: options.get("fade_out")?,
-        next: options.get::<MotionName>("next")?.map(|next| next.0),
-        finish_outgoing: options.get("finish_outgoing")?,
-    })
 }
 
 pub(super) fn stop(cx: Cx<'_>, layer: &LayerId, [fade, ..]: &Args) -> Result<Value> {

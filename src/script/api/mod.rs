@@ -19,6 +19,7 @@ mod model;
 mod modifier;
 mod node;
 mod objects;
+mod play_options;
 mod playback;
 mod shortcut;
 mod sinew;

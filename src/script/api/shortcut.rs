@@ -9,11 +9,11 @@ use std::ffi::c_int;
 use mlua::Function;
 
 use super::actor::Actor;
-use super::layer::EASES;
+use super::play_options::{self, number, with_motion_name};
 use super::values::Slots;
-use crate::animator::{LayerId, PlayOptions, PlaybackId};
+use crate::animator::{LayerId, PlaybackId, Request};
 use crate::error::Result;
-use crate::script::vm::native::{Exit, Item, Native, Stack, native};
+use crate::script::vm::native::{Exit, Native, Stack, native};
 use crate::script::{Cx, Shared};
 
 /// The name of a method or metamethod, and what stands in front of it.
@@ -33,30 +33,6 @@ pub(super) fn before(cx: Cx<'_>, shortcuts: &[Shortcut], name: &str, binding: Fu
 #[inline]
 fn ticking<'s>(stack: &Stack<'s>) -> Option<&'s Shared> {
     stack.owner::<Shared>().filter(|shared| !shared.setup.active.get())
-}
-
-#[inline]
-fn number(item: Item<'_>) -> Option<f64> {
-    item.number().filter(|&number| (number as f32).is_finite())
-}
-
-/// The options of `play`, if all are of the plain kind.
-#[inline]
-fn play_options(stack: &mut Stack<'_>, given: Item<'_>) -> Option<PlayOptions> {
-    let mut options = PlayOptions::default();
-    let Some(table) = given.table() else { return given.is_nil().then_some(options) };
-    stack.walk(table, |_, key, value| {
-        match key.text()? {
-            b"fade" => options.fade = Some(number(value)?),
-            b"speed" => options.speed = Some(number(value)?.into()),
-            b"sync" => options.sync = Some(value.flag()?),
-            b"inertial" => options.inertial = Some(value.flag()?),
-            b"ease" => options.ease = Some(EASES.iter().find(|ease| value.text() == Some(ease.0.as_bytes()))?.1),
-            _ => return None,
-        }
-        Some(())
-    })?;
-    Some(options)
 }
 
 /// Pushes the binding and the arguments, and counts those.
@@ -115,10 +91,13 @@ fn play<T: Player>(stack: &mut Stack<'_>) -> Result<Exit> {
     }
     let mut plain = || {
         let shared = ticking(stack).filter(|shared| !shared.handlers.storm.get() && stack.arguments().count() <= 3)?;
-        let (player, name) = (stack.argument(1).object::<T>()?, stack.argument(2).text()?);
-        let options = play_options(stack, stack.argument(3))?;
-        let playback = stack.push_kept(stack.argument(1))?.object::<PlaybackId>()?;
-        shared.world.try_borrow_mut().ok()?.play_on(player.layer(), &playback, name, &options).then_some(())
+        let player = stack.argument(1).object::<T>()?;
+        let options = play_options::read_quickly(stack, stack.argument(3))?;
+        let kept = stack.push_kept(stack.argument(1))?.object::<PlaybackId>()?;
+        let mut world = shared.world.try_borrow_mut().ok()?;
+        with_motion_name(stack.argument(2), |name| {
+            matches!(world.request(player.layer(), name, &options), Ok(Request::Same(id)) if *id == *kept).then_some(())
+        })
     };
     Ok(match plain() {
         Some(()) => Exit::Return(1),

@@ -6,8 +6,8 @@ use mlua::Value;
 
 use super::actor::Actor;
 use super::class::{Args, Class, Member, living, nil};
-use super::layer::EASES;
 use super::objects::Tag;
+use super::play_options::EASES;
 use super::shortcut;
 use crate::animator::Ease;
 use crate::asset;
