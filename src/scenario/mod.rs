@@ -15,6 +15,7 @@ mod discover;
 mod event_lists;
 mod files;
 mod history;
+#[cfg(feature = "cli")]
 mod junit;
 mod measure;
 mod motion;
@@ -29,6 +30,7 @@ mod stored;
 mod suite;
 
 pub(crate) use discover::{discover, is_spec};
+#[cfg(feature = "cli")]
 pub(crate) use junit::write_junit;
 pub(crate) use outcome::{Tally, Tested};
 pub(crate) use report::Report;
