@@ -34,6 +34,11 @@ impl PhaseMap {
         self.knots.is_empty()
     }
 
+    /// Whether it changes the rate within a cycle. With one pair of positions it only shifts the phase.
+    pub fn stretches(&self) -> bool {
+        self.knots.len() > 2
+    }
+
     #[inline]
     pub fn apply(&self, position: f64) -> f64 {
         if self.is_identity() { position } else { self.between_knots(position) }

@@ -79,7 +79,7 @@ impl Voices {
                     voices.marked_clip(voice.clock).map(|clip| &**clip),
                     voice.clip().map(|clip| &**clip),
                 );
-                voices.uneven |= !map.is_identity();
+                voices.uneven |= map.stretches();
                 voices.all[index].map = map;
             }
         }
