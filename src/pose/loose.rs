@@ -49,6 +49,14 @@ impl LooseScratch {
         }
     }
 
+    /// Runs `change` on an ordinary pose, and moves the loose nodes with the nodes that it moved.
+    pub fn carry(&mut self, skeleton: &Skeleton, pose: &mut Pose, change: impl FnOnce(&mut Pose)) {
+        self.measure(skeleton, pose);
+        change(pose);
+        self.gather(skeleton, pose);
+        self.scatter(skeleton, pose);
+    }
+
     /// Measures and gathers.
     pub fn join(&mut self, skeleton: &Skeleton, pose: &mut Pose) {
         self.measure(skeleton, pose);
@@ -116,9 +124,5 @@ pub(crate) fn set_carrying(skeleton: &Skeleton, pose: &mut Pose, node: usize, tr
     if skeleton.loose_nodes().is_empty() {
         return pose.set(node, transform);
     }
-    let mut scratch = LooseScratch::default();
-    scratch.measure(skeleton, pose);
-    pose.set(node, transform);
-    scratch.gather(skeleton, pose);
-    scratch.scatter(skeleton, pose);
+    LooseScratch::default().carry(skeleton, pose, |pose| pose.set(node, transform));
 }

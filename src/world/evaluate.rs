@@ -104,6 +104,10 @@ impl Evaluator {
                     }
                 }
                 Op::Unroot { clip, to } => offset::unroot(&mut pool[usize::from(to)], animator, rig.skeleton(), clip),
+                Op::Offset { clip, to } if has_loose_nodes => {
+                    let pose = &mut pool[usize::from(to)];
+                    buffers.loose.carry(rig.skeleton(), pose, |pose| offset::apply_all(pose, animator, model, clip));
+                }
                 Op::Offset { clip, to } => offset::apply_all(&mut pool[usize::from(to)], animator, model, clip),
                 Op::Sum { from, term, to } if has_loose_nodes => {
                     let [from, to] = pair(pool, from, to);
@@ -128,7 +132,14 @@ impl Evaluator {
                 }
                 Op::Decay { layer, to } => {
                     if let Some(inertia) = &animator.layers[layer as usize].inertia {
-                        transition::decay(&mut pool[usize::from(to)], inertia);
+                        let pose = &mut pool[usize::from(to)];
+                        if has_loose_nodes {
+                            buffers.loose.join(rig.skeleton(), pose);
+                        }
+                        transition::decay(pose, inertia);
+                        if has_loose_nodes {
+                            buffers.loose.scatter(rig.skeleton(), pose);
+                        }
                     }
                 }
                 Op::Layer { layer, from, weight, to } => {

@@ -9,7 +9,7 @@ use super::{Actor, mix, offset};
 use crate::animator::plan::{Op, Plan};
 use crate::animator::{Ease, Frozen, Inertia, JointGap, Progress};
 use crate::asset::{Keys, Property, PropertyTrack, Space, Value};
-use crate::pose::{Channel, Curve, Kernels, PartialPose, Pose, Transform};
+use crate::pose::{Channel, Curve, Kernels, LooseScratch, PartialPose, Pose, Transform};
 
 /// The spacing of the poses that a velocity is taken from, in seconds.
 const PROBE_STEP: f64 = 1.0 / 500.0;
@@ -44,7 +44,10 @@ pub(super) fn probe(actor: &Actor, layer: usize, kernels: Kernels) -> Probe {
                 bases.push((property, mix::value(&below, &animator, model, property, base)));
             }
         }
-        pose_of(&plan, kernels, &animator, model, actor.base_pose())
+        let mut pose = pose_of(&plan, kernels, &animator, model, actor.base_pose());
+        // The gap of a loose node is taken from its carrier, so that the body stays whole as the gap closes.
+        LooseScratch::default().join(model.rig.skeleton(), &mut pose);
+        pose
     });
     Probe { poses, properties, bases }
 }

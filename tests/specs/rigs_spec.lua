@@ -50,6 +50,12 @@ describe("a rig whose feet hang from its armature", function()
     assert.near(vec3(0.1, 1, 0.9), at(hero, "Foot.L"), 1e-5)
   end)
 
+  it("takes a foot along with a leg that a slot turns", function()
+    rig:slot("kick", { default = 1, { node = "left_upper_leg", rotate = support.turn("x", -90) } })
+    scenario.step()
+    assert.near(vec3(0.1, 1, 0.9), at(hero, "Foot.L"), 1e-5)
+  end)
+
   for _, space in ipairs { "local", "model" } do
     it(("keeps a foot on its leg under a masked layer in %s space"):format(space), function()
       rig:clip("rise", {
@@ -73,7 +79,7 @@ describe("a rig whose feet hang from its armature", function()
     end)
   end
 
-  it("keeps a leg's length through a fade and a blend space", function()
+  it("keeps a leg's length through a fade, a blend space and an inertial switch", function()
     for name, sign in pairs { back = 1, forth = -1 } do
       rig:clip(name, {
         tracks = {
@@ -85,11 +91,14 @@ describe("a rig whose feet hang from its armature", function()
     rig:slot("swing", { default = 0.5 })
     local other = sinew.actor("other", { model = rig })
     other:play(rig:blend("both", { by = "swing", { 0, "back" }, { 1, "forth" } }))
+    local quick = sinew.actor("quick", { model = rig })
     hero:play("back")
+    quick:play("back")
     scenario.step()
     hero:play("forth", { fade = 1 })
+    quick:play("forth", { fade = 1, inertial = true })
     scenario.run(0.5)
-    for _, actor in ipairs { hero, other } do assert.near(vec3(0.1, 0.1, 0), at(actor, "Foot.L"), 1e-4) end
+    for _, actor in ipairs { hero, other, quick } do assert.near(vec3(0.1, 0.1, 0), at(actor, "Foot.L"), 1e-4) end
   end)
 
   it("is not turned by the sway of its hips", function()
