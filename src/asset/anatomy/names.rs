@@ -85,6 +85,11 @@ pub(crate) fn bare(name: &str) -> &str {
     if rest.is_empty() { name } else { rest }
 }
 
+/// For a later segment of a Rigify bone, the first one's name: `DEF-thigh.L.001` gives `DEF-thigh.L`.
+pub(super) fn first_segment(name: &str) -> Option<&str> {
+    name.rsplit_once(".0").map(|(stem, _)| stem)
+}
+
 /// A name without its namespace, case and punctuation.
 pub(crate) fn folded(name: &str) -> String {
     Some(words(bare(name)).concat()).filter(|folded| !folded.is_empty()).unwrap_or_else(|| name.to_owned())

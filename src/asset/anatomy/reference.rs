@@ -22,10 +22,8 @@ const SAMPLES: usize = 128;
 
 /// The skeleton in that pose, or `None` if the rest pose will do; and whether the pose is an estimate.
 pub(super) fn find(file: &ModelFile, bones: &Humanoid, weighted: &[bool]) -> (Option<Skeleton>, bool) {
-    if !file.meshes.is_empty() {
-        return (bind_pose(file, bones, weighted), false);
-    }
-    let hips = bones.get(Bone::Hips).filter(|_| bones.leg(0).and(bones.leg(1)).is_some());
+    let is_capture = file.meshes.is_empty() && bones.leg(0).and(bones.leg(1)).is_some();
+    let hips = bones.get(Bone::Hips).filter(|_| is_capture);
     let Some((hips, clip)) = hips.and_then(|hips| Some((hips, longest_moving(file)?))) else {
         return (bind_pose(file, bones, weighted), false);
     };

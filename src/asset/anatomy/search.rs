@@ -1,5 +1,6 @@
 //! Finding a humanoid's bones: from a VRM map, or from what the names say and how the nodes hang together.
 
+use super::names::first_segment;
 use super::skin::{Skinning, is_deform_name};
 use super::vocabulary::{Label, Word, label};
 use super::{Bone, Humanoid, is_helper_name};
@@ -68,8 +69,7 @@ impl<'a> Search<'a> {
         let ranked = fitting.filter_map(|node| {
             let order = words.iter().position(|&word| self.labels[node].word == Some(word))?;
             let is_prop = self.kinds[node] == Kind::Mesh && self.skeleton.children(node).is_empty();
-            // Rigify splits a thigh into `DEF-thigh.L` and `DEF-thigh.L.001`.
-            let stem = self.skeleton.name(node).rsplit_once(".0").map(|(stem, _)| stem);
+            let stem = first_segment(self.skeleton.name(node));
             let is_segment = stem.is_some_and(|stem| !self.skeleton.named(stem).is_empty());
             Some((is_prop, order, !self.skinning.moves_mesh[node], self.kinds[node], is_segment, node))
         });

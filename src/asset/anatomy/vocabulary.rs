@@ -1,6 +1,6 @@
 //! The words that the usual namings have for a humanoid's parts.
 
-use super::names::{bare, side_of, words};
+use super::names::{bare, first_segment, side_of, words};
 use super::{Bone, Humanoid};
 use crate::pose::Skeleton;
 
@@ -134,7 +134,7 @@ pub(super) fn twist_bones(skeleton: &Skeleton, humanoid: Option<&Humanoid>, labe
     let is_twist = |node: usize| {
         let name = skeleton.name(node);
         let is_limb = matches!(labels[node].word, Some(Word::Thigh | Word::Shin | Word::UpperArm | Word::Forearm));
-        let continues = |above: usize| name.rsplit_once(".0").is_some_and(|(stem, _)| stem == skeleton.name(above));
+        let continues = |above: usize| first_segment(name) == Some(skeleton.name(above));
         english_words(name).iter().any(|word| word == "twist" || word == "roll")
             || (is_limb && skeleton.carrier(node).is_some_and(continues))
     };

@@ -12,6 +12,8 @@ use crate::pose::{Channel, JointTrack};
 
 /// A bone that turns by less than this, in radians, is not missed.
 const SLIGHT: f32 = 0.1;
+/// A rig of this many nodes is a whole body, and not just a head on a spine.
+const A_BODY: usize = 15;
 
 /// A target bone turns as the source does `share` of the way from one bone to the next.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -69,6 +71,17 @@ impl Links {
                 lacking.file.path.display()
             );
         };
+        // A humanoid's motion means nothing on four legs, nor on a body whose limbs can't be told apart.
+        if source.anatomy.is_humanoid != target.anatomy.is_humanoid && !mostly_same && given.is_empty() {
+            let other = if source.anatomy.is_humanoid { target } else { source };
+            let has_limbs = other.humanoid.both(Bone::Thigh).or(other.humanoid.both(Bone::UpperArm)).is_some();
+            let is_body = other.anatomy.feet.len() > 2 || (!has_limbs && other.skeleton.len() >= A_BODY);
+            ensure!(
+                !is_body,
+                "cannot retarget: found no humanoid in {}; name the bones, as in `retarget = {{ [source] = target }}`",
+                other.file.path.display()
+            );
+        }
         drivers[body.1] = drivers[body.1].or(Link::direct(body.0));
         // Tails, capes and twist bones follow the source's of the same name. So does all of a rig that is no humanoid.
         for (node, new_node) in same_names.iter().enumerate().filter_map(|(node, other)| Some((node, (*other)?))) {

@@ -23,15 +23,12 @@ use super::compare::{Performance, worst_fault};
 use super::course::Course;
 use super::frames::{Posed, Recorder, clip_moments};
 use super::travel::{carry, progress};
-use crate::asset::anatomy::Bone;
 use crate::asset::{ClipData, ModelFile};
-use crate::error::{Result, bail, ensure};
+use crate::error::{Result, bail};
 use crate::pose::Channel;
 
 /// Legs of other proportions bend differently, but no limb points further than this from the source's, in radians.
 const TOLERANCE: f32 = 1.0;
-/// A rig of this many nodes is a whole body, and not just a head on a spine.
-const A_BODY: usize = 15;
 
 /// `clip`, which is one of `source`'s, performed by `target`. `map` pairs source nodes with target nodes, over what
 /// their names suggest.
@@ -50,21 +47,6 @@ pub(super) fn retarget(
     let namesakes = Vec::from_iter(performer.in_file.iter().map(|&node| Some(model.own[same_names[node]?])));
     let given = Vec::from_iter(named.iter().map(|&(node, new_node)| (performer.own[node], model.own[new_node])));
     let links = Links::find(&performer, &model, &given, &namesakes)?;
-
-    // A humanoid's motion means nothing on four legs, nor on a body whose limbs can't be told apart.
-    let is_named_alike = same_names.iter().flatten().count() * 2 > source.skeleton.len().min(target.skeleton.len());
-    if let ([true, false] | [false, true], false) =
-        ([&performer, &model].map(|rig| rig.anatomy.is_humanoid), is_named_alike)
-    {
-        let other = if performer.anatomy.is_humanoid { &model } else { &performer };
-        let has_limbs = other.humanoid.both(Bone::Thigh).or(other.humanoid.both(Bone::UpperArm)).is_some();
-        let is_body = other.anatomy.feet.len() > 2 || (!has_limbs && other.skeleton.len() >= A_BODY);
-        ensure!(
-            !(is_body && map.is_empty()),
-            "cannot retarget: found no humanoid in {}; name the bones, as in `retarget = {{ [source] = target }}`",
-            other.file.path.display()
-        );
-    }
 
     let taken = performer.take(clip);
     let (performed, [facing, new_facing]) = perform(clip, &taken, &performer, &model, &links);
