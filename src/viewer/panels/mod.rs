@@ -8,6 +8,7 @@ mod joints;
 pub(super) mod matching;
 mod messages;
 mod model;
+mod time_axis;
 mod timeline;
 mod widgets;
 

@@ -4,51 +4,31 @@ use egui::{Align2, Button, Color32, Mesh, Rect, Response, ScrollArea, Sense, Str
 use sinew_core::animator::Crossing;
 use sinew_core::world::Actor;
 
+use super::time_axis::{RULER, Scale, TimeAxis, lane};
 use super::widgets::{self, PAD, ROUND};
 use super::{View, matching};
 use crate::viewer::history::{History, MAX_SECONDS, Mark};
 use crate::viewer::{Command, theme};
 
-const LABELS: f32 = 64.0;
 const LANE: f32 = 22.0;
 /// The width of the strips that weights are drawn in.
 const COLUMN: f32 = 2.0;
 
+/// How much of the history is in sight at first.
+const SECONDS: f64 = 8.0;
+
+#[derive(Default)]
 pub(super) struct Timeline {
-    /// How much of the history the lanes show, and the tick at their right.
-    seconds: f64,
-    end: f64,
+    axis: Option<TimeAxis>,
+    /// The tick that was on screen in the last frame.
+    shown: f64,
 }
 
-impl Default for Timeline {
-    fn default() -> Self {
-        Self { seconds: 8.0, end: 0.0 }
-    }
-}
-
-/// From ticks to the screen and back.
-#[derive(Clone, Copy)]
-struct Scale {
-    ticks: (f64, f64),
-    across: egui::Rangef,
-}
-
-impl Scale {
-    fn x(self, tick: f64) -> f32 {
-        self.across.min + self.across.span() * ((tick - self.ticks.0) / (self.ticks.1 - self.ticks.0)) as f32
-    }
-
-    fn tick(self, x: f32) -> u64 {
-        let share = f64::from((x - self.across.min) / self.across.span());
-        (self.ticks.0 + (self.ticks.1 - self.ticks.0) * share).round() as u64
-    }
-
-    /// Makes pressing or dragging in `rect` show the tick under the pointer.
-    fn scrubs(self, ui: &Ui, name: &str, rect: Rect, view: &mut View<'_>) -> Response {
-        let response = ui.interact(rect, ui.scope_id().with(name), Sense::click_and_drag());
-        view.commands.extend(response.interact_pointer_pos().map(|at| Command::Scrub(self.tick(at.x))));
-        response
-    }
+/// Makes pressing or dragging in `rect` show the tick under the pointer.
+fn scrub_area(ui: &Ui, scale: Scale, name: &str, rect: Rect, view: &mut View<'_>) -> Response {
+    let response = ui.interact(rect, ui.scope_id().with(name), Sense::click_and_drag());
+    view.commands.extend(scale.scrubbed(ui, &response).map(|tick| Command::Scrub(tick.round() as u64)));
+    response
 }
 
 pub(super) fn transport(ui: &mut Ui, view: &mut View<'_>) {
@@ -77,15 +57,6 @@ pub(super) fn transport(ui: &mut Ui, view: &mut View<'_>) {
     widgets::text(ui, rect.right_center(), Align2::RIGHT_CENTER, rect.width(), &clock, (theme::code(), theme::FAINT));
 }
 
-/// Lays out a lane, and returns the part of it that time runs along.
-fn lane(ui: &mut Ui, name: &str, height: f32) -> Rect {
-    let (rect, _) = widgets::strip(ui, height, Sense::hover());
-    widgets::text(ui, rect.left_center(), Align2::LEFT_CENTER, LABELS - PAD, name, widgets::faint());
-    let rect = rect.with_min_x(rect.left() + LABELS).with_max_x(rect.right().max(rect.left() + LABELS + 1.0));
-    ui.painter().rect_filled(rect, ROUND, theme::WELL);
-    rect
-}
-
 impl Timeline {
     pub fn show(&mut self, ui: &mut Ui, view: &mut View<'_>) {
         let (player, dt) = (view.player, view.player.session.host.dt());
@@ -94,67 +65,46 @@ impl Timeline {
             return;
         };
         let (first, present) = (first as f64, player.present() as f64);
-        let (shown, length) = (player.cursor.map_or(present, |tick| tick as f64), self.seconds / dt);
-        self.end = self.end.clamp(shown, shown + length).min(present).max(first + length);
+        let shown = player.cursor.map_or(present, |tick| tick as f64);
+        let axis = self.axis.get_or_insert(TimeAxis::spanning(first, first + SECONDS / dt));
+        if std::mem::replace(&mut self.shown, shown) != shown {
+            axis.reveal(shown);
+        }
+        axis.keep_within(first, present);
         ui.spacing_mut().item_spacing.y = 3.0;
 
         let overview = lane(ui, "history", 12.0);
-        let whole = Scale { ticks: (first, present.max(self.end)), across: overview.x_range() };
-        if whole.scrubs(ui, "overview", overview, view).interact_pointer_pos().is_some() {
-            self.end = (shown + length / 2.0).min(present).max(first + length);
+        let whole = TimeAxis::spanning(first, present.max(axis.end())).across(overview.x_range());
+        if scrub_area(ui, whole, "overview", overview, view).interact_pointer_pos().is_some() {
+            axis.start = shown - axis.length / 2.0;
+            axis.keep_within(first, present);
         }
         let in_sight =
-            Rect::from_x_y_ranges(whole.x(self.end - length)..=whole.x(self.end.min(present)), overview.y_range());
+            Rect::from_x_y_ranges(whole.x(axis.start)..=whole.x(axis.end().min(present)), overview.y_range());
         ui.painter().rect_filled(in_sight, ROUND, theme::RAISED);
         ui.painter().vline(whole.x(shown), overview.y_range(), Stroke::new(1.5, Color32::WHITE));
 
-        let scale = Scale { ticks: (self.end - length, self.end), across: overview.x_range() };
-        let (ruler, _) = widgets::strip(ui, 14.0, Sense::hover());
-        self.ruler(ui, ruler, scale, dt);
+        let scale = axis.across(overview.x_range());
+        let ruler = widgets::strip(ui, RULER, Sense::hover()).0.with_min_x(scale.across.min);
+        scale.ruler(ui, ruler, Some(dt));
         let lanes = ScrollArea::vertical().auto_shrink(false).min_scrolled_height(0.0).show(ui, |ui| {
             for (actor, layer) in view.actor.iter().flat_map(|actor| actor.layers().iter().map(move |it| (*actor, it)))
             {
                 let rect = lane(ui, layer.id.name(), LANE);
                 playbacks(ui, rect, scale, &player.history, actor, layer.id.name());
-                let moments = player.history.between(scale.ticks.0.ceil() as u64, scale.ticks.1 as u64);
+                let moments = player.history.between(scale.start.ceil() as u64, scale.end as u64);
                 let switches = matching::switches(moments, actor, layer.id.name());
                 matching::mark_switches(ui, rect, &switches, |tick| scale.x(tick as f64));
             }
             marks(ui, scale, &player.history, view.actor);
-            let used = Rect::from_x_y_ranges(scale.across, ui.min_rect().y_range());
-            (used.bottom(), scale.scrubs(ui, "lanes", used, view).hovered())
+            let area =
+                scrub_area(ui, scale, "lanes", Rect::from_x_y_ranges(scale.across, ui.min_rect().y_range()), view);
+            axis.navigate(ui, &area, MAX_SECONDS / dt);
+            area
         });
-        let (bottom, hovered) = lanes.inner;
-        let on_ruler = scale.scrubs(ui, "ruler", ruler.with_min_x(scale.across.min), view);
-        let down = ruler.bottom()..=bottom.min(lanes.inner_rect.bottom());
-        ui.painter().vline(scale.across.clamp(scale.x(shown)), down, Stroke::new(1.5, Color32::WHITE));
-        // Over the lanes the wheel scrolls, if they are too many to fit.
-        if on_ruler.hovered() || (hovered && lanes.content_size.y <= lanes.inner_rect.height()) {
-            let turned = f64::from(ui.input(|input| input.smooth_scroll_delta.y));
-            self.seconds = (self.seconds * libm::exp2(-turned / 200.0)).clamp(0.5, MAX_SECONDS);
-        }
-    }
-
-    fn ruler(&self, ui: &Ui, rect: Rect, scale: Scale, dt: f64) {
-        let fit = f64::from(scale.across.span()) / 60.0;
-        let gap =
-            [0.1, 0.25, 0.5, 1.0, 2.0, 5.0, 10.0].into_iter().find(|gap| self.seconds / gap <= fit).unwrap_or(30.0);
-        for count in (scale.ticks.0 * dt / gap).ceil() as i64..=(scale.ticks.1 * dt / gap) as i64 {
-            let (seconds, x) = (count as f64 * gap, scale.x(count as f64 * gap / dt));
-            ui.painter().vline(x, rect.top() + 3.0..=rect.bottom(), Stroke::new(1.0, theme::FAINT.gamma_multiply(0.5)));
-            if x + 40.0 < rect.right() {
-                let (label, font) =
-                    (format!("{} s", (seconds * 100.0).round() / 100.0), egui::FontId::proportional(11.0));
-                widgets::text(
-                    ui,
-                    pos2(x + 4.0, rect.center().y),
-                    Align2::LEFT_CENTER,
-                    56.0,
-                    &label,
-                    (font, theme::FAINT),
-                );
-            }
-        }
+        let on_ruler = scrub_area(ui, scale, "ruler", ruler, view);
+        scale.playhead(ui, shown, (ruler.bottom()..=lanes.inner.rect.bottom().min(lanes.inner_rect.bottom())).into());
+        axis.navigate(ui, &on_ruler, MAX_SECONDS / dt);
     }
 }
 
@@ -164,7 +114,8 @@ fn playbacks(ui: &Ui, rect: Rect, scale: Scale, history: &History, actor: &Actor
     let (mut bands, last) = (Mesh::default(), history.span().map_or(0, |(_, last)| last));
     let (mut starts, mut end) = (Vec::new(), rect.left());
     for x in (0..(rect.width() / COLUMN) as usize).map(|column| rect.left() + column as f32 * COLUMN) {
-        let Some(world) = history.at(scale.tick(x)).filter(|_| scale.tick(x) <= last).map(|it| &it.world) else {
+        let tick = scale.frame(x).round() as u64;
+        let Some(world) = history.at(tick).filter(|_| tick <= last).map(|it| &it.world) else {
             continue;
         };
         let Ok(then) = world.actor(actor.id()) else { continue };
@@ -204,7 +155,7 @@ fn playbacks(ui: &Ui, rect: Rect, scale: Scale, history: &History, actor: &Actor
 fn marks(ui: &mut Ui, scale: Scale, history: &History, actor: Option<&Actor>) {
     let lanes = ["events", "reloads"].map(|name| lane(ui, name, LANE - 4.0));
     let mut found: [Vec<(f32, &str, Color32)>; 2] = Default::default();
-    for moment in history.between(scale.ticks.0.ceil() as u64, scale.ticks.1 as u64) {
+    for moment in history.between(scale.start.ceil() as u64, scale.end as u64) {
         for mark in &moment.marks {
             let (lane, name, color) = match mark {
                 Mark::Event { actor: whose, .. } if actor.is_none_or(|actor| actor.id() != *whose) => continue,
