@@ -73,7 +73,7 @@ pub use sinew_core::*;
 pub use sinew_import::{Assets, Files, MemoryFiles, SoundFile, plain_path};
 #[cfg(feature = "lua")]
 pub use sinew_lua::{Action, Change, Data, Host, HostOptions, Phase, Recording, Reloaded, SignalHandle};
-pub use sinew_stage::scene::{Scene, Viewpoint};
+pub use sinew_stage::scene::{Culling, Scene, Viewpoint};
 pub use sinew_stage::*;
 #[cfg(feature = "gpu")]
 pub use wgpu;

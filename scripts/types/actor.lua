@@ -9,6 +9,7 @@
 ---@field scale? number|vec3_like Its size, which scales its root motion too.
 ---@field root_motion? boolean|sinew.RootMotion Takes travel and turn out of the pose and moves the actor by them.
 ---@field solid? boolean Makes its unskinned meshes part of the ground.
+---@field pose_every? integer Poses it on only every n-th tick, whatever `sinew.lod` says.
 ---@field behavior? string A module that returns `function(actor)`, run now and after every reload, in place of any other.
 ---@field state? table Values for its `state` table, over the defaults given to `actor:state`.
 
@@ -32,6 +33,7 @@
 ---@field world_position vec3 Its position in the world, attached or not.
 ---@field world_rotation quat Its rotation in the world, attached or not.
 ---@field time_scale number How fast its playbacks, fades, tweens and slots run. Writable.
+---@field pose_every integer It is posed on every n-th tick, to save time. Events, root motion and hits don't change. Writable; nil leaves it to `sinew.lod`.
 ---@field solid boolean Whether its unskinned meshes are part of the ground. Writable.
 ---@field visible boolean Whether it is drawn; a hidden actor is still animated. Writable.
 ---@field slots table<string, number> Reading gives a slot's smoothed value. Writing sets its target, and nil gives it back.

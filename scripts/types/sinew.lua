@@ -51,6 +51,11 @@ function sinew.state(defaults) end
 ---@param path string Relative to the calling file.
 function sinew.slots_file(path) end
 
+--- Animation level of detail: sets each actor's `pose_every` by its distance from `sinew.camera.position`, as in
+--- `sinew.lod { { 10, 2 }, { 25, 4 } }`. An actor's own `pose_every` overrides it, and `{}` turns it off.
+---@param levels number[][] Pairs of a distance in metres and the `pose_every` from there on, nearest first.
+function sinew.lod(levels) end
+
 --- Calls `handler` at the start of every tick.
 ---@param handler fun(dt: number)
 ---@return sinew.Subscription

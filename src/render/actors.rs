@@ -2,7 +2,7 @@
 
 use glam::{Mat4, UVec2, Vec3};
 use sinew_core::error::{Result, ensure};
-use sinew_stage::scene::Scene;
+use sinew_stage::scene::{Culling, Scene};
 use wgpu::{BindingResource, BufferUsages, TextureFormat, TextureUsages, TextureView};
 
 use super::batch::{BatchContext, Batches, Phase};
@@ -149,6 +149,12 @@ impl ActorRenderer {
                 pipelines,
             })
         })
+    }
+
+    /// The [`Scene::culling`] for a scene that will be [prepared](Self::prepare) with this camera and light.
+    pub fn culling(camera: &PassCamera, lighting: &Lighting) -> Culling {
+        let to_sun = lighting.to_sun.try_normalize().filter(|_| lighting.shadows);
+        Culling { clip_from_world: Some(camera.projection * camera.view), to_sun, has_floor: false }
     }
 
     /// Culls and uploads a frame's actors, and submits their shadow map to the queue. Submit the pass that they are

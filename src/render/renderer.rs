@@ -5,7 +5,7 @@ use std::path::Path;
 
 use glam::{UVec2, Vec3};
 use sinew_core::error::{Result, ensure};
-use sinew_stage::scene::{Bounds, Outline, Scene};
+use sinew_stage::scene::{Bounds, Culling, Outline, Scene};
 use wgpu::{BufferUsages, TextureFormat, TextureUsages, TextureView};
 
 use super::actors::{ActorRenderer, Lighting, PassFormat, cleared_depth};
@@ -74,6 +74,11 @@ impl Renderer {
                 actors,
             })
         })
+    }
+
+    /// The [`Scene::culling`] for a scene that will be rendered from its world's camera.
+    pub fn culling() -> Culling {
+        Culling { clip_from_world: None, to_sun: Some(Lighting::default().to_sun), has_floor: true }
     }
 
     /// Draws over the whole of `target`, which is `size` pixels wide and high, and submits the work to the queue.

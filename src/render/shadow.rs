@@ -12,9 +12,6 @@ const SUBJECT_TEXELS: f32 = 330.0;
 /// How many times wider than the fine cascade the coarse one may be. Beyond it, shadows fade out.
 const MAX_CASCADE_RATIO: f32 = 16.0;
 
-/// With no floor to fall on, a shadow is taken to reach this many times its caster's radius.
-const REACH: f32 = 4.0;
-
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Cascade {
     /// In the sun's axes, where +Z points at the sun.
@@ -67,7 +64,7 @@ impl Shadow {
         let pixel = view.pixel_width(subject.centre().distance(view.eye));
         let wanted = (2.0 * subject.radius() / SUBJECT_TEXELS).max(pixel * 0.7).max(1e-12);
         // In a crowd the subject gives up some sharpness, so that its neighbours share its cascade.
-        let wanted = wanted * (scene.subjects.len() as f32 / 16.0).clamp(1.0, 2.0);
+        let wanted = wanted * ((scene.subjects.len() + scene.culled) as f32 / 16.0).clamp(1.0, 2.0);
         let centre = self.sun_from_world.transform_point3(subject.centre()).xy();
         let fine = self.cascade(0, centre, wanted, all);
 
@@ -105,15 +102,7 @@ impl Shadow {
     }
 
     fn shadow_of(&self, caster: Bounds) -> Bounds {
-        if !self.studio {
-            let shift = self.to_sun * caster.radius() * REACH;
-            return Bounds { min: caster.min - shift, max: caster.max - shift };
-        }
-        let cast_from = |height: f32| {
-            let shift = self.to_sun * (height.max(0.0) / self.to_sun.y);
-            Bounds { min: (caster.min - shift).with_y(0.0), max: (caster.max - shift).with_y(0.0) }
-        };
-        cast_from(caster.min.y).union(cast_from(caster.max.y))
+        caster.shadow(self.to_sun, self.studio)
     }
 
     /// Keeps the last frame's texel while it is near the wanted one, and moves by whole texels, so edges don't crawl.

@@ -44,6 +44,11 @@ impl Orbit {
         }
     }
 
+    /// Whether the user has moved the camera since the last tick.
+    pub fn has_moved(&self) -> bool {
+        self.moved.is_some()
+    }
+
     fn change(&mut self, change: impl FnOnce(&mut Viewpoint)) {
         let mut view = self.moved.unwrap_or(shifted(self.base, -self.base.target));
         change(&mut view);

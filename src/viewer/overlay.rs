@@ -68,6 +68,8 @@ impl Viewer<'_> {
         player.shown(|world| {
             scene.shows_skeletons =
                 panels.shows_skeletons || (panels.shows_joints() && world.actor_count() <= FEW_ACTORS);
+            // Until a tick takes the user's view, the picture is not from the world's camera.
+            scene.culling = (!self.controls.orbit.has_moved()).then(crate::Renderer::culling);
             world.fill_scene(scene, player.between(), aspect);
             self.controls.orbit.aim(scene, world, player.is_live());
             if !panels.are_open && player.ghost.is_none() {

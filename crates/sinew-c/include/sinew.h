@@ -739,6 +739,15 @@ int32_t sinew_actor_rotation(struct SinewHost *host, uint64_t actor, float out[4
 //
 int32_t sinew_actor_set_rotation(struct SinewHost *host, uint64_t actor, const float rotation[4]);
 
+// Reads how many ticks there are from one of an actor's poses to the next, as set for it or by the script's `sinew.lod`.
+int32_t sinew_actor_pose_every(struct SinewHost *host,
+                               uint64_t actor,
+                               uint32_t *out);
+
+// Poses an actor on only every n-th tick, to save time. 0 leaves that to the script's `sinew.lod`. Events and root
+// motion don't change, and reading the actor's pose still gives the present one.
+int32_t sinew_actor_set_pose_every(struct SinewHost *host, uint64_t actor, uint32_t ticks);
+
 // Reads the matrix from a node's space to the world, as for a socket.
 //
 int32_t sinew_actor_node_matrix(struct SinewHost *host, uint64_t actor, size_t node, double out[16]);

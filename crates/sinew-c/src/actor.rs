@@ -170,6 +170,19 @@ pub unsafe extern "C" fn sinew_actor_set_rotation(host: *mut SinewHost, actor: u
     })
 }
 
+/// Reads how many ticks there are from one of an actor's poses to the next, as set for it or by the script's `sinew.lod`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn sinew_actor_pose_every(host: *mut SinewHost, actor: u64, out: *mut u32) -> i32 {
+    with_actor(host, actor, |_, actor| write(out, actor.pose_every() as u32))
+}
+
+/// Poses an actor on only every n-th tick, to save time. 0 leaves that to the script's `sinew.lod`. Events and root
+/// motion don't change, and reading the actor's pose still gives the present one.
+#[unsafe(no_mangle)]
+pub extern "C" fn sinew_actor_set_pose_every(host: *mut SinewHost, actor: u64, ticks: u32) -> i32 {
+    with_actor_mut(host, actor, |_, actor| Ok(actor.set_pose_every((ticks > 0).then_some(ticks as usize))?))
+}
+
 /// Reads the matrix from a node's space to the world, as for a socket.
 ///
 /// cbindgen:ptrs-as-arrays=[[out; 16]]

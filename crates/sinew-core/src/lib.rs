@@ -85,4 +85,4 @@ pub use world::{BodyOptions, Ragdoll, RagdollOptions};
 pub use world::{Callbacks, MachineOwner};
 pub use world::{CapsuleOptions, Hitbox, HitboxId, HitboxOptions, Hurtbox, HurtboxOptions};
 pub use world::{CharacterMove, CharacterMoved, ClipHandle, Jobs, NodeHandle, PropertyHandle, SlotHandle};
-pub use world::{ReachOptions, ReachTarget};
+pub use world::{Lod, ReachOptions, ReachTarget};

@@ -181,6 +181,7 @@ impl World {
 
     /// See [`AnimationWorld::advance`].
     pub fn advance(&mut self) {
+        self.prepare_lod();
         self.with_hits_recorded(|world| world.animation.advance());
     }
 
@@ -200,7 +201,14 @@ impl World {
     /// [`advance_and_evaluate`](Self::advance_and_evaluate), but leaves solids, boxes and controllers for
     /// [`collide`](Self::collide), so that your own physics can run first.
     pub fn animate(&mut self) {
+        self.prepare_lod();
         self.with_hits_recorded(|world| world.animation.advance_and_evaluate());
+    }
+
+    /// The level of detail goes by the world's own camera, since that is in recordings and saved games.
+    fn prepare_lod(&mut self) {
+        self.animation.set_viewer(self.camera.position);
+        self.solids.actors().for_each(|id| self.animation.pose_in_this_tick(id));
     }
 
     /// Moves solid actors' meshes, boxes with a mass, and controllers, unless they have moved in this tick.

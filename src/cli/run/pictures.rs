@@ -28,6 +28,7 @@ struct Painter {
 
 impl Painter {
     fn draw(&mut self, world: &World, between: f64, size: [u32; 2]) -> Result<RgbaImage> {
+        self.scene.culling = Some(crate::Renderer::culling());
         world.fill_scene(&mut self.scene, between as f32, size[0] as f32 / size[1] as f32);
         let image = self.offscreen.render(&self.scene, size);
         for warning in self.offscreen.renderer.take_warnings() {

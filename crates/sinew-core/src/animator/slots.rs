@@ -153,6 +153,13 @@ impl Slots {
         }
     }
 
+    /// Holds each slot at its value in the last tick, whatever has been written since.
+    pub(crate) fn hold_last_values(&mut self) {
+        for state in self.all.iter_mut().filter(|state| !state.smoothed.is_nan()) {
+            state.held = Some(state.smoothed);
+        }
+    }
+
     /// Switches to the model's current slots, keeping values by name.
     pub(crate) fn follow(&mut self, model: &Arc<Model>) {
         self.indexed_by = (model.slots.len() > Self::FEW).then(|| model.clone());

@@ -18,17 +18,34 @@ const ENTRIES_AHEAD: usize = 12;
 
 /// A buffer of floats for the skinning palettes of many actors. It is aligned to a cache line, so that no SIMD store
 /// straddles two lines.
-#[derive(Clone, Debug, Default)]
+#[derive(Debug, Default)]
 pub(crate) struct Palettes {
-    lines: Vec<WholeMatrix>,
+    /// The buffer is `len` of these, from `start`.
+    numbers: Vec<f32>,
+    start: usize,
     len: usize,
 }
 
 impl Palettes {
-    /// Sets the buffer's length, in floats.
+    const LINE: usize = size_of::<WholeMatrix>();
+
+    /// Sets the buffer's length, in floats. What it held may be lost.
     pub fn resize(&mut self, len: usize) {
-        self.lines.resize(len.div_ceil(16), WholeMatrix([0.0; 16]));
+        if self.start + len > self.numbers.len() {
+            // Zeroed floats take no memory until they are written to, and a far actor's never are.
+            self.numbers = vec![0.0; len.max(2 * self.len) + Self::LINE / size_of::<f32>()];
+            self.start = self.numbers.as_ptr().addr().wrapping_neg() % Self::LINE / size_of::<f32>();
+        }
         self.len = len;
+    }
+}
+
+impl Clone for Palettes {
+    fn clone(&self) -> Self {
+        let mut copy = Self::default();
+        copy.resize(self.len);
+        copy.copy_from_slice(self);
+        copy
     }
 }
 
@@ -36,13 +53,13 @@ impl std::ops::Deref for Palettes {
     type Target = [f32];
 
     fn deref(&self) -> &[f32] {
-        &bytemuck::cast_slice(&self.lines)[..self.len]
+        &self.numbers[self.start..][..self.len]
     }
 }
 
 impl std::ops::DerefMut for Palettes {
     fn deref_mut(&mut self) -> &mut [f32] {
-        &mut bytemuck::cast_slice_mut(&mut self.lines)[..self.len]
+        &mut self.numbers[self.start..][..self.len]
     }
 }
 

@@ -5,7 +5,7 @@ use glam::{Affine3A, Quat, Vec3};
 use crate::error::{Result, ensure};
 
 /// A node's transform relative to its parent: scale, then rotation, then translation.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Transform {
     /// The position, in the parent's space.
     pub translation: Vec3,

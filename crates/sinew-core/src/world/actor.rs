@@ -7,6 +7,7 @@ use glam::{DAffine3, DQuat, DVec3};
 
 use super::attach::Attachment;
 use super::locomotion::Locomotion;
+use super::lod::Pacing;
 use super::modifiers::Modifiers;
 use super::properties::Properties;
 use super::rig_change::RigChange;
@@ -53,7 +54,9 @@ pub struct Actor {
     pub(super) locomotion: Option<Box<Locomotion>>,
     pub(super) controller: Option<Box<super::Controller>>,
     pub(super) ragdoll: Option<Box<super::Ragdoll>>,
-    /// Local transforms, as last evaluated.
+    #[serde(default)]
+    pub(super) pacing: Pacing,
+    /// Local transforms, as last evaluated. While the actor rests they are out of date: see [`pose`](Self::pose).
     pub(crate) pose: Pose,
     /// Whether the pose was changed after it was evaluated, in the last tick or so far in this one. Always true
     /// at the end of a tick for an actor with modifiers.
@@ -61,7 +64,7 @@ pub struct Actor {
     /// `None` until its first tick.
     #[serde(rename = "has_ticked", with = "super::saved::has_ticked")]
     pub(crate) palette: Option<PaletteRef>,
-    /// Its placement and pose in the tick before the last, if the world interpolates.
+    /// Its placement in the tick before the last, and the pose before its last, if the world interpolates.
     #[serde(skip)]
     pub(crate) previous: Option<Box<(Placement, Pose)>>,
 }
@@ -133,6 +136,7 @@ impl Actor {
         animator.slots.follow(&model);
         Self {
             id,
+            pacing: Pacing::for_name(&name),
             name,
             model_id,
             playbacks_outdated: false,
@@ -189,11 +193,6 @@ impl Actor {
     /// The skeleton, meshes and clips of the actor's model file.
     pub fn rig(&self) -> &Arc<Rig> {
         &self.model.rig
-    }
-
-    /// Every node's local transform, as last evaluated.
-    pub fn pose(&self) -> &Pose {
-        &self.pose
     }
 
     /// Whether the pose has been changed since it was evaluated, by [`set_local`](Self::set_local) or a modifier.
@@ -305,6 +304,7 @@ impl Actor {
         if let Some(node) = root_motion.as_ref().and_then(|options| options.node.as_ref()) {
             self.model.rig.skeleton().find(node)?;
         }
+        self.keep_present_pose();
         self.root_motion = root_motion.map(Box::new);
         self.find_root();
         Ok(())
@@ -421,7 +421,7 @@ impl Actor {
     /// A node's local transform in the last evaluated pose.
     pub fn local(&self, node: usize) -> Result<Transform> {
         self.check_node(node)?;
-        Ok(self.pose.get(node))
+        Ok(self.pose().get(node))
     }
 
     /// Changes the evaluated pose. It shows if this comes between [`AnimationWorld::evaluate`](super::AnimationWorld::evaluate) and
@@ -430,8 +430,8 @@ impl Actor {
         self.check_node(node)?;
         let Transform { translation, rotation, scale } = transform;
         ensure!(translation.is_finite() && rotation.is_finite() && scale.is_finite(), "the transform is not finite");
+        self.begin_pose_edit();
         crate::pose::set_carrying(self.model.rig.skeleton(), &mut self.pose, node, transform);
-        self.pose_edited = true;
         Ok(())
     }
 
@@ -442,7 +442,9 @@ impl Actor {
 
     /// Copies the actor's state, for [`AnimationWorld::restore`](super::AnimationWorld::restore) to put back.
     pub fn save(&self) -> SavedActor {
-        SavedActor(Box::new(self.clone()))
+        let mut saved = Box::new(self.clone());
+        saved.store_present_pose();
+        SavedActor(saved)
     }
 
     /// Returns whether the saved actor had the model's present declarations.
@@ -472,11 +474,13 @@ impl Actor {
     }
 
     pub(super) fn stop_everything(&mut self) {
+        self.keep_present_pose();
         (0..self.animator.layers.len()).for_each(|layer| self.animator.clear(layer));
     }
 
     /// Takes on a version of its model. Playbacks follow in [`settle`](Self::settle).
     pub(super) fn bind(&mut self, model: Arc<Model>) {
+        self.store_present_pose();
         let old = std::mem::replace(&mut self.model, model);
         self.animator.slots.follow(&self.model);
         self.properties.follow(&old, &self.model);
@@ -487,6 +491,7 @@ impl Actor {
             self.animator.layers.iter_mut().for_each(|layer| layer.change_rig(&self.model));
             self.find_root();
             self.drop_spring_states();
+            self.restart_pacing();
             self.resolve_limits();
             self.refit_ragdoll();
             self.follow_legs();

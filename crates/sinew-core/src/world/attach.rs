@@ -67,7 +67,7 @@ impl AnimationWorld {
     pub(crate) fn node_frame(&self, id: ActorId, node: usize) -> Result<Frame> {
         let actor = self.actor(id)?;
         actor.check_node(node)?;
-        Ok(compose(self.frame(actor), actor.node_frame(&actor.pose, node)))
+        Ok(compose(self.frame(actor), actor.node_frame(actor.pose(), node)))
     }
 
     /// Walks up an actor's chain of attachments, nearest first. Yields each parent actor with the node of that parent

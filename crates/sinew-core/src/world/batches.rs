@@ -1,15 +1,17 @@
 //! Groups actors by model, lays out their palettes, and shares the groups among threads.
 
+use std::borrow::Cow;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use glam::Affine3A;
 use smallvec::SmallVec;
 
-use super::evaluate::Scratch;
+use super::evaluate::{Scratch, with_scratch};
 use super::jobs::{Jobs, Threads};
 use super::{Actor, AnimationWorld};
 use crate::animator::ActorId;
+use crate::asset::Rig;
 use crate::error::Result;
 use crate::lock::lock;
 use crate::pose::{Kernels, LANES, Pose, palette_matrix, prefetch_after};
@@ -56,28 +58,32 @@ impl PaletteRef {
     }
 }
 
-fn share_a_rig(a: &Actor, b: &Actor) -> bool {
+pub(super) fn share_a_rig(a: &Actor, b: &Actor) -> bool {
     Arc::ptr_eq(&a.model.rig, &b.model.rig)
 }
 
-pub(super) fn batches_of(actors: &[Actor]) -> impl Iterator<Item = &[Actor]> {
-    actors.chunk_by(share_a_rig).flat_map(|same_rig| same_rig.chunks(LANES))
-}
-
-/// The stride of a batch's palettes, and how many numbers they take.
-pub(super) fn palette_layout(actors: &[Actor]) -> (usize, usize) {
-    let stride = if actors.len() == 1 { 1 } else { LANES };
-    (stride, actors[0].model.rig.file.palette.len() * NUMBERS_IN_A_MATRIX * stride)
+/// The stride of the palettes of up to eight actors with one rig, and how many numbers they take.
+pub(super) fn palette_layout(rig: &Rig, actors: usize) -> (usize, usize) {
+    let stride = if actors == 1 { 1 } else { LANES };
+    (stride, rig.file.palette.len() * NUMBERS_IN_A_MATRIX * stride)
 }
 
 impl AnimationWorld {
     /// An actor's skinning matrices in model space, as of the last tick: each skin's joints in the file's order, and
-    /// one for each rigid mesh. There are none before its first tick.
+    /// one for each rigid mesh. There are none before its first tick. If the actor's
+    /// [`pose_every`](Actor::pose_every) is above 1, each call computes them from its present pose.
     pub fn palette(&self, id: ActorId) -> Result<impl Iterator<Item = Affine3A>> {
         let actor = self.actor(id)?;
         let length = actor.model.rig.file.palette.len();
-        let palette = actor.palette.filter(|_| !self.palettes.is_empty());
-        Ok(palette.into_iter().flat_map(move |at| (0..length).map(move |index| at.matrix(&self.palettes, index))))
+        let (mut numbers, mut at) =
+            (Cow::Borrowed(&*self.palettes), actor.palette.filter(|_| !self.palettes.is_empty()));
+        if at.is_some() && actor.defers_palette() {
+            let (plan, pose) = (&actor.model.rig.palette_plan, actor.pose());
+            let mut own = vec![0.0; length * NUMBERS_IN_A_MATRIX];
+            with_scratch(|scratch| self.kernels().palettes(plan, &[pose], &mut scratch.hierarchy, &mut own));
+            (numbers, at) = (Cow::Owned(own), Some(PaletteRef { offset: 0, stride: 1 }));
+        }
+        Ok((0..length).map_while(move |index| Some(at?.matrix(&numbers, index))))
     }
 
     /// Whether the last tick's palettes cover every actor, as it is posed now.
@@ -98,7 +104,7 @@ impl AnimationWorld {
         }
         let (batches, mut offset) = (self.batches.insert(Vec::new()), 0);
         for actors in self.actors.chunk_by_mut(share_a_rig).flat_map(|same_rig| same_rig.chunks_mut(LANES)) {
-            let (stride, numbers) = palette_layout(actors);
+            let (stride, numbers) = palette_layout(&actors[0].model.rig, actors.len());
             for (lane, actor) in actors.iter_mut().enumerate() {
                 actor.rig_change = None;
                 actor.palette = Some(PaletteRef { offset: offset + lane.min(numbers), stride });
@@ -213,6 +219,9 @@ pub(super) fn for_each_actor(
 }
 
 pub(super) fn write_palettes(kernels: Kernels, actors: &[Actor], scratch: &mut Scratch, palettes: &mut [f32]) {
+    if actors.iter().all(Actor::defers_palette) {
+        return;
+    }
     let poses: SmallVec<[&Pose; LANES]> = actors.iter().map(|actor| &actor.pose).collect();
     kernels.palettes(&actors[0].model.rig.palette_plan, &poses, &mut scratch.hierarchy, palettes);
 }

@@ -13,7 +13,7 @@ impl Actor {
     pub fn read_pose(&self, out: &mut [Transform]) -> Result<()> {
         check_length(out.len(), self.pose.len(), "nodes")?;
         for (node, transform) in out.iter_mut().enumerate() {
-            *transform = self.pose.get(node);
+            *transform = self.pose().get(node);
         }
         Ok(())
     }
@@ -21,7 +21,7 @@ impl Actor {
     /// Computes the matrix from every node's space to model space. `out` must have one element for each node.
     pub fn read_model_matrices(&self, out: &mut [Affine3A]) -> Result<()> {
         check_length(out.len(), self.pose.len(), "nodes")?;
-        write_model_matrices(self.model.rig.skeleton(), &self.pose, out);
+        write_model_matrices(self.model.rig.skeleton(), self.pose(), out);
         Ok(())
     }
 
@@ -33,10 +33,10 @@ impl Actor {
         for (node, transform) in pose.iter().enumerate() {
             transform.check().map_err(|error| error.during(format_args!("node \"{}\"", skeleton.name(node))))?;
         }
+        self.begin_pose_edit();
         for (node, transform) in pose.iter().enumerate() {
             self.pose.set(node, transform.normalized());
         }
-        self.pose_edited = true;
         Ok(())
     }
 
@@ -78,7 +78,7 @@ impl AnimationWorld {
         check_length(out.len(), entries.len(), "skinning matrices")?;
         let copied = out.iter_mut().zip(self.palette(id)?).map(|(out, matrix)| *out = matrix).count();
         for (out, entry) in out.iter_mut().zip(entries).skip(copied) {
-            *out = crate::pose::model_matrix(actor.model.rig.skeleton(), &actor.pose, entry.node) * entry.inverse_bind;
+            *out = crate::pose::model_matrix(actor.model.rig.skeleton(), actor.pose(), entry.node) * entry.inverse_bind;
         }
         Ok(())
     }

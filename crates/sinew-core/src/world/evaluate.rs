@@ -17,6 +17,9 @@ pub(super) struct Scratch {
     evaluator: Evaluator,
     pub solving: super::modifiers::SolveScratch,
     pub planting: super::locomotion::PlantScratch,
+    /// For actors that rest: a pose before its feet were planted, and a pose that is planted but never drawn.
+    pub unplanted: Pose,
+    pub unseen: Pose,
     plan: Plan,
     properties: Vec<Property>,
 }
@@ -55,6 +58,13 @@ impl Actor {
         evaluator.run(kernels, &self.animator, &self.model, self.base_pose(), ops);
         std::mem::swap(&mut self.pose, &mut evaluator.pool[0]);
         self.properties.evaluate(plan, &self.animator, &self.model, properties);
+    }
+
+    /// Computes the actor's animated properties, and leaves its pose as it is.
+    #[inline]
+    pub(super) fn evaluate_properties(&mut self, scratch: &mut Scratch) {
+        scratch.plan.whole_pose(&self.animator, &self.model);
+        self.properties.evaluate(&scratch.plan, &self.animator, &self.model, &mut scratch.properties);
     }
 }
 

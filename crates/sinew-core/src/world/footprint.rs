@@ -61,6 +61,7 @@ impl Actor {
         let controller = self.controller().map_or(0, size_of_val) + self.ragdoll().map_or(0, |it| it.footprint());
         size_of::<Self>()
             + controller
+            + self.pacing.footprint()
             + self.name.len()
             + 4 * ITEM_BYTES
             + layers
@@ -74,7 +75,7 @@ impl Actor {
     /// About how many bytes a clone of it takes.
     pub fn copy_bytes(&self) -> usize {
         let poses = 1 + usize::from(self.previous.is_some()) + usize::from(self.properties.base_pose().is_some());
-        self.footprint() + poses * self.pose.len() * JOINT_BYTES
+        self.footprint() + (poses + usize::from(self.pacing.has_pose())) * self.pose.len() * JOINT_BYTES
     }
 
     /// Replaces its poses that are at rest by the rig's, so that a level of many nodes adds nothing to a snapshot.

@@ -57,24 +57,25 @@ impl FrameCache {
 impl AnimationWorld {
     /// An actor's world matrix and world rotation, with attachments taken into account.
     pub fn frame(&self, actor: &Actor) -> Frame {
-        self.frame_with(actor, &self.frames, |actor| (actor.placement, &actor.pose))
+        self.frame_with(actor, &self.frames, |actor| actor.placement, Actor::pose)
     }
 
-    /// An actor's world frame, where `state` gives the placement and pose to use for the actor and each of its
-    /// ancestors. `cache` must hold only frames that were computed with the same `state`.
+    /// An actor's world frame, given the placements to use for it and its ancestors, and the ancestors' poses.
+    /// `cache` must hold only frames that were computed from the same.
     pub(super) fn frame_with<'a>(
         &'a self,
         actor: &'a Actor,
         cache: &FrameCache,
-        state: impl Fn(&'a Actor) -> (Placement, &'a Pose),
+        placement: impl Fn(&'a Actor) -> Placement,
+        pose: impl Fn(&'a Actor) -> &'a Pose,
     ) -> Frame {
         let on_carrier = |actor: &'a Actor, carrier: &'a Actor, frame: Frame| {
-            let socket = actor.attachment.as_ref().map(|on| carrier.socket(state(carrier).1, &on.node));
-            compose(socket.map_or(frame, |socket| compose(frame, socket)), state(actor).0.frame())
+            let socket = actor.attachment.as_ref().map(|on| carrier.socket(pose(carrier), &on.node));
+            compose(socket.map_or(frame, |socket| compose(frame, socket)), placement(actor).frame())
         };
-        let Some((parent, _)) = self.carriers(actor).next() else { return state(actor).0.frame() };
+        let Some((parent, _)) = self.carriers(actor).next() else { return placement(actor).frame() };
         if parent.attachment.is_none() {
-            return on_carrier(actor, parent, state(parent).0.frame());
+            return on_carrier(actor, parent, placement(parent).frame());
         }
         let mut known = lock(&cache.known);
         let mut carriers = self.carriers(actor).map(|(carrier, _)| carrier).peekable();
@@ -87,7 +88,7 @@ impl AnimationWorld {
                     dependents.push(link.id);
                     on_carrier(link, above, *frame)
                 }
-                None => state(link).0.frame(),
+                None => placement(link).frame(),
             };
             known.insert(link.id, CachedFrame { frame, dependents: SmallVec::new() });
             above = Some(link);

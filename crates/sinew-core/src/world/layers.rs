@@ -66,6 +66,7 @@ impl Actor {
 
     /// Sorts the named layers into this order. The other layers keep their positions.
     pub fn order_layers(&mut self, order: &[Arc<str>]) {
+        self.keep_present_pose();
         put_in_order(&mut self.animator.layers[1..], order, |layer| layer.id.name().into());
         self.animator.index_layers(1);
     }
@@ -119,6 +120,7 @@ impl AnimationWorld {
 
         let kernels = self.kernels();
         let (actor, index) = self.locate(layer)?;
+        actor.keep_present_pose();
         let fade = options.fade.unwrap_or(0.0);
         let before = (options.inertial == Some(true) && fade > 0.0).then(|| transition::probe(actor, index, kernels));
         let id = actor.animator.start(&actor.model, index, motion, &options, source())?;
@@ -146,6 +148,7 @@ impl AnimationWorld {
     /// Gives a running playback new options without restarting it, as when the line that played it is edited.
     pub fn retune(&mut self, playback: &PlaybackId, options: &PlayOptions) -> Result<()> {
         let actor = self.actor_mut(playback.layer().actor())?;
+        actor.keep_present_pose();
         actor.animator.retune(playback, options);
         actor.playbacks_outdated = true;
         self.batches = None;
@@ -156,6 +159,9 @@ impl AnimationWorld {
     pub fn stop(&mut self, layer: &LayerId, fade: f64) -> Result<()> {
         check_seconds(fade)?;
         let (actor, index) = self.locate(layer)?;
+        if actor.animator.layers[index].playbacks().next().is_some() {
+            actor.keep_present_pose();
+        }
         actor.animator.stop(index, fade);
         Ok(())
     }
@@ -194,6 +200,7 @@ impl AnimationWorld {
         let (actor, index) = self.locate(layer)?;
         let skeleton = actor.model.rig.skeleton();
         mask.iter().try_for_each(|mask| mask.check(skeleton))?;
+        actor.keep_present_pose();
         actor.animator.layers[index].mask =
             mask.map(|mask| (mask.weights(skeleton), mask)).map(|(weights, mask)| Arc::new((mask, weights)));
         Ok(())
@@ -201,6 +208,7 @@ impl AnimationWorld {
 
     /// Chooses the space that a layer blends rotations in.
     pub fn set_layer_space(&mut self, layer: &LayerId, space: Space) -> Result<()> {
+        self.actor(layer.actor())?.keep_present_pose();
         self.layer_mut(layer)?.space = space;
         Ok(())
     }
@@ -209,6 +217,7 @@ impl AnimationWorld {
     pub fn remove_layer(&mut self, layer: &LayerId) -> Result<()> {
         ensure!(layer.name() != BASE_LAYER, "the base layer can't be removed");
         let (actor, index) = self.locate(layer)?;
+        actor.keep_present_pose();
         actor.animator.remove_layer(index);
         Ok(())
     }
@@ -245,7 +254,7 @@ impl AnimationWorld {
     pub fn set_speed(&mut self, id: &PlaybackId, speed: impl Into<Amount>) -> Result<()> {
         let speed = speed.into();
         self.actor_mut(id.layer().actor()).map_or(Ok(()), |actor| speed.check(&actor.model))?;
-        if let Some(playback) = self.playback_mut(id) {
+        if let Some(playback) = self.playback_to_pace(id) {
             playback.speed = speed;
         }
         Ok(())
@@ -253,7 +262,7 @@ impl AnimationWorld {
 
     /// Stops or restarts a playback's clock. Fades go on.
     pub fn set_paused(&mut self, id: &PlaybackId, paused: bool) -> Result<()> {
-        if let Some(playback) = self.playback_mut(id) {
+        if let Some(playback) = self.playback_to_pace(id) {
             playback.paused = paused;
         }
         Ok(())
@@ -269,6 +278,7 @@ impl AnimationWorld {
             waiting < MAX_WAITING_EVENTS,
             "{waiting} of the actor's events are waiting to be delivered, and the most is {MAX_WAITING_EVENTS}"
         );
+        actor.keep_present_pose();
         actor.update_warp_start();
         actor.animator.nudge(&actor.model, id, seconds);
         actor.animator.seal_events();
@@ -279,6 +289,7 @@ impl AnimationWorld {
     pub fn stop_playback(&mut self, id: &PlaybackId, fade: f64) -> Result<()> {
         check_seconds(fade)?;
         if let Ok(actor) = self.actor_mut(id.layer().actor()) {
+            actor.keep_present_pose();
             actor.animator.stop_playback(id, fade);
         }
         Ok(())
@@ -291,6 +302,13 @@ impl AnimationWorld {
 
     /// `None` if it has left its layer.
     pub fn playback_mut(&mut self, id: &PlaybackId) -> Option<&mut Playback> {
+        let actor = self.actor_mut(id.layer().actor()).ok()?;
+        actor.keep_present_pose();
+        actor.animator.playback_mut(id)
+    }
+
+    /// A playback, for a change that leaves its present pose as it is.
+    fn playback_to_pace(&mut self, id: &PlaybackId) -> Option<&mut Playback> {
         self.actor_mut(id.layer().actor()).ok()?.animator.playback_mut(id)
     }
 

@@ -91,7 +91,7 @@ impl Actor {
         let (rig, velocity) = (&self.model.rig, self.own_velocity().as_vec2());
         let legs = rig.legs().ok().filter(|legs| legs.legs.len() >= 2 && self.has_ticked())?;
         let at = |leg: usize| {
-            Vec3::from(model_matrix(rig.skeleton(), &self.pose, legs.links.node(legs.legs[leg].ankle)).translation)
+            Vec3::from(model_matrix(rig.skeleton(), self.pose(), legs.links.node(legs.legs[leg].ankle)).translation)
         };
         let (left, right, body) = (at(0), at(1), Vec3::new(velocity.x, 0.0, velocity.y));
         let share = (0.5 + (left.y - right.y) / (0.1 * legs.size)).clamp(0.0, 1.0);

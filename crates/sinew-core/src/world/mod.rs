@@ -31,6 +31,7 @@ mod jobs;
 mod layers;
 mod limits;
 mod locomotion;
+mod lod;
 mod machines;
 mod matching;
 mod mix;
@@ -71,6 +72,7 @@ pub use interpolate::{Interpolated, InterpolationBuffers};
 pub use jobs::Jobs;
 pub use limits::Limit;
 pub use locomotion::{Feet, FeetOptions, LegNodes, Stride, StrideOptions};
+pub use lod::Lod;
 pub use machines::{Callbacks, MachineOwner};
 pub use models::ModelId;
 pub use modifiers::{
@@ -118,6 +120,11 @@ pub struct AnimationWorld {
     last_id: u64,
     joints: usize,
     clock: tick::Clock,
+    lod: Lod,
+    /// The point that `lod` measures distances from.
+    viewer: glam::DVec3,
+    /// Working memory for `lod`, which is empty between ticks.
+    needed_poses: Vec<ActorId>,
     /// A pair of carrier and carried for each attached actor.
     attached: BTreeSet<(ActorId, ActorId)>,
     frames: frames::FrameCache,

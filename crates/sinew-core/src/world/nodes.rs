@@ -13,7 +13,7 @@ impl AnimationWorld {
     pub fn node_position(&self, id: ActorId, node: usize) -> Result<DVec3> {
         let actor = self.actor(id)?;
         actor.check_node(node)?;
-        let in_model = model_matrix(actor.model.rig.skeleton(), &actor.pose, node).translation;
+        let in_model = model_matrix(actor.model.rig.skeleton(), actor.pose(), node).translation;
         Ok(self.frame(actor).0.transform_point3(in_model.as_dvec3()))
     }
 
@@ -21,7 +21,7 @@ impl AnimationWorld {
     pub fn node_rotation(&self, id: ActorId, node: usize) -> Result<DQuat> {
         let actor = self.actor(id)?;
         actor.check_node(node)?;
-        Ok(self.frame(actor).1 * model_rotation(actor.model.rig.skeleton(), &actor.pose, node).as_dquat().normalize())
+        Ok(self.frame(actor).1 * model_rotation(actor.model.rig.skeleton(), actor.pose(), node).as_dquat().normalize())
     }
 
     /// Moves a node to a position in world space. Like [`Actor::set_local`](super::Actor::set_local), this changes the

@@ -254,7 +254,8 @@ impl Actor {
     }
 
     pub(super) fn get_resolved(&self, path: &PropertyPath) -> Value {
-        self.read(path, &self.pose, |property| self.properties.value(&self.model, property))
+        let pose = if matches!(path.target, Target::Joint { .. }) { self.pose() } else { &self.pose };
+        self.read(path, pose, |property| self.properties.value(&self.model, property))
     }
 
     /// Sets a property's base value, which clips blend over. [`Value::Absent`] restores the model's default.
@@ -303,6 +304,7 @@ impl Actor {
             overrides.insert(index, Override { path: Some(path.clone()), ..written });
         }
         if let Target::Joint { node, channel } = path.target {
+            self.keep_present_pose();
             self.properties.rebuild_pose(&self.model);
             // Write the value into the pose so that it reads back at once, unless a playing clip animates the channel.
             let mut clips = self.animator.playbacks().flat_map(|playback| playback.voices.weighted_clips());
@@ -312,7 +314,7 @@ impl Actor {
             {
                 drop(clips);
                 let value = read_channel(self.base_pose().get(node), channel);
-                write_channel(&mut self.pose, node, channel, &value);
+                write_channel(self.present_pose_mut(), node, channel, &value);
             }
         }
         Ok(())

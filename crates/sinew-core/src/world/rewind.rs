@@ -33,6 +33,7 @@ impl AnimationWorld {
         let actor = self.actor_mut(id.actor())?;
         let events = &mut actor.animator.queue.events;
         events.extract_if(mark.events.min(events.len()).., |event| event.playback.layer() == id).for_each(drop);
+        actor.keep_present_pose();
         actor.playbacks_outdated = true;
         let (model, layer) = (actor.model.clone(), self.layer_mut(id)?);
         (layer.entries, layer.inertia) = (mark.layer.entries.clone(), mark.layer.inertia.clone());

@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::tick::Clock;
-use super::{Actor, AnimationWorld, SupportId};
+use super::{Actor, AnimationWorld, Lod, SupportId};
 use crate::animator::{PlaybackId, PlaybackStatus};
 use crate::asset::Model;
 use crate::error::{Error, Result, ensure};
@@ -45,6 +45,10 @@ impl Layout {
 #[derive(Serialize, Deserialize)]
 struct Overview {
     clock: Clock,
+    #[serde(default)]
+    lod: Lod,
+    #[serde(default)]
+    viewer: glam::DVec3,
     layouts: Vec<Layout>,
     /// Each actor's name and the index of its layout, in the order of the section `actors`.
     actors: Vec<(Arc<str>, usize)>,
@@ -79,8 +83,11 @@ impl Saver {
     pub fn new(world: &AnimationWorld, folder: &Path, setup_playbacks: &[PlaybackId]) -> Result<Self> {
         let mut world = world.clone();
         world.settle();
+        world.actors.iter_mut().for_each(Actor::store_present_pose);
         let AnimationWorld {
             clock,
+            lod,
+            viewer,
             actors: _,
             // Set-up supplies these.
             settings: _,
@@ -99,6 +106,7 @@ impl Saver {
             frames: _,
             hit_shape_owners: _,
             ragdoll_owners: _,
+            needed_poses: _,
             // `finish` writes the statuses that are still needed.
             final_statuses: _,
             // These are news for the game that is running now.
@@ -108,7 +116,13 @@ impl Saver {
         } = &world;
         let mut saving = Saving { folder: folder.into(), ..Saving::default() };
         saving.setup_playbacks.extend(setup_playbacks.iter().cloned());
-        let mut overview = Overview { clock: clock.clone(), layouts: Vec::new(), actors: Vec::new() };
+        let mut overview = Overview {
+            clock: clock.clone(),
+            lod: lod.clone(),
+            viewer: *viewer,
+            layouts: Vec::new(),
+            actors: Vec::new(),
+        };
         let mut numbers = FxHashMap::default();
         for actor in world.actors() {
             let number = *numbers.entry(Arc::as_ptr(&actor.model)).or_insert_with(|| {
@@ -189,7 +203,7 @@ impl<'a> Loader<'a> {
     /// actor of each saved name, with its model; its other actors are removed. A saved playback that set-up started
     /// takes its handle from `setup_playbacks`. If this fails the world is left half loaded, so use a clone.
     pub fn load_actors(&mut self, world: &mut AnimationWorld, setup_playbacks: &[PlaybackId]) -> Result<()> {
-        let Overview { clock, layouts, actors } = self.get("overview")?;
+        let Overview { clock, lod, viewer, layouts, actors } = self.get("overview")?;
         let trees = self.save.sections.tree("actors").and_then(ciborium::Value::as_array);
         let trees = trees.filter(|trees| trees.len() == actors.len()).ok_or_else(|| damaged("actors are missing"))?;
         if !clock.is_sound() || actors.iter().any(|&(_, layout)| layout >= layouts.len()) {
@@ -217,7 +231,7 @@ impl<'a> Loader<'a> {
         }
         self.get::<Vec<PlaybackId>>("setup_playbacks")?;
 
-        (world.batches, world.clock) = (None, clock);
+        (world.batches, world.clock, world.lod, world.viewer) = (None, clock, lod, viewer);
         (world.palettes, world.attached, world.events_of_removed_actors, world.state_changes) = Default::default();
         world.ragdoll_owners.clear();
         let mut attachments = Vec::new();
@@ -272,6 +286,7 @@ impl Actor {
         self.playbacks_outdated |= !self.animator.after_load(&self.model, &live.animator)?;
         self.properties.follow(&self.model, &self.model);
         self.properties.drop_undeclared(&self.model);
+        self.pacing.after_load(&live.pacing);
         self.find_root();
         self.follow_legs();
         self.resolve_limits();

@@ -163,10 +163,12 @@ impl Substeps {
         }
         let carriers: FxHashMap<ActorId, _> =
             world.carriers(actor).map(|(carrier, _)| (carrier.id, self.state(world, carrier, share))).collect();
-        let (matrix, _) = world.frame_with(actor, &FrameCache::default(), |link| match carriers.get(&link.id) {
-            Some((placement, pose)) => (*placement, &**pose),
-            None => (placement, &*pose),
-        });
+        let (matrix, _) = world.frame_with(
+            actor,
+            &FrameCache::default(),
+            |link| carriers.get(&link.id).map_or(placement, |(placement, _)| *placement),
+            |carrier| &carriers[&carrier.id].1,
+        );
         (matrix, pose)
     }
 
@@ -175,12 +177,12 @@ impl Substeps {
             Arc::ptr_eq(&record.start.model.rig, &actor.model.rig) && record.start.attachment == actor.attachment
         };
         match self.records.get(&actor.id).map(Box::as_ref).filter(still_fits) {
-            Some(record) if share <= 0.0 && !record.is_cut => (record.origin, Cow::Borrowed(&record.start.pose)),
+            Some(record) if share <= 0.0 && !record.is_cut => (record.origin, Cow::Borrowed(record.start.pose())),
             Some(record) if share < 1.0 => {
                 let (placement, pose) = record.corrected(world, actor, share);
                 (placement, Cow::Owned(pose))
             }
-            _ => (actor.placement, Cow::Borrowed(&actor.pose)),
+            _ => (actor.placement, Cow::Borrowed(actor.pose())),
         }
     }
 }
@@ -239,8 +241,8 @@ impl Record {
         let (first, last) = (self.replay(world, 0.0), self.replay(world, 1.0));
         let placements = [(first.placement, self.origin), (last.placement, actor.placement)];
         let (first, last) = (solved(first, self.origin, actor), solved(last, actor.placement, actor));
-        let at_end = (&last, &actor.pose);
-        let poses = [if self.is_cut { at_end } else { (&first, &self.start.pose) }, at_end];
+        let at_end = (&last, actor.pose());
+        let poses = [if self.is_cut { at_end } else { (&first, self.start.pose()) }, at_end];
         let joint = |joint: usize| {
             let pairs = poses.map(|(replayed, real)| (replayed.get(joint), real.get(joint)));
             let difference = |(replayed, real): (Transform, Transform)| Transform {

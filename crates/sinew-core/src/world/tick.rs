@@ -7,7 +7,7 @@ use super::evaluate::with_scratch;
 use super::{Actor, AnimationWorld, Ground, transition};
 use crate::animator::{ActorId, Event, PlaybackId};
 use crate::error::{Result, ensure};
-use crate::pose::{Kernels, Pose};
+use crate::pose::Kernels;
 
 /// The most events of clips that one tick queues. Each actor has an equal share, and at least a few.
 const MAX_EVENTS: usize = 4_000_000;
@@ -109,11 +109,15 @@ impl AnimationWorld {
 
     /// Moves time, fades, slot smoothing and root motion on, and queues events.
     pub fn advance(&mut self) {
+        let schedule = self.prepare_schedule();
         self.start_ragdolls();
         let (kernels, dt, events) = (self.kernels(), self.scaled_dt(), self.event_share());
         self.had_followers = self.for_each_batch(|_, actors, later, _| {
             let mut follows = false;
-            for_each_actor(actors, later, |actor, _| follows |= actor.advance(kernels, dt, events));
+            for_each_actor(actors, later, |actor, _| {
+                follows |= actor.advance(kernels, dt, events);
+                actor.schedule(kernels, &schedule);
+            });
             follows
         });
         if self.had_followers {
@@ -128,9 +132,14 @@ impl AnimationWorld {
             self.advance();
             return self.evaluate();
         }
+        let schedule = self.prepare_schedule();
         self.start_ragdolls();
         let (kernels, dt, events) = (self.kernels(), self.scaled_dt(), self.event_share());
-        self.had_followers = self.evaluate_after(|actor| actor.advance(kernels, dt, events));
+        self.had_followers = self.evaluate_after(|actor| {
+            let follows = actor.advance(kernels, dt, events);
+            actor.schedule(kernels, &schedule);
+            follows
+        });
         if self.had_followers {
             self.advance_followers();
             self.evaluate();
@@ -180,7 +189,7 @@ impl AnimationWorld {
                 for_each_actor(actors, later, |actor, next| {
                     any |= first(actor);
                     batch.palettes_pending |= std::mem::take(&mut actor.pose_edited) || actor.modifiers.is_some();
-                    actor.evaluate(kernels, scratch, next.map(|next| &next.pose));
+                    actor.evaluate_if_due(kernels, scratch, next.and_then(Actor::pose_if_due));
                 });
                 // The poses are still in the cache now, which they will not be at the end of the tick.
                 if !batch.palettes_pending {
@@ -212,10 +221,10 @@ impl AnimationWorld {
             if std::mem::take(&mut batch.palettes_pending) || actors.iter().any(|actor| actor.pose_edited) {
                 with_scratch(|scratch| {
                     for_each_actor(actors, later, |actor, next| {
-                        if let Some(next) = next {
+                        if let Some(next) = next.filter(|next| next.was_posed()) {
                             next.pose.prefetch_in(1)();
                         }
-                        actor.solve(kernels, dt, &mut scratch.solving);
+                        actor.solve_if_due(kernels, dt, scratch);
                     });
                     write_palettes(kernels, actors, scratch, palettes);
                 });
@@ -294,11 +303,5 @@ impl Actor {
         self.animator.seal_events();
         self.travel();
         transition::fold_overflow(self, kernels);
-    }
-
-    fn keep_as_previous(&mut self) {
-        let (placement, pose) = &mut **self.previous.get_or_insert_with(|| Box::new((self.placement, Pose::default())));
-        *placement = self.placement;
-        pose.copy_from(&self.pose);
     }
 }

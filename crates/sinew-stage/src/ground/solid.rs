@@ -138,6 +138,10 @@ impl Solids {
         self.refused = newer.refused;
     }
 
+    pub fn actors(&self) -> impl Iterator<Item = ActorId> {
+        self.all.keys().copied()
+    }
+
     pub fn snapshot_bytes(&self) -> usize {
         self.all.len() * size_of::<Solid>()
     }

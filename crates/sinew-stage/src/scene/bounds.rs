@@ -103,6 +103,14 @@ impl SkinBounds {
         Self { joints: joints.into_iter().collect(), morphs }
     }
 
+    /// For each joint, a box around its vertices for any morph weights from -1 to 1, or up to `weights` if those are
+    /// larger.
+    pub fn with_any_morphs(&self, weights: &[f32]) -> impl Iterator<Item = (usize, Bounds)> {
+        let reach = |(moves, weight): (&Bounds, &f32)| moves.max.max(-moves.min) * weight.abs().max(1.0);
+        let margin = self.morphs.iter().zip(weights).map(reach).fold(Vec3::ZERO, |sum, reach| sum + reach);
+        self.joints.iter().map(move |&(joint, bounds)| (joint, bounds.grown(margin)))
+    }
+
     /// The bounds of the posed primitive, and whether the pose mirrors its triangles.
     pub fn posed(&self, weights: &[f32], joint_matrix: impl Fn(usize) -> Affine3A) -> (Bounds, Winding) {
         let (mut least, mut most) = (Vec3::ZERO, Vec3::ZERO);

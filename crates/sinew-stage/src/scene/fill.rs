@@ -5,12 +5,16 @@ use sinew_core::asset::{Property, linear_from_srgb};
 use sinew_core::pose::model_matrices;
 use sinew_core::world::{Interpolated, InterpolationBuffers, PaletteRef};
 use sinew_core::{Actor, ActorId, Result, Value};
+use smallvec::SmallVec;
 
+use super::culling::Frustum;
 use super::{Bounds, Instance, Scene, SkeletonStyle, Viewpoint};
 use crate::{Drawing, HudStyle, World};
 
 /// The share of its size that is left free around a followed actor, for it to move in.
 const ROOM_TO_MOVE: f32 = 0.25;
+/// Actors are skinned this many at a time, and measured while their matrices are still in the cache.
+const GROUP: usize = 8;
 
 /// Working memory, kept in the scene.
 #[derive(Debug, Default)]
@@ -64,13 +68,53 @@ impl Filler<'_> {
         scene.add_capsules(world, actor, moment.matrix(actor), matrices);
     }
 
+    /// Whether neither the actor nor its shadow can be in the picture. It errs towards false.
+    fn is_off_screen(&mut self, actor: &Actor, frustum: &Frustum) -> bool {
+        let transform = self.moment.matrix(actor).as_affine3a();
+        if !frustum.misses(&transform, 0.0) {
+            return false;
+        }
+        let info = self.scene.models.survey(&actor.rig().file);
+        let is_overdriven = |property| {
+            matches!(property, Property::Morph { .. })
+                && matches!(actor.property(property), Value::Number(weight) if weight.abs() > 1.0)
+        };
+        // A light shines into the picture from outside it.
+        !info.needs_node_matrices
+            && !actor.changed_properties().any(is_overdriven)
+            && frustum.misses(&transform, self.moment.extent(actor, &info.skin_radii))
+    }
+
     /// Returns the bounds of the actor that the camera follows.
-    fn add_actors(&mut self) -> Option<Bounds> {
-        self.palettes.clear();
-        let shows_capsules = self.scene.shows_capsules;
-        self.moment.write_palettes(&mut self.scene.palettes, self.palettes);
+    fn add_actors(&mut self, frustum: Option<&Frustum>) -> Option<Bounds> {
         let (followed, mut bounds) = (self.world.followed_actor().map(Actor::id), None);
-        for (index, actor) in self.moment.actors().iter().enumerate().filter(|(_, actor)| actor.is_visible()) {
+        let mut group = SmallVec::<[&Actor; GROUP]>::new();
+        let mut actors = self.moment.actors().iter().filter(|actor| actor.is_visible()).peekable();
+        while let Some(actor) = actors.next() {
+            if frustum.is_some_and(|frustum| self.is_off_screen(actor, frustum)) {
+                self.scene.culled += 1;
+            } else {
+                group.push(actor);
+            }
+            if group.len() == GROUP || actors.peek().is_none_or(|next| next.model() != actor.model()) {
+                bounds = self.add_group(&group, followed).or(bounds);
+                group.clear();
+            }
+        }
+        // A hidden actor still hits and blocks.
+        let shows_capsules = self.scene.shows_capsules;
+        for actor in self.moment.actors().iter().take_while(|_| shows_capsules) {
+            self.add_capsules(actor);
+        }
+        bounds
+    }
+
+    /// Skins some actors and adds them. Returns the bounds of `followed`, if it is among them.
+    fn add_group(&mut self, actors: &[&Actor], followed: Option<ActorId>) -> Option<Bounds> {
+        self.palettes.clear();
+        self.moment.write_palettes(actors, &mut self.scene.palettes, self.palettes);
+        let mut bounds = None;
+        for (index, actor) in actors.iter().enumerate() {
             let subject = self.scene.subjects.len();
             self.add_actor(actor, self.palettes[index], None);
             if followed == Some(actor.id()) {
@@ -84,10 +128,6 @@ impl Filler<'_> {
                     self.add_skeleton(actor, rest);
                 }
             }
-        }
-        // A hidden actor still hits and blocks.
-        for actor in self.moment.actors().iter().take_while(|_| shows_capsules) {
-            self.add_capsules(actor);
         }
         bounds
     }
@@ -119,7 +159,8 @@ impl Filler<'_> {
         }
     }
 
-    fn aim_camera(&mut self, followed: Option<Bounds>, aspect: f32) {
+    /// Puts the scene's camera where the world's is.
+    fn place_camera(&mut self) {
         let (camera, between, scene) = (&self.world.camera, self.moment.between(), &mut *self.scene);
         let (position, target) = camera.previous.filter(|_| between < 1.0).unwrap_or((camera.position, camera.target));
         let [position, target] = [(position, camera.position), (target, camera.target)]
@@ -130,8 +171,20 @@ impl Filler<'_> {
         if camera.placed {
             let wanted = camera.wanted_offset().map_or(position, |offset| target + offset.as_vec3());
             scene.wanted_camera = Viewpoint { position: wanted, ..scene.camera };
-            return;
         }
+    }
+
+    /// The picture that actors are culled to, if any. Skeletons reach outside the skin, so they turn culling off.
+    fn frustum(&self, aspect: f32) -> Option<Frustum> {
+        let Scene { culling, shows_skeletons, shows_rest_poses, camera, .. } = *self.scene;
+        let culling = culling.filter(|_| !shows_skeletons && !shows_rest_poses)?;
+        Frustum::new(culling, self.world.camera.placed.then_some(camera), aspect)
+    }
+
+    /// Moves a camera that nobody has placed to where it sees the followed actor, or else all of them.
+    fn frame_actors(&mut self, followed: Option<Bounds>, aspect: f32) {
+        let scene = &mut *self.scene;
+        let target = scene.camera.target;
         let subject = match followed {
             Some(actor) => {
                 // Only the size is steadied, since the target must stay at the centre.
@@ -150,18 +203,22 @@ impl World {
     ///
     /// `between` runs from the tick before the last (0) to the last (1); see
     /// [`set_interpolation`](sinew_core::AnimationWorld::set_interpolation). Unless a script has placed the camera, it frames the actors in a
-    /// picture whose width over its height is `aspect`. To choose the view, set [`Scene::camera`] afterwards.
+    /// picture whose width over its height is `aspect`. To choose the view, set [`Scene::camera`] afterwards. To
+    /// leave out the actors that are off screen, set [`Scene::culling`] first.
     pub fn fill_scene(&self, scene: &mut Scene, between: f32, aspect: f32) {
         scene.clear();
         self.fill(scene, between, |filler| {
-            let followed = filler.add_actors();
+            filler.place_camera();
+            let followed = filler.add_actors(filler.frustum(aspect).as_ref());
             filler.scene.hides_floor = !self.ground.has_floor();
             for block in self.ground.blocks_between(filler.moment.between()) {
                 let color = block.color.map(|color| color.truncate().map(linear_from_srgb).extend(1.0));
                 filler.scene.add_box(block.centre.as_vec3(), block.size.as_vec3(), block.rotation.as_quat(), color);
             }
             filler.add_drawings();
-            filler.aim_camera(followed, aspect);
+            if !self.camera.placed {
+                filler.frame_actors(followed, aspect);
+            }
         });
     }
 

@@ -76,6 +76,8 @@ pub(super) struct ModelInfo {
     model: Weak<ModelFile>,
     /// By mesh, then primitive.
     skin_bounds: Vec<Vec<SkinBounds>>,
+    /// How far the skin reaches from each node, in that node's space, with morph weights of up to 1.
+    pub skin_radii: Vec<f32>,
     pub bones: Bones,
     /// Whether drawing the model needs its nodes' matrices, because it has lights or no mesh.
     pub needs_node_matrices: bool,
@@ -83,11 +85,16 @@ pub(super) struct ModelInfo {
 
 impl Models {
     pub fn survey(&mut self, model: &Arc<ModelFile>) -> &ModelInfo {
-        self.known.entry(Arc::as_ptr(model).addr()).or_insert_with(|| ModelInfo {
-            model: Arc::downgrade(model),
-            skin_bounds: model.meshes.iter().map(|mesh| mesh.primitives.iter().map(SkinBounds::of).collect()).collect(),
-            bones: Bones::of(model),
-            needs_node_matrices: is_meshless(model) || model.nodes.iter().any(|node| node.light.is_some()),
+        self.known.entry(Arc::as_ptr(model).addr()).or_insert_with(|| {
+            let of_mesh = |mesh: &Arc<Mesh>| mesh.primitives.iter().map(SkinBounds::of).collect();
+            let skin_bounds: Vec<Vec<SkinBounds>> = model.meshes.iter().map(of_mesh).collect();
+            ModelInfo {
+                model: Arc::downgrade(model),
+                skin_radii: skin_radii(model, &skin_bounds),
+                skin_bounds,
+                bones: Bones::of(model),
+                needs_node_matrices: is_meshless(model) || model.nodes.iter().any(|node| node.light.is_some()),
+            }
         })
     }
 
@@ -241,6 +248,19 @@ impl Scene {
             change_material(&mut self.changed_materials[own], model, property, value);
         }
     }
+}
+
+fn skin_radii(model: &ModelFile, skin_bounds: &[Vec<SkinBounds>]) -> Vec<f32> {
+    let mut radii = vec![0.0_f32; model.nodes.len()];
+    for node in model.nodes.iter().filter(|node| !node.palette.is_empty()) {
+        let primitives = node.mesh.into_iter().flat_map(|mesh| &skin_bounds[mesh]);
+        for (joint, bounds) in primitives.flat_map(|primitive| primitive.with_any_morphs(&node.morph_weights)) {
+            let entry = &model.palette[node.palette.start + joint.min(node.palette.len() - 1)];
+            let distances = bounds.corners().map(|corner| entry.inverse_bind.transform_point3(corner).length());
+            radii[entry.node] = distances.fold(radii[entry.node].max(f32::MIN_POSITIVE), f32::max);
+        }
+    }
+    radii
 }
 
 fn is_meshless(model: &ModelFile) -> bool {

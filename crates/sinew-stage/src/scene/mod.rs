@@ -2,10 +2,12 @@
 //!
 //! A [`Scene`] is reused from frame to frame. `fill` clears it, writes the skinning palettes, then adds instances,
 //! shapes, lines and labels. `instance` splits a model into drawable parts, `skeleton` draws a model's joints as bones,
-//! `capsules` outlines hit shapes and controllers, and `bounds` computes bounding boxes of skinned meshes.
+//! `capsules` outlines hit shapes and controllers, `bounds` computes bounding boxes of skinned meshes, and `culling`
+//! finds the actors that are off screen.
 
 mod bounds;
 mod capsules;
+mod culling;
 mod fill;
 mod instance;
 mod skeleton;
@@ -19,6 +21,7 @@ use glam::{Affine3A, Quat, Vec2, Vec3, Vec4};
 
 pub use bounds::Bounds;
 pub use capsules::Outline;
+pub use culling::Culling;
 pub use instance::{Instance, Part, Winding};
 pub use skeleton::SkeletonStyle;
 pub use viewpoint::Viewpoint;
@@ -43,7 +46,7 @@ pub struct Scene {
     pub palettes: Vec<f32>,
     /// Every instance's morph target weights; see [`Part::morph_weights`].
     pub morph_weights: Vec<f32>,
-    /// The posed models: one for each visible actor and each ghost.
+    /// The posed models: one for each visible actor that was not culled, and one for each ghost.
     pub instances: Vec<Instance>,
     /// The visible mesh primitives of all instances.
     pub parts: Vec<Part>,
@@ -73,6 +76,11 @@ pub struct Scene {
     pub shows_rest_poses: bool,
     /// Whether filling the scene outlines every actor's hurtbox, hitboxes and controller.
     pub shows_capsules: bool,
+    /// If set, filling the scene leaves out the actors that can't be seen, and saves the time that skinning them takes.
+    /// Don't draw the scene from any other view.
+    pub culling: Option<Culling>,
+    /// How many actors [`culling`](Self::culling) left out.
+    pub culled: usize,
     /// The box that the automatic camera framed in the last frame.
     framed: Option<Bounds>,
     models: instance::Models,
@@ -184,6 +192,7 @@ impl Scene {
         self.labels.clear();
         self.label_text.clear();
         self.lights.clear();
+        self.culled = 0;
         self.models.forget_dropped();
     }
 

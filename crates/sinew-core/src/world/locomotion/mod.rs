@@ -46,6 +46,8 @@ use crate::pose::prefetch;
 pub(super) struct Locomotion {
     /// The actor's world position at the end of the last tick, if known.
     last_position: Option<DVec3>,
+    /// The seconds since the tick after `last_position`, for an actor whose carrier is resting.
+    unmeasured: f64,
     velocity: DVec3,
     desired_velocity: DVec3,
     desired_facing: Option<DVec3>,
@@ -60,6 +62,7 @@ impl Locomotion {
     #[inline]
     fn arrive_at(&mut self, position: DVec3, dt: f64) {
         let moved = position - self.last_position.replace(position).unwrap_or(position);
+        let dt = dt + std::mem::take(&mut self.unmeasured);
         self.velocity = if dt > 0.0 { moved / dt } else { DVec3::ZERO };
     }
 
@@ -75,6 +78,12 @@ impl Actor {
     /// controller, any write to its position, and whatever carries it.
     pub fn velocity(&self) -> DVec3 {
         self.locomotion.as_ref().map_or(DVec3::ZERO, |locomotion| locomotion.velocity)
+    }
+
+    /// Whether it has planted feet, even if they only come with a stride.
+    #[inline]
+    pub(super) fn has_feet(&self) -> bool {
+        self.locomotion.as_ref().is_some_and(|locomotion| locomotion.feet.is_some())
     }
 
     /// Where the actor is meant to go, in the world, in metres a second.
@@ -198,10 +207,10 @@ impl AnimationWorld {
                 if batch.has_feet {
                     with_scratch(|scratch| {
                         for_each_actor(actors, later, |actor, next| {
-                            if let Some(next) = next {
+                            if let Some(next) = next.filter(|next| next.was_posed()) {
                                 next.pose.prefetch_in(1)();
                             }
-                            actor.plant_feet(dt, ground, &mut scratch.planting);
+                            actor.plant_feet_if_due(kernels, dt, ground, scratch);
                         });
                         // If nothing else will change the poses, they are skinned while they are still in the cache.
                         batch.palettes_pending =
@@ -225,8 +234,13 @@ impl AnimationWorld {
     /// Measures the velocities of attached actors, which depend on the finished poses of their parents.
     pub(super) fn end_attached_moves(&mut self) {
         let dt = self.scaled_dt();
-        for (_, id) in &self.attached {
+        for (carrier, id) in &self.attached {
             let index = self.indices[id];
+            // Finding out where it is would pose its carrier.
+            if !self.actors[self.indices[carrier]].was_posed() {
+                self.actors[index].locomotion.get_or_insert_default().unmeasured += dt;
+                continue;
+            }
             let position = self.frame(&self.actors[index]).0.translation;
             self.actors[index].locomotion.get_or_insert_default().arrive_at(position, dt);
         }

@@ -53,6 +53,8 @@ struct Planting<'a> {
     /// The actor's scale along its up axis.
     scale: f64,
     dt: f64,
+    /// How many ticks `dt` is. The clips tell only of the last.
+    ticks: f32,
     weight: f64,
     /// The highest step that the actor's controller climbs, if it has one.
     step: Option<f64>,
@@ -64,8 +66,8 @@ struct Planting<'a> {
 
 impl Actor {
     #[inline(never)]
-    pub(super) fn plant_feet(&mut self, dt: f64, ground: &dyn Ground, scratch: &mut PlantScratch) {
-        let dt = self.own_time(dt);
+    pub(in crate::world) fn plant_feet(&mut self, dt: f64, ground: &dyn Ground, scratch: &mut PlantScratch) {
+        let (dt, ticks) = (self.own_time(dt), self.ticks_for_feet());
         let step = self.controller().filter(|controller| controller.is_enabled()).map(|controller| controller.step());
         let has_fallen = self.has_fallen();
         let Some(locomotion) = self.locomotion.as_deref_mut() else { return };
@@ -103,6 +105,7 @@ impl Actor {
             rotation,
             scale,
             dt,
+            ticks,
             weight,
             step,
             warp,
@@ -195,7 +198,7 @@ impl Planting<'_> {
         if steps.flying <= 0.5 * stepping.max(MIN_STEPPING as f32) || steps.advance <= 0.0 {
             return None;
         }
-        let [progress, advance] = [steps.progress, steps.advance].map(|sum| f64::from(sum / steps.flying));
+        let [progress, advance] = [steps.progress, steps.advance * self.ticks].map(|sum| f64::from(sum / steps.flying));
         let seconds = ((1.0 - progress) / advance * self.dt).min(2.0);
         let way = self.to_world.transform_vector3(self.bent(steps.to_landing).as_dvec3()) + velocity * seconds;
         Some(Landing { way: way.with_y(0.0), progress: [progress - advance, progress] })
@@ -211,7 +214,7 @@ impl Planting<'_> {
         (steps, limbs): (&mut Vec<FootSteps>, &mut Vec<Limb>),
     ) {
         let (legs, dt, size) = (self.legs, self.dt, f64::from(self.legs.size) * self.scale);
-        let blend = Steps::read(animator, legs, if dt > 0.0 { (1.0 / dt) as f32 } else { 0.0 }, steps);
+        let blend = Steps::read(animator, legs, if dt > 0.0 { (1.0 / dt) as f32 * self.ticks } else { 0.0 }, steps);
         let (stepping, contact) = (f64::from(blend.stepping), contact_height(size));
         limbs.clear();
         limbs.extend(legs.legs.iter().zip(&*steps).map(|(leg, steps)| self.limb(leg, steps, stepping, contact)));

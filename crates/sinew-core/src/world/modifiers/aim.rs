@@ -66,7 +66,7 @@ impl ModifierOptions for AimOptions {
         if let Some(forward) = self.forward {
             ensure!(forward.try_normalize().is_some(), "forward must be a direction, and is {forward}");
         }
-        let target = world.anchor(self.target, &aim.target)?;
+        let target = world.anchor(id, self.target, &aim.target)?;
 
         let aim = world.modifier_mut(id)?.aim_mut()?;
         update(&mut aim.joints, self.joints);

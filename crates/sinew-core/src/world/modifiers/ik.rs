@@ -75,7 +75,7 @@ impl ModifierOptions for IkOptions {
         }
         let is_rotation = |rotation: DQuat| rotation.normalize().is_finite();
         ensure!(self.rotation.flatten().is_none_or(is_rotation), "rotation is not a rotation");
-        let (target, pole) = (world.anchor(self.target, &ik.target)?, world.anchor(self.pole, &ik.pole)?);
+        let (target, pole) = (world.anchor(id, self.target, &ik.target)?, world.anchor(id, self.pole, &ik.pole)?);
 
         let ik = world.modifier_mut(id)?.ik_mut()?;
         update(&mut ik.joints, self.joints);

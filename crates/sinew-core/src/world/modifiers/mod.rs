@@ -192,6 +192,20 @@ impl Modifier {
         }
     }
 
+    /// The actors whose nodes are its targets, pole or colliders.
+    pub(super) fn actors_read(&self) -> impl Iterator<Item = ActorId> {
+        let (anchors, holds, colliders) = match &self.solver {
+            Solver::Ik(ik) => ([&ik.target, &ik.pole], &[][..], None),
+            Solver::Aim(aim) => ([&aim.target, &None], &[][..], None),
+            Solver::Reach(reach) => ([&None; 2], &reach.targets[..], None),
+            Solver::Spring(spring) => ([&None; 2], &[][..], spring.colliders.as_ref()),
+            Solver::Constraint => ([&None; 2], &[][..], None),
+        };
+        let owner = |anchor: &Anchor| if let Anchor::Node(owner, _) = anchor { Some(*owner) } else { None };
+        let anchors = anchors.into_iter().chain(holds.iter().map(|hold| &hold.target)).flatten();
+        anchors.filter_map(owner).chain(colliders.into_iter().flatten().map(|collider| collider.actor))
+    }
+
     /// Stops a spring's motion. Does nothing to other kinds.
     fn stop_spring(&mut self) {
         if let Solver::Spring(spring) = &mut self.solver {
@@ -219,6 +233,7 @@ impl Actor {
     /// Sorts the modifiers with these [keys](ModifierKind::key) into the given order. Other modifiers keep their
     /// indices.
     pub fn order_modifiers(&mut self, order: &[Arc<str>]) {
+        self.keep_present_pose();
         if let Some(modifiers) = &mut self.modifiers {
             super::layers::put_in_order(&mut modifiers.list, order, |modifier| modifier.kind().key(&modifier.name));
         }
@@ -248,6 +263,7 @@ impl AnimationWorld {
     pub fn remove_modifier(&mut self, id: ModifierId) -> Result<()> {
         let Modifier { file_index, name, .. } = self.modifier_mut(id)?;
         ensure!(file_index.is_none(), "\"{name}\" is part of the model's file; to turn it off, set its weight to 0");
+        self.actor(id.actor)?.keep_present_pose();
         self.actor_mut(id.actor)?.modifiers.take_if(|modifiers| {
             modifiers.list.retain(|modifier| modifier.id != id);
             modifiers.list.is_empty()

@@ -138,6 +138,7 @@ impl AnimationWorld {
         };
         let modifier = Modifier::new(id, kind, name.into(), node);
         ensure!(actor.modifiers().len() < MAX_MODIFIERS, "an actor has at most {MAX_MODIFIERS} modifiers");
+        actor.keep_present_pose();
         let list = &mut actor.modifiers.get_or_insert_default().list;
         list.insert(list.partition_point(|other| other.file_index.is_none()), modifier);
         actor.pose_edited = true;
@@ -173,8 +174,16 @@ impl AnimationWorld {
         Ok(rig.key(node))
     }
 
-    /// The anchor to replace `current` with, or `None` to keep it.
-    pub(super) fn anchor(&self, given: Option<Target>, current: &Option<Anchor>) -> Result<Option<Option<Anchor>>> {
+    /// The anchor to replace the modifier's `current` one with, or `None` to keep it.
+    pub(super) fn anchor(
+        &self,
+        id: ModifierId,
+        given: Option<Target>,
+        current: &Option<Anchor>,
+    ) -> Result<Option<Option<Anchor>>> {
+        if given.is_some_and(|given| (given == Target::None) != current.is_none()) {
+            self.actor(id.actor)?.keep_present_pose();
+        }
         Ok(match (given, current) {
             (None, _) => None,
             (Some(Target::None), _) => Some(None),

@@ -123,7 +123,7 @@ impl AnimationWorld {
         );
         weight.check(model)?;
         let current = &self.modifier(id)?.reach()?.targets[effector as usize].target;
-        let target = self.anchor(Some(target), current)?.unwrap_or_else(|| current.clone());
+        let target = self.anchor(id, Some(target), current)?.unwrap_or_else(|| current.clone());
         Ok(Hold { target, rotation: rotation.map(unit).transpose()?, weight: weight.clone() })
     }
 }

@@ -54,6 +54,26 @@ pub(in crate::world) struct SolveScratch {
     pub(super) colliders: Vec<ColliderShape>,
 }
 
+impl Solver {
+    /// How many targets, poles and colliders it has.
+    fn point_count(&self) -> usize {
+        match self {
+            Self::Ik(ik) => usize::from(ik.target.is_some()) + usize::from(ik.pole.is_some()),
+            Self::Reach(reach) => reach.target_count(),
+            Self::Aim(aim) => usize::from(aim.target.is_some()),
+            Self::Spring(spring) => spring.colliders.as_ref().map_or(0, Vec::len),
+            Self::Constraint => 0,
+        }
+    }
+}
+
+impl Modifiers {
+    /// Whether they still have the targets that were last located.
+    pub(in crate::world) fn are_located(&self) -> bool {
+        self.list.iter().map(|modifier| modifier.solver.point_count()).sum::<usize>() == self.targets.points.len()
+    }
+}
+
 fn mean_scale(matrix: &DAffine3) -> f64 {
     libm::cbrt(matrix.matrix3.determinant().abs())
 }
@@ -112,12 +132,12 @@ impl AnimationWorld {
         if owner.id == solving.id {
             return Some(Located { matrix, space: Space::Node(node), scale });
         }
-        matrix = owner.placement.matrix() * model_matrix(skeleton, &owner.pose, node).as_daffine3() * matrix;
+        matrix = owner.placement.matrix() * model_matrix(skeleton, owner.pose(), node).as_daffine3() * matrix;
         for (carrier, socket) in self.carriers(owner) {
             if carrier.id == solving.id {
                 return Some(Located { matrix, space: Space::Socket(socket.clone()), scale });
             }
-            matrix = carrier.placement.matrix() * carrier.socket(&carrier.pose, socket).0 * matrix;
+            matrix = carrier.placement.matrix() * carrier.socket(carrier.pose(), socket).0 * matrix;
         }
         Some(Located { matrix, space: Space::World, scale })
     }
@@ -143,13 +163,7 @@ impl Actor {
         let (to_model, mut points) = (targets.frame.0.inverse(), &targets.points[..]);
         for modifier in list {
             let own_points;
-            (own_points, points) = points.split_at(match &modifier.solver {
-                Solver::Ik(ik) => usize::from(ik.target.is_some()) + usize::from(ik.pole.is_some()),
-                Solver::Reach(reach) => reach.target_count(),
-                Solver::Aim(aim) => usize::from(aim.target.is_some()),
-                Solver::Spring(spring) => spring.colliders.as_ref().map_or(0, Vec::len),
-                Solver::Constraint => 0,
-            });
+            (own_points, points) = points.split_at(modifier.solver.point_count());
             if !runs(&modifier.solver) {
                 continue;
             }

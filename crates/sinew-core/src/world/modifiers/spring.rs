@@ -168,6 +168,9 @@ impl ModifierOptions for SpringOptions {
             "a spring has at most {MAX_COLLIDERS} colliders"
         );
 
+        if colliders.is_some() {
+            world.actor(id.actor)?.keep_present_pose();
+        }
         let spring = world.modifier_mut(id)?.spring_mut()?;
         update(&mut spring.stiffness, self.stiffness.map(Some));
         update(&mut spring.damping, self.damping.map(Some));

@@ -81,7 +81,7 @@ impl Actor {
                 (1..parts.len()).filter(|&at| parts[at].is_free && self.limit(parts[at].capsule.node).is_none());
             ranges.extend(unlimited.map(|index| (parts[index].capsule.node, natural(rig, &parts, index))));
         }
-        let rotation = |node: usize| model_rotation(skeleton, &self.pose, node).as_dquat();
+        let rotation = |node: usize| model_rotation(skeleton, self.pose(), node).as_dquat();
         let posed = |(node, range): (usize, JointRange)| PosedRange {
             node,
             axes: skeleton.carrier(node).map_or(DQuat::IDENTITY, rotation) * range.parent_axes,

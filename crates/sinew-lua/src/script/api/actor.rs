@@ -69,7 +69,7 @@ const ATTACHMENT: Field<ActorId, Option<Attachment>> = Field {
     },
     default: Some(|| None),
 };
-pub(super) const FIELDS: Fields<ActorId> = &[&SCALE, &TIME_SCALE, &VISIBLE, &ATTACHMENT];
+pub(super) const FIELDS: Fields<ActorId> = &[&SCALE, &TIME_SCALE, &VISIBLE, &ATTACHMENT, &super::lod::POSE_EVERY];
 
 pub(in crate::script) fn actor_object(cx: Cx<'_>, id: ActorId) -> Result<Value> {
     let key = Tag::Actor.key(id.to_bits());
@@ -160,6 +160,7 @@ impl Class for Actor {
             |cx, this| cx.pack(cx.read(&super::ground::SOLID, &this.id)?),
             |cx, this, value| super::ground::write_solid(cx, this.id, arg(value, "solid")?),
         ),
+        super::lod::POSE_EVERY_MEMBER,
         stride::VELOCITY,
         stride::DESIRED_VELOCITY,
         stride::DESIRED_FACING,

@@ -25,6 +25,7 @@ mod hurtbox;
 mod input;
 mod layer;
 mod limit;
+mod lod;
 mod machine;
 mod machine_spec;
 mod model;

@@ -19,7 +19,7 @@ const TIME_SCALE: Field<(), f64> = Field {
     set: |world, (), time_scale| world.set_time_scale(time_scale),
     default: Some(|| 1.0),
 };
-pub(super) const FIELDS: Fields<()> = &[&TIME_SCALE, &ground::FLOOR];
+pub(super) const FIELDS: Fields<()> = &[&TIME_SCALE, &ground::FLOOR, &super::lod::LOD];
 
 /// Features that users look for in `sinew` or in a module of that name, each with where it is.
 const ELSEWHERE: &[(&str, &str)] = &[
@@ -101,6 +101,7 @@ pub(super) const MEMBERS: &[Member<()>] = &[
         Ok(Value::Nil)
     }),
     Member::Method("quit", 1, quit),
+    Member::Method("lod", 1, super::lod::declare),
     Member::Method("box", 2, block::declare),
     Member::Writable(
         "floor",

@@ -10,8 +10,8 @@ use sinew_core::world::ModelId;
 use super::actor::{self, actor_object};
 use super::class::{Args, read};
 use super::clip::Axes;
-use super::model;
 use super::node::NodePath;
+use super::{lod, model};
 use crate::script::args::{Arg, Options, arg};
 use crate::script::setup::{Field, Fields};
 use crate::script::{Cx, Result};
@@ -58,7 +58,7 @@ pub(super) fn actor(cx: Cx<'_>, [first, second, ..]: &Args) -> Result<ActorId> {
     let options = Options::new(
         given,
         "actor",
-        &["model", "position", "rotation", "scale", "root_motion", "solid", "behavior", "state"],
+        &["model", "position", "rotation", "scale", "root_motion", "solid", "pose_every", "behavior", "state"],
     )?;
     let model = match options.raw("model") {
         Value::Nil => None,
@@ -69,6 +69,7 @@ pub(super) fn actor(cx: Cx<'_>, [first, second, ..]: &Args) -> Result<ActorId> {
     let root_motion = options.get::<RootMotionOption>("root_motion")?.map(|option| option.0);
     let (state, behavior) = (options.get("state")?, options.get("behavior")?);
     let solid = options.get("solid")?;
+    let pose_every = options.get::<lod::Ticks>("pose_every")?.map(|ticks| Some(ticks.0));
     cx.declare_actor(name, model, |id| {
         cx.objects.anchor(id, &actor_object(cx, id)?)?;
         cx.write_given(&MODEL, &id, model)?;
@@ -76,6 +77,7 @@ pub(super) fn actor(cx: Cx<'_>, [first, second, ..]: &Args) -> Result<ActorId> {
         cx.write_given(&actor::ROTATION, &id, rotation)?;
         cx.write_given(&actor::SCALE, &id, scale)?;
         cx.write_given(&ROOT_MOTION, &id, root_motion)?;
+        cx.write_given(&lod::POSE_EVERY, &id, pose_every)?;
         solid.map_or(Ok(()), |solid| super::ground::write_solid(cx, id, solid))?;
         state.map_or(Ok(()), |values| cx.set_state_values(id, values))?;
         behavior.map_or(Ok(()), |module| cx.set_behavior(id, module))

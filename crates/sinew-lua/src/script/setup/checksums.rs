@@ -83,5 +83,5 @@ fn of_plain_data(value: &dyn Any) -> Option<u32> {
         .or_else(|| {
             any_of!((Amount, f64), (Option<[f64; 2]>, Option<f64>), (Tween, Vec<Tween>), Vec<CapsuleOptions>, Weight)
         })
-        .or_else(|| any_of!(Vec<BodyOptions>))
+        .or_else(|| any_of!(Vec<BodyOptions>, sinew_core::Lod))
 }
