@@ -45,8 +45,9 @@ struct Var {
     change: Option<(u64, Value)>,
 }
 
+#[derive(Clone)]
 struct Entry {
-    /// Orders the entries of different logs.
+    /// Orders the entries of different logs. An entry that is in two logs has one serial, and so is listed once.
     serial: u64,
     tick: u64,
     activity: Activity,
@@ -77,7 +78,7 @@ impl History {
 
     pub fn note_action(&mut self, world: &World, action: String) {
         self.note(world, &[], &[], Vec::new());
-        self.push(world, None, Activity::Action(action));
+        self.push(world, &[], Activity::Action(action));
     }
 
     /// Notes the hits of the tick that has just run, for both of their actors.
@@ -86,10 +87,7 @@ impl History {
         for strike in world.strikes() {
             let (attacker, victim) = (strike.hitbox.actor(), strike.actor);
             let hit = Activity::Hit { strike: strike.clone(), attacker: name(attacker), victim: name(victim) };
-            self.push(world, Some(attacker), hit.clone());
-            // One serial, so that it is listed once.
-            self.entries_made -= 1;
-            self.push(world, Some(victim), hit);
+            self.push(world, &[attacker, victim], hit);
         }
     }
 
@@ -97,10 +95,10 @@ impl History {
     /// what it leads to: a signal, the change of state, and then the clip that the state plays.
     pub fn note(&mut self, world: &World, changes: &[StateChange], events: &[Event], signals: Vec<SentSignal>) {
         for signal in signals {
-            self.push(world, signal.machine.as_ref().map(LayerId::actor), Activity::Signal(signal));
+            self.push(world, signal.machine.as_ref().map(LayerId::actor).as_slice(), Activity::Signal(signal));
         }
         for change in changes {
-            self.push(world, Some(change.layer.actor()), Activity::StateChange(change.clone()));
+            self.push(world, &[change.layer.actor()], Activity::StateChange(change.clone()));
         }
         let actors: Vec<_> = world.actors().collect();
         let playbacks = || actors.iter().flat_map(|actor| actor.playbacks());
@@ -114,7 +112,7 @@ impl History {
         let note_plays = |history: &mut Self, moved: bool| {
             for playback in started.iter().filter(|playback| (playback.moved != 0.0) == moved) {
                 let play = Activity::Play(playback.id.clone(), playback.name().clone(), playback.source.clone());
-                history.push(world, Some(playback.id.layer().actor()), play);
+                history.push(world, &[playback.id.layer().actor()], play);
             }
         };
         note_plays(self, true);
@@ -137,34 +135,29 @@ impl History {
     fn note_event(&mut self, world: &World, event: &Event) {
         match event.kind {
             EventKind::Clip(_) => {
-                self.push(world, Some(event.actor()), Activity::Event(event.clone()));
+                self.push(world, &[event.actor()], Activity::Event(event.clone()));
                 self.overflowed |= self.events.len() == MAX_EVENTS;
                 self.events.extend((!self.overflowed).then(|| (world.tick_count(), event.clone())));
             }
             // The play that interrupted it says as much.
             EventKind::Ended(EndReason::Interrupted) => {}
             EventKind::Ended(_) => {
-                self.push(world, Some(event.actor()), Activity::End(event.clone(), world.status(&event.playback).name));
+                self.push(world, &[event.actor()], Activity::End(event.clone(), world.status(&event.playback).name));
             }
             _ => {}
         }
     }
 
-    fn push(&mut self, world: &World, actor: Option<ActorId>, activity: Activity) {
+    /// Adds an entry to the log of each of `actors` or, if there are none, to the general log.
+    fn push(&mut self, world: &World, actors: &[ActorId], activity: Activity) {
         self.entries_made += 1;
-        let log = match actor.map(|actor| world.actor(actor)) {
-            None => &mut self.general,
-            Some(Ok(actor)) => self.actors.entry(actor.shared_name()).or_default(),
-            Some(Err(_)) => return,
-        };
-        let is_of_kind = |entry: &Entry| discriminant(&entry.activity) == discriminant(&activity);
-        let is_alike = |entry: &Entry| is_of_kind(entry) && entry.activity.name() == activity.name();
-        for (matches, most) in [(&is_alike as &dyn Fn(&Entry) -> bool, MAX_ALIKE), (&is_of_kind, MAX_OF_A_KIND)] {
-            if log.entries.iter().filter(|entry| matches(entry)).count() == most {
-                log.entries.iter().position(matches).map(|oldest| log.entries.remove(oldest));
-            }
+        let entry = Entry { serial: self.entries_made, tick: world.tick_count(), activity };
+        for actor in actors.iter().filter_map(|&actor| world.actor(actor).ok()) {
+            self.actors.entry(actor.shared_name()).or_default().add(entry.clone());
         }
-        log.entries.push(Entry { serial: self.entries_made, tick: world.tick_count(), activity });
+        if actors.is_empty() {
+            self.general.add(entry);
+        }
     }
 
     /// Describes the latest activity of the spec and of these actors, oldest first, each with its tick.
@@ -178,6 +171,20 @@ impl History {
     /// The tick on which an actor's variable last changed, and the value that it had until then.
     pub fn last_change(&self, actor: &str, var: &str) -> Option<(u64, String)> {
         self.actors.get(actor)?.vars.get(var)?.change.as_ref().map(|(tick, was)| (*tick, value_text(was)))
+    }
+}
+
+impl Log {
+    /// Adds an entry, in place of the oldest that is alike or of its kind if there are enough of those.
+    fn add(&mut self, new: Entry) {
+        let is_of_kind = |entry: &Entry| discriminant(&entry.activity) == discriminant(&new.activity);
+        let is_alike = |entry: &Entry| is_of_kind(entry) && entry.activity.name() == new.activity.name();
+        for (matches, most) in [(&is_alike as &dyn Fn(&Entry) -> bool, MAX_ALIKE), (&is_of_kind, MAX_OF_A_KIND)] {
+            if self.entries.iter().filter(|entry| matches(entry)).count() == most {
+                self.entries.iter().position(matches).map(|oldest| self.entries.remove(oldest));
+            }
+        }
+        self.entries.push(new);
     }
 }
 
