@@ -353,6 +353,8 @@ impl Cx<'_> {
                     true => cx.call_handler(&cx.vm(), &handler, &argument),
                     false => Ok(()),
                 })?;
+            } else if takes(&handler.filter) && self.profile.is_on.get() {
+                self.call_handler_timed(&vm, topic, handler, argument()?)?;
             } else if takes(&handler.filter) {
                 self.call_handler(&vm, handler, argument()?)?;
             }
@@ -402,6 +404,15 @@ impl Cx<'_> {
         }
         self.handlers.origin.set(outer);
         outcome.or_else(|error| self.tolerate_if_outdated(&handler.lifetime, "handler", error))
+    }
+
+    #[cold]
+    fn call_handler_timed(&self, vm: &super::Vm, topic: &Topic, handler: &Handler, argument: &Value) -> Result<()> {
+        let source = || match &handler.filter {
+            Filter::Machine(job) => self.source_of_machine(job),
+            _ => vm.definition_of(&handler.function()?),
+        };
+        self.timed(super::HandlerKind::of(topic, &handler.filter), source, || self.call_handler(vm, handler, argument))
     }
 
     /// Passes on the error of a handler or task, unless its code is from before a reload. No save can fix such code, so

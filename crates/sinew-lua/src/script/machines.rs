@@ -64,7 +64,8 @@ impl MachineOwner for Owner<'_> {
     fn call(&mut self, callback: CallbackId, _: ActorId) -> sinew_core::Result<bool> {
         let function: Function = self.values.raw_get(callback.0).map_err(Error::from)?;
         let actor: Value = self.values.raw_get(ACTOR).map_err(Error::from)?;
-        Ok(self.cx.vm().call(&function, (actor, self.cx.dt.get()))?)
+        let call = || self.cx.vm().call(&function, (actor, self.cx.dt.get()));
+        Ok(self.cx.profiled(super::HandlerKind::MachineFunction, &function, call)?)
     }
 }
 
@@ -155,6 +156,11 @@ impl<'a> Cx<'a> {
                 self.owner(&job.layer).map_or(Ok(()), |mut owner| Ok(owner.step_machine(&job.layer, self.dt.get())?))
             }
         }
+    }
+
+    /// The line that made a job's machine.
+    pub(super) fn source_of_machine(&self, job: &MachineJob) -> Option<sinew_core::error::Location> {
+        Some(self.records.borrow().machines.by_layer.get(&job.layer)?.site.as_ref()?.location())
     }
 
     /// `machine:go`. It is never logged, so in set-up it happens on every load, with all that its callbacks do.

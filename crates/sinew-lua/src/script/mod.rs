@@ -16,6 +16,7 @@
 //! | `memory` | the limit on what scripts hold outside Lua's heap |
 //! | `saved` | what a saved game keeps of a script |
 //! | `asked` | which inputs the script has asked about, for `sinew explore` |
+//! | `profile` | the time that each handler takes |
 //! | `peek` | the window's console, and its view of the `state` tables |
 #![deny(unsafe_code)]
 
@@ -35,6 +36,7 @@ pub mod math;
 mod memory;
 mod models;
 mod peek;
+mod profile;
 mod saved;
 mod setup;
 mod slots_files;
@@ -56,6 +58,7 @@ pub(crate) use data::HostFunction;
 pub use error::{Error, Result};
 pub use load::Reloaded;
 pub use peek::StateRow;
+pub use profile::{HandlerKind, HandlerTime};
 pub use strict::SentSignal;
 use vm::{Vm, VmOptions};
 
@@ -102,6 +105,7 @@ struct Shared {
     own_warnings: warnings::OwnWarnings,
     strict: strict::Strict,
     asked: asked::AskedInput,
+    profile: profile::Profile,
     host_functions: RefCell<Vec<(String, HostFunction)>>,
     signal_listener: RefCell<Option<data::SignalListener>>,
     /// The functions of `prelude.lua`, `state.lua` and `carry.lua`.
@@ -178,6 +182,7 @@ impl Script {
             own_warnings: Default::default(),
             strict: Default::default(),
             asked: Default::default(),
+            profile: Default::default(),
             host_functions: Default::default(),
             signal_listener: Default::default(),
             prelude: vm.lua().create_table()?,

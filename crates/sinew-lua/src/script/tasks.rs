@@ -173,7 +173,7 @@ impl Cx<'_> {
     fn resume(&self, task: &Rc<Task>) -> Result<()> {
         let outer_task = self.tasks.running.replace(Some(task.clone()));
         let outer_origin = self.handlers.origin.replace(task.lifetime.origin.get());
-        let outcome = task.thread.resume(());
+        let outcome = self.profiled(super::HandlerKind::Task, &task.function, || task.thread.resume(()));
         self.tasks.running.replace(outer_task);
         self.handlers.origin.set(outer_origin);
         match outcome {

@@ -92,6 +92,11 @@ pub struct Keys {
 }
 
 impl Keys {
+    /// Whether `key` is one of these.
+    pub fn contains(self, key: Key) -> bool {
+        self.bits & key.bit() != 0
+    }
+
     /// The events that hold these keys down, which is a press of the first; or that let go of them all.
     pub fn events(self, down: bool) -> impl Iterator<Item = InputEvent> {
         let (bits, event): (u128, fn(Key) -> InputEvent) =

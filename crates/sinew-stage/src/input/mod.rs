@@ -193,6 +193,11 @@ impl Input {
         self.bindings.get(name).copied()
     }
 
+    /// Every bound name with its keys, sorted by name.
+    pub fn bindings(&self) -> impl Iterator<Item = (&str, Keys)> {
+        self.bindings.iter().map(|(name, keys)| (&**name, *keys))
+    }
+
     /// The key with this name, or the keys that the name is bound to.
     pub fn keys(&self, name: &str) -> Result<Keys> {
         let keys = self.binding(name).or_else(|| Key::find(name).map(Keys::from));

@@ -251,6 +251,13 @@ impl Vm {
         (!chunk.builtin).then(|| chunk.path.clone())
     }
 
+    /// The line at which `function` begins, if that is in a user's script.
+    pub(crate) fn definition_of(&self, function: &Function) -> Option<Location> {
+        let (label, lines) = span_of(function)?;
+        let chunk = self.core.sources.file(label).filter(|chunk| !chunk.builtin)?;
+        Some(Location { file: chunk.path.clone(), line: self.core.sources.moved(label, *lines.start()).1 })
+    }
+
     /// Makes errors in `old` report the line numbers of `new`, which is the same function in a newer version of its
     /// file.
     pub(crate) fn note_move(&self, old: &Function, new: &Function) {
