@@ -75,5 +75,8 @@ pub use sinew_import::{Assets, Files, MemoryFiles, SoundFile, plain_path};
 pub use sinew_lua::{Action, Change, Data, Host, HostOptions, Phase, Recording, Reloaded, SignalHandle};
 pub use sinew_stage::scene::{Culling, Scene, Viewpoint};
 pub use sinew_stage::*;
+#[cfg(feature = "window")]
+#[doc(hidden)]
+pub use viewer::DisplaylessWindow;
 #[cfg(feature = "gpu")]
 pub use wgpu;

@@ -238,9 +238,9 @@ impl Fixture {
         self.note(&world, &self.host.state_changes(), &self.host.events());
         self.history.borrow_mut().note_hits(&world);
         self.sounds.borrow_mut().note(&world);
-        self.measures.borrow_mut().retain(|measure| {
-            measure.upgrade().inspect(|measure| measure.borrow_mut().take_tick(&world, dt)).is_some()
-        });
+        self.measures
+            .borrow_mut()
+            .retain(|measure| measure.upgrade().map(|measure| measure.borrow_mut().take_tick(&world, dt)).is_some());
         self.motions.borrow_mut().iter_mut().for_each(|motion| motion.take_tick(&world, &self.host.events()));
         drop(world);
         self.keep_warnings();

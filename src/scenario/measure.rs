@@ -10,12 +10,12 @@ use sinew_core::world::{Pop, PopMeter};
 use sinew_core::{Ground, SupportId};
 use sinew_stage::World;
 
-pub(super) const DEFAULT_CONTACT: f64 = 0.02;
+pub(crate) const DEFAULT_CONTACT: f64 = 0.02;
 /// The ground is sought from this share of the model's middle height above a foot: about its knee. So a foot that is
 /// inside a step still finds the step's top, and one under a bridge doesn't find the bridge.
 const PROBE_HEIGHT: f64 = 0.5;
 
-pub(super) struct Measure {
+pub(crate) struct Measure {
     actor: ActorId,
     name: Arc<str>,
     rig: Arc<Rig>,
@@ -35,7 +35,7 @@ pub(super) struct Measure {
 
 /// The largest value so far, and the tick and node that had it.
 #[derive(Default)]
-pub(super) struct Worst {
+pub(crate) struct Worst {
     pub value: f64,
     pub location: Option<(u64, String)>,
 }
@@ -104,26 +104,34 @@ impl Measure {
         self.feet.iter().map(|foot| foot.ticks_planted).min().unwrap_or(0) as f64 / self.ticks.max(1) as f64
     }
 
-    /// Updates the figures after a tick of `dt` seconds.
-    pub fn take_tick(&mut self, world: &World, dt: f64) {
+    /// Each foot and, if it is planted, how far it has slid since it was put down.
+    #[cfg(feature = "window")]
+    pub fn plants(&self) -> impl Iterator<Item = (&NodeKey, Option<f64>)> {
+        self.feet.iter().map(|foot| (&foot.node, foot.plant.map(|(_, travel)| travel)))
+    }
+
+    /// Updates the figures after a tick of `dt` seconds. Returns that tick's own pop.
+    pub fn take_tick(&mut self, world: &World, dt: f64) -> Option<Pop> {
         if self.stopped || world.actor(self.actor).is_err() {
             if !self.stopped && world.find(&self.name).is_some() {
                 self.is_replaced = true;
             }
         } else if dt > 0.0 {
             self.ticks += 1;
-            self.follow_joints(world, dt);
+            let pop = self.follow_joints(world, dt);
             self.follow_feet(world, true);
+            return pop;
         }
+        None
     }
 
-    fn follow_joints(&mut self, world: &World, dt: f64) {
-        let Ok(actor) = world.actor(self.actor) else { return };
+    fn follow_joints(&mut self, world: &World, dt: f64) -> Option<Pop> {
+        let actor = world.actor(self.actor).ok()?;
         self.rig = actor.rig().clone();
-        if let Some(Pop { speed, node }) = self.pops.follow(world, actor, dt) {
-            self.has_pop = true;
-            self.pop.offer(speed, world.tick_count(), self.rig.skeleton().name(node));
-        }
+        let pop = self.pops.follow(world, actor, dt)?;
+        self.has_pop = true;
+        self.pop.offer(pop.speed, world.tick_count(), self.rig.skeleton().name(pop.node));
+        Some(pop)
     }
 
     fn follow_feet(&mut self, world: &World, counts: bool) {

@@ -43,4 +43,9 @@ pub(crate) use outcome::{Tally, Tested};
 pub(crate) use report::Report;
 pub(crate) use suite::{Case, Settings, Shard, Suite};
 #[cfg(feature = "window")]
-pub(crate) use {motion::Motion, snapshot::Snapshot, stored::store};
+pub(crate) use {
+    measure::{DEFAULT_CONTACT, Measure},
+    motion::Motion,
+    snapshot::Snapshot,
+    stored::store,
+};

@@ -3,10 +3,12 @@
 use std::path::PathBuf;
 
 use sinew_core::animator::{ActorId, PlayOptions, PlaybackId};
-use sinew_core::error::Result;
+use sinew_core::error::{Location, Result};
 use sinew_lua::host::HostOptions;
 
 use super::Viewer;
+use super::lanes::curve::Quantity;
+use super::lanes::faults::Limits;
 use super::log::Kind;
 use crate::session::{Launch, Session};
 
@@ -26,6 +28,16 @@ pub(super) enum Command {
     Keep,
     Cancel,
     DropGhost,
+    TogglePin,
+    /// Shows the latest tick.
+    Now,
+    /// Shows the next transition, event, pop or slide, or else the last.
+    Jump {
+        forwards: bool,
+    },
+    ToggleCurve(Quantity),
+    SetLimits(Limits),
+    OpenSource(Location),
     /// Selects the joint at a point of the window.
     Pick(egui::Pos2),
     SelectActor(ActorId),
@@ -72,7 +84,7 @@ impl Viewer<'_> {
             Command::ToggleRestPoses => self.scene.shows_rest_poses ^= true,
             Command::Recentre => self.recentre(),
             Command::Restart => player.restart(),
-            Command::TogglePause => player.is_paused ^= true,
+            Command::TogglePause => player.is_paused = !player.is_stopped(),
             Command::Step(ticks) => player.step(ticks, &mut self.controls.orbit),
             Command::NextSpeed => player.next_speed(),
             Command::Scrub(tick) => player.scrub(tick),
@@ -81,6 +93,12 @@ impl Viewer<'_> {
             Command::Quit => player.has_quit = true,
             Command::Cancel => player.cancel(),
             Command::DropGhost => player.ghost = None,
+            Command::TogglePin => player.toggle_pin(),
+            Command::Now => player.cursor = None,
+            Command::Jump { forwards } => player.jump(forwards),
+            Command::ToggleCurve(quantity) => player.lanes.toggle(quantity),
+            Command::SetLimits(limits) => player.lanes.limits = limits,
+            Command::OpenSource(line) => player.log.tell(&format!("opened {line} in {}", self.editor.open(&line)?)),
             Command::Pick(at) if self.panels.are_open => self.pick(at),
             Command::Pick(_) => {}
             Command::SelectActor(actor) => player.select(actor, None),

@@ -91,7 +91,7 @@ impl Controls {
                         self.down.remove(&key);
                         false
                     };
-                    if let Some(command) = shortcut(key, modifiers.shift) {
+                    if let Some(command) = shortcut(key, modifiers) {
                         let counts = pressed && (!repeat || matches!(command, Command::Step(_)));
                         self.commands.extend(counts.then_some(command));
                         continue;
@@ -234,7 +234,7 @@ impl Controls {
     }
 }
 
-fn shortcut(key: UiKey, shift: bool) -> Option<Command> {
+fn shortcut(key: UiKey, egui::Modifiers { shift, command, .. }: egui::Modifiers) -> Option<Command> {
     Some(match key {
         UiKey::F1 => Command::TogglePanels,
         UiKey::F2 if shift => Command::ToggleCapsules,
@@ -242,9 +242,12 @@ fn shortcut(key: UiKey, shift: bool) -> Option<Command> {
         UiKey::F3 => Command::ToggleRestPoses,
         UiKey::F4 => Command::Recentre,
         UiKey::F5 => Command::Restart,
+        UiKey::F6 if shift => Command::Now,
         UiKey::F6 => Command::TogglePause,
+        UiKey::F7 if command => Command::Jump { forwards: !shift },
         UiKey::F7 => Command::Step(if shift { -1 } else { 1 }),
         UiKey::F8 => Command::NextSpeed,
+        UiKey::F9 if shift => Command::TogglePin,
         UiKey::F9 => Command::ToggleReplay,
         UiKey::F10 => Command::Keep,
         _ => return None,

@@ -2,10 +2,11 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
-use sinew_core::animator::{ActorId, Crossing, EventKind, StateChange};
+use sinew_core::animator::{ActorId, Crossing, EventKind, LayerId, StateChange};
 use sinew_lua::host::{Host, Timings};
-use sinew_lua::script::StateRow;
+use sinew_lua::script::{HandlerTime, StateRow};
 use sinew_stage::World;
 
 pub(super) const MAX_SECONDS: f64 = 60.0;
@@ -20,9 +21,21 @@ pub(super) struct Moment {
     pub world: World,
     pub states: Arc<[StateRow]>,
     pub timings: Timings,
+    /// The time of each handler, if the script was being profiled.
+    pub handlers: Option<Vec<HandlerTime>>,
     /// What has happened since the moment before.
     pub marks: Vec<Mark>,
     bytes: usize,
+}
+
+impl Moment {
+    /// A machine's changes of state since the moment before.
+    pub fn state_changes<'a>(&'a self, layer: &'a LayerId) -> impl Iterator<Item = &'a StateChange> {
+        self.marks.iter().filter_map(move |mark| match mark {
+            Mark::StateChange(change) if change.layer == *layer => Some(change),
+            _ => None,
+        })
+    }
 }
 
 pub(super) enum Mark {
@@ -43,6 +56,7 @@ pub(super) struct History {
     marks: Vec<Mark>,
     bytes: usize,
     max_bytes: usize,
+    serial: u64,
 }
 
 impl Default for History {
@@ -53,7 +67,14 @@ impl Default for History {
 
 impl History {
     pub fn within(max_bytes: usize) -> Self {
-        Self { moments: VecDeque::new(), marks: Vec::new(), bytes: 0, max_bytes }
+        static NEXT_SERIAL: AtomicU64 = AtomicU64::new(1);
+        let serial = NEXT_SERIAL.fetch_add(1, Ordering::Relaxed);
+        Self { moments: VecDeque::new(), marks: Vec::new(), bytes: 0, max_bytes, serial }
+    }
+
+    /// Tells this history from any that came before it.
+    pub fn serial(&self) -> u64 {
+        self.serial
     }
 
     /// Adds a mark to the next moment that is stored.
@@ -74,6 +95,7 @@ impl History {
         if self.is_of_another_run(host) {
             *self = Self::within(self.max_bytes);
         }
+        let handlers = Some(host.script().take_handler_times()).filter(|_| host.script().is_profiling());
         let changes = host.state_changes();
         let is_kept = |change: &&StateChange| changes.len() < MAX_MARKS / 8 || Some(change.layer.actor()) == focus;
         for change in changes.iter().filter(is_kept) {
@@ -104,6 +126,7 @@ impl History {
             return;
         }
         let mut bytes = size_of::<Moment>() + host.world().snapshot_bytes() + self.marks.len() * size_of::<Mark>();
+        bytes += handlers.as_deref().map_or(0, size_of_val);
         if bytes > self.max_bytes / 2 {
             *self = Self::within(self.max_bytes);
             return;
@@ -116,7 +139,7 @@ impl History {
             rows.into()
         });
         let (world, marks) = (host.world_mut().snapshot(), std::mem::take(&mut self.marks));
-        self.moments.push_back(Moment { world, states, timings: host.timings(), marks, bytes });
+        self.moments.push_back(Moment { world, states, timings: host.timings(), handlers, marks, bytes });
         self.bytes += bytes;
         while let Some(old) =
             self.moments.pop_front_if(|old| self.bytes > self.max_bytes || old.world.time() < time - MAX_SECONDS)

@@ -7,16 +7,21 @@
 //! issue [`Command`]s, which `command` executes. `player` runs the ticks that are due and keeps their `history`.
 //! `rerun` plays the recorded input on a fresh session, both to replay after an edit and to `keep` a run as a test.
 //! `hearing` says which sounds the frame has.
-//! `overlay` adds ghosts, trails and the selected joint to the scene. `test_window` shows a running test.
+//! `lanes` indexes the history for the timeline. `overlay` adds the selected joint to the scene, and `ghost` an earlier
+//! run and trails. `editor` opens source lines. `test_window` shows a running test, and `displayless` is for benchmarks.
 
 mod alarm;
 mod canvas;
 mod command;
 mod controls;
+mod displayless;
+mod editor;
 mod event_loop;
+mod ghost;
 mod hearing;
 mod history;
 mod keep;
+mod lanes;
 mod log;
 mod matching;
 mod orbit;
@@ -37,6 +42,8 @@ use std::time::{Duration, Instant};
 
 use command::Command;
 use controls::Controls;
+pub use displayless::DisplaylessWindow;
+use editor::Editor;
 use event_loop::App;
 use glam::DVec2;
 use log::Log;
@@ -61,6 +68,7 @@ struct Viewer<'a> {
     controls: Controls,
     gamepads: Gamepads,
     panels: Panels,
+    editor: Editor,
     scene: Scene,
     /// The part of the window that the panels leave for the scene.
     viewport: egui::Rect,
@@ -78,6 +86,7 @@ impl<'a> Viewer<'a> {
             controls: Controls::default(),
             gamepads: Gamepads::default(),
             panels,
+            editor: Editor::default(),
             scene: Scene::default(),
             viewport: egui::Rect::NOTHING,
             graphics_errors: [None, None],
@@ -103,10 +112,14 @@ impl<'a> Viewer<'a> {
         self.player.advance(elapsed, &mut self.controls.orbit);
 
         let (mut commands, started) = (Vec::new(), Instant::now());
+        if self.panels.are_open && !self.player.update_lanes(lanes::MOMENTS_PER_FRAME) {
+            context.request_repaint();
+        }
         let error = self.player.session.error().or(self.graphics_errors.iter().flatten().next());
         let output =
             context.run_ui(input, |ui| self.viewport = self.panels.show(ui, &self.player, error, &mut commands));
         self.layout_time = started.elapsed();
+        self.player.session.host.script().set_profiling(self.panels.shows_profile());
         // The panels' commands run in the next frame, which must come even if no event does.
         self.controls.commands.append(&mut commands);
         self.fill_scene();
@@ -239,6 +252,7 @@ pub(crate) fn run(
         }
         let mut viewer = Viewer::new(session, note);
         (viewer.player.last_tick, viewer.gamepads) = (ticks, Gamepads::open());
+        viewer.editor = Editor::from_environment();
         let (last, title) = (Instant::now(), String::new());
         Run {
             viewer,

@@ -1,25 +1,17 @@
 //! The scene of the tick on screen, with what the window adds to it: ghosts, trails and the chosen joint.
 
-use glam::{Affine3A, Quat, Vec3, Vec4};
+use glam::{Vec3, Vec4};
 use sinew_core::pose::model_matrices;
 use sinew_core::world::Actor;
 use sinew_stage::World;
-use sinew_stage::scene::{Scene, Shape, ShapeKind, ShapeRole};
 
 use super::Viewer;
-use super::history::History;
+use super::ghost::{add_dot, add_ghosts_and_trails};
 
 /// Linear RGBA.
-const GHOST: Vec4 = Vec4::new(1.0, 0.42, 0.08, 0.4);
-const OLD_TRAIL: Vec4 = Vec4::new(1.0, 0.42, 0.08, 1.0);
-const NEW_TRAIL: Vec4 = Vec4::new(0.1, 0.5, 1.0, 1.0);
 const CHOSEN: Vec4 = Vec4::new(1.0, 0.1, 0.25, 1.0);
-const MAX_GHOSTS: usize = 32;
 /// With more actors than this, opening the Joints panel doesn't show their skeletons.
 const FEW_ACTORS: usize = 8;
-const TRAIL_SECONDS: f64 = 0.75;
-/// As many as a person has hands, feet and head.
-const TRAILS: usize = 5;
 /// How many points from a joint a click may be.
 const PICK_RADIUS: f32 = 40.0;
 
@@ -31,34 +23,9 @@ pub(super) fn same_pose(one: (&World, &Actor), other: (&World, &Actor)) -> bool 
         && (0..pose.len()).all(|node| pose.get(node) == other_pose.get(node))
 }
 
-fn node_position(world: &World, actor: &str, node: &sinew_core::asset::NodeKey) -> Option<Vec3> {
+pub(super) fn node_position(world: &World, actor: &str, node: &sinew_core::asset::NodeKey) -> Option<Vec3> {
     let actor = world.actor(world.find(actor)?).ok()?;
     Some(world.node_matrix(actor.id(), node.index(actor.rig())?).ok()?.translation.as_vec3())
-}
-
-/// The joints that lie furthest from the middle and from one another at rest.
-fn extremities(actor: &Actor) -> Vec<usize> {
-    let (file, skeleton) = (&actor.rig().file, actor.rig().skeleton());
-    let rest = |node: usize| Vec3::from(skeleton.rest_matrix(node).translation);
-    let is_tip = |&node: &usize| skeleton.children(node).is_empty() && file.nodes[node].mesh.is_none();
-    let middle = Vec3::Y * actor.rig().middle_height;
-    let mut tips: Vec<_> = (0..skeleton.len()).filter(is_tip).map(|node| (node, rest(node).distance(middle))).collect();
-    let next = || {
-        let (node, _) = tips.iter().copied().filter(|tip| tip.1 > 0.0).max_by(|a, b| a.1.total_cmp(&b.1))?;
-        tips.iter_mut().for_each(|(tip, gap)| *gap = gap.min(rest(*tip).distance(rest(node))));
-        Some(node)
-    };
-    std::iter::from_fn(next).take(TRAILS).collect()
-}
-
-fn add_trail(scene: &mut Scene, history: &History, actor: &Actor, node: usize, ticks: (u64, u64), color: Vec4) {
-    let node = actor.rig().key(node);
-    let mut positions =
-        history.between(ticks.0, ticks.1).filter_map(|moment| node_position(&moment.world, actor.name(), &node));
-    let Some(mut last) = positions.next() else { return };
-    for position in positions {
-        scene.add_line(std::mem::replace(&mut last, position), position, color);
-    }
 }
 
 impl Viewer<'_> {
@@ -72,9 +39,7 @@ impl Viewer<'_> {
             scene.culling = (!self.controls.orbit.has_moved()).then(crate::Renderer::culling);
             world.fill_scene(scene, player.between(), aspect);
             self.controls.orbit.aim(scene, world, player.is_live());
-            if !panels.are_open && player.ghost.is_none() {
-                return;
-            }
+            add_ghosts_and_trails(scene, player, world, panels.are_open);
             let Some(actor) = player.selection.actor(world) else { return };
             if panels.are_open {
                 super::matching::add_trajectories(scene, world, actor);
@@ -86,32 +51,7 @@ impl Viewer<'_> {
                 let before = player.history.between(world.tick_count().saturating_sub(1), world.tick_count()).next();
                 let before = before.and_then(|moment| node_position(&moment.world, actor.name(), &key)).unwrap_or(now);
                 let centre = before.lerp(now, player.between());
-                let size = Vec3::splat(centre.distance(scene.camera.position) * 0.008);
-                let transform = Affine3A::from_scale_rotation_translation(size, Quat::IDENTITY, centre);
-                scene.shapes.push(Shape {
-                    kind: ShapeKind::Sphere,
-                    transform,
-                    color: CHOSEN,
-                    role: ShapeRole::Overlay,
-                });
-            }
-            let ghost =
-                player.ghost.as_ref().filter(|ghost| ghost.span().is_some_and(|(_, last)| world.tick_count() <= last));
-            let Some((ghost, then)) = ghost.and_then(|ghost| Some((ghost, &ghost.at(world.tick_count())?.world)))
-            else {
-                return;
-            };
-            let twin = |old: &Actor| world.actor(world.find(old.name())?).ok();
-            let changed =
-                |old: &&Actor| old.is_visible() && !twin(old).is_some_and(|new| same_pose((then, old), (world, new)));
-            for old in then.actors().filter(changed).take(MAX_GHOSTS) {
-                drop(then.add_ghost(scene, old.id(), GHOST));
-            }
-            let length = (TRAIL_SECONDS / player.session.host.dt()) as u64;
-            let ticks = (world.tick_count().saturating_sub(length), world.tick_count());
-            for node in node.map_or_else(|| extremities(actor), |node| vec![node]) {
-                add_trail(scene, ghost, actor, node, ticks, OLD_TRAIL);
-                add_trail(scene, &player.history, actor, node, ticks, NEW_TRAIL);
+                add_dot(scene, centre, 0.008, CHOSEN);
             }
         });
     }

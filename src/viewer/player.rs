@@ -8,11 +8,13 @@ use sinew_core::asset::NodeKey;
 use sinew_core::world::Actor;
 use sinew_stage::{InputEvent, Key, Stick, World};
 
+use super::ghost::Ghost;
 use super::hearing::Hearing;
 use super::history::{History, Mark};
+use super::lanes::Lanes;
 use super::log::{Kind, Log};
 use super::orbit::Orbit;
-use super::rerun::Rerun;
+use super::rerun::{FailedReplay, Rerun};
 use super::tuning::Tuning;
 use crate::session::Session;
 
@@ -46,8 +48,8 @@ pub(super) struct Player<'a> {
     pub session: &'a mut Session,
     pub log: Log,
     pub history: History,
-    /// The run before the last replay.
-    pub ghost: Option<History>,
+    pub lanes: Lanes,
+    pub ghost: Option<Ghost>,
     pub selection: Selection,
     pub tuning: Tuning,
     pub hearing: Hearing,
@@ -59,6 +61,7 @@ pub(super) struct Player<'a> {
     pub cursor: Option<u64>,
     pub replays_on_save: bool,
     pub rerun: Option<Rerun>,
+    pub failed_replay: Option<FailedReplay>,
     /// Whether the pending replay was started by the window itself, in which case a key press cancels it.
     pub owns_replay: bool,
     /// The run ends after this many ticks' worth of time.
@@ -81,6 +84,7 @@ impl<'a> Player<'a> {
             session,
             log,
             history: History::default(),
+            lanes: Lanes::default(),
             ghost: None,
             selection: Selection::default(),
             tuning: Tuning::default(),
@@ -91,6 +95,7 @@ impl<'a> Player<'a> {
             cursor: None,
             replays_on_save: false,
             rerun: None,
+            failed_replay: None,
             owns_replay: false,
             last_tick: None,
             has_quit: false,
@@ -126,6 +131,7 @@ impl<'a> Player<'a> {
     /// Starts on another file.
     pub fn open(&mut self, session: Session) {
         (self.history, self.ghost, self.rerun, self.selection, self.tuning, self.is_paused) = Default::default();
+        (self.lanes, self.failed_replay) = Default::default();
         self.adopt(session);
     }
 
@@ -154,6 +160,11 @@ impl<'a> Player<'a> {
 
     fn is_moving(&self) -> bool {
         !self.is_paused && self.rerun.is_none() && (self.cursor.is_some() || !self.session.is_halted())
+    }
+
+    /// Whether time stands still, because the user has paused it or an error has.
+    pub fn is_stopped(&self) -> bool {
+        self.is_paused || (self.cursor.is_none() && self.session.is_halted())
     }
 
     /// Whether new ticks are running as the user watches, rather than the timeline's past.
@@ -282,7 +293,7 @@ impl<'a> Player<'a> {
             }
             self.hearing.note(&self.session.host.world());
             if self.history.is_of_another_run(&self.session.host) {
-                self.ghost = None;
+                self.drop_unpinned_ghost();
             }
             let started = Instant::now();
             let focus = self.selection.actor(&self.session.host.world()).map(|actor| actor.id());
@@ -325,7 +336,8 @@ impl<'a> Player<'a> {
         if self.session.restart().is_err() {
             self.report_halt();
         }
-        (self.history, self.ghost, self.cursor) = Default::default();
+        (self.history, self.failed_replay, self.cursor) = Default::default();
+        self.drop_unpinned_ghost();
     }
 
     /// Goes back to the present, and lets time run.

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use sinew_core::error::{Result, ensure};
 use sinew_stage::InputEvent;
 
+use super::ghost::Ghost;
 use super::history::{History, MAX_SECONDS, Mark};
 use super::keep::TestWriter;
 use super::player::Player;
@@ -21,6 +22,13 @@ pub(super) struct Rerun {
     purpose: Purpose,
     /// When the last slice ended.
     slice_ended: Instant,
+}
+
+/// A replay that an error cut short. The next save makes up for it, unless the run has gone on since.
+pub(super) struct FailedReplay {
+    /// How many ticks it ran, and how many it was to run.
+    reached: u64,
+    goal: u64,
 }
 
 enum Purpose {
@@ -88,7 +96,10 @@ impl Player<'_> {
         session.error().cloned().map_or(Ok(()), Err)?;
         session.replay = Some(recording);
         match purpose {
-            Purpose::Replace(_) => session.host.world_mut().set_interpolation(true),
+            Purpose::Replace(_) => {
+                session.host.world_mut().set_interpolation(true);
+                session.host.script().set_profiling(self.session.host.script().is_profiling());
+            }
             // A spec doesn't count the events of set-up among those of the first tick.
             Purpose::Keep(_) => session.host.script().take_dispatched(&mut Vec::new()),
         }
@@ -101,15 +112,22 @@ impl Player<'_> {
         if self.replays_on_save {
             self.log.tell("replay is on: a save runs the input again, up to the tick on screen");
         } else {
-            self.ghost = None;
+            self.drop_unpinned_ghost();
             self.log.tell("replay is off");
         }
+    }
+
+    /// The tick that the next save replays to, if a replay has failed on its way there.
+    pub(super) fn unreached_goal(&self) -> Option<u64> {
+        let failed = self.failed_replay.as_ref().filter(|_| self.replays_on_save)?;
+        (failed.reached == self.session.ticks()).then_some(failed.goal)
     }
 
     pub(super) fn rerun_after_save(&mut self) {
         // A rerun in progress has the code from before this save.
         self.cancel_keeping();
         let (recording, goal) = self.input_so_far();
+        let goal = self.unreached_goal().unwrap_or(goal);
         if self.replays_on_save && goal > 0 {
             let launch = self.session.launch.clone();
             if let Err(error) = self.start_rerun(launch, recording, goal, Purpose::Replace(History::default())) {
@@ -163,19 +181,30 @@ impl Player<'_> {
                     let focus = self.selection.actor(&session.host.world()).map(|actor| actor.id());
                     history.keep(&session.host, focus);
                 }
-                Purpose::Replace(_) => {}
+                Purpose::Replace(_) => drop(session.host.script().take_handler_times()),
                 Purpose::Keep(writer) => writer.observe(session),
             }
         }
-        let Some(Rerun { session, purpose, .. }) = self.rerun.take() else { return };
+        let Some(Rerun { session, goal, purpose, .. }) = self.rerun.take() else { return };
         match purpose {
             Purpose::Replace(_) if session.host.exit_code().is_some() => {
                 self.log.warn(&format!("the replay quit at tick {}, so the earlier run stays", session.ticks()));
             }
             Purpose::Replace(history) => {
-                self.ghost = Some(std::mem::replace(&mut self.history, history));
+                let (earlier, reached) = (std::mem::replace(&mut self.history, history), session.ticks());
+                let is_pinned = self.ghost.as_ref().is_some_and(|ghost| ghost.is_pinned);
+                // A run that a typo cut short is nothing to compare with.
+                if self.unreached_goal().is_none() && !is_pinned {
+                    self.ghost = Some(Ghost { history: earlier, is_pinned });
+                }
                 (self.is_paused, self.owns_replay) = (true, true);
-                self.log.tell(&format!("replayed {} ticks; the ghost is the run before", session.ticks()));
+                self.failed_replay = session.is_halted().then_some(FailedReplay { reached, goal });
+                if session.is_halted() {
+                    self.log.tell(&format!("the replay failed on tick {reached} of {goal}"));
+                } else {
+                    let ghost = if is_pinned { "pinned" } else { "the run before" };
+                    self.log.tell(&format!("replayed {reached} ticks; the ghost is {ghost}"));
+                }
                 self.adopt(session);
             }
             Purpose::Keep(writer) => {

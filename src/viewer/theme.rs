@@ -65,6 +65,8 @@ pub(super) fn context() -> egui::Context {
         style.spacing.item_spacing = vec2(6.0, 4.0);
         style.spacing.button_padding = vec2(8.0, 2.0);
         style.spacing.interact_size.y = 20.0;
+        // A scroll bar goes in the panel's margin, and not over the figures at the right of each row.
+        style.spacing.scroll.bar_outer_margin = -8.0;
         style.spacing.slider_rail_height = 4.0;
         let visuals = &mut style.visuals;
         (visuals.panel_fill, visuals.window_fill, visuals.extreme_bg_color) = (PANEL, PANEL, WELL);

@@ -4,9 +4,9 @@ use egui::{Align2, ScrollArea, Sense, Ui, vec2};
 use sinew_core::pose::Skeleton;
 use sinew_core::world::Actor;
 
-use super::View;
 use super::actor::percent;
 use super::widgets::{self, PAD, ROW};
+use super::{View, source_link, timeline};
 use crate::viewer::{Command, theme};
 
 /// Fixed, so that the tree stays under the pointer while contributions come and go.
@@ -65,11 +65,12 @@ impl Joints {
     }
 }
 
-fn explain(ui: &mut Ui, view: &View<'_>, actor: &Actor, node: usize) {
+fn explain(ui: &mut Ui, view: &mut View<'_>, actor: &Actor, node: usize) {
     if let Ok(matrix) = view.world.node_matrix(actor.id(), node) {
         let [x, y, z] = matrix.translation.to_array();
         widgets::row(ui, actor.rig().skeleton().name(node), &format!("{x:.2}, {y:.2}, {z:.2}"));
     }
+    timeline::joint_curves(ui, view, actor, node);
     let parts = actor.explain(node).unwrap_or_default();
     if parts.is_empty() {
         ui.weak("No clip, slot or modifier moves it.");
@@ -88,9 +89,8 @@ fn explain(ui: &mut Ui, view: &View<'_>, actor: &Actor, node: usize) {
         let what = part.state.map_or(what.clone(), |state| format!("{what}, in {state}"));
         let taken =
             widgets::text(ui, rect.left_center(), Align2::LEFT_CENTER, rect.width() / 2.0, &what, widgets::faint());
-        // The folder would crowd out the line.
-        let source = part.source.as_deref().and_then(|source| source.rsplit(['/', '\\']).next()).unwrap_or_default();
+        let source = part.source.as_deref().and_then(source_link::parse);
         let room = rect.width() - taken.width() - PAD;
-        widgets::text(ui, rect.right_center(), Align2::RIGHT_CENTER, room, source, (theme::small(), theme::ACCENT));
+        source_link::show(ui, view.commands, (rect.right_center(), Align2::RIGHT_CENTER), room, source.as_ref());
     }
 }

@@ -4,6 +4,7 @@ use egui::text::LayoutJob;
 use egui::{Align2, Area, Color32, Frame, Id, Margin, ProgressBar, Rect, RichText, ScrollArea, TextFormat, Ui, vec2};
 use sinew_core::error::Error;
 
+use super::source_link;
 use crate::viewer::log::Kind;
 use crate::viewer::player::Player;
 use crate::viewer::{Command, theme};
@@ -65,7 +66,7 @@ pub(in crate::viewer) fn hints(ui: &Ui, viewport: Rect, status: &str, hints: &[(
 fn status(player: &Player<'_>) -> String {
     let behind = player.cursor.map(|tick| player.present().saturating_sub(tick) as f64 * player.session.host.dt());
     let parts = [
-        player.is_paused.then(|| "paused".to_owned()),
+        player.is_stopped().then(|| "paused".to_owned()),
         behind.map(|seconds| format!("{seconds:.2} s ago")),
         (player.speed != 1.0).then(|| format!("{}× speed", player.speed)),
         (player.session.is_replaying() && !player.is_paused).then(|| "recorded input".to_owned()),
@@ -84,7 +85,7 @@ pub(super) fn show(
     hints(ui, viewport, &status(player), if panels_are_open { &MORE_HINTS } else { &FEW_HINTS });
     let mut room = viewport.shrink(MARGIN);
     if let Some(error) = error {
-        room.min.y = error_box(ui, room, error, player.session.is_halted()).bottom() + 6.0;
+        room.min.y = error_box(ui, room, error, player, commands).bottom() + 6.0;
     }
     for (kind, line, _) in &player.log.notices {
         let job = LayoutJob::simple(line.clone(), theme::small(), color(*kind), f32::INFINITY);
@@ -104,7 +105,7 @@ pub(super) fn show(
     }
 }
 
-fn error_box(ui: &Ui, room: Rect, error: &Error, is_halted: bool) -> Rect {
+fn error_box(ui: &Ui, room: Rect, error: &Error, player: &Player<'_>, commands: &mut Vec<Command>) -> Rect {
     let report = error.report();
     let (headline, details) = report.split_once('\n').unwrap_or((&report, ""));
     let margin = Margin::symmetric(14, 10);
@@ -113,12 +114,15 @@ fn error_box(ui: &Ui, room: Rect, error: &Error, is_halted: bool) -> Rect {
         let height = (room.height() * 0.6).max(1.0);
         ui.set_max_height(height);
         ScrollArea::vertical().max_height(height).show(ui, |ui| {
-            ui.label(RichText::new(headline).monospace().size(13.0).color(theme::ERROR));
-            if !details.is_empty() {
-                ui.label(RichText::new(details).monospace());
-            }
+            source_link::label(ui, commands, headline, egui::FontId::monospace(13.0), theme::ERROR);
+            ui.spacing_mut().item_spacing.y = 0.0;
+            details.lines().for_each(|line| source_link::label(ui, commands, line, theme::code(), theme::TEXT));
         });
-        let outlook = if is_halted { "Paused until the next save." } else { "The last good version runs on." };
+        let outlook = match player.unreached_goal() {
+            _ if !player.session.is_halted() => "The last good version runs on.".to_owned(),
+            Some(tick) => format!("Paused until the next save, which replays to tick {tick}."),
+            None => "Paused until the next save.".to_owned(),
+        };
         ui.label(RichText::new(outlook).small().color(theme::TEXT.gamma_multiply(0.7)));
     };
     let frame = Frame::NONE.fill(theme::ERROR_FILL).corner_radius(6.0).inner_margin(margin);

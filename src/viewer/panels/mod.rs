@@ -5,15 +5,19 @@ mod blend;
 mod console;
 mod data;
 mod joints;
+mod machine;
 pub(super) mod matching;
 mod messages;
 mod model;
+mod profile;
+mod source_link;
 mod time_axis;
 mod timeline;
 mod widgets;
 
 use egui::{Frame, Margin, Panel, Rect, ScrollArea, Ui};
 pub(super) use messages::hints;
+pub(super) use widgets::clip_color;
 
 use super::player::Player;
 use super::{Command, theme};
@@ -25,6 +29,7 @@ use sinew_stage::World;
 enum Side {
     #[default]
     Actor,
+    Machine,
     Joints,
     Model,
     Data,
@@ -44,6 +49,8 @@ pub(super) struct Panels {
     side: Side,
     bottom: Bottom,
     actor_filter: String,
+    machine: machine::MachinePanel,
+    profile: profile::Profile,
     joints: joints::Joints,
     model: model::ModelPanel,
     timeline: timeline::Timeline,
@@ -74,6 +81,10 @@ impl Panels {
         self.are_open && self.side == Side::Joints
     }
 
+    pub fn shows_profile(&self) -> bool {
+        self.are_open && self.side == Side::Data && self.profile.is_shown
+    }
+
     pub fn reveal_joint(&mut self) {
         (self.side, self.joints.scrolls_to_chosen) = (Side::Joints, true);
     }
@@ -93,8 +104,8 @@ impl Panels {
                     (Frame::NONE.fill(theme::PANEL).inner_margin(Margin::symmetric(12, 8)), ui.max_rect());
                 let side = Panel::right("side").frame(frame).resizable(true).default_size(340.0);
                 side.size_range(260.0..=(room.width() * 0.5).max(260.0)).show(ui, |ui| self.side(ui, view));
-                let bottom = Panel::bottom("bottom").frame(frame).resizable(true).default_size(190.0);
-                bottom.size_range(110.0..=(room.height() * 0.6).max(110.0)).show(ui, |ui| self.bottom(ui, view));
+                let bottom = Panel::bottom("bottom").frame(frame).resizable(true).default_size(timeline::HEIGHT);
+                bottom.size_range(self.timeline.heights(room.height())).show(ui, |ui| self.bottom(ui, view));
             });
         }
         let viewport = ui.available_rect_before_wrap();
@@ -103,15 +114,22 @@ impl Panels {
     }
 
     fn side(&mut self, ui: &mut Ui, view: &mut View<'_>) {
-        let tabs = [(Side::Actor, "Actor"), (Side::Joints, "Joints"), (Side::Model, "Model"), (Side::Data, "Data")];
-        ui.horizontal(|ui| widgets::tabs(ui, &mut self.side, &tabs));
+        let tabs = [
+            (Side::Actor, "Actor"),
+            (Side::Machine, "Machine"),
+            (Side::Joints, "Joints"),
+            (Side::Model, "Model"),
+            (Side::Data, "Data"),
+        ];
+        ui.horizontal_wrapped(|ui| widgets::tabs(ui, &mut self.side, &tabs));
         ui.separator();
         actor::chooser(ui, view, &mut self.actor_filter);
         let scrolling = ScrollArea::vertical().id_salt(self.side as u8).auto_shrink(false);
         match (self.side, view.actor) {
-            (Side::Data, _) => drop(scrolling.show(ui, |ui| data::show(ui, view))),
+            (Side::Data, _) => drop(scrolling.show(ui, |ui| data::show(ui, view, &mut self.profile))),
             (_, None) => drop(scrolling.show(ui, |ui| ui.weak("There are no actors."))),
             (Side::Actor, Some(actor)) => drop(scrolling.show(ui, |ui| actor::show(ui, view, actor))),
+            (Side::Machine, Some(actor)) => self.machine.show(ui, view, actor),
             (Side::Joints, Some(actor)) => self.joints.show(ui, view, actor),
             (Side::Model, Some(actor)) => self.model.show(ui, view, actor),
         }

@@ -122,7 +122,7 @@ pub(super) fn search(ui: &mut Ui, filter: &mut String, hint: &'static str) -> im
     move |name| words.iter().all(|word| name.to_lowercase().contains(word))
 }
 
-pub(super) fn clip_color(model: &Model, clip: &str) -> Color32 {
+pub(in crate::viewer) fn clip_color(model: &Model, clip: &str) -> Color32 {
     theme::series(
         model
             .clip_names()

@@ -159,7 +159,7 @@ fn panels_keep_their_size_whatever_they_show() {
     user.tap(Key::F1);
     user.viewer.player.log.tell(&"x".repeat(999));
     let viewport = user.viewer.viewport;
-    for tab in ["Joints", "Model", "Data", "Console", "Actor", "Timeline"] {
+    for tab in ["Machine", "Joints", "Model", "Data", "Console", "Actor", "Timeline"] {
         user.click(tab);
         user.wait(10);
         assert_eq!(user.viewer.viewport, viewport, "{tab}");

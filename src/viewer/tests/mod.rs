@@ -2,9 +2,11 @@
 
 mod devices;
 mod inspecting;
+mod machines;
 mod matching;
 mod playing;
 mod replaying;
+mod timeline;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};

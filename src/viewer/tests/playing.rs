@@ -269,7 +269,7 @@ fn every_panel_copes_with_an_empty_world_and_any_size() {
         let mut project = Project::of(script);
         let mut user = project.open();
         user.tap(Key::F1);
-        for tab in ["Joints", "Model", "Data", "Console", "Actor", "Timeline"] {
+        for tab in ["Machine", "Joints", "Model", "Data", "Console", "Actor", "Timeline"] {
             user.click(tab);
             for size in [vec2(0.0, 0.0), vec2(1.0, 900.0), vec2(300.0, 40.0), vec2(1280.0, 720.0)] {
                 user.size = size;

@@ -9,7 +9,7 @@ use crate::viewer::overlay::same_pose;
 
 impl User<'_> {
     /// Clicks the timeline at a mark of its ruler.
-    fn scrub_to(&mut self, label: &str) {
+    pub(super) fn scrub_to(&mut self, label: &str) {
         let mark = self.find(label);
         self.click_at(pos2(mark.left() - 4.0, mark.center().y));
     }
@@ -127,6 +127,73 @@ fn a_replay_of_unchanged_code_is_the_same_run_also_after_a_restart_and_with_the_
     assert_eq!(user.tick(), before.tick_count());
     assert!(user.viewer.player.shown(|world| same_pose((&before, hero(&before)), (world, hero(world)))));
     assert!(user.viewer.scene.instances.iter().all(|instance| instance.ghost.is_none()));
+}
+
+/// Walks for two seconds, turns replay on, and goes back to the first second.
+fn ready_to_replay(user: &mut User<'_>) -> (u64, DVec3) {
+    user.hold(Key::W, 120);
+    user.tap(Key::F1);
+    user.click("Replay on save");
+    user.scrub_to("1 s");
+    (user.tick(), user.position())
+}
+
+impl User<'_> {
+    fn replay(&mut self, old: &str, new: &str) {
+        self.save(old, new);
+        self.until(|user| user.viewer.player.rerun.is_none());
+        self.wait(2);
+    }
+
+    /// How far along z the ghost is drawn.
+    fn ghost_depth(&self) -> f64 {
+        self.viewer.scene.instances.iter().find(|it| it.ghost.is_some()).unwrap().transform.translation.z.into()
+    }
+}
+
+#[test]
+fn typos_and_their_fix_keep_the_tick_and_the_ghost_of_the_last_good_run() {
+    let mut project = Project::new();
+    let mut user = project.open();
+    let (tick, position) = ready_to_replay(&mut user);
+    user.replay("hero.slots.speed =", "hero.slots.sped =");
+    assert!(user.tick() == 1 && user.sees("did you mean") && user.sees(&format!("replays to tick {tick}")));
+    user.replay("hero.slots.sped =", "hero.slots.speed = =");
+    user.replay("hero.slots.speed = =", "hero.slots.speed = sinew.tick == 30 and nothing() or");
+    assert_eq!(user.tick(), 30);
+    user.click("Back");
+    user.replay("sinew.tick == 30 and nothing() or", "sinew.input.down('w') and 4 or");
+    assert_eq!((user.tick(), user.viewer.player.present()), (tick, tick));
+    assert!((user.position().z / position.z - 4.0 / 1.4).abs() < 0.01);
+    assert!((user.ghost_depth() - position.z).abs() < 1e-5);
+
+    // The next save is an ordinary one again.
+    user.click("Back");
+    let faster = user.position();
+    user.replay("and 4 or", "and 3 or");
+    assert!(user.tick() == tick - 1 && (user.ghost_depth() - faster.z).abs() < 1e-5);
+}
+
+#[test]
+fn a_pinned_ghost_stays_through_replays_and_restarts() {
+    let mut project = Project::new();
+    let mut user = project.open();
+    let (_, position) = ready_to_replay(&mut user);
+    user.replay("and 1.4 or", "and 4 or");
+    user.click("Pin ghost");
+    user.replay("and 4 or", "and 3 or");
+    assert!((user.ghost_depth() - position.z).abs() < 1e-5);
+    let (tick, curve) = (user.tick(), &user.viewer.player.lanes.curves[0]);
+    let [old, new] = [&curve.ghost, &curve.run].map(|depth| depth.lines[0].at(tick).unwrap());
+    assert!(
+        (f64::from(old) - position.z).abs() < 0.03 && (f64::from(new) - user.position().z).abs() < 0.06,
+        "{old} {new}"
+    );
+    [Key::F9, Key::F5].into_iter().for_each(|key| user.tap(key));
+    assert!(user.sees("Pin ghost"));
+    user.click("Pin ghost");
+    user.tap(Key::F5);
+    assert!(user.viewer.player.ghost.is_none());
 }
 
 #[test]

@@ -143,6 +143,11 @@ impl Script {
         self.shared.profile.is_on.set(is_on);
     }
 
+    /// Whether [profiling](Self::set_profiling) is on.
+    pub fn is_profiling(&self) -> bool {
+        self.shared.profile.is_on.get()
+    }
+
     /// Takes the times that [profiling](Self::set_profiling) has counted since the last call, in the order that the
     /// handlers first returned.
     pub fn take_handler_times(&self) -> Vec<HandlerTime> {

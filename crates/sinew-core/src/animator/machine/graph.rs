@@ -125,6 +125,11 @@ impl StateGraph {
         (1..self.states.len()).map(StateId)
     }
 
+    /// The state that the machine starts in.
+    pub fn start(&self) -> Option<StateId> {
+        self.states.first()?.start
+    }
+
     /// Every transition. Index the graph with an id to get its [`TransitionInfo`].
     pub fn transitions(&self) -> impl ExactSizeIterator<Item = TransitionId> + use<> {
         (0..self.transitions.len()).map(TransitionId)
