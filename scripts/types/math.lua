@@ -534,7 +534,7 @@ function quat.between(from, to) end
 ---@class mathlib
 math = {}
 
---- `x ^ y`, with the same bits on every platform.
+--- The same as `x ^ y`.
 ---@param x number
 ---@param y number
 ---@return number

@@ -2,8 +2,8 @@
 //!
 //! A [`Vm`] makes sandboxed globals (`sandbox`, `modules`), loads files into them (`sources`), and runs functions and
 //! tasks (`call`). Any failure becomes an [`Error`] that names the line in the user's script (`failure`, `protected`).
-//! `heap`, `guard` and `watchdog` enforce the limits. `order` and `random` make runs deterministic. `bytecode` tells
-//! whether a function was edited, and `outline` and `site` where a table was written.
+//! `heap`, `guard` and `watchdog` enforce the limits. `order`, `power` and `random` make runs deterministic.
+//! `bytecode` tells whether a function was edited, and `outline` and `site` where a table was written.
 //! `lines` counts the lines that run. `native` wraps Lua's C API.
 //!
 //! Callers must keep two rules:
@@ -21,6 +21,7 @@ mod modules;
 pub(super) mod native;
 mod order;
 mod outline;
+mod power;
 mod protected;
 mod random;
 mod repeat;

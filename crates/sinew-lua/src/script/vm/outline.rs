@@ -52,7 +52,7 @@ enum Scope {
 }
 
 /// The length of the long string or comment, such as `[==[ … ]==]`, that `text` starts with.
-fn long_bracket(text: &str) -> Option<usize> {
+pub(super) fn long_bracket(text: &str) -> Option<usize> {
     let level = text.strip_prefix('[')?.bytes().take_while(|&byte| byte == b'=').count();
     text[1 + level..].starts_with('[').then(|| {
         let close = format!("]{}]", "=".repeat(level));
@@ -61,7 +61,7 @@ fn long_bracket(text: &str) -> Option<usize> {
 }
 
 /// The length of the quoted string that `text` starts with, without its closing quote.
-fn quoted(text: &[u8]) -> usize {
+pub(super) fn quoted(text: &[u8]) -> usize {
     let mut at = 1;
     while at < text.len() && text[at] != text[0] {
         at += if text[at] == b'\\' { 2 } else { 1 };

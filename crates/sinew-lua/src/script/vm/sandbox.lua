@@ -1,7 +1,13 @@
 -- Builds the library that scripts see out of Lua's own, and a function that gives each load a copy of it.
 -- This runs in the state's real globals, which no script can reach.
 
----@type table<string, any>, { print: fun(line: string), warn: fun(line: string), calling_globals: fun(): table? }
+---@class sinew.SandboxHost
+---@field print fun(line: string)
+---@field warn fun(line: string)
+---@field calling_globals fun(): table?
+---@field rewrite_powers fun(source: string): string?
+
+---@type table<string, any>, sinew.SandboxHost
 local library, host = ...
 
 local error, next, rawget, select, tostring, type = error, next, rawget, select, tostring, type
@@ -95,11 +101,38 @@ function library.collectgarbage(option)
   error('collectgarbage: scripts may use "collect", "count", "step" and "isrunning"')
 end
 
+-- What `x ^ y` in a script is rewritten to call. See `power.rs`.
+local pow, tonumber = library.math.pow, tonumber
+local function power(base, exponent)
+  local x, y = tonumber(base), tonumber(exponent)
+  if x and y then return pow(x, y) end
+  -- This calls a metamethod or fails. `select` keeps the names of these locals out of the message.
+  return select(1, base) ^ select(1, exponent)
+end
+
+-- Lua's `load` for source text only, with `^` rewritten as it is in files.
+local function load_text(chunk, name, environment)
+  local pieces, source = {}, chunk
+  local function read()
+    local piece = chunk()
+    pieces[#pieces + 1] = piece
+    return piece
+  end
+  local compiled, message = load(type(chunk) == "function" and read or chunk, name, "t", environment)
+  if not compiled then return nil, message end
+  if type(chunk) == "function" then source, name = concat(pieces), name or "=(load)" end
+  local rewritten = host.rewrite_powers(source)
+  if not rewritten then return compiled end
+  return load(rewritten, name or source, "t", environment)
+end
+
 -- All strings share one metatable. A method that a script adds to its `string` is found through the caller's globals.
 local newest = setmetatable({}, { __mode = "v" })
 local string_meta = getmetatable("")
 string_meta.__metatable = "string"
-string_meta.__index = setmetatable(copy(library.string), {
+local string_methods = copy(library.string)
+string_methods["^"] = power
+string_meta.__index = setmetatable(string_methods, {
   __index = function(_, name)
     local own = rawget(host.calling_globals() or newest.globals or library, "string")
     if type(own) == "table" then return rawget(own, name) end
@@ -159,8 +192,8 @@ local function make_globals(find)
   globals.package = { loaded = loaded }
   globals.require = make_require(globals, find)
   function globals.load(chunk, name, _, ...)
-    if select("#", ...) == 0 then return load(chunk, name, "t", globals) end
-    return load(chunk, name, "t", ...)
+    if select("#", ...) == 0 then return load_text(chunk, name, globals) end
+    return load_text(chunk, name, ...)
   end
   newest.globals = globals
   return globals

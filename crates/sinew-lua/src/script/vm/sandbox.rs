@@ -8,7 +8,7 @@ use sinew_core::error::ensure;
 use sinew_core::text::printable;
 
 use super::native::{Exit, Native, Slot, Stack, Thread, native, set_functions};
-use super::{Vm, order, protected, random, repeat};
+use super::{Vm, order, power, protected, random, repeat};
 use crate::script::{Result, math, warnings};
 
 /// The registry's name for the function that copies the library into one load's globals.
@@ -53,6 +53,7 @@ impl Vm {
         let host = lua.create_table()?;
         host.set("calling_globals", lua.create_function(|lua, ()| Ok(calling_globals(lua, 2)))?)?;
         host.set("print", lua.create_function(print)?)?;
+        host.set("rewrite_powers", lua.create_function(rewrite_powers)?)?;
         host.set("warn", lua.create_function(warnings::warn)?)?;
 
         let prelude = self.load_builtin("sandbox", include_str!("sandbox.lua"), &standard)?;
@@ -87,6 +88,10 @@ fn print(lua: &Lua, line: LuaString) -> mlua::Result<()> {
     let sink = core.print.borrow().clone();
     core.guard.writing(|| sink(&line.to_string_lossy()));
     Ok(())
+}
+
+fn rewrite_powers(lua: &Lua, source: LuaString) -> mlua::Result<Option<LuaString>> {
+    power::rewritten_bytes(&source.as_bytes()).map(|text| lua.create_string(text)).transpose()
 }
 
 /// Lua's `setmetatable`, except that it refuses `__gc`. A finalizer would run with hooks off, so without a time limit,

@@ -24,7 +24,7 @@ use super::modules::Builtin;
 use super::native::Thread;
 use super::outline::Outline;
 use super::signals::Signals;
-use super::{Vm, failure};
+use super::{Vm, failure, power};
 use crate::script::{Error, Result};
 
 /// A label that matches no chunk. An error that starts with it is reported at the nearest user-script line.
@@ -291,7 +291,10 @@ impl Vm {
             Some(chunk) => (load(&chunk.bytecode, ChunkMode::Binary), chunk),
             None => {
                 let compile = |text: &str| load(text.as_bytes(), ChunkMode::Text);
-                let function = compile(text).map_err(|error| locate_overflow(error, label, text, compile));
+                let mut function = compile(text).map_err(|error| locate_overflow(error, label, text, compile));
+                if let Some(text) = (function.is_ok() && !builtin).then(|| power::rewritten(text)).flatten() {
+                    function = compile(&text).map_err(|error| locate_overflow(error, label, &text, compile));
+                }
                 let bytecode = function.as_ref().map(|function| function.dump(false)).unwrap_or_default();
                 let chunk = Arc::new(Chunk {
                     label,

@@ -168,3 +168,43 @@ fn math_comes_from_libm() {
         Fixture::new().run("return math.sin(1e22), math.atan(1, -2), math.exp(0.7), math.log(8, 2)").unwrap();
     assert_eq!(got, (libm::sin(1e22), libm::atan2(1.0, -2.0), libm::exp(0.7), 3.0));
 }
+
+#[test]
+fn powers_have_the_bits_of_math_pow() {
+    Fixture::new().passes(
+        "local loaded = load('local x, y = ... return x ^ y, \"\\255^\"')
+         for i = 1, 5000 do
+           local x, y = i / 7, i / 997 - 2
+           local expected = math.pow(x, y)
+           assert(x ^ y == expected and loaded(x, y) == expected, i)
+           assert(load(('return %a ^ %a'):format(x, y))() == expected, i)
+         end
+         assert(select(2, loaded(1, 1)) == '\\255^')",
+    );
+}
+
+#[test]
+fn powers_keep_their_precedence_metamethods_and_errors() {
+    let lua = Fixture::new();
+    lua.passes(
+        r#"local t = { 3, x = { y = 3 } }
+           function t:three() return 3, 100 end
+           local function id(...) return ... end
+           assert(-2 ^ 4 == -16 and 2 ^ -1 * 4 == 2 and 2 ^ 3 ^ 2 == 512 and 2 ^ 2 ^ 3 == 256 and (2 ^ 3) ^ 3 == 512)
+           assert(2 ^ -1 ^ 3 == 0.5 and 1 + 2 ^ #t * 3 == 7 and 'a' .. 2 ^ 3 .. 'b' == 'a8.0b' and not 2 ^ 3 == false)
+           assert(t.x.y ^ t[1] == 27 and t:three() ^ t:three() == 27 and id '2' ^ id { 3 }[1] == 8 and '2' ^ [[3]] == 8)
+           assert(5e-1^-3 == 8 and .5^-0x1p+1 == 4 and 0xe-2^3 == 6 and (function(...) return ...^... end)(3, 9) == 27)
+           assert(('a^b'):match '^a.b' == "a^b" and 2 --[[ ^ ]] ^ -- ^
+             3 == 8 and id(function() return 2 ^ 3 end)() ^ 1 == 8 and math.type(2 ^ 3) == 'float')
+           local eight = 2 ^ 3
+           (id)(1)
+           local nine = t[1] ^ t.x.y t[1] = 0
+           assert(eight == 8 and nine == 27 and select('#', 2 ^ id(3, 4)) == 1)
+           local own = setmetatable({}, { __pow = function(a, b) return { a, b } end })
+           assert((own ^ 3)[2] == 3 and (3 ^ own)[1] == 3)
+           assert(load('return 2 ^ 3', 'bare', 't', {})() == 8 and not load('return 2 ^'))
+           local pieces = { 'return 2', ' ^ ', '3' }
+           assert(load(function() return table.remove(pieces, 1) end)() == 8)"#,
+    );
+    lua.fails_at(2, "attempt to perform arithmetic on a nil value", "local x\nlocal y = x ^ 3");
+}
