@@ -35,7 +35,7 @@
 ---@field time_scale number How fast its playbacks, fades, tweens and slots run. Writable.
 ---@field pose_every integer It is posed on every n-th tick, to save time. Events, root motion and hits don't change. Writable; nil leaves it to `sinew.lod`.
 ---@field solid boolean Whether its unskinned meshes are part of the ground. Writable.
----@field visible boolean Whether it is drawn; a hidden actor is still animated. Writable.
+---@field visible boolean Whether it is drawn; a hidden actor is still animated, but neither hits nor is hit. Writable.
 ---@field slots table<string, number> Reading gives a slot's smoothed value. Writing sets its target, and nil gives it back.
 ---@field slot_targets table<string, number> The values that its slots are heading for.
 ---@field vars table<string, any> Numbers, strings, booleans and vectors that reloads, `save` and the timeline carry.

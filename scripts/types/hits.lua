@@ -25,6 +25,7 @@ function Actor:hitbox(name, options) end
 ---@class sinew.HurtboxOptions
 ---@field capsules? (sinew.CapsuleOptions|sinew.Node|string)[] By default, one for each main bone, fitted to the skin.
 ---@field enabled? boolean Whether hitboxes and rays meet it: true by default.
+---@field while_hidden? boolean Whether they meet it even while its actor is hidden: false by default.
 
 --- The capsules on which an actor can be hit.
 ---@class sinew.Hurtbox
@@ -32,6 +33,7 @@ function Actor:hitbox(name, options) end
 ---@field actor sinew.Actor The actor that has it.
 ---@field capsules sinew.CapsuleOptions[] A copy of its capsules, as fitted. Write a list to replace them, or nil to fit them all.
 ---@field enabled boolean Whether hitboxes and rays meet it. Writable.
+---@field while_hidden boolean Whether they meet it even while its actor is hidden. Writable.
 local Hurtbox = {}
 
 --- Removes it.
@@ -41,6 +43,8 @@ function Hurtbox:remove() end
 ---@class sinew.HitboxOptions: sinew.CapsuleOptions
 ---@field during? string The interval that opens it, in the clips of its actor or of an actor that carries that one.
 ---@field enabled? boolean With `during`, false keeps it closed. Without, it is closed until this is true.
+---@field while_hidden? boolean Whether it hits even while its actor or its mesh is hidden: false by default.
+---@field through_walls? boolean Whether it hits even what a wall hides from its wielder: false by default.
 
 --- A capsule that hits each other actor's hurtbox once each time it opens. Its options are writable fields too.
 ---@class sinew.Hitbox: sinew.HitboxOptions

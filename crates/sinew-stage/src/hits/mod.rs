@@ -7,7 +7,8 @@
 //! | after playbacks advance | their events say for which parts of the tick each hitbox was open |
 //! | the tick is finished | `sweep` follows each open hitbox through those parts, against the hurtboxes near it |
 //!
-//! `contact` has the geometry, and `queries` lets rays and spheres meet hurtboxes between ticks.
+//! `contact` has the geometry, `sight` stops blows at walls, and `queries` lets rays and spheres meet hurtboxes
+//! between ticks.
 //!
 //! ```
 //! use glam::DVec3;
@@ -35,6 +36,7 @@
 
 mod contact;
 mod queries;
+mod sight;
 mod sweep;
 
 use std::sync::Arc;
@@ -198,9 +200,15 @@ impl World {
     pub(crate) fn find_hits(&mut self) {
         if !self.hits.swings.is_empty() {
             let mut swings = std::mem::take(&mut self.hits.swings);
+            let begun: Vec<HitboxId> = swings.iter().filter(|it| it.span.begins).map(|it| it.hitbox).collect();
+            // A clip may show or hide a weapon, so that is known only now.
+            swings.retain(|swing| match (self.actor(swing.hitbox.actor()), self.hitbox(swing.hitbox)) {
+                (Ok(owner), Ok(hitbox)) => hitbox.can_open(owner),
+                _ => false,
+            });
             let found = sweep::Sweeper::new(self).run(&mut swings);
-            for swing in swings.iter().filter(|swing| swing.span.begins) {
-                if let Ok(hitbox) = self.hitbox_mut(swing.hitbox) {
+            for id in begun {
+                if let Ok(hitbox) = self.hitbox_mut(id) {
                     hitbox.struck.clear();
                 }
             }

@@ -52,7 +52,7 @@ struct Placed {
     matrices: Vec<Affine3A>,
 }
 
-/// One actor's capsules in the world, each with its node. Empty if its hurtbox is disabled or gone.
+/// One actor's capsules in the world, each with its node. Empty if its hurtbox is disabled, hidden or gone.
 #[derive(Debug)]
 struct Body {
     actor: ActorId,
@@ -64,7 +64,7 @@ impl Placed {
     fn body(&mut self, world: &World, id: ActorId) -> Body {
         let mut capsules = Vec::new();
         if let Ok(actor) = world.actor(id)
-            && let Some(hurtbox) = actor.hurtbox().filter(|hurtbox| hurtbox.enabled)
+            && let Some(hurtbox) = actor.exposed_hurtbox()
         {
             let on_nodes = hurtbox.capsules(actor.rig());
             let placed = place(actor, &on_nodes, (world.frame(actor).0, actor.pose()), &mut self.matrices);

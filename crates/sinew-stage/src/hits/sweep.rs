@@ -106,9 +106,9 @@ impl<'a> Sweeper<'a> {
         Some(path)
     }
 
-    /// A box that holds an actor's hurtbox throughout the tick. `None` if the hurtbox is disabled or empty.
+    /// A box that holds an actor's hurtbox throughout the tick. `None` if the hurtbox is disabled, hidden or empty.
     fn bounds(&mut self, actor: &Actor) -> Option<Aabb> {
-        let capsules = actor.hurtbox().filter(|hurtbox| hurtbox.enabled)?.capsules(actor.rig());
+        let capsules = actor.exposed_hurtbox()?.capsules(actor.rig());
         let steps = (0..self.substeps).step_by(SUBSTEPS_BETWEEN_BOUNDS).chain([self.substeps]);
         let at_step = |step: usize| {
             let bounds = bounds_of(&self.place(actor, &capsules, step));
@@ -146,7 +146,7 @@ impl<'a> Sweeper<'a> {
         pairs
     }
 
-    /// The first touch of a swing on a hurtbox.
+    /// The first touch of a swing on a hurtbox that is not behind a wall.
     fn strike(&mut self, swing: &Swing, victim: &mut Victim<'_>) -> Option<Strike> {
         let substeps = self.substeps as f64;
         swing.path.windows(2).find_map(|piece| {
@@ -161,7 +161,11 @@ impl<'a> Sweeper<'a> {
                     [start, end].map(|share| between([before[index], after[index]], share * substeps - step as f64));
                 Some((first_touch([first, last], target).filter(|_| target[0].radius > 0.0)?, index))
             };
-            let (touch, index) = (0..before.len()).filter_map(touch_on).min_by(|a, b| a.0.order(&b.0))?;
+            let mut touches: Vec<(Touch, usize)> = (0..before.len()).filter_map(touch_on).collect();
+            touches.sort_by(|a, b| a.0.order(&b.0));
+            let (touch, index) = touches.into_iter().find(|(touch, _)| {
+                !self.world.is_walled_off(swing.hitbox, victim.actor, touch.point, start + (end - start) * touch.share)
+            })?;
             let Touch { share, point, normal, .. } = touch;
             Some(Strike {
                 hitbox: swing.hitbox,

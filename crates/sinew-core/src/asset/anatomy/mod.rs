@@ -53,6 +53,8 @@ pub struct Anatomy {
     pub motion_joint: usize,
     /// For each node, whether that node or any of its descendants moves a mesh.
     pub(crate) moves_mesh: Vec<bool>,
+    /// The same for skinned meshes alone.
+    pub(crate) moves_skin: Vec<bool>,
     /// For each node, whether it is a twist bone, which spreads a limb's twist and must not be bent.
     pub(crate) is_twist: Vec<bool>,
     /// For each node, whether it is a bone of the body rather than a control or a separate object.
@@ -100,6 +102,7 @@ impl Anatomy {
             motion_joint: root::motion_joint(file, &bones, &skinning, &search.labels),
             is_twist: vocabulary::twist_bones(&body, is_humanoid.then_some(&bones), &search.labels),
             moves_mesh: skinning.moves_mesh.clone(),
+            moves_skin: file.skeleton.with_ancestors(|node| skinning.weighted[node]),
             loose: joined.loose,
             copies: joined.copies,
             bones,

@@ -7,7 +7,7 @@ use glam::DVec3;
 
 use super::{CapsuleOptions, Shape};
 use crate::animator::ActorId;
-use crate::asset::{NodeCapsule, Rig};
+use crate::asset::{NodeCapsule, Property, Rig, Value};
 use crate::error::{Error, Result, ensure};
 use crate::options;
 use crate::world::{Actor, AnimationWorld};
@@ -31,6 +31,10 @@ options! {
         during: String,
         /// With `during`, false keeps the hitbox closed. Without, true opens it.
         enabled: bool,
+        /// Whether it hits even while its actor or its weapon is hidden. False by default.
+        while_hidden: bool,
+        /// Whether it hits even what a wall hides from its wielder. False by default.
+        through_walls: bool,
     }
 }
 
@@ -96,6 +100,12 @@ impl Hitbox {
         self.options.enabled.unwrap_or(self.options.during.is_some())
     }
 
+    /// Whether it is [enabled](Self::is_enabled), and not kept closed because it is hidden. `owner` is its actor.
+    pub fn can_open(&self, owner: &Actor) -> bool {
+        let is_hidden = || self.shape.node.index(owner.rig()).is_some_and(|node| owner.hides_prop(node));
+        self.is_enabled() && (self.options.while_hidden == Some(true) || (owner.is_visible() && !is_hidden()))
+    }
+
     /// Its capsule on its actor's rig, with all that was left out fitted. `None` if the rig has lost the node.
     pub fn capsule(&self, rig: &Rig) -> Option<NodeCapsule> {
         self.shape.on(rig)
@@ -109,6 +119,26 @@ impl Hitbox {
 }
 
 impl Actor {
+    /// Whether a node is a mesh, or holds meshes, and all of those are hidden. A bone of the body never counts, since
+    /// hiding it doesn't hide the skin.
+    fn hides_prop(&self, node: usize) -> bool {
+        let (rig, skeleton) = (self.rig(), self.rig().skeleton());
+        let is_shown = |mesh: usize| {
+            let decides = |&node: &usize| {
+                self.property(Property::Visible { node }) == Value::Bool(false)
+                    || !rig.file.nodes[node].inherits_visibility
+            };
+            let decider = skeleton.lineage(mesh).find(decides);
+            decider.is_none_or(|node| self.property(Property::Visible { node }) != Value::Bool(false))
+        };
+        if rig.file.nodes[node].mesh.is_some() {
+            return !is_shown(node);
+        }
+        let is_held = |&other: &usize| rig.file.nodes[other].mesh.is_some() && skeleton.hangs_from(other, node);
+        let mut held = (node..skeleton.len()).filter(is_held).peekable();
+        held.peek().is_some() && !held.any(is_shown) && !rig.file.anatomy.moves_skin[node]
+    }
+
     /// The actor's hitboxes, oldest first.
     pub fn hitboxes(&self) -> &[Hitbox] {
         self.hit_shapes.as_ref().map_or(&[], |shapes| &shapes.hitboxes)

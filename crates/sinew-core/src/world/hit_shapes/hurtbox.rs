@@ -36,6 +36,8 @@ options! {
         capsules: Vec<CapsuleOptions>,
         /// Whether hitboxes and rays meet it; true by default.
         enabled: bool,
+        /// Whether they meet it even while its actor is hidden; false by default.
+        while_hidden: bool,
     }
 }
 
@@ -46,13 +48,17 @@ pub struct Hurtbox {
     listed: Arc<[(CapsuleOptions, Shape)]>,
     /// Whether hitboxes and rays meet it.
     pub enabled: bool,
+    /// Whether they meet it even while its actor is hidden.
+    #[serde(default)]
+    pub while_hidden: bool,
 }
 
 impl Hurtbox {
     /// The options that would declare this hurtbox.
     pub fn options(&self) -> HurtboxOptions {
         let capsules: Vec<_> = self.listed.iter().map(|(options, _)| options.clone()).collect();
-        HurtboxOptions { capsules: Some(capsules).filter(|list| !list.is_empty()), enabled: Some(self.enabled) }
+        let capsules = Some(capsules).filter(|list| !list.is_empty());
+        HurtboxOptions { capsules, enabled: Some(self.enabled), while_hidden: Some(self.while_hidden) }
     }
 
     /// Its capsules on its actor's rig, with all that was left out fitted.
@@ -72,6 +78,11 @@ impl Actor {
     /// The actor's hurtbox, if it has one.
     pub fn hurtbox(&self) -> Option<&Hurtbox> {
         self.hit_shapes.as_ref()?.hurtbox.as_ref()
+    }
+
+    /// The actor's hurtbox, if hitboxes and rays meet it now: it is enabled, and not hidden along with the actor.
+    pub fn exposed_hurtbox(&self) -> Option<&Hurtbox> {
+        self.hurtbox().filter(|hurtbox| hurtbox.enabled && (hurtbox.while_hidden || self.is_visible()))
     }
 
     /// The actor's hurtbox, to switch it on or off.
@@ -95,7 +106,11 @@ impl AnimationWorld {
             Err(error) => Err(error.during(format_args!("capsule {number}"))),
         };
         let listed = (1..).zip(listed).map(shape).collect::<Result<_>>()?;
-        let hurtbox = Hurtbox { listed, enabled: options.enabled.unwrap_or(true) };
+        let hurtbox = Hurtbox {
+            listed,
+            enabled: options.enabled.unwrap_or(true),
+            while_hidden: options.while_hidden.unwrap_or(false),
+        };
         actor.hit_shapes.get_or_insert_default().hurtbox = Some(hurtbox);
         self.hit_shape_owners.of_hurtboxes.insert(id);
         Ok(())

@@ -21,7 +21,7 @@ use crate::script::handlers::{Filter, Topic};
 use crate::script::setup::{Field, Fields, Part, Subject};
 use crate::script::{Cx, Error, Result};
 
-const KEYS: &[&str] = &["node", "from", "to", "radius", "during", "enabled"];
+const KEYS: &[&str] = &["node", "from", "to", "radius", "during", "enabled", "while_hidden", "through_walls"];
 
 #[derive(Clone)]
 pub(super) struct Hitbox {
@@ -55,6 +55,8 @@ fields! {
     TO: to: DVec3;
     RADIUS: radius: f64;
     DURING: during: String;
+    WHILE_HIDDEN: while_hidden: bool;
+    THROUGH_WALLS: through_walls: bool;
 }
 /// Disabling a hitbox forgets whom it has struck, so a reload must put that back too.
 const ENABLED: Field<Hitbox, (Option<bool>, BTreeSet<ActorId>)> = Field {
@@ -66,7 +68,8 @@ const ENABLED: Field<Hitbox, (Option<bool>, BTreeSet<ActorId>)> = Field {
     },
     default: Some(Default::default),
 };
-pub(super) const FIELDS: Fields<Hitbox> = &[&NODE, &FROM, &TO, &RADIUS, &DURING, &ENABLED];
+pub(super) const FIELDS: Fields<Hitbox> =
+    &[&NODE, &FROM, &TO, &RADIUS, &DURING, &ENABLED, &WHILE_HIDDEN, &THROUGH_WALLS];
 
 impl Class for Hitbox {
     const NAME: &'static str = "hitbox";
@@ -104,6 +107,16 @@ impl Class for Hitbox {
             "enabled",
             |cx, this| Ok(Value::Boolean(cx.world().hitbox(this.id)?.is_enabled())),
             |cx, this, value| this.write(cx, "enabled", value),
+        ),
+        Member::Writable(
+            "while_hidden",
+            |cx, this| cx.pack(cx.read(&WHILE_HIDDEN, this)?.unwrap_or(false)),
+            |cx, this, value| this.write(cx, "while_hidden", value),
+        ),
+        Member::Writable(
+            "through_walls",
+            |cx, this| cx.pack(cx.read(&THROUGH_WALLS, this)?.unwrap_or(false)),
+            |cx, this, value| this.write(cx, "through_walls", value),
         ),
         Member::Method("on_hit", 1, |cx, this, [function, ..]| {
             subscribe(cx, "on_hit", Some(Topic::Hitbox(this.id)), Filter::Everything, Some(this.id.actor()), function)
@@ -169,6 +182,8 @@ impl Hitbox {
             "to" => cx.log_write(&TO, self, old.to, new.to),
             "radius" => cx.log_write(&RADIUS, self, old.radius, new.radius),
             "during" => cx.log_write(&DURING, self, old.during.clone(), new.during.clone()),
+            "while_hidden" => cx.log_write(&WHILE_HIDDEN, self, old.while_hidden, new.while_hidden),
+            "through_walls" => cx.log_write(&THROUGH_WALLS, self, old.through_walls, new.through_walls),
             _ => cx.log_write(&ENABLED, self, (old.enabled, before.struck.clone()), new.enabled),
         }
     }
@@ -181,6 +196,8 @@ fn read_option(cx: Cx<'_>, actor: ActorId, key: &str, value: &Value, into: &mut 
         "to" => into.to = arg(value, key)?,
         "radius" => into.radius = arg(value, key)?,
         "during" => into.during = arg::<Option<String>>(value, key)?.inspect(|name| cx.note_interval_name(name)),
+        "while_hidden" => into.while_hidden = arg(value, key)?,
+        "through_walls" => into.through_walls = arg(value, key)?,
         _ => into.enabled = arg(value, key)?,
     }
     Ok(())

@@ -33,8 +33,8 @@ const CAPSULES: Field<Hurtbox, Option<Vec<CapsuleOptions>>> = Field {
     name: "capsules",
     get: |world, this| Ok(this.get(world)?.options().capsules),
     set: |world, this, capsules| {
-        let enabled = Some(this.get(world)?.enabled);
-        world.set_hurtbox(this.0, &HurtboxOptions { capsules, enabled })
+        let options = this.get(world)?.options();
+        world.set_hurtbox(this.0, &HurtboxOptions { capsules, ..options })
     },
     default: Some(|| None),
 };
@@ -44,7 +44,13 @@ const ENABLED: Field<Hurtbox, bool> = Field {
     set: |world, this, enabled| this.get(world).map(|hurtbox| hurtbox.enabled = enabled),
     default: Some(|| true),
 };
-pub(super) const FIELDS: Fields<Hurtbox> = &[&CAPSULES, &ENABLED];
+const WHILE_HIDDEN: Field<Hurtbox, bool> = Field {
+    name: "while_hidden",
+    get: |world, this| Ok(this.get(world)?.while_hidden),
+    set: |world, this, while_hidden| this.get(world).map(|hurtbox| hurtbox.while_hidden = while_hidden),
+    default: Some(|| false),
+};
+pub(super) const FIELDS: Fields<Hurtbox> = &[&CAPSULES, &ENABLED, &WHILE_HIDDEN];
 
 impl Hurtbox {
     fn get<'a>(&self, world: &'a mut World) -> sinew_core::Result<&'a mut world::Hurtbox> {
@@ -80,6 +86,11 @@ impl Class for Hurtbox {
             "enabled",
             |cx, this| cx.pack(cx.read(&ENABLED, this)?),
             |cx, this, value| cx.write(&ENABLED, this, arg(value, "enabled")?),
+        ),
+        Member::Writable(
+            "while_hidden",
+            |cx, this| cx.pack(cx.read(&WHILE_HIDDEN, this)?),
+            |cx, this, value| cx.write(&WHILE_HIDDEN, this, arg(value, "while_hidden")?),
         ),
         Member::Method("remove", 0, |cx, this, _| Ok(cx.world().remove_hurtbox(this.0).map(nil)?)),
     ];
@@ -117,9 +128,10 @@ pub(super) fn declare(cx: Cx<'_>, actor: ActorId, [given, ..]: &Args) -> Result<
         let is_declared = exists && !cx.awaits_declaration(&this);
         ensure!(is_declared, "\"{}\" has no hurtbox; declare one with hurtbox {{}}", cx.world().actor(actor)?.name());
     } else {
-        let options = Options::with_items(given, "hurtbox", &["capsules", "enabled"])?;
-        let enabled = options.get("enabled")?;
+        let options = Options::with_items(given, "hurtbox", &["capsules", "enabled", "while_hidden"])?;
+        let (enabled, while_hidden) = (options.get("enabled")?, options.get("while_hidden")?);
         update(cx, &this, exists, &options, enabled).map_err(|error| error.during("hurtbox"))?;
+        cx.write_given(&WHILE_HIDDEN, &this, while_hidden)?;
     }
     cx.object(Tag::Hurtbox.key(actor.to_bits()), || this)
 }
@@ -131,7 +143,7 @@ fn update(cx: Cx<'_>, this: &Hurtbox, exists: bool, options: &Options<'_>, enabl
         capsules = Some(items(options.items(), |item| read_capsule(cx, this.0, item))?);
     }
     if !exists {
-        cx.world().set_hurtbox(this.0, &HurtboxOptions { capsules: capsules.clone(), enabled: None })?;
+        cx.world().set_hurtbox(this.0, &HurtboxOptions { capsules: capsules.clone(), ..HurtboxOptions::default() })?;
     }
     cx.write_given(&CAPSULES, this, capsules.map(Some))?;
     cx.write_given(&ENABLED, this, enabled)?;
