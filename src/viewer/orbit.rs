@@ -41,6 +41,9 @@ impl Orbit {
         if let Some(moved) = self.moved {
             let view = Viewpoint { field_of_view: self.base.field_of_view, ..shifted(moved, self.base.target) };
             scene.camera = if self.follows == Some(false) { view } else { world.clear_view(view, is_running) };
+            if !world.is_squeezed(scene.camera, view) {
+                scene.show_followed_actor();
+            }
         }
     }
 

@@ -183,6 +183,16 @@ impl World {
         }
     }
 
+    /// Whether the ground has pushed a view from `wanted` into the followed actor's body. A picture then leaves that
+    /// actor out.
+    pub fn is_squeezed(&self, view: Viewpoint, wanted: Viewpoint) -> bool {
+        self.followed_actor().filter(|_| !self.camera.roams && view.position != wanted.position).is_some_and(|actor| {
+            let room = Room::new(self, actor);
+            let touches = |view: Viewpoint| room.touches((view.position - view.target).as_dvec3());
+            touches(view) && !touches(wanted)
+        })
+    }
+
     /// The point halfway up an actor, in the world, which a camera that follows the actor looks at. It goes along with
     /// a ragdoll that falls.
     pub fn middle_of(&self, actor: &Actor) -> DVec3 {

@@ -87,7 +87,7 @@ impl<'a> Room<'a> {
     }
 
     /// From the target to an eye that has come in from `offset` to the distance `along`. As it nears the body it rises,
-    /// and looks down on it. Where a ceiling leaves no room for that, it goes into the ceiling and not into the body.
+    /// and looks down on it. A ceiling stops that, and may leave it [touching](Self::touches) the body.
     pub fn pulled_in(&self, target: DVec3, offset: DVec3, along: f64) -> DVec3 {
         let eye = offset.normalize_or_zero() * along;
         let [wanted, out] = [offset, eye].map(|it| it.with_y(0.0).length());
@@ -98,10 +98,16 @@ impl<'a> Room<'a> {
         }
         let below = |height: f64| (height * self.height - self.middle - eye.y).max(0.0);
         let rise = below(OVERHEAD) * (1.0 - (out / crowded) * (out / crowded));
-        let rise = rise * self.free_share(target + eye, DVec3::Y * rise);
         // A close-up that the script asked for is left alone.
         let touching = self.reach + TOUCHING * self.height;
         let least = if out < touching && touching < wanted { below(1.0 + TOUCHING) } else { 0.0 };
-        eye + DVec3::Y * rise.max(least)
+        let rise = DVec3::Y * rise.max(least);
+        eye + rise * self.free_share(target + eye, rise)
+    }
+
+    /// Whether an eye at `offset` from the target is so near the body that it would see nothing else.
+    pub fn touches(&self, offset: DVec3) -> bool {
+        offset.with_y(0.0).length() < self.reach + TOUCHING * self.height
+            && self.middle + offset.y < (1.0 + 0.99 * TOUCHING) * self.height
     }
 }

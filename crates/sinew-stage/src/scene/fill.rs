@@ -101,7 +101,7 @@ impl Filler<'_> {
                 group.clear();
             }
         }
-        // A hidden actor still hits and blocks.
+        // A hidden actor still blocks.
         let shows_capsules = self.scene.shows_capsules;
         for actor in self.moment.actors().iter().take_while(|_| shows_capsules) {
             self.add_capsules(actor);
@@ -119,6 +119,7 @@ impl Filler<'_> {
             self.add_actor(actor, self.palettes[index], None);
             if followed == Some(actor.id()) {
                 bounds = self.scene.subjects.get(subject).copied();
+                self.scene.followed = self.scene.instances.len().checked_sub(1);
             }
             if self.world.is_solid(actor.id()) {
                 self.scene.scenery.extend(self.scene.subjects.drain(subject..));
@@ -218,6 +219,9 @@ impl World {
             filler.add_drawings();
             if !self.camera.placed {
                 filler.frame_actors(followed, aspect);
+            }
+            if self.is_squeezed(filler.scene.camera, filler.scene.wanted_camera) {
+                filler.scene.hide_followed_actor();
             }
         });
     }

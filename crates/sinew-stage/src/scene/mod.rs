@@ -57,6 +57,9 @@ pub struct Scene {
     pub subjects: Vec<Bounds>,
     /// The world bounds of each solid actor. These cast shadows, but the camera frames them only if there are no subjects.
     pub scenery: Vec<Bounds>,
+    /// The instance of the actor that the camera follows, and its parts while they are left out.
+    followed: Option<usize>,
+    hidden_parts: Vec<Part>,
     /// The built-in meshes: boxes, debug spheres, and the bones and joints of skeletons.
     pub shapes: Vec<Shape>,
     /// The debug lines.
@@ -186,6 +189,8 @@ impl Scene {
         self.changed_materials.clear();
         self.subjects.clear();
         self.scenery.clear();
+        self.followed = None;
+        self.hidden_parts.clear();
         self.shapes.clear();
         self.lines.clear();
         self.outlines.clear();
@@ -194,6 +199,16 @@ impl Scene {
         self.lights.clear();
         self.culled = 0;
         self.models.forget_dropped();
+    }
+
+    fn hide_followed_actor(&mut self) {
+        self.hidden_parts.extend(self.parts.extract_if(.., |part| Some(part.instance) == self.followed));
+    }
+
+    /// Puts back the followed actor, if it was left out because the ground pushed the camera into it. Call this after
+    /// moving the [`camera`](Self::camera) elsewhere.
+    pub fn show_followed_actor(&mut self) {
+        self.parts.append(&mut self.hidden_parts);
     }
 
     /// The bounding box of the subjects or, if there are none, of the scenery. Empty if there is neither.

@@ -134,3 +134,21 @@ fn a_framing_camera_settles_rather_than_sways_with_a_clip() {
     }
     assert!(cameras[400..].iter().all(|position| position.distance(cameras[400]) < 1e-3));
 }
+
+#[test]
+fn an_actor_is_left_out_while_the_ground_pushes_the_camera_into_it() {
+    let (mut world, actors) = mannequins(1);
+    (world.camera.position, world.camera.placed) = (DVec3::new(0.0, 1.0, -4.0), true);
+    world.follow_actor(Some(actors[0]));
+    for (name, centre, size, shows) in [
+        ("wall", DVec3::new(0.0, 3.0, -0.8), DVec3::new(9.0, 6.0, 1.0), true),
+        ("ceiling", DVec3::Y * 2.5, DVec3::new(9.0, 1.0, 9.0), false),
+    ] {
+        world.set_box(name, centre, size, DQuat::IDENTITY).unwrap();
+        world.step(DT);
+        let mut scene = filled(&world, 1.0);
+        assert_eq!(!scene.parts.is_empty(), shows, "{name}");
+        scene.show_followed_actor();
+        assert!(!scene.parts.is_empty());
+    }
+}
