@@ -70,7 +70,7 @@ function Box:remove() end
 ---@field vertical_speed number How fast a jump or a fall is taking it upwards.
 local Controller = {}
 
---- Adds to this tick's travel.
+--- Adds to this tick's travel. The world's and the actor's time scales slow it down.
 ---@param delta vec3_like In metres, along the world's axes.
 function Controller:move(delta) end
 

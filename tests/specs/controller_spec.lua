@@ -76,6 +76,52 @@ for kind, block in pairs(scenery.kinds) do
         end
         assert.near(vec3(0, 0, 1.3), hero.position, 1e-4)
       end)
+
+      for _, speed in ipairs { 12, 30, 90 } do
+        it(("is kept ahead of a row of thin ones at %d m/s"):format(speed), function()
+          local row = { block(vec3(-1, 1, -1), vec3(2, 2, 0.02)), block(vec3(1, 1, -1), vec3(2, 2, 0.02)) }
+          local bystander = walker(vec3.x * 3)
+          scenario.step()
+          for _ = 1, 20 do
+            for _, part in ipairs(row) do part.position = part.position + vec3(0, 0, speed / 60) end
+            scenario.step()
+            assert.near(vec3(0, 0, math.max(0, row[1].position.z + 0.31)), hero.position, 1e-3)
+          end
+          assert.equal(vec3.x * 3, bystander.position)
+        end)
+      end
+
+      it("is knocked away by a thin one that swings", function()
+        local door = block(vec3(1.5, 1, 0), vec3(4, 2, 0.02), turn("y", -50))
+        scenario.step()
+        for degrees = -30, 30, 20 do
+          door.rotation = turn("y", degrees)
+          scenario.step()
+          between(-math.huge, -0.3, (door.rotation:inverse() * (door.position - hero.position)).z)
+        end
+      end)
+
+      it("is lifted by a thin floor that shoots up, and left alone by one that is teleported", function()
+        local lift, screen = block(vec3(0, -0.1, 0), vec3(2, 0.02, 2)), block(vec3(0, 1, -2), vec3(2, 2, 0.02))
+        scenario.step()
+        screen.position = vec3(0, 1, 2)
+        for _ = 1, 5 do
+          lift.position = lift.position + vec3.y
+          scenario.step()
+        end
+        assert.near(vec3(0, 4.91, 0), hero.position, 1e-3)
+      end)
+
+      it("stays inside a fast carriage that is built of several pieces", function()
+        local parts = { block(vec3(0, 0.5, 0), vec3(2, 0.2, 2)), block(vec3(0, 1.6, -0.4), vec3(2, 2, 0.02)) }
+        hero.position = vec3.y * 0.6
+        scenario.step()
+        for _ = 1, 10 do
+          for _, part in ipairs(parts) do part.position = part.position + vec3.z end
+          scenario.step()
+        end
+        assert.near(vec3(0, 0.6, 10), hero.position, 1e-4)
+      end)
     end)
 
     describe("and steps", function()
@@ -499,7 +545,7 @@ describe("a controller in the air", function()
   it("gives its velocity in its actor's time, and the actor in the world's", function()
     local hero, body = walker(vec3.zero)
     sinew.time_scale, hero.time_scale = 0.5, 0.2
-    walk(body, vec3.z * 0.3, 0.1)
+    walk(body, vec3.z * 3, 0.1)
     assert.near(3, body.velocity.z, 1e-6)
     assert.near(0.6, hero.velocity.z, 1e-6)
   end)
@@ -541,6 +587,18 @@ describe("a controller in the air", function()
     body.gravity = 0
     scenario.run(0.2)
     assert.near(1, hero.position.y, 1e-9)
+  end)
+
+  it("slows `move` by both time scales, whenever in the tick they are set", function()
+    local hero, body = walker(vec3.zero)
+    for _, case in ipairs { { 0.5, 1 }, { 0.5, 0.2 }, { 0, 1 }, { 1, 0 }, { 1, 1 } } do
+      hero.position = vec3.zero
+      body:move(vec3.z / 30)
+      sinew.time_scale, hero.time_scale = case[1], case[2]
+      scenario.step()
+      assert.near(case[1] * case[2] / 30, hero.position.z, 1e-9)
+      assert.near(vec3.z * 2, body.velocity, 1e-6)
+    end
   end)
 
   it("keeps the time of its actor", function()

@@ -106,3 +106,9 @@ sinew.on_update(function()
     state.steps, state.hits, state.log.waves, state.started or 0,
     walk.time, state.wave and state.wave.time, math.random())
 end)
+
+-- A thin wall that moves after controllers have, so that it has yet to shove one whenever the game is saved.
+local swept = sinew.actor("swept", { model = man, position = vec3(30, 0, 2) })
+local broom = sinew.box("broom", { position = vec3(30, 1, 0), size = vec3(2, 2, 0.02) })
+swept:controller {}
+swept:on_pose(function() broom.position = broom.position + vec3(0, 0, 0.5) end)

@@ -6,6 +6,8 @@ use super::{ModelFile, rest_bounds, skinned_positions};
 
 /// A slim person's radius, as a share of their height. It leaves room for shoulders and for a stride.
 const SLIM: f32 = 1.0 / 6.0;
+/// The most for a humanoid, whose cape, pack or large head must not keep it out of doorways.
+const STOCKY: f32 = 1.0 / 5.0;
 /// The height of a model that has none, such as a lone node.
 const PERSON: f32 = 1.8;
 
@@ -41,5 +43,6 @@ pub(super) fn standing_size(file: &ModelFile) -> StandingSize {
     let upright = (width.min(depth) / 2.0).max(height * SLIM).min(height / 2.0);
     let is_long = !file.anatomy.is_humanoid && depth > width.max(height);
     let radius = if is_long { upright.max(high.z.min(depth / 2.0)) } else { upright };
-    StandingSize { radius, height, reach: radius.max(high.z).max(-low.z) }
+    let reach = radius.max(high.z).max(-low.z);
+    StandingSize { radius: if file.anatomy.is_humanoid { radius.min(height * STOCKY) } else { radius }, height, reach }
 }

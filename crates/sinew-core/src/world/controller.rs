@@ -69,8 +69,10 @@ pub struct Controller {
 #[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 #[serde(default)]
 pub struct ControllerState {
-    /// The root motion and other moves that are yet to be made, in the world.
+    /// The travel that is yet to be made, in the world.
     pub travel: DVec3,
+    /// What [`Controller::move_by`] has been given, before time scales. It is not yet part of `travel`.
+    pub moves: DVec3,
     /// The upward speed of a jump that is yet to start.
     pub jump: Option<f64>,
     /// How fast a jump or a fall is taking it upwards.
@@ -99,6 +101,16 @@ pub struct ControllerState {
     pub overhang: DVec3,
     /// Whether it was restored since the last tick, so that the ground may have moved around it.
     pub is_restored: bool,
+}
+
+impl ControllerState {
+    /// Adds the `moves` to the `travel`. `time_scale` is the world's times the actor's.
+    pub fn gather_moves(&mut self, time_scale: f64) {
+        let travel = self.travel + std::mem::take(&mut self.moves) * time_scale;
+        if travel.is_finite() {
+            self.travel = travel;
+        }
+    }
 }
 
 /// A place on a part of the ground that can move.
@@ -176,9 +188,10 @@ impl Controller {
         self.state.velocity
     }
 
-    /// Adds to the travel of the next move, in metres along the world's axes.
+    /// Adds to the travel of the next move, in metres along the world's axes. The world's and the actor's time scales
+    /// slow it down, as they do root motion.
     pub fn move_by(&mut self, delta: DVec3) -> Result<()> {
-        self.state.travel = finite(self.state.travel + delta, "move")?;
+        self.state.moves = finite(self.state.moves + delta, "move")?;
         Ok(())
     }
 

@@ -42,8 +42,10 @@ pub(super) struct Capsule<'a> {
     pub own: &'a [ActorId],
     /// The other controllers that are near.
     pub others: &'a [Standing],
-    /// A piece of the ground to pass through.
-    pub passes: Option<u64>,
+    /// Pieces of the ground to pass through.
+    pub passes: &'a [u64],
+    /// If set, the one piece that blocks it, in spite of `passes`.
+    only: Option<u64>,
     /// The piece that it stood on when the tick began.
     pub support: Option<u64>,
     /// The pieces that have stopped it, and where.
@@ -61,7 +63,8 @@ impl<'a> Capsule<'a> {
             at,
             own,
             others: &[],
-            passes: None,
+            passes: &[],
+            only: None,
             support: None,
             bumps: SmallVec::new(),
             faces,
@@ -136,7 +139,8 @@ impl<'a> Capsule<'a> {
         self.cover(bounds);
         for face in self.faces.iter().filter(|face| face.bounds.max.y > base && face.bounds.meets(&bounds)) {
             let knee = base + self.legs_against(face);
-            if face.bounds.max.y > knee && self.passes != Some(face.piece) {
+            let blocks = self.only.map_or_else(|| !self.passes.contains(&face.piece), |only| only == face.piece);
+            if face.bounds.max.y > knee && blocks {
                 face.above(knee).for_each(|triangle| visit(face.piece, &triangle));
             }
         }
@@ -151,6 +155,15 @@ impl<'a> Capsule<'a> {
             first = approach(radius, direction, limit, nearest).map(|touch| (piece, touch)).or(first);
         });
         first
+    }
+
+    /// Where a move that starts at `from` would first touch one piece.
+    pub fn sweep_piece(&mut self, piece: u64, from: Spot, direction: DVec3, distance: f64) -> Option<Touch> {
+        let at = std::mem::replace(&mut self.at, from);
+        self.only = Some(piece);
+        let first = self.sweep(direction, distance);
+        (self.at, self.only) = (at, None);
+        first.map(|(_, touch)| touch)
     }
 
     /// The first other controller that a move would touch.

@@ -85,6 +85,7 @@ impl World {
         let (controller, world_dt) = (actor.controller()?, self.scaled_dt());
         let dt = Some(world_dt * actor.time_scale()).filter(|&dt| dt >= MIN_DT).unwrap_or(0.0);
         let (mut step, mut state) = (CharacterMove::of(actor, DVec3::ZERO, dt, false)?, controller.state);
+        state.gather_moves(self.time_scale() * actor.time_scale());
         if !is_near_last_position(&state, &step) {
             state = ControllerState { travel: state.travel, jump: state.jump, ..ControllerState::default() };
         }

@@ -6,6 +6,7 @@
 //! | `walk` | splits the travel into parts, and steps up, steps down or falls after each |
 //! | `capsule` | sweeps the capsule against the faces above its knee |
 //! | `footing` | finds the ground below its knee |
+//! | `shove` | keeps it ahead of ground that moves fast |
 //! | `escape` | gets it out of geometry |
 //! | `in_game` | leaves the collisions to a game's own physics |
 
@@ -15,6 +16,7 @@ mod face;
 mod footing;
 mod in_game;
 mod motion;
+mod shove;
 mod walk;
 
 use std::collections::BTreeSet;
@@ -31,6 +33,7 @@ use crate::{BlockId, Terrain, World};
 use capsule::{Capsule, Spot};
 use face::Face;
 use motion::{Motion, carries_on};
+use shove::Movers;
 
 /// Heights that differ by less than this many metres are the same. It covers the rounding in a model file.
 const SLACK: f64 = 2e-4;
@@ -180,13 +183,16 @@ impl World {
     pub(crate) fn move_controllers(&mut self) {
         let ground_has_jumped = std::mem::take(&mut self.solids.have_jumped);
         if self.controllers.actors.is_empty() {
-            return;
+            return self.ground.end_sweep();
         }
+        let movers = Movers::of(&self.ground);
+        self.ground.end_sweep();
         self.move_controllers_on_game_ground();
         let mut motions = self.start_motions();
         self.controllers.moved_by_game.clear();
         let (mut faces, tick) = (Vec::new(), self.dt());
-        let teleports: Vec<bool> = motions.iter_mut().map(|it| it.prepare(&self.ground, &mut faces, tick)).collect();
+        let teleports: Vec<bool> =
+            motions.iter_mut().map(|it| it.prepare(&self.ground, &movers, &mut faces, tick)).collect();
         let ranges: Vec<Aabb> = motions.iter().map(|it| it.standing().bounds().grown(it.range())).collect();
         let (crowd, mut near, mut others) = (Tree::new(ranges.iter().copied()), Vec::new(), Vec::new());
         for (index, is_teleported) in teleports.into_iter().enumerate() {
@@ -212,7 +218,7 @@ impl World {
     }
 
     fn start_motions(&mut self) -> Vec<Motion> {
-        let (world_dt, animation) = (self.scaled_dt(), &mut self.animation);
+        let (world_dt, world_scale, animation) = (self.scaled_dt(), self.time_scale(), &mut self.animation);
         self.controllers.actors.retain(|&id| animation.actor(id).is_ok_and(|actor| actor.controller().is_some()));
         let Controllers { actors, moved_by_game, .. } = &self.controllers;
         let mut motions = Vec::with_capacity(actors.len().saturating_sub(moved_by_game.len()));
@@ -221,7 +227,9 @@ impl World {
             let (build, position, is_attached) = (Build::of(actor), actor.position(), actor.attachment().is_some());
             let dt = Some(world_dt * actor.time_scale()).filter(|&dt| dt >= MIN_DT).unwrap_or(0.0);
             let (warp_goal, unfinished_warp_goal) = (actor.warp_goal(), actor.unfinished_warp_goal());
+            let time_scale = world_scale * actor.time_scale();
             let Some(controller) = actor.controller_mut() else { continue };
+            controller.state.gather_moves(time_scale);
             let Some(build) = build else {
                 let travel = std::mem::take(&mut controller.state).travel;
                 if !is_attached && !actor.has_fallen() {

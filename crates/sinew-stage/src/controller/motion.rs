@@ -7,13 +7,15 @@ use smallvec::SmallVec;
 
 use super::capsule::{Capsule, Spot};
 use super::face::Face;
+use super::shove::Movers;
 use super::walk::Walk;
 use super::{Build, Standing};
 use crate::Terrain;
 use crate::ground::FLOOR;
 use crate::ground::geometry::{Touch, between_segments};
 
-/// A platform that moves faster than this many metres a second has been teleported, and leaves its riders behind.
+/// Ground that moves faster than this many metres a second has been teleported. It leaves its riders behind, and shoves
+/// nobody on the way.
 pub(super) const MAX_PLATFORM_SPEED: f64 = 100.0;
 /// How fast a controller moves out of another that it overlaps, in metres a second.
 const PARTING_SPEED: f64 = 3.0;
@@ -81,16 +83,25 @@ impl Motion {
         self.state.travel.length() + self.state.drift.length() * self.world_dt + speed * self.dt + self.build.radius
     }
 
-    /// Takes in a teleport and a jump, and moves with what it stands on. `tick` is the tick's unscaled length. Returns
-    /// whether it was teleported.
-    pub fn prepare(&mut self, ground: &Terrain, faces: &mut Vec<Face>, tick: f64) -> bool {
+    /// Takes in a teleport and a jump, and moves with what it stands on or is shoved by. `tick` is the tick's unscaled
+    /// length. Returns whether it was teleported.
+    pub fn prepare(&mut self, ground: &Terrain, movers: &Movers, faces: &mut Vec<Face>, tick: f64) -> bool {
         let (state, position) = (&mut self.state, self.position);
         let is_teleported = state.left_at != Some(position);
         if !carries_on(state, position, self.build.radius) {
             let (travel, jump) = (state.travel, state.jump);
             *state = ControllerState { travel, jump, height: position.y, ..ControllerState::default() };
         }
-        let lift = self.ride(ground, faces, tick);
+        let longest = MAX_PLATFORM_SPEED * tick.max(self.world_dt).max(1.0 / 60.0);
+        let can_be_shoved = self.state.left_at.is_some() && !self.state.is_restored && !self.state.is_warping;
+        let shoves = if can_be_shoved { movers.near(&self.build, self.spot().feet, longest) } else { SmallVec::new() };
+        let support = self.state.foothold.map(|hold| hold.support.0);
+        // These pieces are already where the tick ends, which may be on the far side of the controller.
+        let passes: SmallVec<[u64; 4]> = shoves.iter().map(|shove| shove.piece).chain(support).collect();
+        let lift = self.ride(ground, faces, &passes, longest);
+        for shove in shoves.iter().filter(|shove| Some(shove.piece) != support) {
+            self.displace(ground, faces, &passes, |capsule| capsule.give_way(shove));
+        }
         // A jump waits while time stands still.
         if let Some(speed) = self.state.jump.take_if(|_| self.dt > 0.0) {
             self.state.vertical_speed = speed + lift.max(0.0);
@@ -99,14 +110,31 @@ impl Motion {
         is_teleported
     }
 
+    /// Lets `job` move the capsule, at its present height and through the pieces in `passes`.
+    fn displace(
+        &mut self,
+        ground: &Terrain,
+        faces: &mut Vec<Face>,
+        passes: &[u64],
+        job: impl FnOnce(&mut Capsule<'_>),
+    ) {
+        let height = self.state.stature.map_or(self.build.height, |stature| stature.min(self.build.height));
+        let mut capsule = Capsule::new(ground, Build { height, ..self.build }, self.spot(), &self.own, faces);
+        capsule.passes = passes;
+        job(&mut capsule);
+        let spot = capsule.at;
+        drop(capsule);
+        self.move_to(spot, self.lag());
+    }
+
     /// Returns how fast the platform is rising.
-    fn ride(&mut self, ground: &Terrain, faces: &mut Vec<Face>, tick: f64) -> f64 {
+    fn ride(&mut self, ground: &Terrain, faces: &mut Vec<Face>, passes: &[u64], longest: f64) -> f64 {
         let Some(hold) = self.state.foothold.take() else { return 0.0 };
         let Some((origin, rotation)) = ground.support_frame(hold.support) else { return 0.0 };
         self.support = Some(hold.support.0);
         let carry = origin + rotation * hold.local - hold.point;
         self.state.drift = DVec3::ZERO;
-        if carry.length() > MAX_PLATFORM_SPEED * tick.max(self.world_dt).max(1.0 / 60.0) {
+        if carry.length() > longest {
             return 0.0;
         }
         if rotation != hold.rotation {
@@ -116,17 +144,13 @@ impl Motion {
         if carry == DVec3::ZERO {
             return 0.0;
         }
-        let height = self.state.stature.map_or(self.build.height, |stature| stature.min(self.build.height));
-        let mut capsule = Capsule::new(ground, Build { height, ..self.build }, self.spot(), &self.own, faces);
-        capsule.passes = Some(hold.support.0);
-        if carry.y > 0.0 {
-            capsule.rise(carry.y);
-        }
-        capsule.slide(carry.with_y(0.0));
-        capsule.at.feet.y += carry.y.min(0.0);
-        let spot = capsule.at;
-        drop(capsule);
-        self.move_to(spot, self.lag());
+        self.displace(ground, faces, passes, |capsule| {
+            if carry.y > 0.0 {
+                capsule.rise(carry.y);
+            }
+            capsule.slide(carry.with_y(0.0));
+            capsule.at.feet.y += carry.y.min(0.0);
+        });
         let velocity = if self.world_dt > 0.0 { carry / self.world_dt } else { DVec3::ZERO };
         let velocity = velocity.clamp_length_max(MAX_PLATFORM_SPEED);
         self.state.drift = velocity.with_y(0.0);

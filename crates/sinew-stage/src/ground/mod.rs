@@ -130,6 +130,16 @@ impl Terrain {
         first
     }
 
+    /// The pieces that have moved since controllers last did, with the position and rotation that each had then.
+    pub(crate) fn moved_pieces(&self) -> impl Iterator<Item = (u64, &Piece, (DVec3, DQuat))> {
+        self.store.moved()
+    }
+
+    /// Call once controllers have met the [moved pieces](Self::moved_pieces).
+    pub(crate) fn end_sweep(&mut self) {
+        self.store.end_sweep();
+    }
+
     fn next_id(&mut self) -> u64 {
         self.last_id += 1;
         self.last_id

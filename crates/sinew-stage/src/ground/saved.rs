@@ -4,6 +4,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use glam::{DQuat, DVec3};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use sinew_core::SupportId;
 use sinew_core::error::Result;
@@ -35,6 +36,8 @@ pub(crate) struct SavedGround {
     solids_have_jumped: bool,
     /// The pieces that have changed since rigid bodies last moved, each with the box that it was then.
     edits: Vec<(SupportId, Option<Block>)>,
+    /// The pieces that have moved since controllers last did, each with its position and rotation then.
+    moved: Vec<(SupportId, (DVec3, DQuat))>,
 }
 
 impl Serialize for BlockId {
@@ -63,7 +66,9 @@ impl World {
         saver.put("pieces", &SavedPieces { last_id, pieces })?;
         let edits = edits.iter().map(|(&id, before)| (SupportId(id), before.as_ref().and_then(Piece::block).cloned()));
         let solids_have_jumped = self.solids.have_jumped;
-        saver.put("ground", &SavedGround { lacks_floor, solids, solids_have_jumped, edits: edits.collect() })
+        let mut moved: Vec<_> = store.moved().map(|(id, _, from)| (SupportId(id), from)).collect();
+        moved.sort_by_key(|(id, _)| id.0);
+        saver.put("ground", &SavedGround { lacks_floor, solids, solids_have_jumped, edits: edits.collect(), moved })
     }
 
     /// Leaves only the saved boxes, and makes the saved solid actors solid.
@@ -94,11 +99,16 @@ impl World {
     }
 
     pub(crate) fn load_ground(&mut self, saved: SavedGround) {
-        let SavedGround { lacks_floor, solids, solids_have_jumped, edits } = saved;
+        let SavedGround { lacks_floor, solids, solids_have_jumped, edits, moved } = saved;
         self.load_solids(&solids);
         (self.ground.lacks_floor, self.solids.have_jumped) = (lacks_floor, solids_have_jumped);
         self.ground.edits = edits.into_iter().map(|(id, before)| (id.0, before.map(Piece::Block))).collect();
+        let store = &mut self.ground.store;
+        store.end_sweep();
+        for (id, from) in moved {
+            store.put_moved(id.0, store.get(id.0).cloned(), Some(from));
+        }
         // Otherwise boxes would be drawn on their way from where they were before the load.
-        self.ground.store.begin_tick();
+        store.begin_tick();
     }
 }

@@ -49,7 +49,7 @@ struct Solid {
     owners: SmallVec<[ActorId; 2]>,
 }
 
-/// The triangles of a mesh, or `None` if it has only lines and points.
+/// The triangles of a mesh that have an area, or `None` if there are none.
 fn triangles_of(mesh: &Mesh) -> Result<Option<Arc<TriangleMesh>>> {
     let (mut vertices, mut triangles) = (Vec::<DVec3>::new(), Vec::new());
     for primitive in mesh.primitives.iter().filter(|primitive| primitive.topology == Topology::Triangles) {
@@ -60,13 +60,12 @@ fn triangles_of(mesh: &Mesh) -> Result<Option<Arc<TriangleMesh>>> {
     for (index, triangle) in triangles.iter().enumerate() {
         let [a, b, c] = triangle.map(|vertex| vertices[vertex as usize]);
         ensure!((a + b + c).is_finite(), "triangle {index} has a corner that is not finite");
-        ensure!(
-            (b - a).cross(c - a) != DVec3::ZERO,
-            "triangle {index}, at {}, is degenerate: it has no area. Remove such faces before exporting (in Blender: \
-             Mesh > Clean Up > Degenerate Dissolve)",
-            a.as_vec3()
-        );
     }
+    // Exporters often leave a few degenerate triangles. They block nothing, and have no normal.
+    triangles.retain(|triangle| {
+        let [a, b, c] = triangle.map(|vertex| vertices[vertex as usize]);
+        (b - a).cross(c - a) != DVec3::ZERO
+    });
     (!triangles.is_empty()).then(|| TriangleMesh::new(vertices, triangles).map(Arc::new)).transpose()
 }
 
@@ -149,7 +148,7 @@ impl Solids {
 
 impl World {
     /// Makes an actor's unskinned meshes part of the ground, or takes them out. They move with their nodes, and are
-    /// solid whether or not they are visible. It fails if the model has no such mesh, or has a triangle with no area.
+    /// solid whether or not they are visible. It fails if the model has no such mesh, or has a vertex that is not finite.
     pub fn set_solid(&mut self, id: ActorId, solid: bool) -> Result<()> {
         let file = self.animation.actor_mut(id)?.rig().file.clone();
         if !solid {

@@ -27,6 +27,10 @@ pub(super) struct Entry {
     changed: u64,
     /// The piece's position and rotation before that tick, unless it was made then.
     before: Option<(DVec3, DQuat)>,
+    /// The store's `sweep` at the last change.
+    sweep: u64,
+    /// The piece's position and rotation when that sweep began, unless it was made since.
+    swept_from: Option<(DVec3, DQuat)>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -43,6 +47,8 @@ pub(super) struct Store {
     still: Arc<Layer>,
     recent: Arc<Layer>,
     tick: u64,
+    /// How many times controllers have moved. They do so in mid-tick, and pieces may be changed before or after that.
+    sweep: u64,
 }
 
 impl Entry {
@@ -109,6 +115,15 @@ impl Store {
 
     /// Adds or replaces a piece, or with `None` removes it.
     pub fn put(&mut self, id: u64, piece: Option<Piece>) {
+        let swept_from = match self.recent.get(id) {
+            Some(entry) if entry.sweep == self.sweep => entry.swept_from,
+            _ => self.get(id).map(Piece::frame),
+        };
+        self.put_moved(id, piece, swept_from);
+    }
+
+    /// The same, for a piece that has come from `swept_from` since [`end_sweep`](Self::end_sweep).
+    pub fn put_moved(&mut self, id: u64, piece: Option<Piece>, swept_from: Option<(DVec3, DQuat)>) {
         let before = match self.recent.get(id) {
             Some(entry) if entry.changed == self.tick => entry.before,
             _ => self.get(id).map(Piece::frame),
@@ -116,8 +131,21 @@ impl Store {
         let recent = Arc::make_mut(&mut self.recent);
         recent.remove(id);
         if piece.is_some() || self.still.indices.contains_key(&id) {
-            recent.push(Entry { id, piece, changed: self.tick, before });
+            recent.push(Entry { id, piece, changed: self.tick, before, sweep: self.sweep, swept_from });
         }
+    }
+
+    /// The pieces that have moved since [`end_sweep`](Self::end_sweep), with the position and rotation that each had
+    /// then, in no particular order. Rigid bodies are left out, since the simulation collides those.
+    pub fn moved(&self) -> impl Iterator<Item = (u64, &Piece, (DVec3, DQuat))> {
+        self.recent.entries.iter().filter(|entry| entry.sweep == self.sweep).filter_map(|entry| {
+            let (piece, from) = (entry.piece.as_ref()?, entry.swept_from?);
+            (piece.rigid_body().is_none() && piece.frame() != from).then_some((entry.id, piece, from))
+        })
+    }
+
+    pub fn end_sweep(&mut self) {
+        self.sweep += 1;
     }
 
     pub fn frame_before_tick(&self, entry: &Entry) -> Option<(DVec3, DQuat)> {
@@ -163,7 +191,9 @@ impl Store {
 
     /// Moves the pieces that have stopped changing into `still`, if there are enough of them to repay building it.
     pub fn share_still_pieces(&mut self) {
-        let rests = |entry: &Entry| entry.before.is_none() || self.tick - entry.changed > TICKS_TO_REST;
+        let is_new =
+            |entry: &Entry| entry.before.is_none() && (entry.sweep != self.sweep || entry.swept_from.is_none());
+        let rests = |entry: &Entry| is_new(entry) || self.tick - entry.changed > TICKS_TO_REST;
         let resting = self.recent.entries.iter().filter(|entry| entry.piece.is_none() || rests(entry)).count();
         if resting > 4 + self.still.entries.len().isqrt() {
             let (still, recent) = self.in_order().cloned().partition(rests);
