@@ -224,3 +224,71 @@ describe("planted feet", function()
     assert.truthy(feet.slide < 0.01 and feet.planted > 0.4, feet)
   end)
 end)
+
+describe("a foot at a wall", function()
+  for clip, side in pairs { walk = 1, run = 1, walk_back = -1 } do
+    for _, height in ipairs { 0.6, 3 } do
+      it(("stays out of one %g m high in %s"):format(height, clip), function()
+        sinew.box("wall", { position = vec3(0, height / 2, side * 1.5), size = vec3(9, height, 1) })
+        local hero = sinew.actor { model = support.mannequin(), root_motion = true }
+        hero:controller { radius = 0.25 }
+        plant(hero)
+        hero:play(clip)
+        local furthest = 0
+        for _ = 1, 180 do
+          scenario.step()
+          for _, name in ipairs { "toe_l", "toe_r", "foot_l", "foot_r" } do
+            local position = hero:node(name).world_position
+            if position.y < 0.3 then furthest = math.max(furthest, side * position.z) end
+          end
+        end
+        assert.truthy(furthest > 0.85 and furthest < 0.97, furthest)
+      end)
+    end
+  end
+end)
+
+describe("a clip that climbs stairs", function()
+  -- Records a walk from `start` over eight steps as a clip, and the moments at which the walk's own feet land.
+  local function record(start, heading)
+    local man, tracks, landings = support.mannequin(), {}, {}
+    for step = 1, 8 do
+      sinew.box("step " .. step, { position = vec3(0, 0.15 * step - 0.1, 3.5 + 0.35 * step), size = vec3(2, 0.2, 6) })
+    end
+    man:clip("walk", { footfall_event = "step" })
+    local hero = sinew.actor { model = man, root_motion = true, position = start }
+    hero.heading = heading
+    hero:controller {}
+    plant(hero)
+    hero:play("walk")
+    hero:on("step", function(event) landings[#landings + 1] = { time = sinew.time, foot = event.foot } end)
+    local function key(path, value)
+      tracks[path] = tracks[path] or { fps = 60, values = {} }
+      table.insert(tracks[path].values, value)
+    end
+    for _ = 1, 200 do
+      scenario.step()
+      key("root@Transform.translation", hero.position)
+      key("root@Transform.rotation", hero.rotation)
+      key("hips@Transform.translation", hero:node("hips").position)
+      for _, name in ipairs { "hips", "thigh_l", "shin_l", "foot_l", "thigh_r", "shin_r", "foot_r" } do
+        key(name .. "@Transform.rotation", hero:node(name).rotation)
+      end
+    end
+    assert.near(1.2, math.abs(hero.position.y - start.y), 0.01)
+    return man:clip("stairs", { tracks = tracks, loop = false }), landings
+  end
+
+  for way, case in pairs { up = { vec3.zero, 0 }, down = { vec3(0, 1.2, 4.2), math.pi } } do
+    it("has a footfall for every step " .. way, function()
+      local clip, landings = record(case[1], case[2])
+      -- The first swing began before the recording.
+      local found = clip.footfalls
+      assert.truthy(#found == #landings or #found == #landings - 1, #found)
+      for back = 0, #landings - 2 do
+        assert.equal(landings[#landings - back].foot, found[#found - back].foot)
+        assert.near(landings[#landings - back].time, found[#found - back].time, 0.1)
+      end
+    end)
+  end
+end)

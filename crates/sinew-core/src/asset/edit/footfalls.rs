@@ -4,10 +4,11 @@ use glam::Vec3;
 
 use super::feet::{Trails, paces};
 use super::frames::quantile;
+use super::stairs::stances;
 use super::travel::GROUND;
 use crate::asset::{ClipData, ModelFile};
 
-/// An ankle or a toe can be on the ground only within this many leg lengths of its lowest height.
+/// An ankle or a toe can be on the floor only within this many leg lengths of its lowest height.
 const LOW: f32 = 0.05;
 /// A foot on the ground slips by under this many leg lengths a second, or under `MAX_SLIP_SHARE` of the body's speed.
 const MAX_SLIP: f32 = 0.4;
@@ -44,11 +45,13 @@ fn landings(clip: &ClipData, file: &ModelFile, cycle: bool, reverse: bool) -> Ve
         let time = if reverse { clip.duration - time } else { time };
         clip.model_position(&file.skeleton, file.anatomy.motion_joint, time) * GROUND
     };
-    let speed = |(span, pace): (&[f32], &Vec3)| ((body(span[1]) - body(span[0])) / (span[1] - span[0]) + pace).length();
-    let speeds: Vec<f32> = times.windows(2).zip(&paces).map(speed).collect();
+    let body: Vec<Vec3> = times.iter().copied().map(body).collect();
+    let speed = |span: usize| ((body[span + 1] - body[span]) / (times[span + 1] - times[span]) + paces[span]).length();
+    let speeds: Vec<f32> = (0..paces.len()).map(speed).collect();
+    let stances = stances(&trails, &body, leg, cycle);
 
     let mut landings = Vec::new();
-    for foot in 0..feet.len() {
+    for (foot, stands) in stances.iter().enumerate() {
         let points = [2 * foot, 2 * foot + 1].map(|point| {
             let path = &trails.paths[point];
             (path, &treads[point], quantile(path.iter().map(|at| at.y).collect(), 0.03).unwrap_or(0.0))
@@ -56,21 +59,25 @@ fn landings(clip: &ClipData, file: &ModelFile, cycle: bool, reverse: bool) -> Ve
         // Each landing's time and the size of the swing before it.
         let mut steps: Vec<(f32, f32)> = Vec::new();
         let (mut lift, mut distance, mut seconds) = (0f32, 0f32, 0f32);
+        // How far above the floor the foot last stood.
+        let mut level = 0f32;
         for is_warm_up in [true, false].into_iter().filter(|&is_warm_up| cycle || !is_warm_up) {
             for span in 0..paces.len() {
                 let states = points
                     .map(|(path, treads, floor)| (path[span].y - floor, treads[span].velocity.distance(paces[span])));
                 let (still, length) =
                     ((MAX_SLIP * leg).max(MAX_SLIP_SHARE * speeds[span]), times[span + 1] - times[span]);
-                if states.iter().any(|&(height, slip)| height < LOW * leg && slip < still) {
+                let [(ankle_height, ankle_slip), (ball_height, ball_slip)] = states;
+                let height = ankle_height.min(ball_height);
+                let is_on_floor = states.iter().any(|&(height, slip)| height < LOW * leg && slip < still);
+                if is_on_floor || (stands[span] && height >= LOW * leg) {
                     let size = lift.max(distance / 2.0);
                     if !is_warm_up && size > MIN_LIFT * leg && seconds > MIN_SWING {
                         steps.push((times[span], size));
                     }
-                    (lift, distance, seconds) = (0.0, 0.0, 0.0);
+                    (lift, distance, seconds, level) = (0.0, 0.0, 0.0, if is_on_floor { 0.0 } else { height });
                 } else {
-                    let [(ankle_height, ankle_slip), (ball_height, ball_slip)] = states;
-                    lift = lift.max(ankle_height.min(ball_height));
+                    lift = lift.max(height - level);
                     distance += ankle_slip.min(ball_slip) * length;
                     seconds += length;
                 }

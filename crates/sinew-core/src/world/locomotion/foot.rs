@@ -6,6 +6,7 @@
 //! behind lifts, and takes a step that the clip doesn't have.
 
 mod level;
+mod wall;
 
 use glam::{DQuat, DVec3, FloatExt};
 
@@ -53,6 +54,8 @@ pub(super) struct Foot {
     twist: f64,
     /// The offset that the foot is meant to have, to be clear of an edge.
     shift: DVec3,
+    /// How far the animated foot is moved, to be clear of a wall.
+    setback: DVec3,
     /// The height of the ground that the foot stands or swings over.
     level: f64,
     prop: Prop,

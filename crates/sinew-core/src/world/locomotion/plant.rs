@@ -256,6 +256,9 @@ impl Planting<'_> {
         let mut lifted = feet.states.iter().filter(|foot| !foot.is_down()).count();
         for ((foot, limb), steps) in feet.states.iter_mut().zip(limbs.iter_mut()).zip(&*steps) {
             limb.animated.landing = self.landing(steps, blend.stepping, tick.velocity);
+            if self.step.is_some() {
+                foot.avoid_walls(&mut limb.animated, &tick, self.weight);
+            }
             let (was_down, may_settle) = (foot.is_down(), stepping < MIN_STEPPING && 2 * lifted + 2 <= legs.legs.len());
             limb.placed = foot.update(&limb.animated, &tick, may_settle);
             lifted += usize::from(was_down && !foot.is_down());
