@@ -189,16 +189,49 @@ describe("actor:stride", function()
     assert.near(vec3(5, 0, 1.9), hero.velocity, 1e-2)
   end)
 
-  it("carries on through a one-shot that stays in place, until it is told to stop", function()
-    local stride = hero:stride {}
+  it("stands for a one-shot that stays in place, and then accelerates from rest", function()
+    hero:stride { acceleration = 6 }
     hero.desired_velocity = vec3.z * 2
-    support.hold(hero.model, "fall", "head@Transform.translation.x", 0)
-    hero:play("fall", { loop = false })
-    scenario.run(0.3)
-    assert.near(vec3.z * 2, hero.velocity, 1e-6)
-    stride.weight = 0
-    scenario.step()
-    assert.near(vec3.zero, hero.velocity, 1e-6)
+    scenario.run(0.5)
+    hero:play("wave", { loop = false, fade = 0.1 })
+    scenario.run(0.1)
+    local position = hero.position
+    hero.desired_facing = vec3.x
+    scenario.run(2.2)
+    assert.near(position, hero.position, 1e-6)
+    assert.near(0, hero.heading, 1e-6)
+    hero:play("walk")
+    scenario.run(0.1)
+    assert.near(vec3.z * 0.6, hero.velocity, 0.11)
+  end)
+
+  it("carries on through a one-shot that walks on the spot, has no root motion, or is on another layer", function()
+    local still = { ["root@Transform.translation"] = { { 0, vec3.zero } } }
+    hero.model:clip("on the spot", { from = "walk", tracks = still })
+    hero.model:clip("jump", { root_motion = false })
+    hero:stride {}
+    hero.desired_velocity = vec3.z * 2
+    hero:layer("arm", { mask = "right_upper_arm" }):play("wave", { loop = false })
+    for _, clip in ipairs { "on the spot", "jump" } do
+      hero:play(clip, { loop = false })
+      scenario.run(0.3)
+      assert.near(vec3.z * 2, hero.velocity, 1e-6)
+    end
+  end)
+
+  it("keeps its pace through a controller's jump and landing", function()
+    local body = hero:controller {}
+    hero:stride {}
+    hero.desired_velocity = vec3.z * 2
+    scenario.run(0.2)
+    body:jump(3)
+    hero:play("leap", { loop = false, fade = 0.1 })
+    for _ = 1, 60 do
+      scenario.step()
+      assert.near(2, hero.velocity.z, 1e-6)
+      if body.grounded then hero:play("walk", { fade = 0.2 }) end
+    end
+    assert.equal("walk", hero.playing.name)
   end)
 
   for _, scale in ipairs { 1e-320, 1e-300, 1e-40, 1e-10, 1e-7 } do

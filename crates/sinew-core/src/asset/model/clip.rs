@@ -222,10 +222,15 @@ impl Clip {
         edit::is_moving(&self.animation.data)
     }
 
+    /// Whether the clip was declared to have no root motion.
+    pub(crate) fn disables_root_motion(&self) -> bool {
+        self.root_motion.enabled == Some(false)
+    }
+
     /// The root motion of `node`, for an actor that extracts `axes` and `turn`. The clip's own settings override those
     /// two. `None` if the clip has no root motion or disables it.
     pub(crate) fn extraction(&self, node: usize, axes: [bool; 3], turn: bool) -> Option<Extraction<'_>> {
-        if self.root_motion.enabled == Some(false) { None } else { self.motion(node, axes, turn) }
+        if self.disables_root_motion() { None } else { self.motion(node, axes, turn) }
     }
 
     fn motion(&self, node: usize, axes: [bool; 3], turn: bool) -> Option<Extraction<'_>> {

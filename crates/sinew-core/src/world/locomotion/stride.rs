@@ -8,8 +8,8 @@ use super::Feet;
 use super::ease::{Damped, decay, within};
 use super::matched::Matched;
 use super::steps::base_clips;
-use crate::animator::{ActorId, Amount, Animator};
-use crate::asset::{Looping, Travel};
+use crate::animator::{ActorId, Amount, Animator, Voice};
+use crate::asset::{Clip, Extraction, Looping, Travel};
 use crate::error::{Error, Location, Result, ensure};
 use crate::options;
 use crate::world::{Actor, AnimationWorld};
@@ -32,6 +32,8 @@ const MAX_GRADE: f64 = 0.7;
 const MIN_PACE: f64 = 0.15;
 /// A clip that plays once has a course of its own if it travels this many leg sizes, or turns this many radians.
 const OWN_COURSE: f64 = 0.25;
+/// A one-shot walks on the spot if its planted feet slide back faster than this many leg sizes a second.
+const MIN_TREAD: f64 = 0.45;
 /// A loop's pace is its mean over a cycle if that is no longer than this many seconds, and else over one second.
 const MAX_CYCLE: f64 = 2.5;
 /// A desired velocity that turns by more radians than this in a tick has jumped, and follows no curve.
@@ -82,6 +84,8 @@ struct State {
     /// The smoothed rise of the ground for each metre of travel.
     grade: f64,
     is_backwards: bool,
+    /// The share of the clips that held the actor on the spot in the last tick.
+    held: f64,
     turn: Damped<f64>,
     /// The columns of [`StepWarp::shear`].
     shear: Damped<DVec4>,
@@ -104,6 +108,11 @@ struct Playing {
     /// The share of the clips that keep their own course, such as a roll, and their root motion.
     own_share: f64,
     own_travel: Travel,
+    /// The same for the one-shots that stay on the spot, such as an attack or a death.
+    still_share: f64,
+    still_travel: Travel,
+    /// Whether the newest playback is such a one-shot.
+    stays_still: bool,
 }
 
 impl Default for Stride {
@@ -211,9 +220,27 @@ impl Stride {
     }
 }
 
+/// Whether a clip that doesn't loop goes somewhere or turns by its own root motion.
+fn has_own_course(motion: Extraction<'_>, size: f64) -> bool {
+    let whole = motion.travel(0.0, 1.0, Looping::Once);
+    whole.position.length() > OWN_COURSE * size || whole.turn.abs() > OWN_COURSE
+}
+
+/// Whether a clip is a one-shot that is meant to stay where it is. One that walks on the spot is not.
+fn stays_still(animator: &Animator, voice: &Voice, clip: &Clip, size: f64) -> bool {
+    if voice.looping != Looping::Once || clip.disables_root_motion() || clip.membership.is_some() {
+        return false;
+    }
+    let motion = animator.root.and_then(|root| root.of(clip));
+    let gait = || clip.gait(motion.is_some_and(|motion| motion.in_pose)).filter(|_| voice.span.0 != voice.span.1);
+    !motion.is_some_and(|motion| has_own_course(motion, size))
+        && gait().is_none_or(|gait| f64::from(gait.tread.length()) < MIN_TREAD * size)
+}
+
 impl Playing {
     fn of(animator: &Animator, matched: Matched, has_others: bool, size: f64, dt: f64) -> Self {
-        let mut playing = Self { pace: matched.paced / dt, own_share: matched.share, own_travel: matched.step };
+        let mut playing =
+            Self { pace: matched.paced / dt, own_share: matched.share, own_travel: matched.step, ..Self::default() };
         for (voice, clip, weight) in base_clips(animator).filter(|(_, clip, _)| has_others && clip.membership.is_none())
         {
             let (motion, (from, to)) = (animator.root.and_then(|root| root.of(clip)), voice.span);
@@ -228,17 +255,38 @@ impl Playing {
                     cycle = gait.map_or(DVec2::ZERO, |gait| gait.tread.xz().as_dvec2() * clip.duration());
                 }
                 playing.pace += cycle * (weight * (to - from) / dt);
-            } else if let Some(motion) = motion {
-                let whole = motion.travel(0.0, 1.0, Looping::Once);
-                if whole.position.length() > OWN_COURSE * size || whole.turn.abs() > OWN_COURSE {
-                    let step = motion.travel(from, to, voice.looping);
-                    playing.own_share += weight;
-                    playing.own_travel.position += step.position * weight;
-                    playing.own_travel.turn += step.turn * weight;
-                }
+                continue;
             }
+            let (share, travel) = if motion.is_some_and(|motion| has_own_course(motion, size)) {
+                (&mut playing.own_share, &mut playing.own_travel)
+            } else if stays_still(animator, voice, clip, size) {
+                (&mut playing.still_share, &mut playing.still_travel)
+            } else {
+                continue;
+            };
+            let step = motion.map_or(Travel::NONE, |motion| motion.travel(from, to, voice.looping));
+            *share += weight;
+            travel.position += step.position * weight;
+            travel.turn += step.turn * weight;
         }
+        playing.stays_still = playing.still_share > 0.0
+            && animator.layers[0].playing().is_some_and(|newest| {
+                newest.voices.weighted_clips().any(|(voice, clip)| stays_still(animator, voice, clip, size))
+            });
         playing
+    }
+
+    /// Lets the one-shots that stay on the spot hold the actor there, and returns their share. `before` is the last
+    /// tick's. Nothing holds an actor in the air, and a jump that is fading out doesn't begin to once it has landed.
+    fn hold(&mut self, before: f64, is_airborne: bool) -> f64 {
+        let held = if self.stays_still { self.still_share } else { self.still_share.min(before) };
+        if is_airborne || held <= 0.0 {
+            return 0.0;
+        }
+        self.own_share += held;
+        self.own_travel.position += self.still_travel.position * (held / self.still_share);
+        self.own_travel.turn += self.still_travel.turn * (held / self.still_share);
+        held
     }
 }
 
@@ -294,13 +342,20 @@ impl Actor {
     #[inline(never)]
     pub(in crate::world) fn steer(&mut self) {
         let weight = self.any_stride().filter(|_| !self.is_warping()).map_or(0.0, |it| self.present_weight(&it.weight));
+        let controller = self.controller().filter(|it| it.is_enabled() && it.state.left_at.is_some());
+        let is_airborne = controller.is_some_and(|controller| !controller.is_grounded());
         let Some(locomotion) = self.locomotion.as_deref_mut() else { return };
         let Some(stride) = locomotion.stride.as_deref_mut().filter(|stride| stride.state.dt > 0.0) else { return };
         let legs = locomotion.feet.as_ref().and_then(|feet| feet.legs.as_deref());
         let size = legs.map_or(self.model.rig.middle_height, |legs| legs.size).max(f32::MIN_POSITIVE).into();
         let (dt, placement) = (stride.state.dt, &self.placement);
         let matched = Matched::of(&self.animator);
-        let playing = Playing::of(&self.animator, matched, stride.is_declared(), size, dt);
+        let mut playing = Playing::of(&self.animator, matched, stride.is_declared(), size, dt);
+        stride.state.held = playing.hold(stride.state.held, is_airborne);
+        if stride.state.held > 1.0 - 1e-9 {
+            // Afterwards the actor accelerates from rest.
+            stride.state.velocity = DVec2::ZERO;
+        }
         let steered = if stride.is_declared() { (1.0 - playing.own_share).max(0.0) } else { 0.0 };
 
         let parent = locomotion.parent.as_deref().filter(|_| self.attachment.is_some());
