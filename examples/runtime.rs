@@ -33,7 +33,7 @@ fn load(world: &mut World) -> sinew::Result<ModelId> {
         world.declare_clip(model, clip, ClipOptions::default().events(steps))?;
     }
     world.declare_slot(model, "speed", SlotOptions::default().smooth(0.2))?;
-    let gaits = [BlendChild::at(0.0, "idle").sync(false), BlendChild::at(1.4, "walk"), BlendChild::at(4.0, "run")];
+    let gaits = [BlendChild::at(0.0, "idle"), BlendChild::at(1.4, "walk"), BlendChild::at(4.0, "run")];
     world.declare_blend(model, "move", BlendOptions::default().by(BlendBy::Line("speed".into())).children(gaits))?;
 
     world.declare_component(model, "Lantern", &Lantern::default())?;

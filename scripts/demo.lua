@@ -34,7 +34,7 @@ man:clip("chop", { events = { { 0.34, 0.5, "hit" } } })
 man:clip("wall_vault", { events = { { 0.7, "step" } } })
 man:clip("left wave", { from = "wave", mirror = true })
 man:slot("speed", { min = 0, max = 5, smooth = 0.06 })
-man:blend("move", { by = "speed", { 0, "idle", sync = false }, { WALK, "walk" }, { RUN, "run" } })
+man:blend("move", { by = "speed", { 0, "idle" }, { WALK, "walk" }, { RUN, "run" } })
 
 -- A practice dummy. Its ragdoll follows its animation, so a blow makes it flinch, and every third knocks it down.
 local POST, STRENGTH = vec3(5.2, 0, -2.2), 0.7

@@ -19,7 +19,7 @@ man:clip("chop", { events = { { 0.34, 0.5, "hit" } } })
 man:clip("roll", { events = { { 0, 0.65, "dodge" } } })
 
 -- Each gait goes into the blend space at its own velocity.
-local gaits = { by = { "x", "z" }, { { 0, 0 }, "idle", sync = false } }
+local gaits = { by = { "x", "z" }, { { 0, 0 }, "idle" } }
 for _, name in ipairs { "walk", "run", "jog_left", "jog_right", "jog_back" } do
   local velocity = man:clip(name, { footfall_event = "step" }).velocity
   gaits[#gaits + 1] = { { velocity.x, velocity.z }, name }

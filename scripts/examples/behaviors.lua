@@ -1,7 +1,7 @@
 -- A behavior is a module that sets up one actor. Save behaviors/wanderer.lua, and all of them take the change.
 local man = sinew.model("../../assets/mannequin.glb")
 man:slot("speed", { smooth = 0.2 })
-man:blend("move", { by = "speed", { 0, "idle", sync = false }, { 1.4, "walk" }, { 4, "run" } })
+man:blend("move", { by = "speed", { 0, "idle" }, { 1.4, "walk" }, { 4, "run" } })
 
 for index = 1, 6 do
   sinew.actor {

@@ -3,12 +3,12 @@ local man = sinew.model("../../assets/mannequin.glb")
 for _, name in ipairs { "speed", "x", "z", "aiming", "carrying" } do man:slot(name, {}) end
 
 -- On a line. The gaits share one phase, and the idle runs at its own rate.
-man:blend("line", { by = "speed", { 0, "idle", sync = false }, { 1.4, "walk" }, { 4, "run" } })
+man:blend("line", { by = "speed", { 0, "idle" }, { 1.4, "walk" }, { 4, "run" } })
 
 -- In a plane. With each clip at its own velocity, the slots are the velocity of the blend.
 man:blend("plane", {
   by = { "x", "z" },
-  { { 0, 0 }, "idle", sync = false },
+  { { 0, 0 }, "idle" },
   { { 0, 1.4 }, "walk" }, { { 0, -1 }, "walk_back" },
   { { 0.6, 0 }, "strafe_left" }, { { -0.6, 0 }, "strafe_right" },
 })

@@ -6,7 +6,7 @@ man:slot("pace", { min = -1.4, max = 2.1, smooth = 0.25, spring = true })
 man:blend("pacing", {
   by = "pace",
   { -1.4, "walk", speed = -1 },
-  { 0, "idle", sync = false },
+  { 0, "idle" },
   { 1.4, "walk" },
   { 2.1, "walk", speed = 1.5 },
 })

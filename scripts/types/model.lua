@@ -139,14 +139,14 @@ function Clip:travel(from, to) end
 --- Options of `model:blend`.
 ---@class sinew.BlendOptions
 ---@field by? string|sinew.Slot|(string|sinew.Slot)[] A slot for a line, two for a plane, or `"weights"` for a slot to each child.
----@field sync? boolean `false` lets every child run at its own rate.
+---@field sync? boolean `false` lets every child run at its own rate, and `true` keeps even an idle in step.
 ---@field [integer] sinew.BlendChild A child.
 
 --- A child of a blend space: `{ 1.4, "walk" }`, `{ { 0, 1 }, "forward" }` or `{ "slot", "clip" }`.
 ---@class sinew.BlendChild
 ---@field [1] number|vec2_like|string|sinew.Slot Its place, or the slot that is its weight.
 ---@field [2] sinew.Motion What it plays.
----@field sync? boolean `false` lets it run at its own rate, as an idle should.
+---@field sync? boolean Whether it keeps in step with the others. By default it does, unless it is an idle among gaits.
 ---@field speed? number Multiplies its rate; negative plays it backwards.
 
 --- A clip, a blend space or a database, or its name.

@@ -356,3 +356,42 @@ describe("an additive clip", function()
     assert.near(-3, rig:clip("down"):sample(0, "head").x, 1e-6)
   end)
 end)
+
+describe("an idle in a blend space", function()
+  local man
+
+  -- The length of a cycle halfway between the idle, of 4 s, and the walk, of 1 s.
+  local function cycle(blend, options)
+    blend.by = "speed"
+    return sinew.actor { model = man }:play(man:blend("move", blend), options).duration
+  end
+
+  before_each(function()
+    man = support.mannequin()
+    man:slot("speed", { default = 0.7 })
+  end)
+
+  it("doesn't slow the walk", function()
+    local walker = sinew.actor("walker", { model = man, root_motion = true })
+    walker:play(man:blend("move", { by = "speed", { 0, "idle" }, { 1.4, "walk" } }))
+    scenario.run(2)
+    assert.near(1.4, walker.position.z, 1e-4)
+  end)
+
+  it("doesn't slow a walk on the spot, or a walk in another blend space", function()
+    man:clip("on the spot", { from = "walk", tracks = { ["root@Transform.translation"] = { { 0, vec3.zero } } } })
+    assert.near(1, cycle { { 0, "idle" }, { 1.4, "on the spot" } })
+    man:blend("idles", { by = "speed", { 0, "idle" }, { 1.4, "wave" } })
+    man:blend("gaits", { by = "speed", { 0, "walk" }, { 1.4, "walk_back" } })
+    assert.near(1, cycle { { 0, "idles" }, { 1.4, "gaits" } })
+  end)
+
+  it("keeps in step if asked, in a one-shot, with markers, and where nothing walks", function()
+    assert.near(2.5, cycle { { 0, "idle", sync = true }, { 1.4, "walk" } })
+    assert.near(2.5, cycle({ { 0, "idle" }, { 1.4, "walk" } }, { loop = false }))
+    man:clip("marked", { from = "idle", markers = { left = 0 } })
+    assert.near(2.5, cycle { { 0, "marked" }, { 1.4, "walk" } })
+    assert.near(2.5, cycle { { 0, "idle" }, { 1.4, "nod" } })
+    assert.near(2.5, cycle { sync = true, { 0, "idle" }, { 1.4, "walk" } })
+  end)
+end)

@@ -4,7 +4,7 @@ man:clip("walk", { footfall_event = "step" })
 man:clip("run", { footfall_event = "step" })
 man:clip("blink", { tracks = { ["Face@Morph.blink"] = { { 0, 0 }, { 2.3, 0 }, { 2.4, 1 }, { 2.55, 0 } } } })
 man:slot("speed", { min = 0, max = 4, smooth = 0.12, spring = true })
-man:blend("move", { by = "speed", { 0, "idle", sync = false }, { 1.4, "walk" }, { 4, "run" } })
+man:blend("move", { by = "speed", { 0, "idle" }, { 1.4, "walk" }, { 4, "run" } })
 
 local hero = sinew.actor("hero", { model = man, root_motion = true })
 local body = hero:controller {}

@@ -84,7 +84,7 @@ impl Character {
             return format!(
                 "-- It has no walk or run. Take them from another file, and blend them by speed:\n{declaration}\
                  --   model:clip(\"walk\", {{ from = \"assets/pack.glb#Walk\" }})\n\
-                 --   model:blend(\"on_foot\", {{ by = \"speed\", {{ 0, {idle}, sync = false }}, {{ WALK, \"walk\" }} }})\n"
+                 --   model:blend(\"on_foot\", {{ by = \"speed\", {{ 0, {idle} }}, {{ WALK, \"walk\" }} }})\n"
             );
         };
         let (declaration, idle) = match &self.idle {
@@ -109,9 +109,7 @@ impl Character {
             }
         };
         let gaits = child("WALK", slowest, false) + &child("RUN", self.gaits.last().unwrap_or(slowest), true);
-        format!(
-            "{declaration}model:blend(\"on_foot\", {{\n  by = \"speed\",\n  {{ 0, {idle}, sync = false }},\n{gaits}}})\n"
-        )
+        format!("{declaration}model:blend(\"on_foot\", {{\n  by = \"speed\",\n  {{ 0, {idle} }},\n{gaits}}})\n")
     }
 }
 

@@ -143,9 +143,9 @@ impl Voices {
             end: index,
         });
         if let Motion::Blend(blend) = motion {
-            for child in &blend.children {
-                let inherited = (child.is_synced || looping != Looping::Loop).then_some(looping);
-                let clock = child.is_synced.then_some(clock);
+            for (child, is_synced) in blend.children_with_sync(model, looping == Looping::Loop) {
+                let inherited = (is_synced || looping != Looping::Loop).then_some(looping);
+                let clock = is_synced.then_some(clock);
                 self.add(model, model.motion(&child.name)?, clock, inherited, speed * child.speed)?;
             }
         }

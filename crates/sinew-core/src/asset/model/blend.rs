@@ -8,7 +8,7 @@ use glam::DVec2;
 use super::clip::checked_speed;
 use super::declarations::{BlendBy, BlendOptions, BlendPosition};
 use super::scatter::Scatter;
-use super::{Model, Motion};
+use super::{Clip, Model, Motion};
 use crate::error::{Error, Result, bail, ensure};
 
 /// The measured speed of an in-place clip is below this.
@@ -30,8 +30,8 @@ pub struct Blend {
 pub struct Child {
     /// The name of the clip or blend space.
     pub name: String,
-    /// Whether the child keeps to its parent's phase.
-    pub is_synced: bool,
+    /// Whether the child keeps to its parent's phase. With `None` it does, unless it is an idle among gaits.
+    pub sync: Option<bool>,
     /// The factor on the child's rate.
     pub speed: f64,
 }
@@ -60,7 +60,26 @@ pub enum Layout {
     },
 }
 
+impl Child {
+    /// Whether the child, or any clip inside it, passes `test`.
+    fn has_clip(&self, model: &Model, test: fn(&Clip) -> bool) -> bool {
+        match model.motion(&self.name) {
+            Ok(Motion::Clip(clip)) => test(&clip),
+            Ok(Motion::Blend(blend)) => blend.children.iter().any(|child| child.has_clip(model, test)),
+            _ => false,
+        }
+    }
+}
+
 impl Blend {
+    /// Each child, and whether it keeps to the blend space's phase. In a loop an idle is left out, since its long cycle
+    /// would slow the steps of the gaits that it is blended with.
+    pub(crate) fn children_with_sync(&self, model: &Model, loops: bool) -> impl Iterator<Item = (&Child, bool)> {
+        let has_gait = loops && self.children.iter().any(|child| child.has_clip(model, Clip::is_gait));
+        let is_idle = move |child: &Child| has_gait && !child.has_clip(model, |clip| !clip.is_idle());
+        self.children.iter().map(move |child| (child, child.sync.unwrap_or_else(|| !is_idle(child))))
+    }
+
     pub(super) fn declare(model: &Model, name: &str, options: &BlendOptions) -> Result<Self> {
         let by = options.by.as_ref().ok_or_else(|| Error::new("it needs `by`: a slot, two slots or \"weights\""))?;
         let children = options.children.as_deref().unwrap_or_default();
@@ -114,10 +133,10 @@ impl Blend {
             }
             BlendBy::Weights => Layout::Weights { slots },
         };
-        let synced = options.sync.unwrap_or(true);
+        let sync = |own: Option<bool>| if options.sync == Some(false) { Some(false) } else { own.or(options.sync) };
         let children = children
             .iter()
-            .map(|child| Child { name: child.motion.clone(), is_synced: synced && child.sync, speed: child.speed })
+            .map(|child| Child { name: child.motion.clone(), sync: sync(child.sync), speed: child.speed })
             .collect();
         Ok(Self { name: name.into(), children, layout })
     }

@@ -267,7 +267,7 @@ options! {
         by: BlendBy,
         /// The clips and nested blend spaces to mix.
         children: Vec<BlendChild>,
-        /// `false` lets every child run at its own rate.
+        /// `false` lets every child run at its own rate, and `true` keeps even an idle in step.
         sync: bool,
     }
 }
@@ -289,7 +289,7 @@ pub enum BlendBy {
 pub struct BlendChild {
     pub(crate) position: BlendPosition,
     pub(crate) motion: String,
-    pub(crate) sync: bool,
+    pub(crate) sync: Option<bool>,
     pub(crate) speed: f64,
 }
 
@@ -304,23 +304,24 @@ pub(crate) enum BlendPosition {
 impl BlendChild {
     /// A child of a 1D blend, at full weight when the slot equals `position`.
     pub fn at(position: f64, motion: &str) -> Self {
-        Self { position: BlendPosition::Line(position), motion: motion.to_owned(), sync: true, speed: 1.0 }
+        Self { position: BlendPosition::Line(position), motion: motion.to_owned(), sync: None, speed: 1.0 }
     }
 
     /// A child of a 2D blend, at full weight when the slots equal `x` and `y`.
     pub fn at_point(x: f64, y: f64, motion: &str) -> Self {
-        Self { position: BlendPosition::Plane(x, y), motion: motion.to_owned(), sync: true, speed: 1.0 }
+        Self { position: BlendPosition::Plane(x, y), motion: motion.to_owned(), sync: None, speed: 1.0 }
     }
 
     /// A child whose weight is a slot.
     pub fn weighted(slot: &str, motion: &str) -> Self {
-        Self { position: BlendPosition::Slot(slot.to_owned()), motion: motion.to_owned(), sync: true, speed: 1.0 }
+        Self { position: BlendPosition::Slot(slot.to_owned()), motion: motion.to_owned(), sync: None, speed: 1.0 }
     }
 
-    /// `false` lets the child play at its own rate instead of in step with the others, as suits an idle.
+    /// Whether the child keeps in step with the others, or plays at its own rate. By default it keeps in step, unless
+    /// it is an idle among clips that walk or run.
     #[must_use]
     pub fn sync(self, sync: bool) -> Self {
-        Self { sync, ..self }
+        Self { sync: Some(sync), ..self }
     }
 
     /// Multiplies the rate at which the child plays. A negative speed plays it backwards.

@@ -13,6 +13,12 @@ const IN_STEP: f64 = 0.06;
 /// Lining up every footfall may speed a part of a cycle up, or slow it down, by this factor at most.
 const MAX_STRETCH: f64 = 2.0;
 
+/// A clip is a gait if it covers this many of the model's half-heights a second, turns by this many radians in all, or
+/// takes this many steps a second. An idle that shifts its feet now and then does none of those.
+const MIN_GAIT_SPEED: f64 = 0.1;
+const MIN_GAIT_TURN: f64 = 0.25;
+const MIN_STEP_RATE: f64 = 1.0;
+
 /// A moment at which a foot lands.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -34,6 +40,21 @@ impl Clip {
             let found = self.animation.additive.is_none().then(|| find(&self.animation.data, file, cycle));
             found.into_iter().flatten().map(|(time, foot)| Footfall { time: widen(time), foot: path(foot) }).collect()
         })
+    }
+
+    /// Whether the clip walks, runs or turns, over the ground or on the spot.
+    pub(super) fn is_gait(&self) -> bool {
+        let (duration, slowest) = (self.duration(), MIN_GAIT_SPEED * f64::from(self.rig.middle_height));
+        let travel = self.travel(0.0, duration);
+        travel.position.length() > slowest * duration
+            || travel.turn.abs() > MIN_GAIT_TURN
+            || self.footfalls().len() as f64 > MIN_STEP_RATE * duration
+            || self.gait(false).is_some_and(|gait| f64::from(gait.tread.length()) > slowest)
+    }
+
+    /// Whether the clip is a loop with nothing to keep in step: it has no markers, and is no gait.
+    pub(super) fn is_idle(&self) -> bool {
+        self.looping != Looping::Once && self.markers.is_empty() && !self.is_gait()
     }
 
     /// The fraction of a cycle that has been played when the clip gets to `phase`.

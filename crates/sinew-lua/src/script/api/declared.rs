@@ -178,7 +178,11 @@ fn read_child(value: &Value) -> Result<BlendChild> {
         Value::Integer(_) | Value::Number(_) => BlendChild::at(f64::read(position)?, &motion),
         _ => arg(position, "the place").map(|point: DVec2| BlendChild::at_point(point.x, point.y, &motion))?,
     };
-    Ok(child.sync(options.get("sync")?.unwrap_or(true)).speed(options.get("speed")?.unwrap_or(1.0)))
+    let child = child.speed(options.get("speed")?.unwrap_or(1.0));
+    Ok(match options.get("sync")? {
+        Some(sync) => child.sync(sync),
+        None => child,
+    })
 }
 
 pub(super) fn slot(cx: Cx<'_>, &id: &ModelId, [name, given, ..]: &Args) -> Result<Value> {
