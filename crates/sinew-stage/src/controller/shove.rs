@@ -66,8 +66,8 @@ impl Movers {
 }
 
 impl Capsule<'_> {
-    /// Moves ahead of a piece that has run into it: up if that is a floor, and aside if it is a wall. On the way it goes
-    /// through the pieces in `passes`, and anything else stops it.
+    /// Moves ahead of a piece that has run into it: up if that is a floor, and aside if it is a wall. On the way it
+    /// goes through the pieces in `passes`, and anything else stops it.
     pub fn give_way(&mut self, shove: &Shove) {
         let Some(piece) = self.ground.piece(shove.piece).filter(|piece| !piece.belongs_to(self.own)) else { return };
         for _ in 0..MAX_ROUNDS {

@@ -148,7 +148,7 @@ impl Solids {
 
 impl World {
     /// Makes an actor's unskinned meshes part of the ground, or takes them out. They move with their nodes, and are
-    /// solid whether or not they are visible. It fails if the model has no such mesh, or has a vertex that is not finite.
+    /// solid whether or not they are visible. It fails if the model has no such mesh, or has a NaN vertex.
     pub fn set_solid(&mut self, id: ActorId, solid: bool) -> Result<()> {
         let file = self.animation.actor_mut(id)?.rig().file.clone();
         if !solid {

@@ -4,7 +4,7 @@
 //! `mirror`, `reduce`, `additive`. An edit that is a linear map of each key (`keys`) is exact, and keeps key times and
 //! interpolation. The other edits pose the whole skeleton frame by frame and record new keys (`frames`).
 //!
-//! `travel`, `course`, `feet`, `turn`, `footfalls` and `stairs` analyse a clip to find its root motion and its footsteps.
+//! `travel`, `course`, `feet`, `turn`, `footfalls` and `stairs` analyse a clip to find its root motion and footsteps.
 
 mod additive;
 mod bind;

@@ -1,8 +1,8 @@
 //! Makes `x ^ y` give the same bits on every platform.
 //!
 //! Lua works `^` out with the C library's `pow`, while running and while folding constants, and C libraries round that
-//! differently. Neither the vendored build nor a game's own `pow` is ours to change. So each `^` in a script is rewritten
-//! as a call to `power` in `sandbox.lua`, on the same line. The source has compiled, so it is scanned and not checked.
+//! differently. Neither the vendored build nor a game's own `pow` is ours to change. So each `^` in a script is
+//! rewritten as a call to `power` in `sandbox.lua`, on the same line. The source has compiled, so it is only scanned.
 
 use super::outline::{long_bracket, quoted};
 
