@@ -1,12 +1,13 @@
-//! A steady tick allocates nothing. This is a binary of its own, because it replaces the allocator.
+//! A steady tick allocates nothing, and `clip_bytes` is what clips have allocated. This is a binary of its own, because it replaces the allocator.
 #![cfg(feature = "lua")]
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 
-use sinew::{Host, HostOptions};
+use sinew::{ClipOptions, ClipSource, Host, HostOptions, Mirror, ModelOptions, World};
 
 thread_local!(static ALLOCATIONS: Cell<usize> = const { Cell::new(0) });
+thread_local!(static LIVE_BYTES: Cell<isize> = const { Cell::new(0) });
 
 /// Counts for each thread apart, so that tests can run side by side.
 struct Counting;
@@ -15,10 +16,12 @@ struct Counting;
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        LIVE_BYTES.set(LIVE_BYTES.get() + layout.size() as isize);
         unsafe { System.alloc(layout) }
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        LIVE_BYTES.set(LIVE_BYTES.get() - layout.size() as isize);
         unsafe { System.dealloc(block, layout) }
     }
 }
@@ -137,4 +140,66 @@ fn a_machine_that_stays_in_its_state_allocates_nothing() {
 #[cfg(feature = "physics")]
 fn a_ragdoll_at_weight_0_allocates_nothing() {
     assert_eq!(allocations("actor:ragdoll { weight = 0 }"), 0);
+}
+
+#[test]
+fn reduced_clips_and_their_keyframe_slots_allocate_nothing() {
+    let each = r#"
+  man:clip("small", { from = "run", reduce = 0.001 })
+  man:slot("key", { default = 1, { node = "head", rotate = quat.axis_angle(vec3.x, 0.3), clip = "small", time = 0.2 } })
+  actor:play("small")"#;
+    assert_eq!(allocations(each), 0);
+}
+
+/// A minute of a chain of twelve joints that all turn.
+fn take() -> String {
+    let joints =
+        (1..12).map(|joint| format!("JOINT j{joint}\n{{\nOFFSET 0 0.1 0\nCHANNELS 3 Xrotation Yrotation Zrotation\n"));
+    let root =
+        "HIERARCHY\nROOT j0\n{\nOFFSET 0 0 0\nCHANNELS 6 Xposition Yposition Zposition Xrotation Yrotation Zrotation\n";
+    let number = |frame: usize, column: usize| format!("{} ", (frame * (column + 3) % 400).abs_diff(200) as f32 / 20.0);
+    let rows = (0..1800).map(|frame| String::from_iter((0..39).map(|column| number(frame, column))) + "\n");
+    let (joints, ends, rows) = (String::from_iter(joints), "}\n".repeat(12), String::from_iter(rows));
+    format!("{root}{joints}{ends}MOTION\nFrames: 1800\nFrame Time: 0.0333333\n{rows}")
+}
+
+#[test]
+fn clip_bytes_rise_and_fall_with_what_is_allocated() {
+    let folder = tempfile::tempdir().unwrap();
+    let [own, other] = ["own.bvh", "other.bvh"].map(|name| folder.path().join(name));
+    [&own, &other].into_iter().for_each(|path| std::fs::write(path, take()).unwrap());
+    let mannequin = concat!(env!("CARGO_MANIFEST_DIR"), "/assets/mannequin.glb");
+    let mut world = World::default();
+    let [chain, man] =
+        [&own, std::path::Path::new(mannequin)].map(|it| world.load_model(it, &ModelOptions::default()).unwrap());
+    let from_file = |path: &std::path::Path| ClipOptions::default().from(ClipSource::File(path.into(), None));
+    let from = |clip: &str| ClipOptions::default().from(ClipSource::Clip(clip.into()));
+    // The models' own skeletons and meshes are not counted, and nor is what is measured of them.
+    let uncounted = |world: &World| LIVE_BYTES.get() - world.clip_bytes() as isize;
+    let at_first = uncounted(&world);
+    let mut kept = Vec::with_capacity(8);
+    for (model, name, options) in [
+        (chain, "Anim0", ClipOptions::default().reduce(0.01)),
+        (chain, "whole", from_file(&other)),
+        (chain, "cut", from("Anim0").range((1.0, 30.0)).reduce(0.001)),
+        (man, "walk", ClipOptions::default().footfall_event("step")),
+        (man, "run", ClipOptions::default().mirror(Mirror::Auto).reduce(0.001)),
+        (man, "taken", from_file(mannequin.as_ref()).additive(Some(Default::default()))),
+    ] {
+        world.declare_clip(model, name, options).unwrap();
+        world.model(model).unwrap().clip(name).unwrap().velocity();
+        for _ in 0..2 {
+            let missed = uncounted(&world) - at_first;
+            assert!(
+                missed.abs() < 4000 + world.clip_bytes() as isize / 100,
+                "{name}: {missed} of {}",
+                world.clip_bytes()
+            );
+            world.release_source_keys();
+        }
+        kept.push(world.clip_bytes());
+    }
+    // The whole take is there once: 1,800 frames of 51 floats, with their times and their root motion.
+    let (whole, floats) = (kept[1] - kept[0], 1800 * 51 * 4);
+    assert!(floats < whole && whole < floats + 1800 * 120, "{whole}");
 }

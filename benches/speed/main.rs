@@ -32,10 +32,11 @@ use harness::Bench;
 
 type Section = (&'static str, fn(&Bench));
 
-const SECTIONS: [Section; 19] = [
+const SECTIONS: [Section; 20] = [
     ("crowd", crowd::ticks),
     ("memory", crowd::memory),
     ("clips", clips::bytes_and_time),
+    ("takes", clips::takes),
     ("slots", slots::cost),
     ("resampling", slots::against_resampling),
     ("modifiers", modifiers::cost),

@@ -7,6 +7,7 @@
 ---@field files? string|string[] A file, a folder or a glob such as `"mocap/*/*.bvh"`. Every clip in those files is added.
 ---@field mirror? boolean|string[] Adds a mirrored copy of every clip. A list gives the spellings of the two sides.
 ---@field footfall_event? string Adds an event of this name, with a `foot` key, wherever a foot lands.
+---@field reduce? number Compresses every clip, within this error in metres.
 ---@field weights? sinew.FeatureWeights How much each feature counts in a search.
 ---@field trajectory? number[] The one to four times ahead at which trajectories are compared; 0.3, 0.6 and 1 by default.
 ---@field responsiveness? number At 2 the actor takes half as long to follow a change as at 1, the default.

@@ -67,7 +67,7 @@ function Model:component(name, fields) end
 ---@field range? number[] Keeps the part `{ from, to }`, in seconds.
 ---@field trim? boolean Starts at the clip's first key.
 ---@field close_loop? boolean Adds the closing frame that a cycle lacks.
----@field reduce? number Drops keys, within this error in metres.
+---@field reduce? number Compresses the keys, within this error in metres.
 ---@field loop? sinew.Loop The default for `play`, which is otherwise `true`.
 ---@field speed? number Multiplies the rate at which it plays; negative plays it backwards. Times in the clip stay as they are.
 ---@field events? table[] `{ time, name }` for a point and `{ from, to, name }` for an interval, each with any keys of its own.

@@ -63,12 +63,12 @@ struct MeshJson<'a> {
 pub(super) fn run(args: &Args) -> Result<ExitCode> {
     let prints_vertices = args.vertices || args.gpu;
     let file = ModelName::of(&args.model).import_with(&ImportOptions::as_stored(prints_vertices), &Disk)?;
-    let rest = ClipData::default();
-    let clip = match &args.clip {
-        Some(name) => file.find_clip(name).ok_or_else(|| {
-            Error::unknown("clip", name, file.clips.iter().map(|clip| &clip.name)).in_file(&args.model)
-        })?,
-        None => &rest,
+    let clip = &match &args.clip {
+        Some(name) => file
+            .find_clip(name)
+            .ok_or_else(|| Error::unknown("clip", name, file.clips.iter().map(|clip| &clip.name)).in_file(&args.model))?
+            .keys()?,
+        None => Default::default(),
     };
     let packed = PackedClip::new(&file.skeleton, &clip.joints, clip.duration, RotationMode::default());
     let skin = if args.gpu { gpu_skinning(&file)? } else { cpu_skinning(&file) };

@@ -115,7 +115,7 @@ impl<'a> ModelName<'a> {
     pub fn import_with(self, options: &ImportOptions, files: &dyn Files) -> Result<ModelFile> {
         let file = import(self.path, options, files)?;
         let Some(node) = self.node else { return Ok(file) };
-        Ok(sinew_import::subtree(&file, file.skeleton.find(node).map_err(|error| error.in_file(self.path))?))
+        sinew_import::subtree(&file, file.skeleton.find(node).map_err(|error| error.in_file(self.path))?)
     }
 
     /// The model's name in a script that loads the file from `path`.

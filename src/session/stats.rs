@@ -33,6 +33,7 @@ impl Stats {
         let mut json = serde_json::json!({
             "ticks": self.tick.total,
             "actors": world.actor_count(),
+            "clip_bytes": world.clip_bytes(),
             "simd": world.kernels().name(),
             "tick_ns": self.tick.quantile(0.5),
             "script_ns": self.script.quantile(0.5),

@@ -158,7 +158,10 @@ fn traces_and_stats_keep_their_fields() {
          sinew.on_update(function() if sinew.tick == 2 then hero:stop() sinew.quit() end end)",
     );
     let outcome = project.run(&["run", "main.lua", "--headless", "--trace", "trace", "--stats"]).exits(0);
-    assert_fields(&stats_in(&outcome.stderr), &[("", "ticks actors simd tick_ns script_ns pose_ns tick_p99_ns")]);
+    assert_fields(
+        &stats_in(&outcome.stderr),
+        &[("", "ticks actors clip_bytes simd tick_ns script_ns pose_ns tick_p99_ns")],
+    );
     assert_fields(
         &project.read("trace").lines().map(|line| serde_json::from_str::<Value>(line).unwrap()).collect(),
         &[

@@ -4,6 +4,7 @@
 #![cfg(feature = "cli")]
 
 mod baking;
+mod clip_memory;
 mod docs;
 mod embedding;
 mod exploring;

@@ -190,7 +190,7 @@ pub unsafe extern "C" fn sinew_model_clips(
     count: *mut usize,
 ) -> i32 {
     with_model(host, model, |entry, model| {
-        let duration = |name| model.clip(name).map_or(0.0, |clip| clip.duration());
+        let duration = |name| model.clip_duration(name).unwrap_or(0.0);
         let clips =
             model.clip_names().map(|name| SinewClip { name: entry.returned.text(name), duration: duration(name) });
         List(out, capacity, count).fill_with(model.clip_names().count(), clips)

@@ -3,14 +3,15 @@
 use std::sync::Arc;
 
 use crate::asset::edit::tests::human::PLAIN;
-use crate::asset::{ClipData, Rig};
+use crate::asset::{ClipData, FileClip, Rig};
 use crate::{Actor, ActorId, AnimationWorld, FlatGround, LayerId, Model, ModelId, ModelOptions, RotationMode};
 
 /// A humanoid. Its clips "walk", "run" and "wave" are one second of walking, and "idle" is four seconds of nothing.
 pub fn model() -> Model {
     let mut file = PLAIN.file();
-    file.clips.push(Arc::new(ClipData { name: "idle".into(), duration: 4.0, ..ClipData::default() }));
-    file.clips.extend(["walk", "run", "wave"].map(|name| Arc::new(ClipData { name: name.into(), ..PLAIN.walk() })));
+    file.clips.push(ClipData { name: "idle".into(), duration: 4.0, ..ClipData::default() }.into());
+    file.clips
+        .extend(["walk", "run", "wave"].map(|name| FileClip::from(ClipData { name: name.into(), ..PLAIN.walk() })));
     let rig = Rig::new(Arc::new(file.analysed()), RotationMode::default());
     Model::new(Arc::new(rig), ModelOptions::default()).unwrap()
 }

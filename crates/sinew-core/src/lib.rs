@@ -55,6 +55,7 @@ pub mod lock;
 mod options;
 pub mod pose;
 pub mod saved;
+pub mod tally;
 pub mod text;
 pub mod world;
 

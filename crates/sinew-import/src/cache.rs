@@ -9,6 +9,7 @@ use sinew_core::asset::{ClipLibrary, ModelFile, ModelOptions, Rig};
 use sinew_core::error::{Error, Result};
 use sinew_core::lock::lock;
 use sinew_core::pose::RotationMode;
+use sinew_core::tally::Tally;
 
 use crate::import::{find_files, subtree};
 use crate::sound::SoundCache;
@@ -71,6 +72,29 @@ impl ClipLibrary for Assets {
     fn find(&self, pattern: &Path) -> Result<Vec<PathBuf>> {
         find_files(pattern, &*self.files)
     }
+
+    fn release_keys(&self) {
+        for entry in lock(&self.entries).iter() {
+            // An entry that another thread is decoding is left for the next time.
+            let Ok(loaded) = entry.loaded.try_lock() else { continue };
+            loaded.rigs.iter().for_each(|(.., rig)| rig.release_keys());
+            // The clips of a file that is no model can't be played, but only declared from.
+            loaded.file.iter().for_each(|file| file.release_keys(|_| loaded.rigs.is_empty()));
+        }
+    }
+
+    fn count_clips(&self, tally: &mut Tally) {
+        let all = Vec::from_iter(self.all().iter().map(|entry| lock(&entry.loaded).clone()));
+        all.iter().flat_map(|loaded| &loaded.rigs).for_each(|(.., rig)| rig.count_clips(tally));
+        for Loaded { file, rigs, .. } in &all {
+            match file {
+                Some(file) if rigs.is_empty() => file.count(tally),
+                // The file that props are cut from.
+                Some(file) if tally.skip(file) => file.count_clips(tally),
+                _ => {}
+            }
+        }
+    }
 }
 
 impl Assets {
@@ -95,8 +119,10 @@ impl Assets {
         {
             return Ok(rig.clone());
         }
+        // A model's clips must play without the file.
+        file.restore_keys()?;
         if let Some(part) = part {
-            file = Arc::new(subtree(&file, file.skeleton.find(part).map_err(|error| error.in_file(path))?));
+            file = Arc::new(subtree(&file, file.skeleton.find(part).map_err(|error| error.in_file(path))?)?);
         }
         let rig = Arc::new(Rig::new(file, mode));
         loaded.rigs.push((part.map(str::to_owned), mode, rig.clone()));
@@ -196,7 +222,26 @@ impl Assets {
     }
 
     fn decode(&self, entry: &Entry) -> (Result<Arc<ModelFile>>, Vec<PathBuf>) {
-        record_paths(&*self.files, |files| import(&entry.path, &entry.options, files).map(Arc::new))
+        let (file, sources) = record_paths(&*self.files, |files| import(&entry.path, &entry.options, files));
+        let (path, options, files) = (entry.path.clone(), entry.options.clone(), Again(self.files.clone()));
+        let with_reader = |mut file: ModelFile| {
+            file.set_key_reader(move || import(&path, &options, &files));
+            Arc::new(file)
+        };
+        (file.map(with_reader), sources)
+    }
+}
+
+/// Reads files that have been read before.
+struct Again(Arc<dyn Files>);
+
+impl Files for Again {
+    fn read(&self, path: &Path) -> io::Result<Arc<[u8]>> {
+        self.0.read_again(path)
+    }
+
+    fn list(&self, folder: &Path) -> Vec<OsString> {
+        self.0.list(folder)
     }
 }
 

@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use sinew_core::asset::Rig;
 use sinew_core::error::{Error, ErrorKind, Result, ensure};
 use sinew_core::{ActorId, Model, ModelId, ModelOptions};
-use sinew_import::{Assets, MemoryFiles, identity};
+use sinew_import::{ImportOptions, MemoryFiles, identity, import};
 
 use crate::World;
 
@@ -47,7 +48,8 @@ impl World {
     ) -> Result<ModelId> {
         let files = MemoryFiles::default();
         files.insert(name, bytes);
-        let rig = Assets::new(Arc::new(files)).rig(name.as_ref(), None, options)?;
+        let file = import(name.as_ref(), &ImportOptions::new(options)?, &files)?;
+        let rig = Arc::new(Rig::new(Arc::new(file), options.rotation.unwrap_or_default()));
         Ok(self.animation.add_model(Model::new(rig, options.clone())?))
     }
 

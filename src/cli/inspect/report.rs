@@ -198,7 +198,12 @@ impl<'a> Report<'a> {
             meshes: file.meshes.iter().map(|shared| mesh(shared)).collect(),
             materials: file.materials.iter().map(material).collect(),
             textures: file.textures.iter().map(|shared| texture(shared)).collect(),
-            clips: file.clips.iter().map(|data| clip(file, data, root)).collect(),
+            clips: file
+                .clips
+                .iter()
+                .zip(file.clip_keys())
+                .map(|(it, keys)| clip(file, &it.name, &keys, root))
+                .collect(),
             slots: slots(file),
             humanoid: file.humanoid.iter().map(|(bone, node)| Bone { bone, node: index(*node) }).collect(),
             roles: file.anatomy.roles.iter().map(|(role, node)| Role { role, node: index(*node) }).collect(),
@@ -261,12 +266,12 @@ fn material(material: &asset::Material) -> Material<'_> {
     }
 }
 
-fn clip<'a>(file: &ModelFile, clip: &'a ClipData, root: usize) -> Clip<'a> {
+fn clip<'a>(file: &ModelFile, name: &'a str, clip: &ClipData, root: usize) -> Clip<'a> {
     let skeleton = &file.skeleton;
     let shift = clip.local(skeleton, root, clip.duration).translation - clip.local(skeleton, root, 0.0).translation;
     let travel = skeleton.parent(root).map_or(shift, |parent| skeleton.rest_matrix(parent).transform_vector3(shift));
     Clip {
-        name: &clip.name,
+        name,
         duration: clip.duration,
         first_key: asset::edit::first_key(clip),
         animated_nodes: clip.joints.chunk_by(|a, b| a.node == b.node).count(),

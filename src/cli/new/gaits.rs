@@ -135,7 +135,7 @@ impl Character {
         let (mut gaits, mut speeds, mut way) = (Vec::new(), [None; 2], None);
         for (is_run, words) in [(false, WALK), (true, RUN)] {
             let Some(clip) = best_clip(file, words, |clip| clip.duration > 0.0) else { continue };
-            let (clip, least) = (Take::of(file, clip), speeds[0].map_or(0.01, |walk| walk + 0.02));
+            let (clip, least) = (Take::of(file, &clip), speeds[0].map_or(0.01, |walk| walk + 0.02));
             // If a run measures no faster than the walk, its feet are sliding and the measurement is useless.
             let found =
                 clip.velocity(&rig, slowest).filter(|found| (least..1e3).contains(&(found.1.length() * metres)));
@@ -149,6 +149,7 @@ impl Character {
         let run =
             speeds[1].unwrap_or(walk * if only_walks { FAST_WALK_FACTOR } else { USUAL_SPEEDS[1] / USUAL_SPEEDS[0] });
         let is_free = |clip: &ClipData| gaits.iter().all(|gait| gait.clip.name != clip.name);
+        let longest = edit::longest_moving(file).and_then(|clip| clip.keys().ok());
         Self {
             model,
             scale,
@@ -160,11 +161,11 @@ impl Character {
             has_legs: rig.has_legs(),
             has_toes: ["left_toes", "right_toes"].iter().all(|role| file.skeleton.find(role).is_ok()),
             lift: lift_to_ground(file, bounds) * metres,
-            idle: best_clip(file, IDLE, is_free).map(|clip| Take::of(file, clip)),
+            idle: best_clip(file, IDLE, is_free).map(|clip| Take::of(file, &clip)),
             standstill: gaits.first().map_or([0.0; 2], |gait| gait.clip.standstill(&rig)),
             gaits,
             speeds: [walk, run],
-            other: edit::longest_moving(file).filter(|clip| keys_anything(clip)).map(|clip| Take::of(file, clip)),
+            other: longest.filter(|clip| keys_anything(clip)).map(|clip| Take::of(file, &clip)),
             spare_props: file.spare_props().into_iter().map(|node| file.skeleton.name(node).to_owned()).collect(),
         }
     }
@@ -207,7 +208,7 @@ fn words(name: &str) -> Vec<String> {
 
 /// The clip whose name contains one of the `wanted` words and the fewest others. Ties go to the earlier word in
 /// `wanted`.
-fn best_clip<'a>(file: &'a ModelFile, wanted: &[&str], suits: impl Fn(&ClipData) -> bool) -> Option<&'a ClipData> {
+fn best_clip(file: &ModelFile, wanted: &[&str], suits: impl Fn(&ClipData) -> bool) -> Option<Arc<ClipData>> {
     // A file with a single clip is usually named after the motion, while the clip is named after the exporter.
     let stem = file.path.file_stem().filter(|_| file.clips.len() == 1).unwrap_or_default().to_string_lossy();
     let score = |name: &str| {
@@ -216,8 +217,8 @@ fn best_clip<'a>(file: &'a ModelFile, wanted: &[&str], suits: impl Fn(&ClipData)
         let extras = words.iter().filter(|word| !FILLER.contains(&word.as_str())).count();
         words.iter().all(|word| !EXCLUDED.contains(&word.as_str())).then_some((extras, rank))
     };
-    let clips = file.clips.iter().filter(|clip| keys_anything(clip) && suits(clip));
-    let scored = clips.filter_map(|clip| Some((score(&clip.name).or_else(|| score(&stem))?, &**clip)));
+    let clips = file.clip_keys().filter(|clip| keys_anything(clip) && suits(clip));
+    let scored = clips.filter_map(|clip| Some((score(&clip.name).or_else(|| score(&stem))?, clip)));
     scored.min_by_key(|(score, _)| *score).map(|(_, clip)| clip)
 }
 

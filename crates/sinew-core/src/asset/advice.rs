@@ -57,7 +57,7 @@ pub fn advise(file: &ModelFile, bounds: [Vec3; 2]) -> Vec<Advice> {
         }
     };
     let clips = |has: &dyn Fn(&ClipData) -> bool| -> Vec<String> {
-        file.clips.iter().filter(|clip| has(clip)).map(|clip| clip.name.clone()).collect()
+        file.clip_keys().filter(|clip| has(clip)).map(|clip| clip.name.clone()).collect()
     };
     let skeleton = &file.skeleton;
     let repeated = (0..skeleton.len()).filter(|&node| skeleton.named(skeleton.name(node)).get(1) == Some(&node));
@@ -74,7 +74,7 @@ pub fn advise(file: &ModelFile, bounds: [Vec3; 2]) -> Vec<Advice> {
         "model:clip(name, { trim = true })",
     );
 
-    let open = file.clips.iter().filter(|clip| LoopFixes::is_open(file, clip));
+    let open = file.clip_keys().filter(|clip| LoopFixes::is_open(file, clip));
     let (near, far): (Vec<_>, Vec<_>) = open.partition(|clip| nearly_closes(clip));
     add(
         "open_loop",
@@ -176,7 +176,8 @@ pub fn lift_to_ground(file: &ModelFile, [low, high]: [Vec3; 2]) -> f32 {
     // Motion capture rests with its hips at the origin, and its clip raises them.
     let (skeleton, root) = (&file.skeleton, file.anatomy.motion_joint);
     let rise = |clip: &ClipData| clip.model_position(skeleton, root, 0.0).y - skeleton.rest_matrix(root).translation.y;
-    let depth = -low.y - edit::longest_moving(file).map_or(0.0, |clip| rise(clip).max(0.0));
+    let clip = edit::longest_moving(file).and_then(|clip| clip.keys().ok());
+    let depth = -low.y - clip.map_or(0.0, |clip| rise(&clip).max(0.0));
     if depth.is_finite() && depth > (high.y - low.y) * MAX_SUNK_FRACTION { depth } else { 0.0 }
 }
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use glam::{Affine3A, Quat, Vec3};
 
 use super::anatomy::Anatomy;
-use super::{Avatar, Material, Mesh, PropertyTrack, Texture};
+use super::{Avatar, FileClip, Material, Mesh, PropertyTrack, Texture};
 use crate::pose::{JointTrack, PaletteEntry, Skeleton, Transform};
 
 /// The contents of a model file as plain data: nodes, meshes, materials and clips. Importers produce this, and it never
@@ -33,7 +33,7 @@ pub struct ModelFile {
     /// The textures that materials refer to.
     pub textures: Vec<Arc<Texture>>,
     /// The animation clips, in the file's order.
-    pub clips: Vec<Arc<ClipData>>,
+    pub clips: Vec<FileClip>,
     /// A VRM file's humanoid map, from VRM bone names (`hips`, `leftUpperLeg`…) to nodes. Empty if the file has none.
     pub humanoid: Vec<(String, usize)>,
     /// A VRM file's spring bones, node constraints and expressions.
@@ -85,7 +85,7 @@ impl ModelFile {
     }
 
     /// The clip called `name`. If there is none, `AnimN` finds the file's clip with index N.
-    pub fn find_clip(&self, name: &str) -> Option<&Arc<ClipData>> {
+    pub fn find_clip(&self, name: &str) -> Option<&FileClip> {
         let numbered = || {
             let digits = name.strip_prefix("Anim").filter(|digits| digits.bytes().all(|byte| byte.is_ascii_digit()))?;
             self.clips.get(digits.parse::<usize>().ok()?)

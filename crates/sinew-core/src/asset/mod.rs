@@ -4,7 +4,8 @@
 //! an importer --> ModelFile --> Rig --declarations, through edit--> Model --> actors
 //! ```
 //!
-//! A [`ModelFile`] is plain data, in the same form for every format. It never changes once it is made. [`anatomy`]
+//! A [`ModelFile`] is plain data, in the same form for every format. It never changes once it is made,
+//! though a [`FileClip`] may free its keys and read them again. [`anatomy`]
 //! finds which of its nodes are hips, hands and feet. A [`Rig`] is a file made ready to animate, and is shared by every
 //! world. A [`Model`] adds one world's declarations, and [`edit`] does the cutting, mirroring and retargeting that those
 //! ask for. [`advise`] finds likely faults in a file.
@@ -16,6 +17,7 @@ mod capsules;
 pub mod edit;
 mod extremes;
 mod file;
+mod file_clip;
 mod material;
 mod mesh;
 mod model;
@@ -31,6 +33,7 @@ pub use avatar::{
 pub use capsules::{Capsule, NodeCapsule};
 pub use extremes::SkinExtremes;
 pub use file::{ClipData, Light, LightKind, ModelFile, Node, Skin};
+pub use file_clip::FileClip;
 pub use material::{AlphaMode, Factor, Material, Texture, TextureRef, TextureSlot, Wrap, linear_from_srgb};
 pub use mesh::{Mesh, MorphTarget, Primitive, Topology};
 pub use model::{

@@ -50,6 +50,14 @@ impl Block {
         }
     }
 
+    pub fn rows(&self, channel: Channel) -> &[Row] {
+        match channel {
+            Channel::Translation => &self.translation,
+            Channel::Rotation => &self.rotation,
+            Channel::Scale => &self.scale,
+        }
+    }
+
     #[inline]
     pub fn rows_mut(&mut self, channel: Channel) -> &mut [Row] {
         match channel {

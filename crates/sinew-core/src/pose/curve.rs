@@ -6,6 +6,7 @@ use glam::{Quat, Vec4};
 
 use super::Transform;
 use crate::exact::{ExactRotation, ExactSum};
+use crate::tally::Tally;
 
 /// How a [`Curve`] gets from one key to the next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -65,6 +66,17 @@ impl Curve {
         if is_still && self.values.len() > self.width {
             self.values = first.into();
         }
+    }
+
+    /// Whether the curve is stored as a single value, and so never changes.
+    pub(crate) fn has_one_value(&self) -> bool {
+        self.values.len() == self.width
+    }
+
+    /// Counts the memory that the curve points to.
+    pub(crate) fn count(&self, tally: &mut Tally) {
+        tally.shared(&self.times);
+        tally.shared(&self.values);
     }
 
     /// The value at `time`, in seconds, padded with zeros. The first and last values hold beyond the ends of the curve.

@@ -42,12 +42,6 @@ pub(super) struct KeyedTrack {
     pub timeline: usize,
 }
 
-impl KeyedTrack {
-    pub fn bytes(&self) -> usize {
-        size_of::<Self>() + size_of_val(&*self.track.curve.values)
-    }
-}
-
 /// Writes the keyed tracks of a block over their lanes. Out of line, so that the loop over frames keeps its registers.
 #[inline(never)]
 pub(super) fn overwrite_keyed<S: Simd>(simd: S, clip: &PackedClip, tracks: &BlockTracks, time: f32, block: &mut Block) {

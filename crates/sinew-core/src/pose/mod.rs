@@ -18,6 +18,7 @@
 //! move a whole humanoid to reach for several targets.
 
 mod aim;
+mod bit_column;
 mod blend;
 mod buffer;
 mod chain;
@@ -45,6 +46,7 @@ mod palette_plan;
 mod partial;
 mod posture;
 mod prefetch;
+mod quantized;
 mod resample;
 mod rotation;
 mod sample;
@@ -58,13 +60,14 @@ mod tests;
 mod timeline;
 mod transform;
 mod transpose;
+mod unpack;
 
 pub use aim::Aim;
 pub(crate) use aim::{AimHistory, aim};
+pub(crate) use bit_column::BitWriter;
 pub(crate) use buffer::JointWeights;
 pub use buffer::Pose;
 pub(crate) use chain::Chain;
-pub(crate) use column::rounded_to_16_bits;
 pub(crate) use constraint::constrain;
 pub use curve::{Channel, Curve, Interpolation, JointTrack};
 pub(crate) use extent::{NodeExtent, extent};
@@ -88,12 +91,14 @@ pub(crate) use partial::PartialPose;
 pub(crate) use posture::PostureHistory;
 pub(crate) use prefetch::prefetch_after;
 pub use prefetch::{prefetch, prefetch_bytes};
-pub(crate) use resample::{all_times, time_bits};
+pub(crate) use quantized::QuantizedTrack;
+pub(crate) use resample::{all_times, interpolate_rotation, time_bits};
 pub use skeleton::Skeleton;
 pub(crate) use spring::{SpringLayout, SpringScratch, Springs, Swing, SwingPlacement, Tuning};
 pub(crate) use steer::settle_with;
 pub use steer::{heading_of, settle, with_heading, wrap_angle};
 pub(crate) use sum::Term;
+pub(crate) use timeline::EvenTimes;
 pub use transform::{PaletteEntry, Transform};
 
 /// How rotations are interpolated between keys, in crossfades and in layers.

@@ -22,7 +22,7 @@ impl PackedClip {
     /// Packs `tracks` as a clip of `duration` seconds. If two tracks key the same component, the later track wins.
     pub fn new(skeleton: &Skeleton, tracks: &[JointTrack], duration: f32, mode: RotationMode) -> Self {
         let (blocks, frames, keyed, timelines) = Default::default();
-        let clip = Self { joints: skeleton.len(), duration, mode, blocks, frames, keyed, timelines };
+        let clip = Self { joints: skeleton.len(), duration, mode, blocks, frames, keyed, timelines, quantized: None };
         let mut packer = Packer { clip, frames: FxHashMap::default(), timelines: FxHashMap::default() };
         let mut tracks = lane_tracks(tracks).into_iter().peekable();
         while let Some(block) = tracks.peek().map(|track| track.joint / LANES) {
@@ -30,6 +30,7 @@ impl PackedClip {
         }
         packer.clip.blocks.shrink_to_fit();
         packer.clip.keyed.shrink_to_fit();
+        packer.clip.frames.shrink_to_fit();
         packer.clip
     }
 }

@@ -6,13 +6,16 @@ use super::buffer::Block;
 use super::column::Column;
 use super::keyed::KeyedTrack;
 use super::lanes::LANES;
+use super::quantized::Quantized;
 use super::timeline::Timeline;
 use super::{Channel, RotationMode};
+use crate::tally::Tally;
 
 /// A clip's joint tracks, laid out for fast sampling with `Kernels::sample`.
 ///
 /// A constant track is a single value. Linear tracks of neighbouring joints share a *column* of frames. Step tracks,
-/// cubic tracks, single-axis tracks and tracks that would waste space in a column keep their own keys.
+/// cubic tracks, single-axis tracks and tracks that would waste space in a column keep their own keys. A reduced clip
+/// has its linear tracks *quantized* instead, in columns of bits.
 #[derive(Debug)]
 pub struct PackedClip {
     pub(super) joints: usize,
@@ -24,6 +27,7 @@ pub struct PackedClip {
     pub(super) keyed: Vec<KeyedTrack>,
     /// The times of the keyed tracks, each distinct list once.
     pub(super) timelines: Vec<Timeline>,
+    pub(super) quantized: Option<Box<Quantized>>,
 }
 
 /// The columns that share a list of key times. In most files all columns do.
@@ -59,24 +63,49 @@ impl KeyedLanes {
         self.0[channel as usize][component]
     }
 
+    /// The lanes that have a track for any component of a channel.
+    pub fn any(&self, channel: Channel) -> u8 {
+        self.0[channel as usize].iter().fold(0, |lanes, more| lanes | more)
+    }
+
     pub fn has(&self, joint: usize, channel: Channel, component: usize) -> bool {
         self.of(channel, component) >> (joint % LANES) & 1 == 1
     }
 }
 
 impl PackedClip {
+    /// How many nodes its skeleton has.
+    pub(crate) fn joints(&self) -> usize {
+        self.joints
+    }
+
+    /// The length in seconds.
+    pub(crate) fn duration(&self) -> f32 {
+        self.duration
+    }
+
     /// The memory that the packed clip takes, in bytes.
     pub(crate) fn bytes(&self) -> usize {
-        size_of::<Self>()
-            + size_of_val(&*self.blocks)
-            + self.columns().map(Column::bytes).sum::<usize>()
-            + self.keyed.iter().map(KeyedTrack::bytes).sum::<usize>()
-            + self
-                .timelines
-                .iter()
-                .chain(self.frames.iter().map(|frames| &frames.times))
-                .map(Timeline::bytes)
-                .sum::<usize>()
+        let mut tally = Tally::default();
+        self.count(&mut tally);
+        size_of::<Self>() + tally.bytes()
+    }
+
+    /// Counts the memory that the clip points to.
+    pub(crate) fn count(&self, tally: &mut Tally) {
+        tally.vec(&self.blocks);
+        tally.vec(&self.frames);
+        tally.vec(&self.keyed);
+        tally.vec(&self.timelines);
+        for frames in &self.frames {
+            frames.times.count(tally);
+            tally.vec(&frames.vectors);
+            tally.vec(&frames.rotations);
+        }
+        tally.add(self.columns().map(Column::heap_bytes).sum());
+        self.keyed.iter().for_each(|keyed| keyed.track.curve.count(tally));
+        self.timelines.iter().for_each(|timeline| timeline.count(tally));
+        self.quantized.iter().for_each(|quantized| quantized.count(tally));
     }
 
     pub(super) fn columns(&self) -> impl Iterator<Item = &Column> {

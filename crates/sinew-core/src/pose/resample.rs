@@ -11,7 +11,7 @@ use crate::exact::ExactSum;
 
 /// The squared distance between two quaternions 5° of rotation apart, where nlerp and slerp differ by 3e-6 rad.
 const STRAIGHT_CHORD_SQUARED: f32 = 0.0019;
-/// How far from 1 rounding to 16 bits can take the squared length of a rotation.
+/// How far from 1 rounding can take the squared length of a rotation.
 const ROUNDED_LENGTH: f32 = 1e-3;
 
 impl Curve {
@@ -64,6 +64,11 @@ impl Curve {
 pub(super) fn unit(rotation: Vec4) -> Vec4 {
     let is_unit = (rotation.exact_dot(rotation) - 1.0).abs() <= 4.0 * f32::EPSILON;
     if is_unit { rotation } else { rotation.to_unit_quat().into() }
+}
+
+/// The rotation that sampling gives between two unit quaternions.
+pub(crate) fn interpolate_rotation(from: Vec4, to: Vec4, t: f32, mode: RotationMode) -> Vec4 {
+    Vec4::from_array(Quats(from.to_array()).interpolate(Quats(to.to_array()), t, mode).0)
 }
 
 /// The sorted union of several sorted lists of key times.

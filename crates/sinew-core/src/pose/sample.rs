@@ -4,6 +4,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{dispatch, f32x8, mask32x8};
 
 use super::buffer::Block;
+use super::column::write_lanes;
 use super::keyed::overwrite_keyed;
 use super::lanes::{Quats, Transforms, Vectors, unroll};
 use super::packed::{Frames, KeyedLanes};
@@ -47,6 +48,9 @@ impl Kernels {
                 overwrite_columns(simd, frames, here, clip.mode, out);
             }
         });
+        if let Some(quantized) = &clip.quantized {
+            self.overwrite_quantized(quantized, time, clip.mode, &mut out.blocks);
+        }
     }
 
     /// Samples an additive clip and applies it to `under`, as `T + Ta`, `R · Ra` and `S · (1 + Sa)`.
@@ -67,21 +71,21 @@ fn overwrite_columns<S: Simd>(simd: S, frames: &Frames, span: Span, mode: Rotati
     for column in &frames.vectors {
         let ([from, to], block) = (column.frames::<S, 3>(simd, span.from), &mut out[column.block]);
         let rows = if column.channel == Channel::Scale { &mut block.scale } else { &mut block.translation };
-        column.write(simd, from.lerp(to, t), rows);
+        write_lanes(simd, column.moving, from.lerp(to, t), rows);
     }
     if mode == RotationMode::Slerp {
         let arc = NarrowArc::new(t);
         for column in &frames.rotations {
             let [from, to] = column.frames::<S, 4>(simd, span.from);
             let turned = if column.wide { from.slerp(to, t) } else { arc.slerp(from, to) };
-            column.write(simd, turned, &mut out[column.block].rotation);
+            write_lanes(simd, column.moving, turned, &mut out[column.block].rotation);
         }
     } else {
         let chord = NarrowChord::new(t);
         for column in &frames.rotations {
             let [from, to] = column.frames::<S, 4>(simd, span.from);
             let turned = if column.wide { from.nlerp(to, t) } else { chord.nlerp(from, to) };
-            column.write(simd, turned, &mut out[column.block].rotation);
+            write_lanes(simd, column.moving, turned, &mut out[column.block].rotation);
         }
     }
 }

@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::Transform;
 use crate::error::{Error, Result, bail};
+use crate::tally::Tally;
 
 /// Given a name that was not found and whether the skeleton has any aliases, returns a reason for the error message.
 /// Returns `None` for a name that could not be an alias.
@@ -52,6 +53,24 @@ impl Skeleton {
         }
         skeleton.set_carriers(&[]);
         skeleton
+    }
+
+    /// Counts the memory that the skeleton points to.
+    pub(crate) fn count(&self, tally: &mut Tally) {
+        tally.vec(&self.names);
+        tally.vec(&self.parents);
+        tally.vec(&self.children);
+        tally.vec(&self.rest);
+        tally.vec(&self.rest_matrices);
+        tally.vec(&self.rest_rotations);
+        tally.vec(&self.aliases);
+        tally.vec(&self.carriers);
+        tally.vec(&self.loose_nodes);
+        tally.vec(&self.carried_order);
+        self.children.iter().chain(self.by_name.values()).for_each(|nodes| tally.vec(nodes));
+        let names = self.names.iter().chain(self.by_name.keys()).chain(self.aliases.iter().map(|(name, _)| name));
+        tally.add(names.map(String::capacity).sum());
+        tally.add(self.by_name.capacity() * 8 / 7 * (size_of::<(String, Vec<usize>)>() + 1));
     }
 
     /// The same nodes and parents with another rest pose.

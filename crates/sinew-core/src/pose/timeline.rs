@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use crate::tally::Tally;
+
 /// The keys on either side of a time, and the fraction `t` between them. Before the first key or after the last, both
 /// are the nearest key and `t` is 0.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -40,8 +42,13 @@ impl Timeline {
         timeline
     }
 
-    pub fn bytes(&self) -> usize {
-        size_of::<Self>() + size_of_val(&*self.times) + size_of_val(&*self.keys_before)
+    pub fn times(&self) -> &Arc<[f32]> {
+        &self.times
+    }
+
+    pub fn count(&self, tally: &mut Tally) {
+        tally.shared(&self.times);
+        tally.add(size_of_val(&*self.keys_before));
     }
 
     #[inline(always)]
@@ -75,5 +82,55 @@ impl Timeline {
     #[inline(always)]
     fn bucket(&self, time: f32) -> usize {
         (((time - self.start) * self.buckets_per_second + 0.5) as u32 as usize).min(self.times.len() - 1)
+    }
+}
+
+/// Key times at a fixed frame rate from time 0, which need no list.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct EvenTimes {
+    interval: f64,
+    rate: f32,
+    last: u32,
+}
+
+impl EvenTimes {
+    /// `None` unless there are two or more times, and one interval gives every one of them exactly.
+    pub fn of(times: &[f32]) -> Option<Self> {
+        // Each time confines the interval to the numbers that would round to it.
+        let (mut least, mut most) = (0.0, f64::MAX);
+        for (index, &time) in times.iter().enumerate().skip(1) {
+            let halfway = |other: f32| f64::from(time).midpoint(other.into()) / index as f64;
+            (least, most) = (halfway(time.next_down()).max(least), halfway(time.next_up()).min(most));
+        }
+        let (interval, last) = (least.midpoint(most), u32::try_from(times.len().checked_sub(1)?).ok()?);
+        let even = Self { interval, rate: interval.recip() as f32, last };
+        let is_exact = (0..=last).zip(times).all(|(index, &time)| even.time(index) == time);
+        (last > 0 && is_exact && times.is_sorted_by(|a, b| a < b)).then_some(even)
+    }
+
+    pub fn listed(&self) -> Arc<[f32]> {
+        (0..=self.last).map(|index| self.time(index)).collect()
+    }
+
+    #[inline(always)]
+    fn time(&self, index: u32) -> f32 {
+        (f64::from(index) * self.interval) as f32
+    }
+
+    /// As [`Timeline::locate`], for a time of 0 or more.
+    #[inline(always)]
+    pub(super) fn locate(&self, time: f32) -> Span {
+        let mut from = ((time * self.rate) as u32).min(self.last);
+        while from > 0 && time < self.time(from) {
+            from -= 1;
+        }
+        while from < self.last {
+            let (start, end) = (self.time(from), self.time(from + 1));
+            if time < end {
+                return Span { from: from as usize, to: from as usize + 1, t: (time - start) / (end - start) };
+            }
+            from += 1;
+        }
+        Span { from: from as usize, to: from as usize, t: 0.0 }
     }
 }

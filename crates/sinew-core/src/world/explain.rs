@@ -80,7 +80,7 @@ impl Actor {
             match &entry.content {
                 Content::Playback(playback) => {
                     for (voice, clip) in playback.voices.weighted_clips() {
-                        if !clip.animation.data.tracks_of(node).is_empty() {
+                        if clip.animation.packed.keys_node(node) {
                             let additive = clip.animation.additive.is_some();
                             add(additive, clip.name(), share * voice.weight, Some(playback));
                         }

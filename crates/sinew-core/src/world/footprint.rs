@@ -101,9 +101,9 @@ fn declared_bytes(model: &Model) -> usize {
         let names = clip.events.iter().map(|event| &*event.name).chain(clip.markers.iter().map(|(name, _)| &**name));
         let labels = keys.sum::<usize>() + names.map(|name| ITEM_BYTES + name.len()).sum::<usize>();
         let animation = &clip.animation;
-        // The keys are kept both packed and as they came.
+        // Keys that are written in a script are also kept in its declaration, and in its recipe.
         let keyframes = || {
-            let values = animation.data.properties.iter().map(|track| match &track.keys {
+            let values = animation.properties().iter().map(|track| match &track.keys {
                 Keys::Numbers(curve) | Keys::Rotations(curve) => {
                     size_of_val(&*curve.times) + size_of_val(&*curve.values)
                 }

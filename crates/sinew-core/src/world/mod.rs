@@ -15,6 +15,7 @@ mod attach;
 mod batches;
 mod buffers;
 mod character;
+mod clip_memory;
 mod component;
 mod controller;
 mod evaluate;
@@ -125,6 +126,7 @@ pub struct AnimationWorld {
     viewer: glam::DVec3,
     /// Working memory for `lod`, which is empty between ticks.
     needed_poses: Vec<ActorId>,
+    release_timer: clip_memory::ReleaseTimer,
     /// A pair of carrier and carried for each attached actor.
     attached: BTreeSet<(ActorId, ActorId)>,
     frames: frames::FrameCache,

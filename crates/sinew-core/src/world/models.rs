@@ -116,6 +116,9 @@ impl AnimationWorld {
         let is_clip = matches!(declaration, Declaration::Clip(_));
         let is_database = matches!(declaration, Declaration::Database(_));
         self.batches = None;
+        if is_clip || is_database {
+            self.release_timer.postpone();
+        }
         // This copies the model only if an actor or a snapshot shares it, so a run of declarations copies it once.
         let model = Arc::make_mut(self.models[id.0].as_mut().ok_or_else(gone)?);
         model.declare(self.settings.library.as_deref(), name, declaration)?;

@@ -111,14 +111,12 @@ pub(super) fn moves_node(binding: &Binding, animation: &Animation, time: f32) ->
 #[inline(never)]
 fn move_key(pose: &mut Pose, binding: &Binding, value: f32, animation: &Animation, near: f32, time: f32) {
     let node = binding.node;
-    let own = |channel| {
-        animation.data.tracks_of(node).iter().find(|track| track.channel == channel).map(|track| &track.curve)
-    };
+    let tracks = animation.joint_tracks(node);
+    let own = |channel| tracks.iter().find(|track| track.channel == channel).map(|track| &track.curve);
     // For a channel that the clip doesn't key, use the key times of the node's other channels, or else of the clip.
     let fallback_curve = || {
-        let tracks =
-            Some(animation.data.tracks_of(node)).filter(|tracks| !tracks.is_empty()).unwrap_or(&animation.data.joints);
-        tracks.iter().map(|track| &track.curve).max_by_key(|curve| curve.times.len())
+        let densest = tracks.iter().map(|track| &track.curve).max_by_key(|curve| curve.times.len());
+        densest.or_else(|| animation.densest_curve())
     };
     let share = |channel| {
         own(channel).or_else(fallback_curve).map_or(1.0, |curve| key_share(curve, nearest_key(curve, near), time))

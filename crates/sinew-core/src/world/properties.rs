@@ -308,10 +308,7 @@ impl Actor {
             self.properties.rebuild_pose(&self.model);
             // Write the value into the pose so that it reads back at once, unless a playing clip animates the channel.
             let mut clips = self.animator.playbacks().flat_map(|playback| playback.voices.weighted_clips());
-            if self.palette.is_none()
-                || !clips
-                    .any(|(_, clip)| clip.animation.data.tracks_of(node).iter().any(|track| track.channel == channel))
-            {
+            if self.palette.is_none() || !clips.any(|(_, clip)| clip.animation.packed.keys_channel(node, channel)) {
                 drop(clips);
                 let value = read_channel(self.base_pose().get(node), channel);
                 write_channel(self.present_pose_mut(), node, channel, &value);

@@ -94,6 +94,7 @@ impl Saver {
             models: _,
             slot_settings: _,
             known_slot_actors: _,
+            release_timer: _,
             // These follow from the actors.
             indices: _,
             names: _,

@@ -94,6 +94,9 @@ impl AnimationWorld {
         if self.clock.tick.is_multiple_of(EVENT_LIFETIME) {
             self.drop_unread_output();
         }
+        if self.release_timer.tick() {
+            self.release_source_keys();
+        }
         if self.settings.interpolates {
             self.actors.iter_mut().filter(|actor| actor.palette.is_some()).for_each(Actor::keep_as_previous);
         }

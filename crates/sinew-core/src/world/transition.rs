@@ -153,7 +153,7 @@ fn freeze(actor: &Actor, layer: usize, count: usize, kernels: Kernels) -> Frozen
         match *op {
             Op::Sample { clip, .. } => {
                 let animation = &animator.clip(clip).0.animation;
-                channels.extend(animation.data.joints.iter().map(|track| (track.node, track.channel)));
+                channels.extend(animation.packed.channels());
                 additive &= animation.additive == Some(Space::Local);
                 keys_all_rotations |= animation.additive == Some(Space::Model);
             }

@@ -48,7 +48,7 @@ pub(super) fn check(file: &ModelFile) -> Result<()> {
         ensure!(is_finite, "spring \"{}\": a number is not finite, or is too large", spring.name);
     }
     for clip in &file.clips {
-        check_clip(file, clip).map_err(|error| error.during(format!("clip \"{}\"", clip.name)))?;
+        check_clip(file, &*clip.keys()?).map_err(|error| error.during(format!("clip \"{}\"", clip.name)))?;
     }
     Ok(())
 }

@@ -124,7 +124,7 @@ impl Draft {
             palette,
             materials: self.materials,
             textures: self.textures.into_iter().map(Arc::new).collect(),
-            clips: self.clips.into_iter().map(Arc::new).collect(),
+            clips: self.clips.into_iter().map(Into::into).collect(),
             humanoid: self.humanoid.into_iter().map(|(bone, node)| (bone, sorted[node])).collect(),
             avatar: self.avatar,
             forward: Vec3::Z,

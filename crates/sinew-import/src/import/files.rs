@@ -15,6 +15,12 @@ pub trait Files: Send + Sync {
     /// Reads a whole file. A missing file must give [`io::ErrorKind::NotFound`].
     fn read(&self, path: &Path) -> io::Result<Arc<[u8]>>;
 
+    /// Reads a model's file once more, to get back keys that were freed. Override it only if [`read`](Self::read) keeps a
+    /// record, which this must leave alone. Sinew checks that the keys are the same as before.
+    fn read_again(&self, path: &Path) -> io::Result<Arc<[u8]>> {
+        self.read(path)
+    }
+
     /// The names of the files and folders in `folder`; an empty path means the working directory. Sinew uses the list
     /// to find files named in the wrong letter case. The default lists nothing, so names must be exact.
     fn list(&self, _folder: &Path) -> Vec<OsString> {

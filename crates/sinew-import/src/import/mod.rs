@@ -21,7 +21,6 @@ mod turn;
 mod vertices;
 
 use std::path::Path;
-use std::sync::Arc;
 
 use glam::{DVec3, Vec3};
 
@@ -39,7 +38,7 @@ pub use spelling::{AnySpelling, is_missing};
 pub(crate) use texture::Image;
 pub(crate) use vertices::{Influences, Repairs};
 
-use sinew_core::asset::{ModelFile, ModelOptions};
+use sinew_core::asset::{ClipData, ModelFile, ModelOptions};
 use sinew_core::error::{Error, ErrorKind, Result, bail, ensure};
 use sinew_core::exact::{ExactRotation, rotation_arc};
 
@@ -140,11 +139,11 @@ fn read(path: &Path, options: &ImportOptions, files: &dyn Files) -> Result<Model
     check(&file)?;
     if options.scale != 1.0 || (forward, up, options.lift) != (Vec3::Z, Vec3::Y, 0.0) || !options.skip.is_empty() {
         file = prune::skip(file, &options.skip, &source)?;
-        scale::apply(&mut file, options.scale);
-        turn::apply(&mut file, forward, up, options.lift);
+        scale::apply(&mut file, options.scale)?;
+        turn::apply(&mut file, forward, up, options.lift)?;
         check(&file)?;
     }
-    file.clips = file.clips.into_iter().map(|clip| Arc::unwrap_or_clone(clip).compacted()).collect();
+    file.clips = file.clip_keys().map(|keys| ClipData::clone(&keys).compacted().into()).collect();
     file.warnings = source.into_warnings();
     Ok(if options.up.is_some() { file.analysed().with_upright_rest() } else { file.analysed() })
 }

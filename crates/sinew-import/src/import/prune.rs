@@ -18,7 +18,7 @@ const FOLD_RATE: f32 = 60.0;
 
 /// Copies `root` and its descendants as a separate model. The new root is visible and at the origin, and keeps its
 /// model-space scale.
-pub fn subtree(file: &ModelFile, root: usize) -> ModelFile {
+pub fn subtree(file: &ModelFile, root: usize) -> Result<ModelFile> {
     let skeleton = &file.skeleton;
     let keep = skeleton.subtrees(|node| node == root);
     let mut rest = skeleton.rest().to_vec();
@@ -26,15 +26,17 @@ pub fn subtree(file: &ModelFile, root: usize) -> ModelFile {
     rest[root] = Transform { scale, ..Transform::IDENTITY };
     // Vertices weighted to joints outside the subtree keep their rest positions.
     let to_root = Some(skeleton.rest_matrix(root).exact_inverse()).filter(Affine3A::is_finite).unwrap_or_default();
-    let mut prop = retain(file, &keep, &rest, |node| (root, to_root * skeleton.rest_matrix(node)));
+    let mut prop = retain(file, &keep, &rest, |node| (root, to_root * skeleton.rest_matrix(node)))?;
     prop.nodes[0].visible = true;
-    for clip in prop.clips.iter_mut().map(Arc::make_mut) {
+    prop.edit_clips(|clip| {
         clip.joints.retain(|track| track.node != 0);
         clip.properties.retain(|track| track.property != Property::Visible { node: 0 });
-    }
-    prop.clips.retain(|clip| !clip.joints.is_empty() || !clip.properties.is_empty());
+        Ok(())
+    })?;
+    let is_empty = |keys: Arc<ClipData>| keys.joints.is_empty() && keys.properties.is_empty();
+    prop.clips.retain(|clip| !clip.keys().is_ok_and(is_empty));
     prop.slots = None;
-    prop.analysed()
+    Ok(prop.analysed())
 }
 
 /// Drops the nodes whose names match a pattern. Their remaining descendants keep their model-space pose and motion, and
@@ -85,17 +87,19 @@ pub(super) fn skip(mut file: ModelFile, patterns: &[String], source: &Source) ->
         source.reserve(chain.len(), (file.clips.len() + 1) * size_of::<usize>())?;
         chains.push(chain);
     }
-    for clip in file.clips.iter_mut().map(Arc::make_mut) {
+    let skeleton = &skeleton.clone();
+    file.edit_clips(|clip| {
         let mut folded = Vec::new();
         for chain in &chains {
             folded.extend(fold(clip, skeleton, chain, source)?);
         }
         clip.joints.retain(|track| reparented.binary_search(&track.node).is_err());
         clip.joints.append(&mut folded);
-    }
+        Ok(())
+    })?;
     // A joint with no ancestor left carries no skin, so any node will do for it.
     let first = keep.iter().position(|&keep| keep).unwrap_or(0);
-    Ok(retain(&file, &keep, &rest, |node| (anchors[node].0.unwrap_or(first), anchors[node].1)))
+    retain(&file, &keep, &rest, |node| (anchors[node].0.unwrap_or(first), anchors[node].1))
 }
 
 /// Whether `name` fits `pattern`, in which `*` stands for any text.
@@ -163,7 +167,7 @@ fn retain(
     keep: &[bool],
     rest: &[Transform],
     stand_in: impl Fn(usize) -> (usize, Affine3A),
-) -> ModelFile {
+) -> Result<ModelFile> {
     let skeleton = &file.skeleton;
     // The new index of each node, or of its nearest ancestor that stays.
     let mut nearest: Vec<Option<usize>> = Vec::with_capacity(keep.len());
@@ -204,13 +208,9 @@ fn retain(
         let palette = skin.map_or_else(|| copy_entries(&node.palette), |skin| skins[skin].palette.clone());
         nodes.push(Node { mesh, skin, palette, ..node.clone() });
     }
-    let mut clips = file.clips.clone();
-    for clip in clips.iter_mut() {
-        Arc::make_mut(clip).renumber(renumber);
-    }
     let mut avatar = file.avatar.clone();
     avatar.renumber(renumber);
-    ModelFile {
+    let mut kept = ModelFile {
         path: file.path.clone(),
         skeleton: Skeleton::new(hierarchy),
         nodes,
@@ -219,7 +219,7 @@ fn retain(
         palette,
         materials: file.materials.clone(),
         textures: file.textures.clone(),
-        clips,
+        clips: file.clips.clone(),
         humanoid: file.humanoid.iter().filter_map(|(bone, node)| Some((bone.clone(), renumber(*node)?))).collect(),
         avatar,
         forward: file.forward,
@@ -227,5 +227,10 @@ fn retain(
         slots: file.slots.clone(),
         warnings: file.warnings.clone(),
         anatomy: Default::default(),
-    }
+    };
+    kept.edit_clips(|clip| {
+        clip.renumber(renumber);
+        Ok(())
+    })?;
+    Ok(kept)
 }

@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use serde_json::Value as Json;
 use sinew_core::asset::{LightKind, ModelFile};
+use sinew_core::error::Result;
 use sinew_core::pose::{Channel, Skeleton, Transform};
 
-pub(super) fn apply(file: &mut ModelFile, scale: f32) {
+pub(super) fn apply(file: &mut ModelFile, scale: f32) -> Result<()> {
     if scale == 1.0 {
-        return;
+        return Ok(());
     }
     let old = &file.skeleton;
     file.skeleton = Skeleton::new(old.rest().iter().enumerate().map(|(node, &rest)| {
@@ -23,11 +24,12 @@ pub(super) fn apply(file: &mut ModelFile, scale: f32) {
             *position *= scale;
         }
     }
-    for track in file.clips.iter_mut().flat_map(|clip| &mut Arc::make_mut(clip).joints) {
-        if track.channel == Channel::Translation {
+    file.edit_clips(|clip| {
+        for track in clip.joints.iter_mut().filter(|track| track.channel == Channel::Translation) {
             track.curve.values = track.curve.values.iter().map(|value| value * scale).collect();
         }
-    }
+        Ok(())
+    })?;
     for light in file.nodes.iter_mut().filter_map(|node| node.light.as_mut()) {
         light.range = light.range.map(|range| range * scale);
         if !matches!(light.kind, LightKind::Directional) {
@@ -38,6 +40,7 @@ pub(super) fn apply(file: &mut ModelFile, scale: f32) {
     if let Some(slots) = &mut file.slots {
         scale_bindings(slots, scale);
     }
+    Ok(())
 }
 
 /// A slot's offset is in the file's units, unless it is given in model space, which is in metres.

@@ -114,6 +114,11 @@ impl Files for Tracked {
         content
     }
 
+    /// A save that the watcher has yet to report must not count as seen.
+    fn read_again(&self, path: &Path) -> io::Result<Arc<[u8]>> {
+        self.source.read_again(path)
+    }
+
     fn list(&self, folder: &Path) -> Vec<OsString> {
         self.source.list(folder)
     }

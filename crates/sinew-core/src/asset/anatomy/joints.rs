@@ -3,6 +3,8 @@
 //! The best evidence of a hinge is how the file's own clips bend it. Next comes a clear bend in the rest pose. A limb
 //! that is straight and has no clips bends as people do: a knee backwards and an elbow forwards.
 
+use std::sync::OnceLock;
+
 use glam::{DMat3, DQuat, DVec3, Vec3};
 
 use super::Bone;
@@ -75,7 +77,7 @@ impl ModelFile {
         let guess = is_clear.then_some(at_rest).or(usual);
         // Clips that only ever bend a person's joint the wrong way are mistaken.
         let is_plausible = |axis: &DVec3| usual.and(guess).is_none_or(|guess| guess.dot(*axis) > -0.3);
-        self.axis_in_clips(node, shape).filter(is_plausible).or(guess)
+        self.axis_in_clips(node).filter(is_plausible).or(guess)
     }
 
     /// The side towards which a person's shin or forearm would bend from this pose.
@@ -100,10 +102,24 @@ impl ModelFile {
     }
 
     /// The mean axis that the file's clips bend the joint about, if they bend it well and keep to one axis.
-    fn axis_in_clips(&self, node: usize, shape: &JointShape) -> Option<DVec3> {
+    fn axis_in_clips(&self, node: usize) -> Option<DVec3> {
+        let axes = self.anatomy.clip_axes.get_or_init(|| vec![OnceLock::new(); self.skeleton.len()]);
+        *axes[node].get_or_init(|| self.measure_axis(node))
+    }
+
+    /// Finds all that the clips show of the joints, before any of their keys are released.
+    pub(in crate::asset) fn study_hinges(&self) {
+        for node in 0..self.skeleton.len() {
+            self.axis_in_clips(node);
+        }
+    }
+
+    fn measure_axis(&self, node: usize) -> Option<DVec3> {
         let is_joined = self.skeleton.carrier(node) == self.skeleton.parent(node);
-        let clips = self.clips.iter().filter(|clip| is_joined && !clip.tracks_of(node).is_empty()).take(MAX_CLIPS);
-        let (count, bone) = (SAMPLES / clips.clone().count().max(1), shape.rotation.conjugate() * shape.lower);
+        let clips = self.clips.iter().filter(|clip| is_joined && clip.keys_node(node)).take(MAX_CLIPS);
+        let clips = Vec::from_iter(clips.filter_map(|clip| clip.keys_of(&|keyed| keyed == node).ok()));
+        let (count, shape) = (SAMPLES.checked_div(clips.len())?, self.joint_shape(node)?);
+        let bone = shape.rotation.conjugate() * shape.lower;
         let (mut sum, mut total, mut deepest) = (DVec3::ZERO, 0.0, 0f64);
         for clip in clips {
             for sample in 0..count {

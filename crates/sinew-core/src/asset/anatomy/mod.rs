@@ -35,6 +35,7 @@ pub(super) use self::vocabulary::{is_digit_name, is_helper_name};
 use super::ModelFile;
 use crate::exact::ExactRotation;
 use crate::pose::Skeleton;
+use crate::tally::Tally;
 
 /// What a rig's nodes mean as a body: its humanoid bones, its feet and its root motion joint.
 #[derive(Clone, Debug, Default)]
@@ -69,6 +70,8 @@ pub struct Anatomy {
     pub(super) is_estimated: bool,
     /// See [`ModelFile::outline`]. It is measured on first use.
     pub(super) outline: OnceLock<Vec<Vec<Vec3>>>,
+    /// For each node, the axis that the file's clips bend it about. Each is measured on first use.
+    clip_axes: OnceLock<Vec<OnceLock<Option<glam::DVec3>>>>,
 }
 
 impl Anatomy {
@@ -113,7 +116,21 @@ impl Anatomy {
             reference,
             is_estimated,
             outline: OnceLock::new(),
+            clip_axes: OnceLock::new(),
         }
+    }
+
+    /// Counts the memory that the anatomy points to.
+    pub(super) fn count(&self, tally: &mut Tally) {
+        // The nodes of a B-tree are about half full.
+        tally.add(2 * self.bones.bones.len() * size_of::<(Bone, usize)>());
+        tally.vec(&self.roles);
+        tally.add(self.roles.iter().map(|(role, _)| role.capacity()).sum());
+        tally.vec(&self.feet);
+        [&self.moves_mesh, &self.is_twist, &self.is_body].into_iter().for_each(|flags| tally.vec(flags));
+        [&self.loose, &self.copies].into_iter().for_each(|pairs| tally.vec(pairs));
+        self.reference.iter().for_each(|skeleton| skeleton.count(tally));
+        self.outline.get().into_iter().flatten().for_each(|points| tally.vec(points));
     }
 
     /// The skeleton of `file` with a standing pose as its rest pose, or the file's own skeleton if no better pose was

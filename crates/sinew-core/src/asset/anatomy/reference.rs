@@ -25,12 +25,12 @@ const SAMPLES: usize = 128;
 pub(super) fn find(file: &ModelFile, bones: &Humanoid, weighted: &[bool]) -> (Option<Skeleton>, bool) {
     let is_capture = file.meshes.is_empty() && bones.leg(0).and(bones.leg(1)).is_some();
     let hips = bones.get(Bone::Hips).filter(|_| is_capture);
-    let Some((hips, clip)) = hips.and_then(|hips| Some((hips, longest_moving(file)?))) else {
+    let Some((hips, clip)) = hips.and_then(|hips| Some((hips, longest_moving(file)?.keys().ok()?))) else {
         return (bind_pose(file, bones, weighted), false);
     };
-    let measured = with_keyed_lengths(&file.skeleton, clip, hips);
+    let measured = with_keyed_lengths(&file.skeleton, &clip, hips);
     let skeleton = measured.as_ref().unwrap_or(&file.skeleton);
-    match is_collapsed(skeleton, bones).then(|| mean_pose(skeleton, clip, bones, hips)).flatten() {
+    match is_collapsed(skeleton, bones).then(|| mean_pose(skeleton, &clip, bones, hips)).flatten() {
         Some(standing) => (Some(standing), true),
         None => (measured, false),
     }

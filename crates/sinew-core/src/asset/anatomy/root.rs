@@ -31,7 +31,8 @@ pub(super) fn motion_joint(file: &ModelFile, bones: &Humanoid, skinning: &Skinni
     }
 
     let mut translated = vec![false; skeleton.len()];
-    for track in file.clips.iter().flat_map(|clip| &clip.joints).filter(|track| is_candidate[track.node]) {
+    let clips = Vec::from_iter(file.clip_keys());
+    for track in clips.iter().flat_map(|clip| &clip.joints).filter(|track| is_candidate[track.node]) {
         translated[track.node] =
             translated[track.node] || (track.channel == Channel::Translation && moves(&track.curve, false));
     }

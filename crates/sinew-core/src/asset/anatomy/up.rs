@@ -58,7 +58,7 @@ impl ModelFile {
         let facing = self.anatomy.bones.facing(self.anatomy.reference(&self));
         let Some((hips, facing)) = self.anatomy.bones.get(Bone::Hips).zip(facing) else { return self };
         let turns_hips = |clip: &ClipData| clip.tracks_of(hips).iter().any(|track| track.channel == Channel::Rotation);
-        let is_capture = self.meshes.is_empty() && self.clips.iter().all(|clip| turns_hips(clip));
+        let is_capture = self.meshes.is_empty() && self.clip_keys().all(|clip| turns_hips(&clip));
         if !is_capture || self.resting_up() == Some(Vec3::Y) || usual_up(&self.sampled_legs()) != Some(Vec3::Y) {
             return self;
         }
@@ -82,7 +82,7 @@ impl ModelFile {
                 |node| clip.model_position(&self.skeleton, node, clip.duration * frame as f32 / (FRAMES - 1) as f32);
             Legs { hips: at(hips), ankles: ankles.map(at) }
         };
-        self.clips.iter().flat_map(|clip| (0..FRAMES).map(move |frame| legs_at(clip, frame))).collect()
+        self.clip_keys().flat_map(|clip| (0..FRAMES).map(move |frame| legs_at(&clip, frame))).collect()
     }
 }
 

@@ -94,7 +94,7 @@ fn rules(file: &ModelFile) -> Vec<Rule> {
     let mut rules = vec![Rule::IfLarge; skeleton.len()];
     for (node, rule) in rules.iter_mut().enumerate() {
         // A rigid part that only hangs from a bone belongs to that bone.
-        let is_keyed = || file.clips.iter().any(|clip| !clip.tracks_of(node).is_empty());
+        let is_keyed = || file.clips.iter().any(|clip| clip.keys_node(node));
         let is_part = file.nodes[node].mesh.is_some() && skeleton.children(node).is_empty();
         if anatomy.is_twist[node] || (is_part && (anatomy.is_humanoid || !is_keyed())) {
             *rule = Rule::Never;

@@ -79,6 +79,29 @@ pub(super) fn pack(keys: &[Key], width: usize, interpolation: Interpolation) -> 
     Curve { times: keys.iter().map(|key| key.time).collect(), values: values.into(), width, interpolation }
 }
 
+/// A curve of the same shape with keys at `times`, which should include the curve's own. A curve of one value takes on
+/// `interpolation`.
+pub(crate) fn at_times(curve: &Curve, rotation: bool, times: Arc<[f32]>, interpolation: Interpolation) -> Curve {
+    if curve.has_one_value() && interpolation != Interpolation::Cubic {
+        return Curve { times, interpolation, ..curve.clone() };
+    }
+    if curve.times == times && curve.interpolation == interpolation {
+        return curve.clone();
+    }
+    let keys = unpack(curve);
+    let key = |(index, &time): (usize, &f32)| {
+        // The first of two keys at one time has the value from before the jump.
+        let jumps = times.get(index + 1) == Some(&time);
+        let next = keys.partition_point(|key| key.time < time || (key.time == time && !jumps));
+        match (&keys[next.saturating_sub(1)], keys.get(next).filter(|_| next > 0)) {
+            (from, Some(to)) if from.time != time => from.towards(to, time, curve.interpolation, rotation),
+            (from, _) => Key { time, ..*from },
+        }
+    };
+    let keys = Vec::from_iter(times.iter().enumerate().map(key));
+    Curve { times, ..pack(&keys, curve.width, interpolation) }
+}
+
 /// Maps each value of `curve` to `linear(value) + offset`, giving a curve of `width` components. Tangents are mapped
 /// too, so the result is exact between keys.
 pub fn mapped(curve: &Curve, width: usize, linear: impl Fn(Vec4) -> Vec4, offset: Vec4) -> Curve {
@@ -133,6 +156,9 @@ pub(super) fn whole_curve(clip: &ClipData, skeleton: &Skeleton, node: usize, cha
 /// Whether a curve's value changes by more than an exporter's rounding. `rotation` says that the values are
 /// quaternions.
 pub fn moves(curve: &Curve, rotation: bool) -> bool {
+    if curve.has_one_value() {
+        return false;
+    }
     let first = curve.key(0);
     let noise = 1e-5 + 1e-4 * first.abs().max_element();
     let differs = |value: Vec4| match rotation {

@@ -1,10 +1,12 @@
 //! Clip edits: pure functions from keyframes to keyframes, run once when a clip is declared.
 //!
 //! A declaration applies the edits in this order: `fit` (binding by name, or retargeting), `cut`, `close_loop`,
-//! `mirror`, `reduce`, `additive`. An edit that is a linear map of each key (`keys`) is exact, and keeps key times and
+//! `mirror`, `additive`, `quantize`. An edit that is a linear map of each key (`keys`) is exact, and keeps key times and
 //! interpolation. The other edits pose the whole skeleton frame by frame and record new keys (`frames`).
 //!
 //! `travel`, `course`, `feet`, `turn`, `footfalls` and `stairs` analyse a clip to find its root motion and footsteps.
+//!
+//! `quantize` shrinks a clip for playback and `reduce` for a file, each within the error that `gauge` measures.
 
 mod additive;
 mod bind;
@@ -17,8 +19,10 @@ mod fit;
 mod follow;
 mod footfalls;
 mod frames;
+mod gauge;
 mod keys;
 mod mirror;
+mod quantize;
 mod reduce;
 mod retarget;
 mod stairs;
@@ -40,11 +44,13 @@ pub(crate) use fit::{Fit, fit};
 pub(crate) use footfalls::{footfalls, footfalls_in_reverse};
 pub use frames::{Recorder, moments, twist};
 pub(super) use frames::{quantile, rest_position};
-pub(super) use keys::angle;
+pub(crate) use gauge::{Playback, skeleton_size, skin_radii};
+pub(super) use keys::{angle, at_times};
 pub use keys::{mapped, moves, turned};
 pub(crate) use mirror::mirror;
+pub(crate) use quantize::quantize;
 pub use reduce::reduce;
-pub(crate) use reduce::reduce_for_playback;
+pub(crate) use reduce::thin_properties;
 use retarget::retarget;
 pub use travel::longest_moving;
 pub(crate) use travel::{companions, headings, is_moving};

@@ -1,168 +1,125 @@
 //! Keyframe reduction, within a bound on the error in model space.
 //!
 //! Errors add up along a chain of joints, so each track gets a share of the bound, in its own units. The shares are
-//! safe even if all errors point the same way at once. Errors seldom do, so larger shares are then tried, and are kept
+//! safe even if all errors point the same way at once. Errors seldom do, so larger shares are tried first, and are kept
 //! if the error measured on the posed skeleton stays within the bound.
 
-use glam::{Affine3A, Vec3, Vec3A};
+use super::gauge::{Gauge, Playback};
+use super::keys::{moves, with_curves};
+use super::thin::thin;
+use crate::asset::{ClipData, Keys, PropertyTrack};
+use crate::pose::{Channel, JointTrack, PackedClip, Pose, RotationMode, Skeleton};
 
-use super::frames::{Moment, Posed, clip_moments, magnification, rest_position};
-use super::keys::{moves, unpack, with_curves};
-use super::thin::{thin, thin_together};
-use crate::asset::{ClipData, Keys};
-use crate::pose::{Channel, JointTrack, Kernels, PackedClip, Pose, RotationMode, Skeleton, model_matrices};
-
-/// How far out from each joint the error is taken, where skin would be, as a share of the skeleton's size.
-const SKIN: f32 = 0.06;
-/// The distance that is used instead for a skeleton of zero size, in model units.
-const SKIN_OF_A_POINT: f32 = 1.0;
 /// Properties have no model-space error to measure, so they only lose keys that their neighbours imply.
 const PROPERTY_ERROR: f32 = 1e-5;
-/// The measured error leaves this much room for what happens between the frames measured.
-const MARGIN: f32 = 0.97;
-const TRIES: usize = 4;
+/// The measured error leaves this much room for what happens between the times measured.
+pub(super) const MARGIN: f32 = 0.97;
+/// How many times its safe share a track can usually have.
+pub(super) const USUAL_SHARES: f32 = 2.5;
+/// The search stops at a result that uses this much of the bound, or at any result after the lesser number of tries.
+const CLOSE_ENOUGH: f32 = 0.92;
+const TRIES: [usize; 2] = [4, 8];
 
 /// Removes keys from `clip` such that no joint, and no point near a joint, moves by more than `metres`. Each track
 /// keeps as few keys as it can, which suits writing to a file.
 pub fn reduce(clip: &ClipData, skeleton: &Skeleton, metres: f32) -> ClipData {
-    let mode = RotationMode::Slerp;
-    reduce_by(clip, skeleton, metres, mode, |tolerances| {
-        let thinned = |(track, tolerance): (&JointTrack, &f32)| JointTrack {
-            curve: thin(&track.curve, (track.channel == Channel::Rotation).then_some(mode), *tolerance),
-            ..*track
-        };
-        clip.joints.iter().zip(tolerances).map(thinned).collect()
-    })
+    let (mode, metres, under) = (RotationMode::Slerp, metres.max(0.0), &Pose::from_transforms(skeleton.rest()));
+    let gauge = Gauge::new(clip, Playback { skeleton, mode, under, additive: None, radii: &[] });
+    let shares = shares(clip, &gauge);
+    let thinned = |scale: f32| -> Vec<JointTrack> {
+        clip.joints.iter().zip(&shares).map(|(track, share)| thin_track(track, mode, metres * share * scale)).collect()
+    };
+    let attempt = |scale: f32| {
+        let joints = thinned(scale * USUAL_SHARES);
+        Some((gauge.error(&PackedClip::new(skeleton, &joints, clip.duration, mode), metres * MARGIN), joints))
+    };
+    let joints = (metres > 0.0).then(|| search(attempt)).flatten().unwrap_or_else(|| thinned(MARGIN));
+    ClipData { name: clip.name.clone(), duration: clip.duration, joints, properties: thin_properties(clip) }
 }
 
-/// Like [`reduce`], but keeps the keys that pack smallest and sample fastest.
-pub(crate) fn reduce_for_playback(clip: &ClipData, skeleton: &Skeleton, metres: f32, mode: RotationMode) -> ClipData {
-    reduce_by(clip, skeleton, metres, mode, |tolerances| thin_together(&clip.joints, tolerances, mode))
+pub(super) fn thin_track(track: &JointTrack, mode: RotationMode, tolerance: f32) -> JointTrack {
+    JointTrack { curve: thin(&track.curve, (track.channel == Channel::Rotation).then_some(mode), tolerance), ..*track }
 }
 
-/// `thinned` returns the reduced joint tracks, given a tolerance for each.
-fn reduce_by(
-    clip: &ClipData,
-    skeleton: &Skeleton,
-    metres: f32,
-    mode: RotationMode,
-    thinned: impl Fn(&[f32]) -> Vec<JointTrack>,
-) -> ClipData {
-    let mut reduced = with_curves(&ClipData { joints: Vec::new(), ..clip.clone() }, |curve, rotation| {
-        thin(curve, rotation.then_some(RotationMode::Slerp), PROPERTY_ERROR)
-    });
-    for track in &mut reduced.properties {
+/// A clip's property tracks, without the keys that their neighbours imply.
+pub(crate) fn thin_properties(clip: &ClipData) -> Vec<PropertyTrack> {
+    let only_properties = ClipData { properties: clip.properties.clone(), ..ClipData::default() };
+    let thinned = |curve: &_, rotation: bool| thin(curve, rotation.then_some(RotationMode::Slerp), PROPERTY_ERROR);
+    let mut tracks = with_curves(&only_properties, thinned).properties;
+    for track in &mut tracks {
         if let Keys::Held(keys) = &mut track.keys {
             let mut changes = keys.to_vec();
             changes.dedup_by(|later, earlier| later.1 == earlier.1);
             *keys = changes.into();
         }
     }
-
-    let metres = metres.max(0.0);
-    // Two nlerps that meet at every key can still part between them.
-    let moments = clip_moments(clip, if mode == RotationMode::Nlerp { 120.0 } else { 30.0 });
-    let skin = skin_distance(skeleton);
-    let shares = shares(clip, skeleton, &moments, skin);
-    let attempt = |share_scale: f32| thinned(&Vec::from_iter(shares.iter().map(|share| metres * share * share_scale)));
-    let packed = |tracks: &[JointTrack]| PackedClip::new(skeleton, tracks, clip.duration, mode);
-    let original = packed(&clip.joints);
-    let (mut best, mut safe, mut too_large, mut share_scale) = (None, MARGIN, f32::INFINITY, 2.5);
-    for _ in 0..TRIES {
-        let candidate = attempt(share_scale);
-        let used = worst_error([&original, &packed(&candidate)], skeleton, &moments, skin) / (metres * MARGIN);
-        if used <= 1.0 {
-            (best, safe) = (Some(candidate), share_scale);
-        } else {
-            too_large = share_scale;
-        }
-        // The error is roughly in proportion to the shares.
-        let guess = share_scale * (0.96 / used).min(2.0);
-        share_scale = if guess > safe && guess < too_large { guess } else { (safe + too_large) / 2.0 };
-        if !(share_scale.is_finite() && share_scale > safe * 1.05) {
-            break;
-        }
-    }
-    reduced.joints = best.unwrap_or_else(|| attempt(MARGIN));
-    reduced
+    tracks
 }
 
-fn skin_distance(skeleton: &Skeleton) -> f32 {
-    let positions = (0..skeleton.len()).map(|node| rest_position(skeleton, node));
-    let (low, high) = positions.fold((Vec3::MAX, Vec3::MIN), |(low, high), at| (low.min(at), high.max(at)));
-    let size = (high - low).max_element();
-    if size > 0.0 { size * SKIN } else { SKIN_OF_A_POINT }
+/// Looks for the largest scale of tolerances, starting from 1, whose result is within the bound. `attempt` returns the
+/// share of the bound that a scale uses and its result, or `None` to give up.
+pub(super) fn search<T>(attempt: impl Fn(f32) -> Option<(f32, T)>) -> Option<T> {
+    let (mut best, mut safe, mut too_large, mut scale) = (None, 0.0, f32::INFINITY, 1.0);
+    for tries in 1..=TRIES[1] {
+        let Some((used, result)) = attempt(scale) else { break };
+        if used <= 1.0 {
+            (best, safe) = (Some(result), scale);
+        } else {
+            too_large = scale;
+        }
+        let has_converged = (CLOSE_ENOUGH..=1.0).contains(&used) || used == 0.0 || too_large < safe * 1.05;
+        if best.is_some() && (has_converged || tries >= TRIES[0]) {
+            break;
+        }
+        // The error is roughly in proportion to the scale.
+        let guess = scale * (0.96 / used).clamp(0.1, 2.0);
+        scale = if guess > safe && guess < too_large { guess } else { (safe + too_large) / 2.0 };
+    }
+    best
+}
+
+/// For each node, how far the furthest skin that it carries can be from it.
+pub(super) fn reaches(gauge: &Gauge) -> Vec<f32> {
+    let mut reaches = Vec::from_iter(gauge.extents.iter().map(|extent| extent.skin));
+    for (node, extent) in gauge.extents.iter().enumerate().rev() {
+        if let Some(parent) = gauge.playback.skeleton.parent(node) {
+            reaches[parent] = reaches[parent].max(reaches[node] + extent.length);
+        }
+    }
+    reaches
+}
+
+/// How far an error of 1 in a track moves skin that is `reach` away.
+pub(super) fn metres_per_unit(gauge: &Gauge, track: &JointTrack, reach: f32) -> f32 {
+    let (extents, parent) = (&gauge.extents, gauge.playback.skeleton.parent(track.node));
+    let metres = match track.channel {
+        Channel::Translation => parent.map_or(1.0, |parent| extents[parent].scale),
+        Channel::Rotation => reach,
+        Channel::Scale => reach / extents[track.node].thinnest.max(1e-6),
+    };
+    metres.max(1e-12)
 }
 
 /// Each joint track's allowed error, in its own units, per metre of the bound.
-fn shares(clip: &ClipData, skeleton: &Skeleton, moments: &[Moment], skin: f32) -> Vec<f32> {
-    let count = skeleton.len();
-    // The longest that each bone gets, and the most that each node magnifies.
-    let (mut lengths, mut scales) = (vec![0.0f32; count], vec![0.0f32; count]);
-    let mut posed = Posed::rest(skeleton);
-    for moment in moments {
-        posed.sample(clip, moment.sample);
-        for node in 0..count {
-            scales[node] = scales[node].max(magnification(posed.matrices[node]));
-            if let Some(parent) = skeleton.parent(node) {
-                lengths[node] = lengths[node].max(posed.position(node).distance(posed.position(parent)));
-            }
-        }
-    }
-    let moving: Vec<bool> =
-        clip.joints.iter().map(|track| moves(&track.curve, track.channel == Channel::Rotation)).collect();
+pub(super) fn shares(clip: &ClipData, gauge: &Gauge) -> Vec<f32> {
+    let (skeleton, reaches) = (gauge.playback.skeleton, reaches(gauge));
     // A track that all but stands still needs only enough of a share to become a constant.
-    let weight = |index: usize| if moving[index] { 1.0 } else { 0.02 };
-    let mut own = vec![0.0f32; count];
-    for (index, track) in clip.joints.iter().enumerate() {
-        own[track.node] += weight(index);
+    let weight = |track: &JointTrack| if moves(&track.curve, track.channel == Channel::Rotation) { 1.0 } else { 0.02 };
+    let weights = Vec::from_iter(clip.joints.iter().map(weight));
+    let [mut own, mut above, mut below] = [(); 3].map(|()| vec![0.0f32; skeleton.len()]);
+    for (track, weight) in clip.joints.iter().zip(&weights) {
+        own[track.node] += weight;
     }
-
-    let (mut reach, mut above, mut below) = (vec![skin; count], vec![0.0f32; count], vec![0.0f32; count]);
-    for node in (0..count).rev() {
+    for node in (0..skeleton.len()).rev() {
         if let Some(parent) = skeleton.parent(node) {
-            reach[parent] = reach[parent].max(reach[node] + lengths[node]);
             below[parent] = below[parent].max(below[node] + own[node]);
         }
     }
-    for node in 0..count {
+    for node in 0..skeleton.len() {
         above[node] = own[node] + skeleton.parent(node).map_or(0.0, |parent| above[parent]);
     }
-
-    let share = |(index, track): (usize, &JointTrack)| {
-        let node = track.node;
-        let metres_per_unit = match track.channel {
-            Channel::Translation => skeleton.parent(node).map_or(1.0, |parent| scales[parent]),
-            Channel::Rotation => reach[node],
-            Channel::Scale => {
-                let keys = unpack(&track.curve);
-                let sizes = keys.iter().map(|key| key.value.abs().to_array().into_iter().take(track.curve.width));
-                let largest_of_thinnest = sizes.map(|axes| axes.fold(f32::MAX, f32::min)).fold(0.0, f32::max);
-                reach[node] / largest_of_thinnest.max(1e-6)
-            }
-        };
-        weight(index) / (above[node] + below[node]) / metres_per_unit.max(1e-12)
+    let share = |(track, weight): (&JointTrack, &f32)| {
+        weight / (above[track.node] + below[track.node]) / metres_per_unit(gauge, track, reaches[track.node])
     };
-    clip.joints.iter().enumerate().map(share).collect()
-}
-
-/// The furthest apart that two clips play any joint, or any point `skin` out from it along one of its axes.
-fn worst_error(clips: [&PackedClip; 2], skeleton: &Skeleton, moments: &[Moment], skin: f32) -> f32 {
-    let (rest, mut pose) = (Pose::from_transforms(skeleton.rest()), Pose::default());
-    let mut matrices = [Vec::new(), Vec::new()];
-    let error = |(a, b): (&Affine3A, &Affine3A)| {
-        let out = skin / magnification(*a).max(magnification(*b)).max(1e-12);
-        let (offset, axes) = (a.translation - b.translation, (a.matrix3 - b.matrix3) * out);
-        let furthest = |axis: Vec3A| offset.length_squared() + axis.length_squared() + 2.0 * offset.dot(axis).abs();
-        furthest(axes.x_axis).max(furthest(axes.y_axis)).max(furthest(axes.z_axis))
-    };
-    let mut worst = 0.0f32;
-    for moment in moments {
-        for (clip, matrices) in clips.into_iter().zip(&mut matrices) {
-            Kernels::detect().sample(clip, moment.sample, &rest, &mut pose);
-            model_matrices(skeleton, &pose, matrices);
-        }
-        worst = matrices[0].iter().zip(&matrices[1]).map(error).fold(worst, f32::max);
-    }
-    worst.sqrt()
+    clip.joints.iter().zip(&weights).map(share).collect()
 }

@@ -4,18 +4,11 @@ use glam::Vec4;
 
 use super::keys::{Key, angle, pack, unpack};
 use crate::exact::ExactSum;
-use crate::pose::{
-    Channel, Curve, Interpolation, JointTrack, LANES, RotationMode, all_times, rounded_to_16_bits, time_bits,
-};
-
-/// The largest fraction of a curve's tolerance that rounding may use.
-const SHARE_FOR_ROUNDING: f32 = 0.5;
+use crate::pose::{Curve, Interpolation, RotationMode};
 
 /// A curve that is about to lose keys.
 struct Thinning {
     exact: Vec<Key>,
-    /// The keys as they would be stored, after any rounding.
-    stored: Vec<Key>,
     width: usize,
     interpolation: Interpolation,
     /// Set if the values are rotations.
@@ -25,65 +18,27 @@ struct Thinning {
 
 /// The curve with only the keys that it needs.
 pub(super) fn thin(curve: &Curve, rotation: Option<RotationMode>, tolerance: f32) -> Curve {
+    if curve.has_one_value() {
+        return Curve::constant(&curve.values);
+    }
     let thinning = Thinning::new(curve, rotation, tolerance);
-    thinning.constant().unwrap_or_else(|| match kept_keys(std::slice::from_ref(&thinning)) {
+    thinning.constant().unwrap_or_else(|| match kept_keys(curve.times.len(), |from, to| thinning.bridges(from, to)) {
         kept if kept.len() == curve.times.len() => curve.clone(),
         kept => thinning.with_only(&kept),
     })
 }
 
-/// Like [`thin`], for tracks that will be played. Tracks that share a SIMD vector keep the same key times, and are
-/// rounded to 16 bits if their tolerances allow. This keeps more keys, but takes less memory and time.
-pub(super) fn thin_together(tracks: &[JointTrack], tolerances: &[f32], mode: RotationMode) -> Vec<JointTrack> {
-    let mut thinned = tracks.to_vec();
-    let mut columns = std::collections::BTreeMap::<_, Vec<usize>>::new();
-    for (index, track) in thinned.iter_mut().enumerate() {
-        let rotation = (track.channel == Channel::Rotation).then_some(mode);
-        let is_linear = track.curve.is_continuous_linear() && track.component.is_none();
-        if is_linear && rotation.is_some() {
-            track.curve = track.curve.with_aligned_rotations();
-        }
-        if let Some(constant) = Thinning::new(&track.curve, rotation, tolerances[index]).constant() {
-            track.curve = constant;
-        } else if is_linear {
-            // A curve that would change shape with extra keys is grouped only with curves of the same key times.
-            let own_times = (!track.curve.splits_exactly(track.channel, mode)).then(|| time_bits(&track.curve.times));
-            columns.entry((track.node / LANES, track.channel, own_times)).or_default().push(index);
-        } else {
-            track.curve = thin(&track.curve, rotation, tolerances[index]);
-        }
-    }
-    for ((_, channel, _), members) in columns {
-        let times = all_times(members.iter().map(|&index| &thinned[index].curve.times));
-        let on_those_times = |&index: &usize| {
-            let own = &thinned[index].curve;
-            let curve = Curve { times: times.clone(), ..own.with_keys(own.values_at(&times, channel)) };
-            Thinning::new(&curve, (channel == Channel::Rotation).then_some(mode), tolerances[index])
-        };
-        let mut group: Vec<Thinning> = members.iter().map(on_those_times).collect();
-        if let Some(rounded) = group.iter().map(Thinning::rounded).collect::<Option<Vec<_>>>() {
-            for (thinning, keys) in group.iter_mut().zip(rounded) {
-                thinning.stored = keys;
-            }
-        }
-        let kept = kept_keys(&group);
-        for (&index, thinning) in members.iter().zip(&group) {
-            thinned[index].curve = thinning.with_only(&kept);
-        }
-    }
-    thinned
-}
-
-/// The indices of the keys that any curve in `group` needs, in O(n log n). The curves must share their key times.
-fn kept_keys(group: &[Thinning]) -> Vec<usize> {
-    let last = group[0].exact.len() - 1;
+/// The indices of the keys to keep out of `count`, in O(n log n). `bridges` says whether the keys between two indices
+/// can be dropped.
+pub(super) fn kept_keys(count: usize, bridges: impl Fn(usize, usize) -> bool) -> Vec<usize> {
+    let last = count - 1;
     let (mut kept, mut from) = (vec![0], 0);
     while from < last {
         // Double the span until it no longer fits, then halve the difference.
         let (mut good, mut bad) = (from + 1, None);
         while good < last && bad != Some(good + 1) {
             let to = bad.map_or((2 * good - from).min(last), |bad| good.midpoint(bad));
-            if group.iter().all(|thinning| thinning.bridges(from, to)) { good = to } else { bad = Some(to) }
+            if bridges(from, to) { good = to } else { bad = Some(to) }
         }
         kept.push(good);
         from = good;
@@ -94,7 +49,7 @@ fn kept_keys(group: &[Thinning]) -> Vec<usize> {
 impl Thinning {
     fn new(curve: &Curve, rotation: Option<RotationMode>, tolerance: f32) -> Self {
         let (exact, Curve { width, interpolation, .. }) = (unpack(curve), curve);
-        Self { stored: exact.clone(), exact, width: *width, interpolation: *interpolation, rotation, tolerance }
+        Self { exact, width: *width, interpolation: *interpolation, rotation, tolerance }
     }
 
     fn error(&self, a: Vec4, b: Vec4) -> f32 {
@@ -134,22 +89,14 @@ impl Thinning {
 
     /// Whether the keys between `from` and `to` can be dropped within the tolerance.
     fn bridges(&self, from: usize, to: usize) -> bool {
-        let (start, end) = (&self.stored[from], &self.stored[to]);
+        let (start, end) = (&self.exact[from], &self.exact[to]);
         // Near half a turn, rounding would decide which way round a slerp goes.
         let is_arc = self.rotation.is_some() && self.interpolation == Interpolation::Linear;
         let is_met = |(time, value)| self.error(value, self.between(start, end, time)) <= self.tolerance;
         (!is_arc || self.error(start.value, end.value) <= 3.0) && (from..to).flat_map(|at| self.probes(at)).all(is_met)
     }
 
-    fn rounded(&self) -> Option<Vec<Key>> {
-        let values = rounded_to_16_bits(&Vec::from_iter(self.exact.iter().map(|key| key.value)));
-        let rounded = |(key, value): (&Key, Vec4)| {
-            (self.error(key.value, value) <= self.tolerance * SHARE_FOR_ROUNDING).then(|| Key::flat(key.time, value))
-        };
-        self.exact.iter().zip(values).map(rounded).collect()
-    }
-
     fn with_only(&self, kept: &[usize]) -> Curve {
-        pack(&Vec::from_iter(kept.iter().map(|&index| self.stored[index])), self.width, self.interpolation)
+        pack(&Vec::from_iter(kept.iter().map(|&index| self.exact[index])), self.width, self.interpolation)
     }
 }

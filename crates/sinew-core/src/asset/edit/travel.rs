@@ -1,13 +1,11 @@
 //! Root motion in edits: computing headings, and moving a clip's travel onto the model's motion joint.
 
-use std::sync::Arc;
-
 use glam::{Quat, Vec3};
 
 use super::course::Course;
 use super::frames::{Moment, Posed, Recorder, about};
 use super::keys::{curves, moves, replace_tracks};
-use crate::asset::{ClipData, Keys, ModelFile};
+use crate::asset::{ClipData, FileClip, Keys, ModelFile};
 use crate::exact::ExactRotation;
 use crate::pose::{Channel, Skeleton};
 
@@ -22,8 +20,8 @@ pub(crate) fn is_moving(clip: &ClipData) -> bool {
 }
 
 /// The file's longest clip in which something moves, or else its longest clip. The earlier clip wins a tie.
-pub fn longest_moving(file: &ModelFile) -> Option<&Arc<ClipData>> {
-    let ranked = file.clips.iter().rev().map(|clip| (is_moving(clip), clip));
+pub fn longest_moving(file: &ModelFile) -> Option<&FileClip> {
+    let ranked = file.clips.iter().rev().map(|clip| (clip.moves(), clip));
     ranked.max_by(|a, b| a.0.cmp(&b.0).then(a.1.duration.total_cmp(&b.1.duration))).map(|(_, clip)| clip)
 }
 

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::animation::{Animation, END_TOLERANCE};
 use super::database::{Analysis, Membership};
 use super::declarations::{ClipEvent, ClipOptions, ClipRootMotion, Looping, Mirror};
-use super::recipe::{Recipe, recipe};
+use super::recipe::{Parent, recipe};
 use super::rig::Rig;
 use super::travel::{MotionTrack, Travel};
 use super::{ClipLibrary, Footfall, Model};
@@ -16,6 +16,7 @@ use crate::asset::anatomy::mirror_name;
 use crate::asset::{Value, edit};
 use crate::error::{Error, Result, bail, ensure};
 use crate::pose::{Kernels, Pose, model_matrix, model_rotation};
+use crate::tally::Tally;
 
 /// The keys that every fired event has, which custom keys may not use.
 const EVENT_KEYS: [&str; 9] = ["name", "kind", "time", "clip", "layer", "actor", "weight", "interrupted", "tick"];
@@ -158,17 +159,21 @@ impl Clip {
         })
     }
 
-    /// The size in bytes of the packed joint keys that playback reads. Constant tracks add nothing.
-    pub fn bytes(&self) -> usize {
-        self.animation.packed.bytes()
-    }
-
-    /// The size in bytes of the original joint keys, which edits and keyframe slots read.
-    pub fn source_bytes(&self) -> usize {
-        let curves = self.animation.data.joints.iter().map(|track| &track.curve);
-        let arrays = curves.flat_map(|curve| [&curve.times, &curve.values]);
-        let distinct: FxHashMap<_, _> = arrays.map(|array| (array.as_ptr(), size_of_val(&**array))).collect();
-        size_of_val(&*self.animation.data.joints) + distinct.values().sum::<usize>()
+    /// Counts the memory that the clip points to, apart from its animation.
+    pub(super) fn count_annotations(&self, tally: &mut Tally) {
+        tally.shared(&self.name);
+        tally.vec(&self.events);
+        for event in &self.events {
+            tally.shared(&event.name);
+            tally.vec(&event.keys);
+        }
+        tally.vec(&self.edges);
+        tally.vec(&self.markers);
+        if let Some(track) = self.given_travel.as_ref().filter(|track| tally.shared(track)) {
+            track.count(tally);
+        }
+        self.membership.iter().for_each(|membership| membership.analysis.count(tally));
+        self.reversed.get().into_iter().for_each(|clip| clip.count(tally));
     }
 
     /// A node's position and rotation in model space at `time` seconds, clamped to the clip. An additive clip is added
@@ -178,16 +183,19 @@ impl Clip {
         let node = skeleton.find(node)?;
         ensure!(!time.is_nan(), "the time is not a number");
         let mut pose = Pose::default();
-        let time = time.clamp(0.0, self.duration()) as f32;
-        self.animation.sample_over(
-            Kernels::detect(),
-            skeleton,
-            time,
-            &self.rig.rest,
-            &mut pose,
-            &mut Default::default(),
-        );
+        self.sample_pose(Kernels::detect(), time.clamp(0.0, self.duration()) as f32, &mut pose);
         Ok((model_matrix(skeleton, &pose, node).translation.into(), model_rotation(skeleton, &pose, node)))
+    }
+
+    /// Samples the local transform of every node at `time` seconds, clamped to the clip, with these kernels. An additive
+    /// clip is added to the rest pose.
+    #[inline]
+    pub fn sample_pose(&self, kernels: Kernels, time: f32, pose: &mut Pose) {
+        let Rig { file, rest, .. } = &*self.rig;
+        match self.animation.additive {
+            None => kernels.sample(&self.animation.packed, time, rest, pose),
+            Some(_) => self.animation.sample_over(kernels, &file.skeleton, time, rest, pose, &mut Default::default()),
+        }
     }
 
     /// The root motion between two times in seconds. Times outside a looping clip continue into further cycles.
@@ -219,7 +227,7 @@ impl Clip {
 
     /// Whether any track changes over time.
     pub fn moves(&self) -> bool {
-        edit::is_moving(&self.animation.data)
+        self.animation.moves
     }
 
     /// Whether the clip was declared to have no root motion.
@@ -280,13 +288,17 @@ impl Clip {
     ) -> Result<Self> {
         let rig = &model.rig;
         let (recipe, parent) = recipe(model, library, name, options)?;
-        let cut = recipe.source.as_ref().map(|source| recipe.cut(source)).transpose()?.flatten();
-        let mirror = recipe.mirror.clone();
+        let (mirror, is_copy) = (recipe.edits.mirror.clone(), recipe.is_copy());
         let animation = match &parent {
-            Some(parent) if recipe == Recipe::copy_of(&parent.animation) => parent.animation.clone(),
-            _ => rig.build(recipe)?,
+            Parent::Declared(parent) if is_copy => parent.animation.clone(),
+            Parent::InFile(index) if is_copy => rig.file_animation(*index)?.clone(),
+            _ => rig.build(&recipe)?,
         };
-        let mut notes = parent.map(|parent| parent.annotations(cut, &mirror)).unwrap_or_default();
+        recipe.supersede_file_clips(rig, name);
+        let mut notes = match parent {
+            Parent::Declared(parent) => parent.annotations(animation.cut.filter(|_| !is_copy), &mirror),
+            Parent::InFile(_) | Parent::None => ClipOptions::default(),
+        };
         notes.merge(options);
 
         let mut clip = Self::plain(name, animation, rig);
@@ -399,14 +411,14 @@ impl Clip {
         ensure!(options.velocity.is_none_or(|velocity| velocity.as_vec3().is_finite()), "velocity is not finite");
         let named =
             options.feet.as_ref().map(|feet| feet.iter().map(|foot| skeleton.find(foot)).collect::<Result<Vec<_>>>());
-        let (named, data) = (named.transpose()?, &self.animation.data);
+        let (named, keys) = (named.transpose()?, || self.animation.keys());
         let by_feet = named.is_some() || options.own_feet == Some(true);
         let given_travel = match (options.velocity, named) {
             (Some(_), _) if by_feet => bail!("give either velocity or feet, not both"),
             (Some(velocity), _) => Some(MotionTrack::at_velocity(velocity, self.duration())),
             (None, _) if !by_feet || self.has_own_travel() => None,
-            (None, Some(feet)) => Some(MotionTrack::of_curve(&edit::travel_from_feet(data, skeleton, &feet)?)),
-            (None, None) => Some(MotionTrack::of_curve(&edit::travel_from_own_feet(data, &self.rig.file)?)),
+            (None, Some(feet)) => Some(MotionTrack::of_curve(&edit::travel_from_feet(&keys(), skeleton, &feet)?)),
+            (None, None) => Some(MotionTrack::of_curve(&edit::travel_from_own_feet(&keys(), &self.rig.file)?)),
         };
         (self.root_motion, self.given_travel) = (options, given_travel.map(Arc::new));
         Ok(())
@@ -490,7 +502,7 @@ impl Clip {
     pub(crate) fn stand_in(name: &str, duration: f64, events: Vec<ClipEvent>, rig: &Arc<Rig>) -> Result<Self> {
         ensure!(duration >= 0.0 && (duration as f32).is_finite(), "a clip can't be {duration} seconds long");
         let data = crate::asset::ClipData { duration: duration as f32, ..Default::default() };
-        let mut clip = Self::plain(name, Arc::new(Animation::new(rig, Arc::new(data), None)), rig);
+        let mut clip = Self::plain(name, Arc::new(Animation::new(rig, &data, None)), rig);
         clip.set_events(events).map(|()| clip)
     }
 }

@@ -61,7 +61,7 @@ options! {
         trim: bool,
         /// Adds the closing frame that a cycle lacks.
         close_loop: bool,
-        /// Removes keys, keeping the error within this many metres.
+        /// Compresses the keys, such that no joint or skin is further than this many metres from where it was.
         reduce: f64,
         /// What happens at the end of the clip, unless `play` says otherwise.
         looping: Looping,
@@ -450,6 +450,18 @@ impl Declarations {
         match &**self.0.get(&("database", name.to_owned()))? {
             Declaration::Database(options) => Some(*options.clone()),
             _ => None,
+        }
+    }
+
+    /// Counts the keys that were written out in declarations.
+    pub(super) fn count_tracks(&self, tally: &mut crate::tally::Tally) {
+        for declaration in self.0.values() {
+            if let Declaration::Clip(options) = &**declaration
+                && tally.shared(declaration)
+            {
+                tally.add(size_of_val(&**options));
+                options.tracks.iter().flatten().for_each(|track| tally.vec(&track.keys));
+            }
         }
     }
 

@@ -3,12 +3,18 @@
 use glam::Vec3;
 
 use super::legs::{Leg, Legs, contact_height};
+use super::rounded_path::RoundedPath;
 use super::{Clip, Travel};
 use crate::asset::edit::quantile;
+use crate::tally::Tally;
 
 /// Samples a second, and the most samples for one clip.
 const SAMPLE_RATE: f32 = 60.0;
 const MAX_SAMPLES: f32 = 18_000.0;
+/// A reduced clip of more seconds than this is sampled half as often, and its paths are rounded to this share of the legs'
+/// size.
+const LONG_TAKE: f32 = 10.0;
+const PATH_STEP: f32 = 2e-3;
 /// A foot that comes within this share of the legs' size of the ground, and no nearer, was meant to touch it.
 const MAX_HOVER: f32 = 0.06;
 /// A foot that goes further than this share below its height at rest was not standing at rest.
@@ -36,6 +42,8 @@ pub(crate) struct FootTrack {
     duration: f32,
     /// The ball's x and z, with the foot's height above the ground as y, at even intervals.
     path: Vec<Vec3>,
+    /// For a long reduced clip, this takes the place of `path`.
+    rounded: Option<Box<RoundedPath<3>>>,
     /// In time order. The last may run past the clip's end, into the next cycle.
     swings: Vec<Swing>,
 }
@@ -87,9 +95,11 @@ impl Clip {
 
 impl Gait {
     fn new(clip: &Clip, legs: &Legs, is_unrooted: bool) -> Self {
-        let (rig, data) = (&*clip.rig, &*clip.animation.data);
+        let (rig, data) = (&*clip.rig, &clip.animation.keys());
         let motion = is_unrooted.then(|| clip.animation.motion(rig, rig.file.anatomy.motion_joint)).flatten();
-        let spans = (data.duration * SAMPLE_RATE).ceil().clamp(1.0, MAX_SAMPLES) as usize;
+        let is_compact = clip.animation.reduced.is_some() && data.duration > LONG_TAKE;
+        let rate = if is_compact { SAMPLE_RATE / 2.0 } else { SAMPLE_RATE };
+        let spans = (data.duration * rate).ceil().clamp(1.0, MAX_SAMPLES) as usize;
         let path = |link: usize| -> Vec<Vec3> {
             let at = |frame: usize| {
                 let phase = frame as f32 / spans as f32;
@@ -100,7 +110,25 @@ impl Gait {
             };
             (0..=spans).map(at).collect()
         };
-        Self::of_paths(legs, |leg| [legs.legs[leg].ball, legs.legs[leg].ankle].map(path), data.duration)
+        let mut gait = Self::of_paths(legs, |leg| [legs.legs[leg].ball, legs.legs[leg].ankle].map(path), data.duration);
+        for foot in gait.feet.iter_mut().filter(|_| is_compact) {
+            if let Some(path) = RoundedPath::new(bytemuck::cast_slice(&foot.path), [PATH_STEP * legs.size; 3]) {
+                (foot.path, foot.rounded) = (Vec::new(), Some(Box::new(path)));
+            }
+            foot.swings.shrink_to_fit();
+        }
+        gait
+    }
+
+    /// Counts the memory that the gait points to.
+    pub(super) fn count(&self, tally: &mut Tally) {
+        tally.vec(&self.feet);
+        for foot in &self.feet {
+            tally.vec(&foot.hover);
+            tally.vec(&foot.path);
+            tally.vec(&foot.swings);
+            tally.add(foot.rounded.as_deref().map_or(0, |path| size_of_val(path) + path.heap_bytes()));
+        }
     }
 
     /// `paths` gives the positions of a leg's ball and of its ankle, at even intervals.
@@ -166,7 +194,7 @@ impl FootTrack {
             (to > from + 1 && times[1] - times[0] > MIN_SWING).then_some(Swing { times, spots })
         };
         let swings = down.iter().zip(down.iter().copied().skip(1).chain(in_next_cycle)).filter_map(swing).collect();
-        Self { stance, hover: Vec::new(), duration, path, swings }
+        Self { stance, hover: Vec::new(), duration, path, rounded: None, swings }
     }
 
     /// How the foot stands at a normalised time.
@@ -185,9 +213,13 @@ impl FootTrack {
         if self.swings.is_empty() {
             return (0.0, None);
         }
-        let frames = phase * (self.path.len() - 1) as f32;
-        let frame = (frames as usize).min(self.path.len() - 2);
-        let now = self.path[frame].lerp(self.path[frame + 1], frames - frame as f32);
+        let now = if let Some(path) = &self.rounded {
+            glam::DVec3::from(path.at(phase.into())).as_vec3()
+        } else {
+            let frames = phase * (self.path.len() - 1) as f32;
+            let frame = (frames as usize).min(self.path.len() - 2);
+            self.path[frame].lerp(self.path[frame + 1], frames - frame as f32)
+        };
         let time = phase * self.duration;
         let (swing, time) = match self.swings.partition_point(|swing| swing.times[0] <= time) {
             0 => (&self.swings[self.swings.len() - 1], time + self.duration),

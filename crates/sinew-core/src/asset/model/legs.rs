@@ -6,8 +6,8 @@ use glam::Vec3;
 use smallvec::SmallVec;
 
 use super::Rig;
-use crate::asset::ModelFile;
 use crate::asset::edit::rest_position;
+use crate::asset::{ClipData, FileClip, ModelFile};
 use crate::error::{Error, Result, ensure};
 use crate::exact::ExactAffine;
 use crate::pose::{LegJoint, Links, Skeleton};
@@ -119,10 +119,10 @@ impl Legs {
 
         let mut links = Links::new();
         let leg = |chain: &Vec<usize>| {
-            let heights = corrected_heights(file, chain, &chains, length, floor);
-            Leg::new(file, chain, heights, length, floor, &mut links)
+            let heights = corrected_heights(file, chain, &chains, length, floor).transpose()?;
+            Ok(Leg::new(file, chain, heights, length, floor, &mut links))
         };
-        let legs = chains.iter().map(leg).collect();
+        let legs = chains.iter().map(leg).collect::<Result<_>>()?;
         let (hips_link, leg_links) = (links.add(skeleton, hips), links.len());
         let is_above_legs = |&node: &usize| ankles.iter().all(|&ankle| !skeleton.carries(node, ankle));
         let chest = role(file, "chest").or(role(file, "spine")).filter(|&chest| skeleton.carries(hips, chest));
@@ -203,7 +203,7 @@ fn corrected_heights(
     all: &[Vec<usize>],
     length: f32,
     floor: f32,
-) -> Option<[f32; 2]> {
+) -> Option<Result<[f32; 2]>> {
     const SAMPLES: usize = 120;
     let at = |node: usize| rest_position(file.anatomy.reference(file), node);
     let mirrored =
@@ -213,8 +213,8 @@ fn corrected_heights(
     let twin = others.min_by(|a, b| gap(a).total_cmp(&gap(b))).filter(|twin| gap(twin) < 0.2 * length)?;
     let ankles = [chain, twin].map(|chain| chain[chain.len() - 1]);
     let pairs = [ankles, ankles.map(|ankle| ball_of(file, ankle))];
-    let lowest = |pair: [usize; 2]| {
-        let in_clip = file.clips.first().into_iter().flat_map(|clip| {
+    let lowest = |pair: [usize; 2], clip: Option<&ClipData>| {
+        let in_clip = clip.into_iter().flat_map(|clip| {
             let height = move |sample: usize| {
                 clip.model_position(&file.skeleton, pair[sample % 2], clip.duration * sample as f32 / SAMPLES as f32).y
             };
@@ -222,7 +222,10 @@ fn corrected_heights(
         });
         (in_clip.chain(pair.map(|node| at(node).y)).fold(f32::MAX, f32::min) - floor).max(0.0)
     };
-    pairs.iter().any(|pair| (at(pair[0]).y - at(pair[1]).y).abs() > POSED * length).then(|| pairs.map(lowest))
+    pairs.iter().any(|pair| (at(pair[0]).y - at(pair[1]).y).abs() > POSED * length).then(|| {
+        let clip = file.clips.first().map(FileClip::keys).transpose()?;
+        Ok(pairs.map(|pair| lowest(pair, clip.as_deref())))
+    })
 }
 
 fn role(file: &ModelFile, name: &str) -> Option<usize> {

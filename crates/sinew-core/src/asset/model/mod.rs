@@ -15,11 +15,15 @@ mod full_body;
 mod gait;
 mod legs;
 mod limits;
+mod memory;
+mod originals;
 mod path;
 mod recipe;
 mod rig;
+mod rounded_path;
 mod scatter;
 mod slot;
+mod source;
 mod steps;
 #[cfg(test)]
 mod tests;
@@ -53,6 +57,7 @@ pub use recipe::ClipLibrary;
 pub use rig::{NodeKey, Rig};
 pub(crate) use slot::{Binding, Reach};
 pub use slot::{Slot, slots_from_json};
+pub(super) use source::next_serial;
 pub use steps::Footfall;
 pub use travel::Travel;
 
@@ -218,7 +223,7 @@ impl Model {
 
     /// The clip with this name. `AnimN` is the file's N-th clip, from 0.
     pub fn clip(&self, name: &str) -> Result<Arc<Clip>> {
-        match self.find_motion(name) {
+        match self.find_motion(name)? {
             Some(Motion::Clip(clip)) => Ok(clip),
             Some(Motion::Blend(_)) => bail!("\"{name}\" is a blend space, not a clip"),
             Some(Motion::Database(_)) => bail!("\"{name}\" is a database, not a clip"),
@@ -230,7 +235,7 @@ impl Model {
     pub fn motion(&self, name: &str) -> Result<Motion> {
         let declared = self.motions.iter().filter(|(_, motion)| !matches!(motion, Motion::Clip(_)));
         let names = || self.clip_names().chain(declared.map(|(name, _)| &**name));
-        self.find_motion(name).ok_or_else(|| Error::unknown("clip", name, names()))
+        self.find_motion(name)?.ok_or_else(|| Error::unknown("clip", name, names()))
     }
 
     /// Whether a clip or blend space has been declared with this name. The file's undeclared clips don't count.
@@ -268,9 +273,25 @@ impl Model {
         self.find_slot(name).ok_or_else(|| Error::unknown("slot", name, self.slots.iter().map(|slot| &slot.name)))
     }
 
-    fn find_motion(&self, name: &str) -> Option<Motion> {
-        let declared = |name: &str| self.motions.get(name).cloned();
-        declared(name).or_else(|| declared(self.own_name(name)?)).or_else(|| self.file_clip(name).map(Motion::Clip))
+    /// The length in seconds of the clip with this name. Unlike [`clip`](Self::clip), this doesn't prepare the clip for
+    /// playback, so it suits a list of all clips.
+    pub fn clip_duration(&self, name: &str) -> Option<f64> {
+        match self.declared_motion(name) {
+            Some(Motion::Clip(clip)) => Some(clip.duration()),
+            Some(_) => None,
+            None => self.rig.file.find_clip(name).map(|clip| widen(clip.duration)),
+        }
+    }
+
+    fn declared_motion(&self, name: &str) -> Option<&Motion> {
+        self.motions.get(name).or_else(|| self.motions.get(self.own_name(name)?))
+    }
+
+    fn find_motion(&self, name: &str) -> Result<Option<Motion>> {
+        match self.declared_motion(name) {
+            Some(motion) => Ok(Some(motion.clone())),
+            None => self.file_clip_index(name).map(|index| self.rig.file_clip(index).map(Motion::Clip)).transpose(),
+        }
     }
 
     /// The file's name for a clip, where `name` may be an alias such as `Anim0`.
@@ -280,12 +301,7 @@ impl Model {
 
     fn file_clip_index(&self, name: &str) -> Option<usize> {
         let data = self.rig.file.find_clip(name)?;
-        self.rig.file.clips.iter().position(|clip| Arc::ptr_eq(clip, data))
-    }
-
-    /// The file's clip, without what has been declared about it.
-    fn file_clip(&self, name: &str) -> Option<Arc<Clip>> {
-        Some(self.rig.file_clip(self.file_clip_index(name)?))
+        self.rig.file.clips.iter().position(|clip| std::ptr::eq(clip, data))
     }
 
     fn declare_clip(&mut self, library: Option<&dyn ClipLibrary>, name: &str, options: &ClipOptions) -> Result<()> {
@@ -312,7 +328,7 @@ impl Model {
         name: &str,
         options: &DatabaseOptions,
     ) -> Result<()> {
-        ensure!(!matches!(self.find_motion(name), Some(Motion::Clip(_))), "a clip has that name");
+        ensure!(self.clip_duration(name).is_none(), "a clip has that name");
         ensure!(!self.has_blend(name), "a blend space has that name");
         let database = Arc::new(Database::declare(self, library, name, options)?);
         self.motions.insert(name.into(), Motion::Database(database));
@@ -321,7 +337,7 @@ impl Model {
     }
 
     fn declare_blend(&mut self, name: &str, options: &BlendOptions) -> Result<()> {
-        ensure!(!matches!(self.find_motion(name), Some(Motion::Clip(_))), "a clip has that name");
+        ensure!(self.clip_duration(name).is_none(), "a clip has that name");
         ensure!(!matches!(self.motions.get(name), Some(Motion::Database(_))), "a database has that name");
         let blend = Arc::new(Blend::declare(self, name, options)?);
         let old = self.motions.insert(name.into(), Motion::Blend(blend.clone()));

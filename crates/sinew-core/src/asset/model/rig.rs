@@ -8,19 +8,21 @@ use rustc_hash::FxHashMap;
 use super::Clip;
 use super::animation::Animation;
 use super::avatar::AvatarTables;
-use super::recipe::Recipe;
+use super::recipe::{Edits, Recipe};
+use super::source::Source;
 use crate::asset::capsules::FittedCapsules;
 use crate::asset::edit::{self, Fit};
 use crate::asset::extremes::{SkinExtremes, skin_extremes};
 use crate::asset::standing_size::{StandingSize, standing_size};
-use crate::asset::{ClipData, ModelFile};
+use crate::asset::{ClipData, FileClip, ModelFile};
 use crate::error::Result;
 use crate::lock::lock;
 use crate::pose::{FullBody, JointLimit, PalettePlan, Pose, RotationMode, Skeleton};
+use crate::tally::Tally;
 
 /// How many unused animations stay cached, so that a reload or the next scenario need not build them again.
 const MAX_UNUSED_ANIMATIONS: usize = 256;
-/// How many clips from other files stay cached after being fitted to this rig, so that several cuts can share one fit.
+/// How many sources stay unpacked and fitted to this rig until keys are next released, so that cuts can share one fit.
 const MAX_CACHED_FITS: usize = 8;
 
 /// A model file prepared for animation, with caches of its packed clips. Every world that loads the file shares it.
@@ -48,6 +50,7 @@ pub struct Rig {
     id: u64,
     standing_size: OnceLock<StandingSize>,
     skin_extremes: OnceLock<Vec<SkinExtremes>>,
+    skin_radii: OnceLock<Vec<f32>>,
     file_animations: Vec<OnceLock<Arc<Animation>>>,
     /// Weak, since a clip holds its rig.
     file_clips: Vec<Mutex<Weak<Clip>>>,
@@ -56,18 +59,22 @@ pub struct Rig {
     fitted_clips: Mutex<Vec<Arc<FittedClip>>>,
 }
 
+type BuiltAnimation = (Arc<Edits>, Arc<Animation>);
+
 #[derive(Debug, Default)]
 struct Built {
-    by_key: FxHashMap<[u64; 4], Vec<(Recipe, Arc<Animation>)>>,
+    by_key: FxHashMap<[u64; 5], Vec<BuiltAnimation>>,
     /// How many more animations may be built before the next check for unused ones.
     until_sweep: usize,
 }
 
-/// A whole clip of another file, fitted to this rig.
+/// The whole of a recipe's source, fitted to this rig if it is from another file.
 #[derive(Debug)]
 pub(super) struct FittedClip {
-    source: Arc<ClipData>,
-    fit: Fit,
+    source_id: u64,
+    fit: Option<Fit>,
+    pub source_duration: f32,
+    pub source_first_key: f32,
     pub clip: ClipData,
     pub warnings: Vec<String>,
 }
@@ -90,6 +97,7 @@ impl Rig {
             id: RIGS.fetch_add(1, Ordering::Relaxed),
             standing_size: OnceLock::new(),
             skin_extremes: OnceLock::new(),
+            skin_radii: OnceLock::new(),
             file_animations: file.clips.iter().map(|_| OnceLock::new()).collect(),
             file_clips: file.clips.iter().map(|_| Mutex::default()).collect(),
             built: Mutex::default(),
@@ -122,31 +130,43 @@ impl Rig {
         self.standing_size.get_or_init(|| standing_size(&self.file))
     }
 
-    /// The keyframes of the file's clip at `index`, packed on first use.
-    pub(crate) fn file_animation(&self, index: usize) -> &Arc<Animation> {
-        self.file_animations[index].get_or_init(|| Arc::new(Animation::new(self, self.file.clips[index].clone(), None)))
+    /// For each node, the distance in its own space to the furthest vertex that it moves.
+    pub(super) fn skin_radii(&self) -> &[f32] {
+        self.skin_radii.get_or_init(|| edit::skin_radii(&self.file))
+    }
+
+    /// The keyframes of the file's clip at `index`, packed on first use. From then on the file keeps no other copy.
+    pub(crate) fn file_animation(&self, index: usize) -> Result<&Arc<Animation>> {
+        let (packed, clip) = (&self.file_animations[index], &self.file.clips[index]);
+        if let Some(animation) = packed.get() {
+            return Ok(animation);
+        }
+        let keys = clip.keys()?;
+        let animation = packed.get_or_init(|| Arc::new(Animation::new(self, &keys, None)));
+        clip.keep_packed(animation);
+        Ok(animation)
     }
 
     /// The file's clip at `index`, with nothing declared about it. All callers share one copy.
-    pub(super) fn file_clip(self: &Arc<Self>, index: usize) -> Arc<Clip> {
+    pub(super) fn file_clip(self: &Arc<Self>, index: usize) -> Result<Arc<Clip>> {
         let mut shared = lock(&self.file_clips[index]);
-        shared.upgrade().unwrap_or_else(|| {
-            let animation = self.file_animation(index);
-            let clip = Arc::new(Clip::plain(&animation.data.name, animation.clone(), self));
-            *shared = Arc::downgrade(&clip);
-            clip
-        })
+        if let Some(clip) = shared.upgrade() {
+            return Ok(clip);
+        }
+        let clip = Arc::new(Clip::plain(&self.file.clips[index].name, self.file_animation(index)?.clone(), self));
+        *shared = Arc::downgrade(&clip);
+        Ok(clip)
     }
 
-    /// Builds the animation for a recipe, or returns the cached result.
-    pub(super) fn build(&self, recipe: Recipe) -> Result<Arc<Animation>> {
+    /// Builds the animation for a recipe, or returns the cached result, for which no source keys are needed.
+    pub(super) fn build(&self, recipe: &Recipe) -> Result<Arc<Animation>> {
         let (mut built, key) = (lock(&self.built), recipe.key());
-        if let Some((_, animation)) = built.by_key.get(&key).into_iter().flatten().find(|(known, _)| *known == recipe) {
+        if let Some((_, animation)) = built.by_key.get(&key).into_iter().flatten().find(|it| it.0 == recipe.edits) {
             return Ok(animation.clone());
         }
         let animation = Arc::new(recipe.build(self)?);
         if built.until_sweep == 0 {
-            let is_used = |(_, animation): &(Recipe, Arc<Animation>)| Arc::strong_count(animation) > 1;
+            let is_used = |(_, animation): &BuiltAnimation| Arc::strong_count(animation) > 1;
             if built.by_key.values().flatten().filter(|entry| !is_used(entry)).count() > MAX_UNUSED_ANIMATIONS {
                 for entries in built.by_key.values_mut() {
                     entries.retain(is_used);
@@ -156,27 +176,66 @@ impl Rig {
             built.until_sweep = 16 + built.by_key.len() / 8;
         }
         built.until_sweep -= 1;
-        built.by_key.entry(key).or_default().push((recipe, animation.clone()));
+        built.by_key.entry(key).or_default().push((recipe.edits.clone(), animation.clone()));
         Ok(animation)
     }
 
-    /// Binds or retargets a clip of the file `from` to this rig, or returns the cached result.
-    pub(super) fn fit(&self, source: &Arc<ClipData>, from: &ModelFile, fit: &Fit) -> Result<Arc<FittedClip>> {
+    /// The keys of a source, bound or retargeted to this rig if they are `from` another file. The result is cached.
+    pub(super) fn fit(&self, source: &Source, from: Option<&ModelFile>, fit: &Fit) -> Result<Arc<FittedClip>> {
+        let (source_id, how) = (source.id(), from.map(|_| fit.clone()));
+        let is_same = |fitted: &mut Arc<FittedClip>| fitted.source_id == source_id && fitted.fit == how;
+        // The lock is not held meanwhile, since a source's keys may come from a recipe of their own.
+        let cached = lock(&self.fitted_clips).extract_if(.., is_same).next();
+        let fitted = match cached {
+            Some(fitted) => fitted,
+            None => {
+                let (keys, mut warnings) = (source.keys(self)?, Vec::new());
+                let (source_duration, source_first_key) = (keys.duration, edit::first_key(&keys));
+                let clip = match from {
+                    Some(from) => edit::fit(&keys, from, &self.file, fit, &mut warnings)?,
+                    None => Arc::unwrap_or_clone(keys),
+                };
+                Arc::new(FittedClip { source_id, fit: how, source_duration, source_first_key, clip, warnings })
+            }
+        };
         let mut fitted_clips = lock(&self.fitted_clips);
-        let fitted =
-            match fitted_clips.iter().position(|fitted| Arc::ptr_eq(&fitted.source, source) && fitted.fit == *fit) {
-                Some(index) => fitted_clips.remove(index),
-                None => {
-                    let mut warnings = Vec::new();
-                    let clip = edit::fit(source, from, &self.file, fit, &mut warnings)?;
-                    Arc::new(FittedClip { source: source.clone(), fit: fit.clone(), clip, warnings })
-                }
-            };
-        if fitted_clips.len() == MAX_CACHED_FITS {
+        if fitted_clips.len() >= MAX_CACHED_FITS {
             fitted_clips.remove(0);
         }
         fitted_clips.push(fitted.clone());
         Ok(fitted)
+    }
+
+    /// Frees the keys that were unpacked or fitted for declarations, and those of the file's clips that declared clips
+    /// stand in for.
+    pub fn release_keys(&self) {
+        lock(&self.fitted_clips).clear();
+        if self.file.clips.iter().any(FileClip::is_spare) {
+            // These are measured from the file's clips, and must never have to wait for the file or do without it.
+            self.file.study_hinges();
+            self.has_legs();
+        }
+        self.file.release_keys(FileClip::is_spare);
+    }
+
+    /// Counts the memory of the file's clips and of all that has been made for this rig, unless the rig has been seen.
+    pub fn count_clips(self: &Arc<Self>, tally: &mut Tally) {
+        if !tally.skip(self) {
+            return;
+        }
+        tally.skip(&self.file);
+        self.file.count_clips(tally);
+        self.file_animations.iter().filter_map(OnceLock::get).for_each(|animation| animation.count(tally));
+        self.file_clips.iter().filter_map(|clip| lock(clip).upgrade()).for_each(|clip| clip.count(tally));
+        for entries in lock(&self.built).by_key.values() {
+            tally.add(size_of::<([u64; 5], Vec<BuiltAnimation>)>());
+            tally.vec(entries);
+            for (edits, animation) in entries {
+                edits.count(tally);
+                animation.count(tally);
+            }
+        }
+        lock(&self.fitted_clips).iter().for_each(|fitted| fitted.clip.count(tally));
     }
 
     /// A number that no other rig in this process has. A model that is saved and reloaded gets a new rig.
@@ -208,10 +267,11 @@ fn standing_height(file: &ModelFile) -> f32 {
         .filter(|&node| is_in_body[node])
         .map(height)
         .fold((0.0, 0.0), |(low, high), y| (y.min(low), y.max(high)));
-    let lifted = |clip: &Arc<ClipData>| {
+    let lifted = |clip: Arc<ClipData>| {
         clip.model_placement(&file.skeleton, motion_joint, 0.0).0.translation.y - height(motion_joint)
     };
-    high + file.clips.first().filter(|_| low < 0.0).map_or(0.0, lifted).min(-low).max(0.0)
+    let first_clip = file.clips.first().filter(|_| low < 0.0).and_then(|clip| clip.keys().ok());
+    high + first_clip.map_or(0.0, lifted).min(-low).max(0.0)
 }
 
 /// A reference to a node that survives a new export of its model. The node is found by path, or failing that by name.

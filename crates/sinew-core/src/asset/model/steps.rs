@@ -35,9 +35,10 @@ impl Clip {
     pub fn footfalls(&self) -> &[Footfall] {
         let (file, cycle) = (&self.rig.file, self.looping == Looping::Loop);
         self.animation.footfalls[usize::from(cycle)][usize::from(self.is_reversed())].get_or_init(|| {
-            let path = |foot: usize| file.skeleton.path(file.anatomy.feet[foot].ankle).into();
+            let paths = Vec::from_iter(file.anatomy.feet.iter().map(|it| Arc::from(file.skeleton.path(it.ankle))));
+            let path = |foot: usize| Arc::<str>::clone(&paths[foot]);
             let find = if self.is_reversed() { edit::footfalls_in_reverse } else { edit::footfalls };
-            let found = self.animation.additive.is_none().then(|| find(&self.animation.data, file, cycle));
+            let found = self.animation.additive.is_none().then(|| find(&self.animation.keys(), file, cycle));
             found.into_iter().flatten().map(|(time, foot)| Footfall { time: widen(time), foot: path(foot) }).collect()
         })
     }

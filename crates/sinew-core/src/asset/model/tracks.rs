@@ -50,6 +50,12 @@ impl AuthoredTracks {
         Ok(resolved)
     }
 
+    pub fn count(&self, tally: &mut crate::tally::Tally) {
+        tally.vec(&self.joints);
+        self.joints.iter().for_each(|track| track.curve.count(tally));
+        super::memory::count_properties(&self.properties, tally);
+    }
+
     /// A cheap hash of the tracks.
     pub fn key(&self) -> u64 {
         let properties = self.properties.iter().filter_map(|track| match &track.keys {

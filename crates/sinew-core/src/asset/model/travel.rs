@@ -2,8 +2,10 @@
 
 use glam::{DQuat, DVec3, Vec3};
 
+use super::rounded_path::RoundedPath;
 use crate::asset::{ClipData, ModelFile, edit, widen};
 use crate::pose::Curve;
+use crate::tally::Tally;
 
 /// An amount of root motion: a translation and a turn about Y, in the mover's space at the start of the move.
 #[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
@@ -92,6 +94,8 @@ pub(crate) struct MotionTrack {
     /// Two equal times make a jump.
     times: Vec<f64>,
     placements: Vec<Travel>,
+    /// For a reduced clip, the position and the turn, in place of `times` and `placements`.
+    rounded: Option<Box<RoundedPath<4>>>,
     /// The node's position in the pose once root motion is removed.
     home: DVec3,
     /// Whether the node turns at all.
@@ -104,6 +108,12 @@ pub(crate) struct MotionTrack {
 const SAMPLE_RATE: f32 = 50.0;
 /// A turn below this many radians is rounding noise.
 const MIN_TURN: f32 = 1e-6;
+/// However loose a clip's bound, its root motion is kept within this share of the skeleton's size, so that the actor's
+/// speed stays steady.
+const MAX_ERROR: f32 = 6e-4;
+/// Smoothing leaves kinks of up to this many radians in a heading, between a clip's own keys. They need not be kept, since
+/// the pose makes up for whatever heading is taken out of it.
+const MAX_KINK: f32 = 0.05;
 
 impl MotionTrack {
     /// Samples a node's motion. `None` if the node never leaves its rest position and heading.
@@ -138,6 +148,7 @@ impl MotionTrack {
             duration: widen(data.duration),
             times,
             placements,
+            rounded: None,
             home,
             turns,
             companions: edit::companions(data, file, node),
@@ -151,14 +162,14 @@ impl MotionTrack {
         let (duration, placements): (_, Vec<Travel>) =
             (times[times.len() - 1], (0..times.len()).map(placement).collect());
         let turns = placements.iter().any(|placement| placement.turn != 0.0);
-        Self { duration, times, placements, home: DVec3::ZERO, turns, companions: Vec::new() }
+        Self { duration, times, placements, rounded: None, home: DVec3::ZERO, turns, companions: Vec::new() }
     }
 
     /// Creates motion from at least two placements of the model's origin, at even intervals.
     pub fn evenly(placements: Vec<Travel>, duration: f64, companions: Vec<usize>) -> Self {
         let times =
             (0..placements.len()).map(|index| duration * index as f64 / (placements.len() - 1) as f64).collect();
-        Self { duration, times, placements, home: DVec3::ZERO, turns: true, companions }
+        Self { duration, times, placements, rounded: None, home: DVec3::ZERO, turns: true, companions }
     }
 
     /// Creates straight motion at a constant velocity, in metres a second.
@@ -168,14 +179,61 @@ impl MotionTrack {
             duration,
             times: vec![0.0, duration],
             placements,
+            rounded: None,
             home: DVec3::ZERO,
             turns: false,
             companions: Vec::new(),
         }
     }
 
+    /// The same motion in few bits, within `metres` for a skeleton of this size, and exact at its ends. A motion that jumps
+    /// stays as it is.
+    pub fn rounded(self, metres: f32, size: f32) -> Self {
+        let metres = metres.min(MAX_ERROR * size);
+        let radians = 2.0 * metres / size;
+        let with_spans = |spans: usize| {
+            let point = |index: usize| {
+                let Travel { position, turn } = self.placement(index as f64 / spans as f64);
+                position.extend(turn).as_vec4().to_array()
+            };
+            let steps = [metres, metres, metres, radians].map(|tolerance| tolerance / 4.0);
+            let path = RoundedPath::new(&Vec::from_iter((0..=spans).map(point)), steps)?;
+            let radians = if spans >= (self.times.len() - 1) / 2 { MAX_KINK } else { radians };
+            let is_near = |(time, exact): (&f64, &Travel)| {
+                let [x, y, z, turn] = path.at(time / self.duration);
+                exact.position.distance(DVec3::new(x, y, z)) <= metres.into()
+                    && (exact.turn - turn).abs() <= radians.into()
+            };
+            self.times.iter().zip(&self.placements).all(is_near).then_some(path)
+        };
+        let halves = std::iter::successors(Some(self.times.len() - 1), |&spans| (spans > 1).then_some(spans / 2));
+        match halves.map_while(with_spans).last() {
+            Some(path) => Self { times: Vec::new(), placements: Vec::new(), rounded: Some(Box::new(path)), ..self },
+            None => self,
+        }
+    }
+
+    /// Counts the memory that the motion points to.
+    pub fn count(&self, tally: &mut Tally) {
+        tally.vec(&self.times);
+        tally.vec(&self.placements);
+        tally.vec(&self.companions);
+        tally.add(self.rounded.as_deref().map_or(0, |path| size_of_val(path) + path.heap_bytes()));
+    }
+
     /// The offset and heading to remove from the pose at a normalised time.
     pub fn frame(&self, phase: f64, axes: [bool; 3], turn: bool) -> Travel {
+        let placement = self.placement(phase);
+        let turn = if turn { placement.turn } else { 0.0 };
+        Travel { position: DVec3::select(axes.into(), placement.position - turned(self.home, turn), DVec3::ZERO), turn }
+    }
+
+    #[inline(always)]
+    fn placement(&self, phase: f64) -> Travel {
+        if let Some(path) = &self.rounded {
+            let [x, y, z, turn] = path.at(phase);
+            return Travel { position: DVec3::new(x, y, z), turn };
+        }
         let time = phase * self.duration;
         // Compare in 32 bits, as pose sampling does, so that both land on the same side of a jump.
         let is_past = |sample: &f64| *sample as f32 <= time as f32;
@@ -191,7 +249,6 @@ impl MotionTrack {
             placement.position += (to.position - placement.position) * share;
             placement.turn += (to.turn - placement.turn) * share;
         }
-        let turn = if turn { placement.turn } else { 0.0 };
-        Travel { position: DVec3::select(axes.into(), placement.position - turned(self.home, turn), DVec3::ZERO), turn }
+        placement
     }
 }

@@ -201,33 +201,6 @@ fn still_joints_beside_a_moving_one_take_no_room() {
 }
 
 #[test]
-fn values_that_were_rounded_take_half_the_room_and_lose_nothing_more() {
-    for seed in 0..20 {
-        let mut random = Random::new(seed);
-        let (skeleton, under, mode) = (at_rest(11).0, random.pose(11), MODES[random.below(2)]);
-        let times: Vec<f32> = (0..300).map(|frame| frame as f32 / 300.0).collect();
-        let mut exact = Vec::new();
-        for node in [1, 2, 3, 5, 6, 7, 9] {
-            let (start, degrees) = (random.transform(), [0.01, 20.0, 170.0][random.below(3)]);
-            let turns: Vec<Quat> = times.iter().map(|_| start.rotation * random.rotation(degrees)).collect();
-            let places = times.iter().flat_map(|_| (start.translation + random.vector(0.0, 0.1)).to_array());
-            exact.push(track(node, Channel::Translation, Interpolation::Linear, &times, &places.collect::<Vec<_>>()));
-            exact.push(rotation_track(node, &times, &turns));
-        }
-        let rounded = exact.iter().map(|track| {
-            let curve = if track.curve.width == 4 { track.curve.with_aligned_rotations() } else { track.curve.clone() };
-            JointTrack { curve: curve.with_keys(rounded_to_16_bits(&Vec::from_iter(curve.keys()))), ..*track }
-        });
-        let rounded: Vec<JointTrack> = rounded.collect();
-        let [full, short] = [&exact, &rounded].map(|tracks| PackedClip::new(&skeleton, tracks, 1.0, mode));
-        assert!(short.bytes() * 10 < full.bytes() * 6, "{} of {}", short.bytes(), full.bytes());
-        for time in (0..20).map(|_| random.between(0.0, 1.0)).chain([0.0, 1.0]) {
-            reference::assert_close(&sample(&short, time, &under), &reference::sample(&rounded, time, mode, &under));
-        }
-    }
-}
-
-#[test]
 fn a_curve_that_never_changes_keeps_its_times_and_one_value() {
     let mut still = track(0, Channel::Scale, Interpolation::Linear, &[0.0, 0.5, 1.0], &[2.0; 9]).curve;
     still.compact();

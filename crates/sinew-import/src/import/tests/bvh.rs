@@ -45,7 +45,10 @@ fn untidy_text_reads_alike() {
     ] {
         let file = load("M.BVH", &text).unwrap();
         assert_eq!(file.skeleton.names(), clean.skeleton.names(), "{text:?}");
-        assert_eq!((file.skeleton.rest(), &file.clips[0].joints), (clean.skeleton.rest(), &clean.clips[0].joints));
+        assert_eq!(
+            (file.skeleton.rest(), &file.clips[0].keys().unwrap().joints),
+            (clean.skeleton.rest(), &clean.clips[0].keys().unwrap().joints)
+        );
     }
 }
 

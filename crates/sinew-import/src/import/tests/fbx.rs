@@ -145,7 +145,7 @@ fn an_in_between_hands_over_to_the_full_shape() {
     assert_eq!(file.meshes[0].morph_names, ["smile_25", "smile"]);
     assert_near(file.meshes[0].primitives[0].morphs[1].positions[0], [0.0, 0.0, 0.2]);
     for (target, expected) in [[0.5, 1.0, 0.5], [0.0, 0.0, 0.5]].into_iter().enumerate() {
-        let track = &file.clips[0].properties[target];
+        let track = &file.clips[0].keys().unwrap().properties[target];
         let Keys::Numbers(curve) = &track.keys else { panic!("{track:?}") };
         assert_eq!(track.property, Property::Morph { node: 1, target });
         assert_near([0.125, 0.25, 0.625].map(|time| curve.sample(time).x).into(), expected);

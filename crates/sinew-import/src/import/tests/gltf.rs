@@ -192,7 +192,8 @@ fn pointers_reach_materials_visibility_and_single_weights() {
     gltf.keys("c", "/nodes/1/extensions/KHR_node_visibility/visible", &[0.0, 1.0], &[[1.0], [0.0]]);
     gltf.keys("c", "/cameras/0/perspective/yfov", &[2.0], &[[1.0]]);
     let file = gltf.load().unwrap();
-    let (clip, factor) = (&file.clips[0], |node| Property::Factor { node, primitive: 0, factor: Factor::Emissive });
+    let (clip, factor) =
+        (file.clips[0].keys().unwrap(), |node| Property::Factor { node, primitive: 0, factor: Factor::Emissive });
     let properties = Vec::from_iter(clip.properties.iter().map(|track| track.property));
     assert_eq!(
         properties,
@@ -208,7 +209,10 @@ fn rotation_keys_are_normalised_but_not_their_tangents() {
     let mut gltf = Gltf::new(json!([{}]));
     gltf.keys("c", "/nodes/0/rotation", &[0.0], &[[0.0, 3.0, 0.0, 0.0], [0.0, 0.0, 0.0, 2.0], [0.0; 4]]);
     gltf.json["animations"][0]["samplers"][0]["interpolation"] = json!("CUBICSPLINE");
-    assert_eq!(gltf.load().unwrap().clips[0].joints[0].curve.values[..8], [0.0, 3.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0]);
+    assert_eq!(
+        gltf.load().unwrap().clips[0].keys().unwrap().joints[0].curve.values[..8],
+        [0.0, 3.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0]
+    );
 }
 
 #[test]

@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use glam::{Affine3A, Vec3};
-use sinew_core::asset::{ClipData, ModelFile, skinned_positions};
+use sinew_core::asset::{ModelFile, skinned_positions};
 use sinew_core::error::Result;
 
 use self::gltf_builder::Gltf;
@@ -75,7 +75,7 @@ fn vertices(file: &ModelFile, node: &str, time: f32) -> Vec<Vec3> {
 }
 
 fn matrix(file: &ModelFile, node: usize, time: f32) -> Affine3A {
-    file.clips.first().map_or(&ClipData::default(), |clip| clip).model_placement(&file.skeleton, node, time).0
+    file.clip_keys().next().unwrap_or_default().model_placement(&file.skeleton, node, time).0
 }
 
 #[track_caller]

@@ -128,7 +128,7 @@ fn a_prop_is_at_the_origin_visible_and_its_own_size() {
     gltf.keys("swing", "/nodes/1/translation", &[0.0], &[[5.0; 3]]);
     gltf.keys("glint", "/nodes/2/translation", &[0.0], &[[0.0, 1.0, 0.0]]);
     let file = gltf.load().unwrap();
-    let prop = crate::subtree(&file, 1);
+    let prop = crate::subtree(&file, 1).unwrap();
     crate::import::check(&prop).unwrap();
     assert!(prop.nodes[0].visible && prop.meshes.len() == 1 && Arc::ptr_eq(&prop.meshes[0], &file.meshes[1]));
     assert_near(vertices(&prop, "sword", 0.0)[1], [2.0, 0.0, 0.0]);
@@ -140,5 +140,5 @@ fn a_skinned_prop_keeps_its_rest_shape() {
     let mut gltf = rig();
     gltf.json["animations"] = json!([]);
     let file = gltf.load().unwrap();
-    assert_eq!(vertices(&crate::subtree(&file, 4), "body", 0.0), vertices(&file, "body", 0.0));
+    assert_eq!(vertices(&crate::subtree(&file, 4).unwrap(), "body", 0.0), vertices(&file, "body", 0.0));
 }

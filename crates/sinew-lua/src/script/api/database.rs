@@ -106,7 +106,7 @@ impl Arg for Strings {
 
 pub(super) fn declare(cx: Cx<'_>, &id: &ModelId, [name, given, ..]: &Args) -> Result<Value> {
     const KEYS: &[&str] =
-        &["files", "mirror", "footfall_event", "weights", "trajectory", "responsiveness", "interval", "fade"];
+        &["files", "mirror", "footfall_event", "reduce", "weights", "trajectory", "responsiveness", "interval", "fade"];
     let this = Database { model: id, name: arg(name, "database: the name")? };
     if !given.is_nil() {
         let what = format!("database \"{}\"", this.name);
@@ -117,6 +117,7 @@ pub(super) fn declare(cx: Cx<'_>, &id: &ModelId, [name, given, ..]: &Args) -> Re
             files: options.get("files")?.map(|files| paths(cx, files).collect()),
             mirror: options.get("mirror")?,
             footfall_event: options.get("footfall_event")?,
+            reduce: options.get("reduce")?,
             weights: options.get("weights")?,
             trajectory: options.get("trajectory")?,
             responsiveness: options.get("responsiveness")?,

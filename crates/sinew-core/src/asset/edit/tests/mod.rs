@@ -24,7 +24,7 @@ fn file(nodes: &[(&str, Option<usize>, Transform)]) -> ModelFile {
 }
 
 fn with_clip(mut file: ModelFile, clip: &ClipData) -> ModelFile {
-    file.clips.push(Arc::new(clip.clone()));
+    file.clips.push(clip.clone().into());
     file.analysed()
 }
 

@@ -97,7 +97,6 @@ proptest! {
             ("mirror", mirror(&clip, &source, None)),
             ("additive", Ok(additive(&clip, skeleton, &clip, 0.1, true))),
             ("reduce", Ok(reduce(&clip, skeleton, 0.01))),
-            ("reduce for playback", Ok(reduce_for_playback(&clip, skeleton, 0.01, crate::pose::RotationMode::Nlerp))),
             ("reduce by 0", Ok(reduce(&clip, skeleton, 0.0))),
         ];
         for (edit, result) in edits {

@@ -5,8 +5,7 @@ use std::f32::consts::TAU;
 use super::human::*;
 use super::*;
 use crate::asset::Value;
-use crate::asset::edit::{additive, close_loop, cut, first_key, reduce, reduce_for_playback};
-use crate::pose::{Kernels, PackedClip, Pose, RotationMode, model_matrix};
+use crate::asset::edit::{additive, close_loop, cut, first_key, reduce};
 
 fn one_joint() -> ModelFile {
     file(&[("joint", None, Transform::IDENTITY)])
@@ -145,7 +144,7 @@ fn model_space_deltas_reach_every_joint_that_turns() {
 }
 
 /// Twenty seconds in which every joint turns, with a little noise.
-fn captured() -> (ModelFile, ClipData) {
+pub(super) fn captured() -> (ModelFile, ClipData) {
     let human = Human { axes: scrambled, ..PLAIN };
     let (rig, rest) = (human.file(), human.file().skeleton.rest().to_vec());
     let wander = |bone: usize, time: f32| {
@@ -156,29 +155,6 @@ fn captured() -> (ModelFile, ClipData) {
     tracks.push(moving(HIPS, 600, |time| Vec3::new(time.sin(), 1.0, time)));
     tracks.push(track(CHEST, Channel::Scale, sampled(600, |time| [1.0 + 0.2 * time.sin(); 3])));
     (rig, clip(tracks))
-}
-
-#[test]
-fn what_is_played_of_a_reduced_clip_stays_within_its_bound_in_far_less_memory() {
-    let (rig, original) = captured();
-    let (skeleton, rest) = (&rig.skeleton, Pose::from_transforms(rig.skeleton.rest()));
-    for mode in [RotationMode::Slerp, RotationMode::Nlerp] {
-        let pack = |clip: &ClipData| PackedClip::new(skeleton, &clip.joints, clip.duration, mode);
-        let whole = pack(&original);
-        for (metres, most_kept) in [(0.002, 0.5), (0.05, 0.2)] {
-            let reduced = pack(&reduce_for_playback(&original, skeleton, metres, mode));
-            let kept = reduced.bytes() as f32 / whole.bytes() as f32;
-            assert!(kept < most_kept, "{kept} of the memory at {metres} m");
-            for (bone, time) in (0..1500).map(|step| (step % COUNT, step as f32 / 75.0)) {
-                let skin = |clip: &PackedClip| {
-                    let mut pose = Pose::default();
-                    Kernels::detect().sample(clip, time, &rest, &mut pose);
-                    model_matrix(skeleton, &pose, bone).transform_point3(Vec3::splat(0.03))
-                };
-                assert_near(skin(&reduced), skin(&whole), metres);
-            }
-        }
-    }
 }
 
 #[test]
@@ -193,15 +169,6 @@ fn reduction_stays_within_its_bound_after_the_hierarchy() {
             assert_near(skin(&reduced), skin(&original), metres);
         }
     }
-}
-
-#[test]
-fn a_key_halfway_along_an_arc_goes_under_slerp_but_stays_under_nlerp() {
-    let keys = [0.0, 50.0, 100.0].map(|angle| degrees(Vec3::Y, angle).to_array());
-    let turn = curve(Interpolation::Linear, 4, &[0.0, 0.004, 0.008], keys.as_flattened());
-    let original = clip(vec![track(0, Channel::Rotation, turn)]);
-    let kept = |mode| key_count(&reduce_for_playback(&original, &one_joint().skeleton, 0.001, mode));
-    assert_eq!([RotationMode::Slerp, RotationMode::Nlerp].map(kept), [2, 3]);
 }
 
 #[test]

@@ -128,7 +128,7 @@ impl Analysis {
         let above = file.skeleton.lineage(body.hips).skip(1).filter(|&above| file.skeleton.hangs_from(above, node));
         let mut above_hips = Vec::from_iter(above);
         above_hips.reverse();
-        let companions = if in_pose { edit::companions(&clip.animation.data, file, node) } else { Vec::new() };
+        let companions = if in_pose { edit::companions(&clip.animation.keys(), file, node) } else { Vec::new() };
         Ok(Self {
             track: MotionTrack::evenly(in_clip_order(clip, roots), duration, companions),
             in_pose,

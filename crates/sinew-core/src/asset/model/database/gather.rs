@@ -8,7 +8,7 @@ use super::body::Body;
 use super::index::Source;
 use super::options::{DatabaseEntry, DatabaseOptions, EntrySource};
 use crate::asset::model::recipe::source_file;
-use crate::asset::{Clip, ClipLibrary, ClipOptions, ClipSource, Mirror, Model, edit};
+use crate::asset::{Clip, ClipLibrary, ClipOptions, ClipSource, Mirror, Model};
 use crate::error::{Error, Result, ensure};
 use crate::text::{listed, short_path};
 
@@ -59,7 +59,14 @@ pub(super) fn gather(
         };
         for mirror in mirrors.clone() {
             let is_mirrored = mirror != Mirror::No;
-            let made = ClipOptions { footfall_event: options.footfall_event.clone(), ..ClipOptions::default() };
+            // The mirrored copy of a reduced clip is reduced alike.
+            let reduce = match from {
+                ClipSource::Clip(name) if is_mirrored && options.reduce.is_none() => {
+                    model.clip(name)?.animation.reduced.map(f64::from)
+                }
+                _ => options.reduce,
+            };
+            let made = ClipOptions { footfall_event: options.footfall_event.clone(), reduce, ..ClipOptions::default() };
             // A clip that had its parent's name would start from the file's version of that parent.
             let mut clip = Clip::declare(model, library, "", &made.from(from.clone()).mirror(mirror)).map_err(blame)?;
             clip.name = name.as_str().into();
@@ -103,7 +110,7 @@ fn list<'a>(model: &Model, library: Option<&dyn ClipLibrary>, entry: &'a Databas
     for path in &paths {
         let file = source_file(model, library, path, false)?;
         let stem = path.strip_prefix(&folder).unwrap_or(path).with_extension("").to_string_lossy().replace('\\', "/");
-        let moving: Vec<_> = file.clips.iter().filter(|clip| edit::is_moving(clip)).collect();
+        let moving: Vec<_> = file.clips.iter().filter(|clip| clip.moves()).collect();
         wanted.extend(moving.iter().map(|clip| Wanted {
             name: if moving.len() == 1 { stem.clone() } else { format!("{stem}#{}", clip.name) },
             from: ClipSource::File(path.clone(), Some(clip.name.clone())),

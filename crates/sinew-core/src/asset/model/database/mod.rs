@@ -14,6 +14,7 @@ mod coverage;
 mod features;
 mod gather;
 mod index;
+mod memory;
 mod options;
 mod paces;
 mod root;

@@ -20,6 +20,8 @@ options! {
         mirror: Mirror,
         /// Adds an event of this name to every clip, with a `foot` key, wherever a foot lands.
         footfall_event: String,
+        /// Shrinks every clip, keeping the error within this many metres. See [`ClipOptions::reduce`](crate::ClipOptions::reduce).
+        reduce: f64,
         /// How much each feature counts in a search.
         weights: FeatureWeights,
         /// The one to four times ahead at which trajectories are compared, in seconds. By default 0.3, 0.6 and 1.

@@ -52,7 +52,7 @@ pub(super) fn standing_clip(clip: &Clip, analysis: &Analysis, body: &Body<'_>) -
     };
     let joints = (0..skeleton.len()).flat_map(tracks).flatten().collect();
     let data = ClipData { name: NAME.to_owned(), duration: 1.0, joints, properties: Vec::new() };
-    Arc::new(Animation::new(rig, Arc::new(data), None))
+    Arc::new(Animation::new(rig, &data, None))
 }
 
 fn mean_pose(clip: &Clip, analysis: &Analysis) -> Pose {
