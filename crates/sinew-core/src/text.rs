@@ -64,6 +64,14 @@ pub fn lua_string(text: &str) -> String {
     format!("\"{}\"", text.chars().map(escape).collect::<String>())
 }
 
+/// Whether Lua accepts `text` as the name of a variable or a field, without quotes.
+pub fn is_lua_name(text: &str) -> bool {
+    const KEYWORDS: &str = "and break do else elseif end false for function goto if in local nil not or repeat return then true until while";
+    text.starts_with(|first: char| !first.is_ascii_digit())
+        && text.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
+        && !KEYWORDS.split(' ').any(|keyword| keyword == text)
+}
+
 /// Removes `.` and `folder/..` from a path, without looking at the file system.
 pub fn without_detours(path: &Path) -> PathBuf {
     let mut short = PathBuf::new();

@@ -234,6 +234,11 @@ impl World {
         self.move_emitters();
     }
 
+    /// Poses every actor again without moving time; see [`AnimationWorld::repose`].
+    pub fn repose(&mut self, ticked: &Self) {
+        game_ground::lent(|lent| self.animation.repose(&ticked.animation, lent.unwrap_or(&self.ground)));
+    }
+
     /// A clone to look at later, without the skinning matrices. Drawing it computes them again.
     pub fn snapshot(&mut self) -> Self {
         let mut animation = std::mem::take(&mut self.animation);

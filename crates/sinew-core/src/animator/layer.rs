@@ -25,6 +25,9 @@ pub struct Layer {
     pub id: LayerId,
     /// How strongly the layer overrides the layers below.
     pub weight: Weight,
+    /// A weight that a tool forces on the pose, from 0 to 1. Events, root motion and scripts still go by `weight`.
+    #[serde(skip)]
+    pub held_weight: Option<f32>,
     /// The mask as it was given, and the weight that it gives each node. `None` affects every node.
     #[serde(with = "super::saved::mask")]
     pub mask: Option<Arc<(Mask, JointWeights)>>,
@@ -115,6 +118,11 @@ impl Entry {
 }
 
 impl Weight {
+    /// The weight once any fade is over: a number, or the slot that drives it.
+    pub fn target(&self) -> &Amount {
+        &self.target
+    }
+
     /// The current weight, from 0 to 1.
     #[inline]
     pub fn now(&self, slots: &Slots) -> f64 {
@@ -136,12 +144,19 @@ impl Layer {
         Self {
             id,
             weight: Amount::Number(1.0).into(),
+            held_weight: None,
             mask: None,
             space: Space::Local,
             entries,
             inertia: None,
             machine: None,
         }
+    }
+
+    /// The weight that the layer has in the pose: its held weight, or else its own.
+    #[inline]
+    pub fn posed_weight(&self, slots: &Slots) -> f64 {
+        self.held_weight.map_or_else(|| self.weight.now(slots), |held| f64::from(held.clamp(0.0, 1.0)))
     }
 
     /// The newest playback, unless it has been stopped or is fading out.

@@ -167,7 +167,7 @@ impl Plan {
         self.ops.clear();
         self.has_properties = false;
         for (index, layer) in animator.layers[..count].iter().enumerate() {
-            let weight = layer.weight.now(&animator.slots) as f32;
+            let weight = layer.posed_weight(&animator.slots) as f32;
             if weight == 0.0 || (layer.entries.is_empty() && layer.inertia.is_none()) {
                 continue;
             }

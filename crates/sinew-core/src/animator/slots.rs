@@ -75,6 +75,11 @@ impl SlotState {
         }
     }
 
+    /// Skips what is left of the smoothing.
+    pub(crate) fn jump_to_target(&mut self) {
+        (self.smoothed, self.velocity) = (f64::NAN, 0.0);
+    }
+
     /// Smooths a spring or an angle for `dt` seconds, and returns its new value.
     #[inline(never)]
     fn smooth(&mut self, value: f64, target: f64, dt: f64) -> f64 {
@@ -157,6 +162,15 @@ impl Slots {
     pub(crate) fn hold_last_values(&mut self) {
         for state in self.all.iter_mut().filter(|state| !state.smoothed.is_nan()) {
             state.held = Some(state.smoothed);
+        }
+    }
+
+    /// Skips the smoothing of each slot whose target is not the one that it had in `before`.
+    pub(crate) fn jump_to_new_targets(&mut self, before: &Self) {
+        for state in &mut self.all {
+            if !before.all.iter().any(|old| old.slot.name == state.slot.name && old.target() == state.target()) {
+                state.jump_to_target();
+            }
         }
     }
 

@@ -32,7 +32,7 @@ impl Actor {
         self.check_node(node)?;
         let mut parts: Vec<Contribution> = Vec::new();
         for layer in &self.animator.layers {
-            let weight = layer.weight.now(&self.animator.slots) * f64::from(layer.mask_weight(node));
+            let weight = layer.posed_weight(&self.animator.slots) * f64::from(layer.mask_weight(node));
             let own = self.explain_layer(layer, node, weight);
             let covered: f64 = own.iter().filter(|part| part.op == "sample").map(|part| part.weight).sum();
             parts.iter_mut().for_each(|part| part.weight *= 1.0 - covered);

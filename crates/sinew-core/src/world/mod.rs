@@ -45,6 +45,7 @@ mod pops;
 mod pose_hash;
 mod properties;
 mod ragdoll;
+mod repose;
 mod rewind;
 mod rig_change;
 mod saved;

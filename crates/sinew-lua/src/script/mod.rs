@@ -17,7 +17,7 @@
 //! | `saved` | what a saved game keeps of a script |
 //! | `asked` | which inputs the script has asked about, for `sinew explore` |
 //! | `profile` | the time that each handler takes |
-//! | `peek` | the window's console, and its view of the `state` tables |
+//! | `peek`, `complete` | the window's console, and its view of the `state` tables |
 #![deny(unsafe_code)]
 
 mod actors;
@@ -26,6 +26,7 @@ pub mod args;
 mod asked;
 mod behaviors;
 mod carry;
+mod complete;
 mod data;
 mod error;
 mod event_names;
@@ -53,6 +54,7 @@ use std::sync::Arc;
 use mlua::{Function, Lua, Table, Value};
 
 pub use asked::Asked;
+pub use complete::Completions;
 pub use data::Data;
 pub(crate) use data::HostFunction;
 pub use error::{Error, Result};

@@ -71,7 +71,7 @@ impl Cx<'_> {
 
 impl Script {
     /// Takes slot values from this file, overriding those of any file that the script names.
-    pub(crate) fn set_overriding_slots_file(&self, path: &Path) -> Result<()> {
+    pub fn set_overriding_slots_file(&self, path: &Path) -> Result<()> {
         let file = self.cx().read_slots(path)?;
         self.shared.records.borrow_mut().slots_files.overriding = Some(file);
         self.cx().apply_slots_files();

@@ -164,6 +164,12 @@ impl ModelFile {
         self
     }
 
+    /// Every node's local transform in the pose that the skin was bound in. This is the rest pose, unless the file was
+    /// saved in another pose. Motion capture has no skin, and gives the pose that it is taken to stand in.
+    pub fn bind_pose(&self) -> &[crate::pose::Transform] {
+        self.anatomy.reference(self).rest()
+    }
+
     /// Whether a node is carried by the legs and sways with each step, as a pelvis does and a root bone doesn't.
     pub(crate) fn sways(&self, node: usize) -> bool {
         let Anatomy { bones, feet, leg_length, .. } = &self.anatomy;

@@ -225,6 +225,11 @@ impl Clip {
         self.markers.iter().map(|(name, phase)| (name.as_str(), phase * self.duration()))
     }
 
+    /// The name of the event that is generated for each footfall, if the clip was declared with one.
+    pub fn footfall_event(&self) -> Option<&str> {
+        self.footfall_event.as_deref()
+    }
+
     /// Whether any track changes over time.
     pub fn moves(&self) -> bool {
         self.animation.moves
@@ -358,7 +363,8 @@ impl Clip {
         Ok(if duration > 0.0 { (time / duration).min(1.0) } else { 0.0 })
     }
 
-    fn declared_events(&self) -> &[ClipEvent] {
+    /// The [events](Self::events) without those that are generated for footfalls.
+    pub fn declared_events(&self) -> &[ClipEvent] {
         &self.events[..self.events.len() - self.footfall_event.as_ref().map_or(0, |_| self.footfalls().len())]
     }
 

@@ -11,6 +11,7 @@ mod blend;
 mod clip;
 mod database;
 mod declarations;
+mod frame_rate;
 mod full_body;
 mod gait;
 mod legs;

@@ -52,6 +52,9 @@ pub struct Feet {
     /// The script line that declared the feet.
     pub source: Option<Location>,
     pub(super) weight: Amount,
+    /// A weight that a tool forces on the pose, from 0 to 1. Scripts still read [`weight`](Self::weight).
+    #[serde(skip)]
+    pub held_weight: Option<f32>,
     /// False for the feet that a stride brings with it.
     pub(super) is_declared: bool,
     pub(super) is_airborne: bool,
@@ -99,6 +102,7 @@ impl Feet {
             lock: true,
             source: None,
             weight: Amount::Number(1.0),
+            held_weight: None,
             is_declared: false,
             is_airborne: false,
             legs: rig.legs().ok().cloned(),
@@ -217,8 +221,9 @@ impl Actor {
         let in_spine = legs.spine.iter().any(|&link| legs.links.node(link) == node);
         let stride = locomotion.stride.as_ref().filter(|_| in_spine || legs.moves(node));
         let stride = stride.map(|stride| ("stride", self.present_weight(stride.weight()), stride.source.as_ref()));
-        let feet = (feet.is_declared && legs.moves(node))
-            .then(|| ("feet", self.present_weight(&feet.weight), feet.source.as_ref()));
+        let feet = (feet.is_declared && legs.moves(node)).then(|| {
+            ("feet", feet.held_weight.map_or(self.present_weight(&feet.weight), f64::from), feet.source.as_ref())
+        });
         stride.into_iter().chain(feet).collect()
     }
 

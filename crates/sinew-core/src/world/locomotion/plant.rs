@@ -76,6 +76,7 @@ impl Actor {
         let weight_of = |weight| self.animator.slots.amount(weight).clamp(0.0, 1.0);
         let weight =
             weight_of(locomotion.stride.as_ref().filter(|_| !feet.is_declared).map_or(&feet.weight, |it| it.weight()));
+        let weight = feet.held_weight.map_or(weight, |held| f64::from(held.clamp(0.0, 1.0)));
         let parent = locomotion.parent.as_deref().filter(|_| self.attachment.is_some());
         let (to_world, rotation) =
             parent.map_or_else(|| self.placement.frame(), |parent| compose(*parent, self.placement.frame()));

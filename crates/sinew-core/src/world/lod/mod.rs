@@ -169,6 +169,11 @@ impl Actor {
         self.pacing.age == 0
     }
 
+    /// Has the actor posed in every tick from now on, and drawn in that pose. Its stored pose must be evaluated next.
+    pub(super) fn stop_resting(&mut self) {
+        (self.pacing, self.previous) = (Pacing { own: Some(EVERY_TICK), ..Pacing::default() }, None);
+    }
+
     /// Whether its skinning matrices are left until they are drawn or read.
     #[inline]
     pub(super) fn defers_palette(&self) -> bool {

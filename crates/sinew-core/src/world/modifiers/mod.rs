@@ -67,6 +67,9 @@ pub struct Modifier {
     pub node: NodeKey,
     /// How strongly the modifier applies, from 0 to 1: a number or a slot.
     pub weight: Amount,
+    /// A weight that a tool forces on the pose, from 0 to 1. Scripts still read `weight`.
+    #[serde(skip)]
+    pub held_weight: Option<f32>,
     /// For a spring or constraint that the model's file declares, its index in the file's list.
     pub file_index: Option<usize>,
     /// The settings and state that belong to the modifier's kind.
@@ -157,7 +160,7 @@ impl Modifier {
             ModifierKind::Spring => Solver::Spring(Spring::default()),
             ModifierKind::Constraint => Solver::Constraint,
         };
-        Self { id, name, source: None, node, weight: Amount::Number(1.0), file_index: None, solver }
+        Self { id, name, source: None, node, weight: Amount::Number(1.0), held_weight: None, file_index: None, solver }
     }
 
     /// Whether this is an IK chain, an aim or a spring.
@@ -225,9 +228,13 @@ impl Actor {
         self.modifiers().iter().find(|modifier| modifier.kind() == kind && *modifier.name == *name)
     }
 
-    /// A modifier's current weight, from 0 to 1.
+    pub(super) fn modifiers_mut(&mut self) -> &mut [Modifier] {
+        self.modifiers.as_mut().map_or(&mut [], |modifiers| &mut modifiers.list)
+    }
+
+    /// The weight that a modifier has in the pose, from 0 to 1.
     pub(super) fn weight_of(&self, modifier: &Modifier) -> f64 {
-        self.animator.slots.amount(&modifier.weight).clamp(0.0, 1.0)
+        modifier.held_weight.map_or_else(|| self.animator.slots.amount(&modifier.weight), f64::from).clamp(0.0, 1.0)
     }
 
     /// Sorts the modifiers with these [keys](ModifierKind::key) into the given order. Other modifiers keep their
@@ -279,7 +286,7 @@ impl AnimationWorld {
 
     /// A modifier's current weight, from 0 to 1.
     pub fn modifier_weight(&self, id: ModifierId) -> Result<f64> {
-        Ok(self.actor(id.actor)?.weight_of(self.modifier(id)?))
+        Ok(self.actor(id.actor)?.present_weight(&self.modifier(id)?.weight))
     }
 
     /// Borrows a modifier, or fails if it or its actor has been removed.

@@ -244,7 +244,7 @@ impl Actor {
         let Some(modifiers) = finished.modifiers.as_ref().filter(|all| !all.list.iter().all(is_spring)) else { return };
         let modifiers = self.modifiers.insert(modifiers.clone());
         for spring in modifiers.list.iter_mut().filter(|modifier| is_spring(modifier)) {
-            spring.weight = 0.0.into();
+            (spring.weight, spring.held_weight) = (0.0.into(), None);
         }
         if self.attachment.is_none() {
             modifiers.targets.frame = self.placement.frame();

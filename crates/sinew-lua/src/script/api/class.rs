@@ -53,8 +53,11 @@ impl<T> Member<T> {
         name
     }
 
+    pub fn is_function(&self) -> bool {
+        self.arity().is_some() || matches!(self, Self::Prelude(..))
+    }
+
     /// The name and the maximum number of arguments, if this is a method written in Rust.
-    #[cfg(test)]
     pub fn arity(&self) -> Option<(&'static str, usize)> {
         let (Self::Method(name, arity, _) | Self::Pair(name, arity, _) | Self::Triple(name, arity, _)) = *self else {
             return None;

@@ -78,15 +78,21 @@ pub(super) fn globals(cx: Cx<'_>, root: &Path) -> Result<Table> {
     Ok(globals)
 }
 
-/// A type's name in the editor's definitions, its members' names, and how many arguments each method takes.
-#[cfg(test)]
-type Described = (&'static str, Vec<&'static str>, Vec<(&'static str, usize)>);
+/// The members of the type or namespace with this name, each with whether it is a function.
+pub(super) fn members_of(name: &str) -> Vec<(String, bool)> {
+    let members = described_types().into_iter().find(|described| described.0 == name).map(|described| described.1);
+    members.into_iter().flatten().map(|(name, is_function)| (name.to_owned(), is_function)).collect()
+}
 
-#[cfg(test)]
+/// A type's name in the editor's definitions, its members with whether each is a function, and how many arguments each
+/// method takes.
+type Described = (&'static str, Vec<(&'static str, bool)>, Vec<(&'static str, usize)>);
+
 fn described_types() -> Vec<Described> {
     use class::{Class, Member, names};
     fn described<T>(name: &'static str, members: &[Member<T>]) -> Described {
-        (name, names(members).collect(), members.iter().filter_map(Member::arity).collect())
+        let listed = names(members).zip(members.iter().map(Member::is_function));
+        (name, listed.collect(), members.iter().filter_map(Member::arity).collect())
     }
     fn of<C: Class>() -> Described {
         described(C::NAME, C::MEMBERS)

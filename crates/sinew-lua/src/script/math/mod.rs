@@ -79,6 +79,15 @@ impl Vector {
 }
 
 /// Writes the Lua expression that makes the vector, with 14 significant digits, as Lua prints numbers.
+impl Vector {
+    /// The names of the vector's components and methods, each with whether it is a method.
+    pub(super) fn members(&self) -> Vec<(String, bool)> {
+        let components = ["x", "y", "z", "w"].into_iter().take(self.kind.size()).map(|name| (name, false));
+        let methods = userdata::method_names(self.kind).map(|name| (name, true));
+        components.chain(methods).map(|(name, is_method)| (name.to_owned(), is_method)).collect()
+    }
+}
+
 impl fmt::Display for Vector {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}(", self.kind.name())?;

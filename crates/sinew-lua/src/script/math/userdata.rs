@@ -286,7 +286,7 @@ fn methods(kind: Kind) -> [&'static Functions; 3] {
     }
 }
 
-fn method_names(kind: Kind) -> impl Iterator<Item = &'static str> {
+pub(super) fn method_names(kind: Kind) -> impl Iterator<Item = &'static str> {
     methods(kind).into_iter().flatten().map(|&(name, _)| name)
 }
 

@@ -21,6 +21,7 @@ fn definitions() -> Definitions {
 fn every_type_is_defined_with_the_members_of_its_binding() {
     let definitions = definitions();
     for (binding, members, arities) in super::described_types() {
+        let members: Vec<&str> = members.into_iter().map(|(name, _)| name).collect();
         let is_its_class = |name: &str| name.trim_start_matches("sinew.").eq_ignore_ascii_case(binding);
         let class = definitions.classes.iter().find(|class| is_its_class(&class.name));
         let class = class.unwrap_or_else(|| panic!("scripts/types has no class for the {binding} type"));
