@@ -36,6 +36,12 @@ man:clip("left wave", { from = "wave", mirror = true })
 man:slot("speed", { min = 0, max = 5, smooth = 0.06 })
 man:blend("move", { by = "speed", { 0, "idle" }, { WALK, "walk" }, { RUN, "run" } })
 
+-- Slots that no code writes. Tune them with the sliders under F1, and save them to demo.toml from there.
+man:slot("lean", { min = -1, max = 1, { node = "spine", rotate = quat.axis_angle(vec3.x, 0.4) } })
+man:slot("guard", { min = 0, max = 1, default = 0.85 })
+man:slot("look", { min = 0, max = 1, default = 0.9 })
+sinew.slots_file("demo.toml")
+
 -- A practice dummy. Its ragdoll follows its animation, so a blow makes it flinch, and every third knocks it down.
 local POST, STRENGTH = vec3(5.2, 0, -2.2), 0.7
 local dummy = sinew.actor("dummy", { model = man, root_motion = true, position = POST })
@@ -61,8 +67,8 @@ local body = hero:controller {}
 hero:stride { acceleration = 14 }
 require("sinew.feet")(hero)
 local left_arm = hero:layer("left arm", { mask = "left_shoulder" })
-local sword_arm = hero:layer("sword arm", { mask = "right_shoulder", weight = 0.85 })
-local look = hero:aim("look", { node = "head", joints = 2, limit = math.rad(55), weight = 0.9 })
+local sword_arm = hero:layer("sword arm", { mask = "right_shoulder", weight = "guard" })
+local look = hero:aim("look", { node = "head", joints = 2, limit = math.rad(55), weight = "look" })
 local sword = sinew.actor("sword", { model = "../assets/sword.glb" })
 sword:attach(hero:node("grip_r"))
 

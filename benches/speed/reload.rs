@@ -14,6 +14,7 @@ use crate::harness::{Bench, Figures, seconds, sinew_run};
 const DEMO: &str = include_str!("../../scripts/demo.lua");
 
 fn write_demo_assets(bench: &Bench) {
+    bench.write("scripts/demo.toml", include_str!("../../scripts/demo.toml"));
     for file in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/assets")).unwrap().map(Result::unwrap) {
         bench.write(&format!("assets/{}", file.file_name().display()), std::fs::read(file.path()).unwrap());
     }

@@ -15,7 +15,8 @@ pub(crate) const MANNEQUIN: &[u8] = include_bytes!("../../assets/mannequin.glb")
 const MANNEQUIN_PATH: &str = "assets/mannequin.glb";
 const DEMO: &str = include_str!("../../scripts/demo.lua");
 const DEMO_PATH: &str = "scripts/demo.lua";
-const DEMO_ASSETS: [(&str, &[u8]); 6] = [
+const DEMO_ASSETS: [(&str, &[u8]); 7] = [
+    ("scripts/demo.toml", include_bytes!("../../scripts/demo.toml")),
     (MANNEQUIN_PATH, MANNEQUIN),
     ("assets/yard.glb", include_bytes!("../../assets/yard.glb")),
     ("assets/sword.glb", include_bytes!("../../assets/sword.glb")),

@@ -2,14 +2,17 @@
 
 use std::path::PathBuf;
 
-use sinew_core::animator::{ActorId, PlayOptions, PlaybackId};
+use sinew_core::animator::ActorId;
 use sinew_core::error::{Location, Result};
 use sinew_lua::host::HostOptions;
 
 use super::Viewer;
+use super::axis_view::{AxisView, Direction};
 use super::lanes::curve::Quantity;
 use super::lanes::faults::Limits;
 use super::log::Kind;
+use super::preview::PreviewCommand;
+use super::weights::{WeightEdit, Weighted};
 use crate::session::{Launch, Session};
 
 pub(super) enum Command {
@@ -50,12 +53,6 @@ pub(super) enum Command {
     SaveTuning,
     RevertTuning,
     Evaluate(String),
-    Play {
-        actor: ActorId,
-        clip: String,
-    },
-    /// Pauses a playback at a time or, with `None`, resumes it.
-    Hold(PlaybackId, Option<f64>),
     Set {
         actor: ActorId,
         path: String,
@@ -64,14 +61,40 @@ pub(super) enum Command {
     Open(PathBuf),
     /// Ends the run, as closing the window does.
     Quit,
+    Weigh {
+        actor: ActorId,
+        weighted: Weighted,
+        edit: WeightEdit,
+    },
+    /// Looks for ways to finish this text of the console.
+    Complete(String),
+    Preview(PreviewCommand),
+    /// Looks at the selected actor along an axis or, with `None`, through the free camera.
+    LookFrom(Option<Direction>),
+    NextView,
+    /// Shows a notice.
+    Tell(String),
 }
 
-const CLIP_FADE: f64 = 0.15;
+impl Command {
+    fn edits_the_world(&self) -> bool {
+        use Command::{Evaluate, RevertTuning, SaveTuning, Set, Tune, Weigh};
+        matches!(self, Tune { .. } | Weigh { .. } | SaveTuning | RevertTuning | Evaluate(_) | Set { .. })
+    }
+}
 
 impl Viewer<'_> {
     pub(super) fn execute(&mut self, command: Command) {
+        let command = self.divert_to_preview(command);
+        let edits = command.edits_the_world();
+        if edits {
+            self.player.before_edit();
+        }
         if let Err(error) = self.try_execute(command) {
             self.player.log.error(&error);
+        }
+        if edits {
+            self.player.after_edit();
         }
     }
 
@@ -111,7 +134,7 @@ impl Viewer<'_> {
             Command::Tune { actor, slot, value } => {
                 player.tuning.set(&mut player.session.host.world_mut(), actor, slot, value)?;
             }
-            Command::SaveTuning => player.tuning.save(&player.session.host, &mut player.log)?,
+            Command::SaveTuning => player.tuning.save(player.session, &mut player.log)?,
             Command::RevertTuning => player.tuning.revert(&mut player.session.host.world_mut()),
             Command::Evaluate(text) => {
                 player.log.add(Kind::Input, &format!("> {text}"));
@@ -122,22 +145,6 @@ impl Viewer<'_> {
                     Ok(results) => player.log.add(Kind::Output, &results.join(", ")),
                     Err(error) => player.log.add(Kind::Error, &error.to_string()),
                 }
-            }
-            Command::Play { actor, clip } => {
-                let mut world = player.session.host.world_mut();
-                let base = world.actor(actor)?.base_layer();
-                world.play(&base, &clip, &PlayOptions::default().fade(CLIP_FADE).restart(true))?;
-                drop(world);
-                player.resume();
-            }
-            Command::Hold(playback, time) => {
-                let mut world = player.session.host.world_mut();
-                world.set_paused(&playback, time.is_some())?;
-                if let Some(time) = time {
-                    world.seek(&playback, time)?;
-                }
-                drop(world);
-                player.resume();
             }
             Command::Set { actor, path, value } => {
                 player.session.host.world_mut().actor_mut(actor)?.set(&path, value)?
@@ -150,6 +157,22 @@ impl Viewer<'_> {
                 self.controls.orbit = Default::default();
                 player.open(session);
             }
+            Command::Weigh { actor, weighted, edit } => {
+                let mut world = player.session.host.world_mut();
+                player.tuning.weights.edit(world.actor(actor)?, weighted, edit);
+                player.tuning.apply(&mut world);
+            }
+            Command::Complete(text) => {
+                let found = player.session.host.script().complete(&text);
+                self.panels.offer_completions(text, found);
+            }
+            Command::Preview(command) => player.execute_preview(command)?,
+            Command::LookFrom(direction) => {
+                self.controls.orbit.axis_view =
+                    player.shown(|world| Some(AxisView::new(direction?, world, player.selection.actor(world)?)));
+            }
+            Command::NextView => self.execute(Command::LookFrom(Direction::after(self.controls.orbit.direction()))),
+            Command::Tell(news) => player.log.tell(&news),
         }
         Ok(())
     }

@@ -54,6 +54,11 @@ impl Controls {
         self.wants_pointer && !self.freed_pointer
     }
 
+    /// Where the pointer is, unless it is dragging the camera or the script has it.
+    pub fn resting_pointer(&self) -> Option<Pos2> {
+        self.pointer.filter(|_| !self.holds_pointer() && self.buttons.iter().all(|(_, moved)| *moved < CLICK))
+    }
+
     /// Whether there is work for the next frame even if no event comes.
     pub fn is_busy(&self) -> bool {
         !self.waiting.is_empty() || !self.flying.is_empty()
@@ -104,7 +109,7 @@ impl Controls {
                         }
                         continue;
                     }
-                    ends_frame = pressed && matches!(key, UiKey::Enter | UiKey::Escape);
+                    ends_frame = pressed && matches!(key, UiKey::Enter | UiKey::Escape | UiKey::Tab);
                 }
                 Event::PointerButton { pos, button, pressed: true, .. } if self.holds_pointer() || on_scene(pos) => {
                     (self.freed_pointer, self.pointer) = (false, Some(pos));
@@ -240,6 +245,7 @@ fn shortcut(key: UiKey, egui::Modifiers { shift, command, .. }: egui::Modifiers)
         UiKey::F2 if shift => Command::ToggleCapsules,
         UiKey::F2 => Command::ToggleSkeletons,
         UiKey::F3 => Command::ToggleRestPoses,
+        UiKey::F4 if shift => Command::NextView,
         UiKey::F4 => Command::Recentre,
         UiKey::F5 => Command::Restart,
         UiKey::F6 if shift => Command::Now,

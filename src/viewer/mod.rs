@@ -6,11 +6,14 @@
 //! In a frame, `controls` routes each event to the panels, the camera's `orbit` or the script. Keys and `panels` only
 //! issue [`Command`]s, which `command` executes. `player` runs the ticks that are due and keeps their `history`.
 //! `rerun` plays the recorded input on a fresh session, both to replay after an edit and to `keep` a run as a test.
+//! `tuning` and `weights` hold what the sliders set, and `paused` shows such edits without a tick. `preview` holds an
+//! actor on one clip. Both pose a copy of the world.
 //! `hearing` says which sounds the frame has.
 //! `lanes` indexes the history for the timeline. `overlay` adds the selected joint to the scene, and `ghost` an earlier
 //! run and trails. `editor` opens source lines. `test_window` shows a running test, and `displayless` is for benchmarks.
 
 mod alarm;
+mod axis_view;
 mod canvas;
 mod command;
 mod controls;
@@ -27,13 +30,17 @@ mod matching;
 mod orbit;
 mod overlay;
 mod panels;
+mod paused;
+mod picking;
 mod player;
+mod preview;
 mod rerun;
 mod test_window;
 #[cfg(test)]
 mod tests;
 mod theme;
 mod tuning;
+mod weights;
 mod window;
 
 use std::process::ExitCode;
@@ -102,6 +109,7 @@ impl<'a> Viewer<'a> {
         self.controls.wants_pointer = self.player.is_live() && self.player.session.host.world().input.lock_mouse;
         self.controls.route(&mut input, context, self.viewport, elapsed.as_secs_f32());
         self.controls.commands.extend(input.dropped_files.last().map(|file| Command::Open(file.path().to_owned())));
+        self.take_preview_keys();
         self.player.queue_input(self.controls.input.drain(..));
         for command in std::mem::take(&mut self.controls.commands) {
             self.execute(command);
@@ -110,11 +118,19 @@ impl<'a> Viewer<'a> {
             self.controls.orbit.turn(angles.as_vec2());
         }
         self.player.advance(elapsed, &mut self.controls.orbit);
+        self.player.preview.advance(elapsed);
+        self.player.pose_copies();
 
         let (mut commands, started) = (Vec::new(), Instant::now());
         if self.panels.are_open && !self.player.update_lanes(lanes::MOMENTS_PER_FRAME) {
             context.request_repaint();
         }
+        self.panels.looks = panels::Looks {
+            direction: self.controls.orbit.direction(),
+            shows_capsules: self.scene.shows_capsules,
+            shows_rest_poses: self.scene.shows_rest_poses,
+            hovered_joint: self.hovered_joint(context),
+        };
         let error = self.player.session.error().or(self.graphics_errors.iter().flatten().next());
         let output =
             context.run_ui(input, |ui| self.viewport = self.panels.show(ui, &self.player, error, &mut commands));
@@ -150,6 +166,7 @@ impl<'a> Viewer<'a> {
     /// Whether the next frame will differ from the last even if no event comes.
     fn is_busy(&self) -> bool {
         self.player.is_busy()
+            || self.player.preview.is_playing()
             || self.controls.is_busy()
             || !self.controls.commands.is_empty()
             || self.stick_orbit(1.0).is_some()
@@ -176,7 +193,7 @@ impl Run<'_> {
     fn draw(&mut self, window: &mut Window, now: Instant, elapsed: Duration) {
         let (viewer, input) = (&mut self.viewer, window.take_input());
         let output = viewer.frame(&window.context, input, elapsed);
-        self.speakers.play(viewer.player.take_audible(viewer.scene.camera));
+        self.speakers.play(viewer.player.take_audible(viewer.controls.orbit.free_view(&viewer.scene)));
         window.hold_pointer(viewer.controls.holds_pointer(), viewer.viewport);
         let shown = window.show(&viewer.scene, viewer.viewport, output);
         if let Some(stats) = &mut viewer.player.session.stats {

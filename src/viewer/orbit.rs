@@ -5,6 +5,9 @@ use sinew_core::exact::{ExactRotation, from_axis_angle};
 use sinew_stage::scene::{Scene, Viewpoint};
 use sinew_stage::{InputEvent, World};
 
+use super::axis_view::{AxisView, Direction};
+use super::player::Player;
+
 /// How near the eye may come to straight above or below its target, in radians.
 const POLE: f32 = 0.02;
 const DISTANCES: (f32, f32) = (1e-3, 1e6);
@@ -19,6 +22,10 @@ pub(super) struct Orbit {
     moved: Option<Viewpoint>,
     /// Whether the camera is to follow what the script says, if the user has changed that.
     follows: Option<bool>,
+    /// While this is set, it replaces the camera in the picture, and takes the user's zooming and panning.
+    pub axis_view: Option<AxisView>,
+    /// The camera that an axis view replaced in the last frame.
+    replaced: Option<Viewpoint>,
 }
 
 fn shifted(view: Viewpoint, by: Vec3) -> Viewpoint {
@@ -47,9 +54,37 @@ impl Orbit {
         }
     }
 
-    /// Whether the user has moved the camera since the last tick.
+    /// Whether the user has moved the camera since the last tick, or an axis view stands in for it.
     pub fn has_moved(&self) -> bool {
-        self.moved.is_some()
+        self.moved.is_some() || self.axis_view.is_some()
+    }
+
+    pub fn direction(&self) -> Option<Direction> {
+        self.axis_view.map(|view| view.direction)
+    }
+
+    /// The camera of a scene that this has aimed, as it would be without an axis view.
+    pub fn free_view(&self, scene: &Scene) -> Viewpoint {
+        self.replaced.unwrap_or(scene.camera)
+    }
+
+    /// Applies any axis view to a scene that [`aim`](Self::aim) has just had.
+    pub fn look_along_axis(&mut self, scene: &mut Scene, player: &Player<'_>, world: &World, aspect: f32) {
+        let subject = self.axis_view.zip(player.selection.actor(world));
+        self.replaced = subject.map(|_| scene.camera);
+        let Some((view, actor)) = subject else { return };
+        // The actor is drawn part of the way from its last tick.
+        let now = world.middle_of(actor);
+        let last = player.history.between(world.tick_count().saturating_sub(1), world.tick_count()).next();
+        let before = last.and_then(|last| Some(last.world.middle_of(last.world.actor(actor.id()).ok()?)));
+        view.apply(scene, world, actor, before.unwrap_or(now).lerp(now, player.between().into()).as_vec3(), aspect);
+    }
+
+    /// Leaves any axis view for the free camera, which then looks from the same side.
+    fn leave_axis_view(&mut self) {
+        if let Some(AxisView { back, .. }) = self.axis_view.take() {
+            self.change(|view| view.position = view.target + back * view.distance());
+        }
     }
 
     fn change(&mut self, change: impl FnOnce(&mut Viewpoint)) {
@@ -62,16 +97,21 @@ impl Orbit {
 
     /// Moves the eye round the target.
     pub fn turn(&mut self, angles: Vec2) {
+        self.leave_axis_view();
         self.change(|view| view.position = view.target + swung(view.axes().z_axis * view.distance(), angles));
     }
 
     /// Moves the target round the eye.
     pub fn look(&mut self, angles: Vec2) {
+        self.leave_axis_view();
         self.follows = Some(false);
         self.change(|view| view.target = view.position - swung(view.axes().z_axis * view.distance(), angles));
     }
 
     pub fn zoom(&mut self, factor: f32) {
+        if let Some(view) = &mut self.axis_view {
+            return view.zoom(factor);
+        }
         self.change(|view| {
             let distance = (view.distance() * factor).clamp(DISTANCES.0, DISTANCES.1);
             view.position = view.target + view.axes().z_axis * distance;
@@ -80,12 +120,18 @@ impl Orbit {
 
     /// Moves eye and target right, up and backwards, in heights of the picture at the target.
     pub fn slide(&mut self, by: Vec3) {
+        if let Some(view) = &mut self.axis_view {
+            return view.slide(by.truncate());
+        }
         self.follows = Some(false);
         self.change(|view| *view = shifted(*view, view.axes() * by * 2.0 * view.slope() * view.distance()));
     }
 
     /// Looks at `centre` from the same side, and follows again.
     pub fn recentre(&mut self, centre: Vec3) {
+        if let Some(view) = &mut self.axis_view {
+            return view.recentre();
+        }
         self.follows = Some(true);
         let centre = centre - self.base.target;
         self.change(|view| *view = shifted(*view, centre - view.target));

@@ -1,7 +1,6 @@
 //! The scene of the tick on screen, with what the window adds to it: ghosts, trails and the chosen joint.
 
 use glam::{Vec3, Vec4};
-use sinew_core::pose::model_matrices;
 use sinew_core::world::Actor;
 use sinew_stage::World;
 
@@ -12,8 +11,6 @@ use super::ghost::{add_dot, add_ghosts_and_trails};
 const CHOSEN: Vec4 = Vec4::new(1.0, 0.1, 0.25, 1.0);
 /// With more actors than this, opening the Joints panel doesn't show their skeletons.
 const FEW_ACTORS: usize = 8;
-/// How many points from a joint a click may be.
-const PICK_RADIUS: f32 = 40.0;
 
 /// Whether two actors stand and are posed exactly alike.
 pub(super) fn same_pose(one: (&World, &Actor), other: (&World, &Actor)) -> bool {
@@ -37,9 +34,17 @@ impl Viewer<'_> {
                 panels.shows_skeletons || (panels.shows_joints() && world.actor_count() <= FEW_ACTORS);
             // Until a tick takes the user's view, the picture is not from the world's camera.
             scene.culling = (!self.controls.orbit.has_moved()).then(crate::Renderer::culling);
+            scene.camera = self.controls.orbit.free_view(scene);
             world.fill_scene(scene, player.between(), aspect);
             self.controls.orbit.aim(scene, world, player.is_live());
-            add_ghosts_and_trails(scene, player, world, panels.are_open);
+            self.controls.orbit.look_along_axis(scene, player, world, aspect);
+            if player.preview.is_active() {
+                // The script's text, ghosts and trails are about the run.
+                scene.labels.clear();
+            } else {
+                add_ghosts_and_trails(scene, player, world, panels.are_open);
+            }
+            panels.hide_meshes(scene);
             let Some(actor) = player.selection.actor(world) else { return };
             if panels.are_open {
                 super::matching::add_trajectories(scene, world, actor);
@@ -62,30 +67,6 @@ impl Viewer<'_> {
         let seen = camera.axes().transpose() * (point - camera.position);
         let scale = self.viewport.height() / 2.0 / (camera.slope() * -seen.z);
         (seen.z < 0.0).then(|| self.viewport.center() + egui::vec2(seen.x, -seen.y) * scale)
-    }
-
-    pub(super) fn pick(&mut self, at: egui::Pos2) {
-        let nearest = self.player.shown(|world| {
-            let (mut nearest, mut matrices) = (None, Vec::new());
-            let mut least = PICK_RADIUS;
-            for actor in world.actors().filter(|actor| actor.is_visible()) {
-                model_matrices(actor.rig().skeleton(), actor.pose(), &mut matrices);
-                let frame = world.frame(actor).0.as_affine3a();
-                for (node, matrix) in matrices.iter().enumerate() {
-                    let position = self.project(frame.transform_point3(matrix.translation.into()));
-                    if let Some(distance) =
-                        position.map(|position| position.distance(at)).filter(|&distance| distance < least)
-                    {
-                        (nearest, least) = (Some((actor.id(), node)), distance);
-                    }
-                }
-            }
-            nearest
-        });
-        if let Some((actor, node)) = nearest {
-            self.player.select(actor, Some(node));
-            self.panels.reveal_joint();
-        }
     }
 
     /// Turns the camera on the actor that it follows, or else on the selected one.

@@ -14,15 +14,17 @@ use super::history::{History, Mark};
 use super::lanes::Lanes;
 use super::log::{Kind, Log};
 use super::orbit::Orbit;
+use super::paused::Paused;
+use super::preview::Preview;
 use super::rerun::{FailedReplay, Rerun};
 use super::tuning::Tuning;
 use crate::session::Session;
 
 /// The most elapsed time that one frame catches up on, and the most real time that it spends doing so. The rest is
 /// dropped.
-const MAX_CATCH_UP: Duration = Duration::from_millis(250);
+pub(super) const MAX_CATCH_UP: Duration = Duration::from_millis(250);
 const CATCH_UP_WORK: Duration = Duration::from_millis(50);
-const SPEEDS: [f64; 4] = [1.0, 0.5, 0.25, 0.1];
+pub(super) const SPEEDS: [f64; 4] = [1.0, 0.5, 0.25, 0.1];
 
 /// The selected actor and node, stored by name so that they apply in the past, in a ghost's world and after a restart.
 #[derive(Default)]
@@ -52,6 +54,8 @@ pub(super) struct Player<'a> {
     pub ghost: Option<Ghost>,
     pub selection: Selection,
     pub tuning: Tuning,
+    pub paused: Paused,
+    pub preview: Preview,
     pub hearing: Hearing,
     /// Where a gamepad's sticks physically are.
     pub sticks: [[f64; 2]; 2],
@@ -88,6 +92,8 @@ impl<'a> Player<'a> {
             ghost: None,
             selection: Selection::default(),
             tuning: Tuning::default(),
+            paused: Paused::default(),
+            preview: Preview::default(),
             hearing: Hearing::default(),
             sticks: Default::default(),
             is_paused: false,
@@ -113,6 +119,7 @@ impl<'a> Player<'a> {
     fn init_session(&mut self) {
         self.session.host.world_mut().set_interpolation(true);
         self.log.listen_to(&self.session.host);
+        (self.paused, self.preview) = Default::default();
         (self.cursor, self.lag, self.missed_keys, self.session_changed) = (None, 1.0, true, true);
         self.report_halt();
     }
@@ -140,10 +147,11 @@ impl<'a> Player<'a> {
         std::mem::take(&mut self.session_changed)
     }
 
-    /// Calls `look` with the world that is on screen, which may be in the past.
+    /// Calls `look` with the world that is on screen, which may be in the past, or a copy that shows a clip or an edit.
     pub fn shown<R>(&self, look: impl FnOnce(&World) -> R) -> R {
-        match self.cursor.and_then(|tick| self.history.at(tick)) {
-            Some(moment) => look(&moment.world),
+        let past = self.cursor.and_then(|tick| self.history.at(tick)).map(|moment| &moment.world);
+        match self.preview.world.as_ref().or(past).or(self.paused.reposed.as_ref()) {
+            Some(world) => look(world),
             None => look(&self.session.host.world()),
         }
     }
@@ -159,7 +167,8 @@ impl<'a> Player<'a> {
     }
 
     fn is_moving(&self) -> bool {
-        !self.is_paused && self.rerun.is_none() && (self.cursor.is_some() || !self.session.is_halted())
+        let waits = self.is_paused || self.preview.is_active();
+        !waits && self.rerun.is_none() && (self.cursor.is_some() || !self.session.is_halted())
     }
 
     /// Whether time stands still, because the user has paused it or an error has.
@@ -204,7 +213,9 @@ impl<'a> Player<'a> {
         if !self.is_moving() {
             self.ticks_spent += elapsed.as_secs_f64() / self.session.host.dt();
         }
+        self.before_edit();
         let Some(change) = self.session.poll() else { return aged };
+        self.after_edit();
         self.log.take_printed();
         match &change.outcome {
             Err(_) if self.session.is_halted() => self.report_halt(),
@@ -285,6 +296,7 @@ impl<'a> Player<'a> {
         if let Some(tick) = self.cursor {
             self.cursor = Some(tick + 1).filter(|&tick| tick < self.present());
         } else if !self.session.is_halted() {
+            self.paused = Paused::default();
             self.send_input(orbit);
             self.tuning.apply(&mut self.session.host.world_mut());
             if self.session.tick().is_err() {
@@ -333,16 +345,12 @@ impl<'a> Player<'a> {
             return self.log.warn("the run can't restart while --replay has input left");
         }
         (self.rerun, self.is_paused) = (None, false);
+        self.paused = Paused::default();
         if self.session.restart().is_err() {
             self.report_halt();
         }
         (self.history, self.failed_replay, self.cursor) = Default::default();
         self.drop_unpinned_ghost();
-    }
-
-    /// Goes back to the present, and lets time run.
-    pub fn resume(&mut self) {
-        (self.cursor, self.is_paused) = (None, false);
     }
 
     pub fn step(&mut self, ticks: i64, orbit: &mut Orbit) {

@@ -1,44 +1,53 @@
-//! Slot values set with the sliders, and saving them to the slots file.
+//! What the sliders have set, and saving slot values to the slots file.
 
 use std::collections::BTreeMap;
 use std::io::ErrorKind;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use sinew_core::animator::ActorId;
 use sinew_core::error::{Error, Result, ensure};
-use sinew_core::text::{decode, short_path};
-use sinew_lua::host::Host;
+use sinew_core::text::{decode, lua_string, short_path};
 use sinew_stage::World;
 use toml_edit::{DocumentMut, Item, TableLike};
 
 use super::log::Log;
+use super::weights::Weights;
 use crate::session::output::{Kind, write_whole};
+use crate::session::{Launch, Session};
 
-/// Slider values, by actor and slot. A reverted slot stays as `None`, since `actor:restore` may bring its held value
-/// back.
 #[derive(Default)]
-pub(super) struct Tuning(BTreeMap<(Arc<str>, String), Option<f64>>);
+pub(super) struct Tuning {
+    /// Slider values, by actor and slot. A reverted slot stays as `None`, since `actor:restore` may bring its held value
+    /// back.
+    slots: BTreeMap<(Arc<str>, String), Option<f64>>,
+    pub weights: Weights,
+}
 
 impl Tuning {
     fn held(&self) -> impl Iterator<Item = (&str, &str, f64)> {
-        self.0.iter().filter_map(|((actor, slot), value)| Some((&**actor, slot.as_str(), (*value)?)))
+        self.slots.iter().filter_map(|((actor, slot), value)| Some((&**actor, slot.as_str(), (*value)?)))
+    }
+
+    pub fn holds_slots(&self) -> bool {
+        self.held().next().is_some()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.held().next().is_none()
+        !self.holds_slots() && self.weights.is_empty()
     }
 
     pub fn set(&mut self, world: &mut World, actor: ActorId, slot: String, value: f64) -> Result<()> {
         ensure!((value as f32).is_finite(), "slot \"{slot}\": the value is not finite");
-        self.0.insert((world.actor(actor)?.shared_name(), slot), Some(value));
+        self.slots.insert((world.actor(actor)?.shared_name(), slot), Some(value));
         self.apply(world);
         Ok(())
     }
 
     /// Applies the values to the world. Call this before each tick, since actors come and go.
     pub fn apply(&self, world: &mut World) {
-        for ((actor, slot), value) in &self.0 {
+        self.weights.apply(world);
+        for ((actor, slot), value) in &self.slots {
             if let Some(Ok(actor)) = world.find(actor).map(|id| world.actor_mut(id))
                 && let Some(state) = actor.find_slot(slot.as_bytes())
             {
@@ -47,21 +56,31 @@ impl Tuning {
         }
     }
 
-    /// Gives the slots back to the script and the file.
+    /// Gives the slots and the weights back to the script and the file.
     pub fn revert(&mut self, world: &mut World) {
-        self.0.values_mut().for_each(|value| *value = None);
+        self.weights.clear();
+        self.release_slots(world);
+    }
+
+    fn release_slots(&mut self, world: &mut World) {
+        self.slots.values_mut().for_each(|value| *value = None);
         self.apply(world);
     }
 
-    pub fn save(&mut self, host: &Host, log: &mut Log) -> Result<()> {
-        let none = || Error::new("there is no slots file; name one with sinew.slots_file or --slots");
-        let path = host.script().slots_files().pop().ok_or_else(none)?;
+    pub fn save(&mut self, session: &mut Session, log: &mut Log) -> Result<()> {
+        let Session { host, launch, .. } = session;
+        let named = host.script().slots_files().pop().filter(|path| launch.files.can_change(path));
+        let (path, advice) = named.map_or_else(|| new_slots_file(launch), |path| (path, String::new()));
         self.write_file(&path, &host.world()).map_err(|error| error.in_file(short_path(&path)))?;
-        log.tell(&format!("saved {}", short_path(&path).display()));
+        if !host.script().slots_files().contains(&path) {
+            host.script().set_overriding_slots_file(&path)?;
+            launch.options.slots_file = Some(path.clone());
+        }
+        log.tell(&format!("saved {}{advice}", short_path(&path).display()));
         for (actor, slot, _) in self.held().filter(|(actor, slot, _)| is_written(&host.world(), actor, slot)) {
             log.warn(&format!("the script writes {actor}'s slot \"{slot}\", and that beats the file"));
         }
-        self.revert(&mut host.world_mut());
+        self.release_slots(&mut host.world_mut());
         Ok(host.script().reload_slots_files()?)
     }
 
@@ -82,6 +101,19 @@ impl Tuning {
             text = text.replace('\n', "\r\n");
         }
         write_whole(path, Kind::Slots, text.as_bytes())
+    }
+}
+
+/// The file to save to for a run that names none, and how to make later runs use that file.
+fn new_slots_file(launch: &Launch) -> (PathBuf, String) {
+    let name = format!("{}_slots.toml", launch.subject().file_stem().unwrap_or_default().display());
+    match launch.files.can_change(&launch.script) {
+        true => {
+            let advice = format!("; to keep using it, add sinew.slots_file({}) to the script", lua_string(&name));
+            (launch.script.with_file_name(name), advice)
+        }
+        // The built-in demo and a model's preview have no script on disk.
+        false => (PathBuf::from(&name), format!("; to use it again, run with --slots {name}")),
     }
 }
 

@@ -48,6 +48,8 @@ pub(super) struct Character {
     pub has_legs: bool,
     /// Whether it is a humanoid with joints at the balls of its feet.
     pub has_toes: bool,
+    /// Whether it is a humanoid with a spine to lean.
+    pub has_spine: bool,
     /// How far to raise the model so that it stands on the ground, in metres.
     pub lift: f32,
     pub idle: Option<Take>,
@@ -159,6 +161,7 @@ impl Character {
             size: ((high - low).max_element() * metres).clamp(0.1, 1e3),
             height: ((high.y - low.y) * metres).clamp(0.1, 1e3),
             has_legs: rig.has_legs(),
+            has_spine: file.anatomy.roles.iter().any(|(role, _)| role == "spine"),
             has_toes: ["left_toes", "right_toes"].iter().all(|role| file.skeleton.find(role).is_ok()),
             lift: lift_to_ground(file, bounds) * metres,
             idle: best_clip(file, IDLE, is_free).map(|clip| Take::of(file, &clip)),

@@ -50,7 +50,8 @@ pub(super) fn run(args: &Args) -> Result<ExitCode> {
     // The model may already be in the project.
     contents.retain(|name, bytes| Disk.read(&args.folder.join(name)).ok().as_ref() != Some(bytes));
     let (main, spec) = (starter::script(&character), starter::spec(&character));
-    let texts = [("main.lua", &*main), ("main_spec.lua", &*spec), (".luarc.json", LUARC)];
+    let texts =
+        [("main.lua", &*main), ("main_spec.lua", &*spec), ("slots.toml", starter::SLOTS), (".luarc.json", LUARC)];
     contents.extend(texts.map(|(name, text)| (name.into(), text.as_bytes().into())));
     contents.extend(definitions().map(|(name, text)| (Path::new("types").join(name), text.as_bytes().into())));
     write_all(&args.folder, &contents)?;

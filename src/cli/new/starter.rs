@@ -7,6 +7,13 @@ use super::gaits::{Character, Gait, Source, Take};
 /// The height of a person in metres, which the stairs and the controller's default `step` suit.
 const USUAL_HEIGHT: f32 = 1.8;
 
+pub(super) const SLOTS: &str = "\
+# Slot values for main.lua. Saving this file changes them in the running scene, and the window's sliders save here.
+
+[hero]
+turn_speed = 8.0
+";
+
 /// Rounds to two decimals.
 fn number(value: f32) -> f32 {
     (value * 100.0).round() / 100.0
@@ -130,6 +137,13 @@ pub(super) fn script(character: &Character) -> String {
         play += "-- With the blend above, play that instead:\n--   hero:play(\"on_foot\")\n";
     }
     let feet = if character.plants_feet() { "require(\"sinew.feet\")(hero) -- keeps its feet planted\n" } else { "" };
+    let lean = match character.has_spine {
+        true => {
+            "model:slot(\"lean\", { min = -1, max = 1, \
+             { node = \"spine\", rotate = quat.axis_angle(vec3.x, 0.4), space = \"model\" } })\n"
+        }
+        false => "",
+    };
     let [rise, step] = [0.15, 0.3].map(|metres| number(metres * height / USUAL_HEIGHT));
     let [tread, width, side] = [0.22, 1.1, 1.5].map(|share| number(share * size));
     let [eye, middle, distance] = [middle + size * 0.4, *middle, size * 2.4].map(number);
@@ -138,11 +152,14 @@ pub(super) fn script(character: &Character) -> String {
 
 local input, camera = sinew.input, sinew.camera
 local WALK, RUN = {walk}, {run} -- metres a second
-local TURN = 8 -- radians a second
 
 {spare_props}local model = sinew.model({model}{options})
 {clips}model:slot("speed", {{ min = 0, max = RUN, smooth = 0.2, spring = true }})
 {blend}
+-- Slots that no code writes. Tune them with the sliders under F1, and save them to slots.toml from there.
+model:slot("turn_speed", {{ min = 1, max = 20, default = 8 }}) -- radians a second
+{lean}sinew.slots_file("slots.toml")
+
 local hero = sinew.actor("hero", {{ model = model, root_motion = {root_motion} }})
 hero:controller {{ step = {step} }} -- climbs steps this high, and stops at walls
 {feet}{play}
@@ -164,7 +181,7 @@ sinew.on_update(function(dt)
     hero.slots.speed = 0
   else
     hero.slots.speed = input.down("shift") and RUN or WALK
-    hero.rotation = hero.rotation:rotate_towards(quat.look(way), TURN * dt)
+    hero.rotation = hero.rotation:rotate_towards(quat.look(way), hero.slots.turn_speed * dt)
   end
 {move_by_hand}end)
 "#

@@ -1,4 +1,4 @@
-//! One actor: its layers, playbacks and machines, and sliders for its slots.
+//! One actor: its layers, playbacks and machines, and sliders for its slots and weights.
 
 use egui::{Align2, Button, ComboBox, PopupCloseBehavior, ScrollArea, Sense, Ui, vec2};
 use sinew_core::animator::{Content, Layer};
@@ -6,7 +6,7 @@ use sinew_core::asset::{Layout, Model, Motion};
 use sinew_core::world::Actor;
 
 use super::widgets::{self, PAD, ROW};
-use super::{View, blend, matching};
+use super::{View, blend, matching, weights};
 use crate::viewer::{Command, theme};
 
 /// With more actors than this, their list can be searched.
@@ -39,17 +39,22 @@ pub(super) fn show(ui: &mut Ui, view: &mut View<'_>, actor: &Actor) {
         widgets::heading(ui, "Slots");
         ui.add_enabled_ui(view.is_present(), |ui| slots(ui, view, actor));
     }
+    ui.add_enabled_ui(view.is_present(), |ui| {
+        weights::show(ui, view, actor);
+        tuning_buttons(ui, view, actor);
+    });
     widgets::heading(ui, "Layers");
     for shown in actor.layers() {
-        layer(ui, actor, shown);
+        layer(ui, view, actor, shown);
     }
 }
 
-fn layer(ui: &mut Ui, actor: &Actor, layer: &Layer) {
+fn layer(ui: &mut Ui, view: &mut View<'_>, actor: &Actor, layer: &Layer) {
     let (slots, name) = (actor.slots(), layer.id.name());
     let (rect, _) = widgets::strip(ui, ROW, Sense::hover());
-    let weight = format!("weight {:.2}", layer.weight.now(slots));
-    let weight = widgets::text(ui, rect.right_center(), Align2::RIGHT_CENTER, rect.width(), &weight, widgets::faint());
+    let weight = format!("weight {:.2}", layer.posed_weight(slots));
+    let font = (theme::small(), if layer.held_weight.is_some() { theme::WARNING } else { theme::FAINT });
+    let weight = widgets::text(ui, rect.right_center(), Align2::RIGHT_CENTER, rect.width(), &weight, font);
     let named = widgets::text(ui, rect.left_center(), Align2::LEFT_CENTER, rect.width() / 3.0, name, widgets::plain());
     let (note, color) = match layer.machine().and_then(|machine| Some((machine.state()?, machine.time()))) {
         Some((state, time)) => (format!("state {state}, for {time:.1} s"), theme::ACCENT),
@@ -80,9 +85,9 @@ fn layer(ui: &mut Ui, actor: &Actor, layer: &Layer) {
                     }
                 });
                 matching::show(ui, playback);
-                for voice in playback.voices.all.iter().filter(|voice| voice.weight > 0.0) {
+                for (index, voice) in playback.voices.all.iter().enumerate().filter(|(_, voice)| voice.weight > 0.0) {
                     if let Motion::Blend(space) = &voice.motion {
-                        blend::show(ui, actor, space);
+                        blend::show(ui, view, actor, space, (playback.id.serial, index));
                     }
                 }
             }
@@ -123,7 +128,6 @@ fn range(model: &Model, index: usize) -> (f64, f64) {
 }
 
 fn slots(ui: &mut Ui, view: &mut View<'_>, actor: &Actor) {
-    let tuning = &view.player.tuning;
     for (index, state) in actor.slots().all.iter().enumerate().take(actor.declarations().slots.len()) {
         let (slot, is_tuned) = (&state.slot, state.held.is_some());
         let (color, shown) = if is_tuned { (theme::WARNING, state.target()) } else { (theme::TEXT, state.value()) };
@@ -132,10 +136,19 @@ fn slots(ui: &mut Ui, view: &mut View<'_>, actor: &Actor) {
             view.commands.push(Command::Tune { actor: actor.id(), slot: slot.name.to_string(), value });
         }
     }
-    ui.add_space(2.0);
+}
+
+fn tuning_buttons(ui: &mut Ui, view: &mut View<'_>, actor: &Actor) {
+    let tuning = &view.player.tuning;
+    if actor.declarations().slots.is_empty() && tuning.is_empty() {
+        return;
+    }
     ui.horizontal(|ui| {
-        for (label, command) in [("Save to slots file", Command::SaveTuning), ("Revert", Command::RevertTuning)] {
-            view.commands.extend(ui.add_enabled(!tuning.is_empty(), Button::new(label)).clicked().then_some(command));
+        for (label, is_enabled, command) in [
+            ("Save to slots file", tuning.holds_slots(), Command::SaveTuning),
+            ("Revert", !tuning.is_empty(), Command::RevertTuning),
+        ] {
+            view.commands.extend(ui.add_enabled(is_enabled, Button::new(label)).clicked().then_some(command));
         }
     });
 }

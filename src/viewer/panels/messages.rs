@@ -24,6 +24,15 @@ const MORE_HINTS: [(&str, &str); 8] = [
     ("right button + WASD", "fly"),
 ];
 
+const PREVIEW_HINTS: [(&str, &str); 6] = [
+    ("Escape", "back to the run"),
+    ("space", "play"),
+    ("comma, period", "step"),
+    ("left, right", "clip"),
+    ("F2", "skeleton"),
+    ("Shift+F4", "front, side, top"),
+];
+
 pub(super) fn color(kind: Kind) -> Color32 {
     match kind {
         Kind::Output => theme::TEXT,
@@ -82,7 +91,11 @@ pub(super) fn show(
     panels_are_open: bool,
     commands: &mut Vec<Command>,
 ) {
-    hints(ui, viewport, &status(player), if panels_are_open { &MORE_HINTS } else { &FEW_HINTS });
+    match player.preview.status() {
+        Some(status) if player.preview.held.is_some() => hints(ui, viewport, &status, &PREVIEW_HINTS),
+        Some(status) => hints(ui, viewport, &status, &PREVIEW_HINTS[..1]),
+        None => hints(ui, viewport, &status(player), if panels_are_open { &MORE_HINTS } else { &FEW_HINTS }),
+    }
     let mut room = viewport.shrink(MARGIN);
     if let Some(error) = error {
         room.min.y = error_box(ui, room, error, player, commands).bottom() + 6.0;

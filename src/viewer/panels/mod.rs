@@ -2,6 +2,8 @@
 
 mod actor;
 mod blend;
+mod clip;
+mod completion;
 mod console;
 mod data;
 mod joints;
@@ -13,17 +15,23 @@ mod profile;
 mod source_link;
 mod time_axis;
 mod timeline;
+mod viewport;
+mod weights;
 mod widgets;
 
 use egui::{Frame, Margin, Panel, Rect, ScrollArea, Ui};
 pub(super) use messages::hints;
+pub(super) use viewport::Looks;
 pub(super) use widgets::clip_color;
 
 use super::player::Player;
+use super::preview::PreviewCommand;
 use super::{Command, theme};
 use sinew_core::error::Error;
 use sinew_core::world::Actor;
+use sinew_lua::script::Completions;
 use sinew_stage::World;
+use sinew_stage::scene::Scene;
 
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Side {
@@ -39,6 +47,7 @@ enum Side {
 enum Bottom {
     #[default]
     Timeline,
+    Clip,
     Console,
 }
 
@@ -46,6 +55,7 @@ enum Bottom {
 pub(super) struct Panels {
     pub are_open: bool,
     pub shows_skeletons: bool,
+    pub looks: Looks,
     side: Side,
     bottom: Bottom,
     actor_filter: String,
@@ -54,6 +64,7 @@ pub(super) struct Panels {
     joints: joints::Joints,
     model: model::ModelPanel,
     timeline: timeline::Timeline,
+    clip: clip::ClipPanel,
     console: console::Console,
 }
 
@@ -74,7 +85,24 @@ impl View<'_> {
 impl Panels {
     /// A model's preview starts on its clips, and anything else with no panel.
     pub fn new(is_preview: bool) -> Self {
-        Self { are_open: is_preview, side: if is_preview { Side::Model } else { Side::Actor }, ..Self::default() }
+        let (side, bottom) = if is_preview { (Side::Model, Bottom::Clip) } else { Default::default() };
+        Self { are_open: is_preview, side, bottom, ..Self::default() }
+    }
+
+    pub fn shows_clip(&self) -> bool {
+        self.are_open && self.bottom == Bottom::Clip
+    }
+
+    pub fn delete_chosen_mark(&mut self) {
+        self.clip.deletes_chosen = self.shows_clip();
+    }
+
+    pub fn hide_meshes(&self, scene: &mut Scene) {
+        self.model.hide_meshes(scene);
+    }
+
+    pub fn offer_completions(&mut self, text: String, found: Completions) {
+        self.console.completion = completion::Completion::new(text, found);
     }
 
     pub fn shows_joints(&self) -> bool {
@@ -103,12 +131,23 @@ impl Panels {
                 let (frame, room) =
                     (Frame::NONE.fill(theme::PANEL).inner_margin(Margin::symmetric(12, 8)), ui.max_rect());
                 let side = Panel::right("side").frame(frame).resizable(true).default_size(340.0);
-                side.size_range(260.0..=(room.width() * 0.5).max(260.0)).show(ui, |ui| self.side(ui, view));
+                let side = side.size_range(260.0..=(room.width() * 0.5).max(260.0));
                 let bottom = Panel::bottom("bottom").frame(frame).resizable(true).default_size(timeline::HEIGHT);
-                bottom.size_range(self.timeline.heights(room.height())).show(ui, |ui| self.bottom(ui, view));
+                let bottom = bottom.size_range(self.timeline.heights(room.height()));
+                // Whichever comes first gets the corner, and a clip needs the whole width.
+                if self.bottom == Bottom::Clip {
+                    bottom.show(ui, |ui| self.bottom(ui, view));
+                    side.show(ui, |ui| self.side(ui, view));
+                } else {
+                    side.show(ui, |ui| self.side(ui, view));
+                    bottom.show(ui, |ui| self.bottom(ui, view));
+                }
             });
         }
         let viewport = ui.available_rect_before_wrap();
+        if let Some(joint) = &self.looks.hovered_joint {
+            viewport::name_joint(ui, viewport, joint);
+        }
         messages::show(ui, viewport, player, error, self.are_open, commands);
         viewport
     }
@@ -123,7 +162,11 @@ impl Panels {
         ];
         ui.horizontal_wrapped(|ui| widgets::tabs(ui, &mut self.side, &tabs));
         ui.separator();
-        actor::chooser(ui, view, &mut self.actor_filter);
+        ui.horizontal(|ui| {
+            let width = ui.available_width() - viewport::MENU_WIDTH - ui.spacing().item_spacing.x;
+            ui.allocate_ui(egui::vec2(width, widgets::ROW), |ui| actor::chooser(ui, view, &mut self.actor_filter));
+            viewport::menu(ui, &self.looks, self.shows_skeletons, view.commands);
+        });
         let scrolling = ScrollArea::vertical().id_salt(self.side as u8).auto_shrink(false);
         match (self.side, view.actor) {
             (Side::Data, _) => drop(scrolling.show(ui, |ui| data::show(ui, view, &mut self.profile))),
@@ -131,7 +174,11 @@ impl Panels {
             (Side::Actor, Some(actor)) => drop(scrolling.show(ui, |ui| actor::show(ui, view, actor))),
             (Side::Machine, Some(actor)) => self.machine.show(ui, view, actor),
             (Side::Joints, Some(actor)) => self.joints.show(ui, view, actor),
-            (Side::Model, Some(actor)) => self.model.show(ui, view, actor),
+            (Side::Model, Some(actor)) => {
+                if self.model.show(ui, view, actor) && self.bottom == Bottom::Timeline {
+                    self.bottom = Bottom::Clip;
+                }
+            }
         }
     }
 
@@ -139,13 +186,24 @@ impl Panels {
         // A panel is otherwise as large as what it holds, and rounding would shrink it frame by frame.
         ui.set_min_size(ui.available_size());
         ui.horizontal_wrapped(|ui| {
-            widgets::tabs(ui, &mut self.bottom, &[(Bottom::Timeline, "Timeline"), (Bottom::Console, "Console")]);
+            let tabs = [(Bottom::Timeline, "Timeline"), (Bottom::Clip, "Clip"), (Bottom::Console, "Console")];
+            widgets::tabs(ui, &mut self.bottom, &tabs);
             ui.add_space(14.0);
-            timeline::transport(ui, view);
+            let is_held = view.player.preview.held.is_some();
+            match self.bottom {
+                Bottom::Clip => clip::transport(ui, view),
+                Bottom::Console if is_held => clip::transport(ui, view),
+                _ => timeline::transport(ui, view),
+            }
+            // The timeline is about the run.
+            if is_held && self.bottom == Bottom::Timeline {
+                view.commands.push(Command::Preview(PreviewCommand::ReleaseClip));
+            }
         });
         ui.add_space(2.0);
         match self.bottom {
             Bottom::Timeline => self.timeline.show(ui, view),
+            Bottom::Clip => self.clip.show(ui, view),
             Bottom::Console => self.console.show(ui, view),
         }
     }

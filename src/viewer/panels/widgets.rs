@@ -25,6 +25,25 @@ pub(super) fn heading(ui: &mut Ui, title: &str) {
     ui.label(RichText::new(title.to_uppercase()).size(11.0).extra_letter_spacing(0.8).color(theme::FAINT));
 }
 
+/// A heading that folds its section away, and has a note at its right. Returns whether the section is open, which at
+/// first it is not.
+pub(super) fn folding_heading(ui: &mut Ui, title: &str, note: &str, note_color: Color32) -> bool {
+    let id = egui::Id::unique(("fold", title));
+    let (rect, response) = strip(ui, ROW, Sense::click());
+    let is_open = ui.data(|data| data.get_temp(id)).unwrap_or(false) ^ response.clicked();
+    ui.data_mut(|data| data.insert_temp(id, is_open));
+    let color = if response.hovered() { theme::TEXT } else { theme::FAINT };
+    let corners = [vec2(-2.5, -4.0), vec2(3.5, 0.0), vec2(-2.5, 4.0)];
+    let corners = corners.map(|it| rect.left_center() + vec2(4.0, 0.0) + if is_open { vec2(-it.y, it.x) } else { it });
+    ui.painter().add(egui::Shape::convex_polygon(corners.to_vec(), color, egui::Stroke::NONE));
+    let format =
+        egui::TextFormat { extra_letter_spacing: 0.8, ..egui::TextFormat::simple(FontId::proportional(11.0), color) };
+    let galley = ui.painter().layout_job(LayoutJob::single_section(title.to_uppercase(), format));
+    ui.painter().galley(rect.left_center() + vec2(14.0, -galley.size().y / 2.0), galley, color);
+    text(ui, rect.right_center(), Align2::RIGHT_CENTER, rect.width() / 2.0, note, (theme::small(), note_color));
+    is_open
+}
+
 pub(super) fn strip(ui: &mut Ui, height: f32, sense: Sense) -> (Rect, Response) {
     ui.allocate_exact_size(vec2(ui.available_width(), height), sense)
 }

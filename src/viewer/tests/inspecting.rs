@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use super::*;
-use crate::viewer::overlay::same_pose;
 
 const PROMPT: &str = "Lua. An actor's name is that actor, and state is the script's state.";
 
@@ -159,7 +158,7 @@ fn panels_keep_their_size_whatever_they_show() {
     user.tap(Key::F1);
     user.viewer.player.log.tell(&"x".repeat(999));
     let viewport = user.viewer.viewport;
-    for tab in ["Machine", "Joints", "Model", "Data", "Console", "Actor", "Timeline"] {
+    for tab in ["Machine", "Joints", "Model", "Data", "Clip", "Console", "Actor", "Timeline"] {
         user.click(tab);
         user.wait(10);
         assert_eq!(user.viewer.viewport, viewport, "{tab}");
@@ -192,22 +191,14 @@ fn a_dropped_model_is_previewed() {
     assert!(user.sees("error: ") && user.lua("hero.name") == "\"hero\"");
 
     drop_file(&mut user, "mannequin.glb");
-    assert!(user.sees("jump") && user.lua("hero") == "nil");
+    assert!(user.sees("walk") && user.lua("hero") == "nil");
     user.click("Search clips");
     user.send(typed("VAU"));
-    assert!(!user.sees("jump"));
+    assert!(!user.sees("walk"));
     user.click("vault");
     assert_eq!(user.lua("preview.playing.name"), "\"vault\"");
 
-    let row = user.texts.iter().find(|shown| shown.0 == "vault").unwrap().1;
-    user.click_at(pos2(1130.0, row.center().y));
-    user.wait(20);
-    let held = user.viewer.player.shown(World::clone);
-    user.wait(5);
-    assert_eq!(user.lua("preview.playing.paused, math.abs(preview.playing.phase - 0.5) < 0.1"), "true, true");
-    let now = user.viewer.player.shown(World::clone);
-    assert!(same_pose((&held, held.first_actor().unwrap()), (&now, now.first_actor().unwrap())));
-
+    user.click("MORPHS");
     user.slide_up("smile");
     assert_eq!(user.lua("preview:get('Face@Morph.smile')"), "1");
 }

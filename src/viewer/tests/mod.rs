@@ -5,8 +5,10 @@ mod inspecting;
 mod machines;
 mod matching;
 mod playing;
+mod previewing;
 mod replaying;
 mod timeline;
+mod tuning;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -68,7 +70,7 @@ impl Project {
     fn open(&mut self) -> User<'_> {
         let (viewer, folder) = (Viewer::new(&mut self.session, |_| {}), self.folder.path().to_owned());
         let (texts, size) = (Vec::new(), vec2(1280.0, 720.0));
-        let mut user = User { viewer, folder, context: theme::context(), texts, size };
+        let mut user = User { viewer, folder, context: theme::context(), texts, size, clipboard: String::new() };
         user.wait(2);
         user
     }
@@ -81,6 +83,7 @@ struct User<'a> {
     /// What the last frame showed, and where.
     texts: Vec<(String, Rect)>,
     size: egui::Vec2,
+    clipboard: String,
 }
 
 fn key(key: Key, pressed: bool) -> Event {
@@ -109,6 +112,11 @@ impl User<'_> {
         let input = RawInput { screen_rect: Some(Rect::from_min_size(Pos2::ZERO, self.size)), ..input };
         let mut output = self.viewer.frame(&self.context, input, elapsed);
         output.textures_delta.clear();
+        for command in output.platform_output.commands {
+            if let egui::OutputCommand::CopyText(text) = command {
+                self.clipboard = text;
+            }
+        }
         let texts = output.shapes.iter().filter_map(|clipped| match &clipped.shape {
             Shape::Text(text) => Some((text.galley.text().to_owned(), text.visual_bounding_rect(), clipped.clip_rect)),
             _ => None,

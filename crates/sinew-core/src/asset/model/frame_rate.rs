@@ -14,8 +14,7 @@ impl Clip {
     /// The frames a second that the clip seems to have been authored at, judged by the times of its keys. It is 30 if
     /// the keys don't tell. Playback doesn't depend on it.
     pub fn frame_rate(&self) -> f64 {
-        let data = &self.animation.data;
-        rate_of(data.joints.iter().map(|track| &*track.curve.times).max_by_key(|times| times.len()).unwrap_or_default())
+        rate_of(self.animation.densest_curve().map_or(&[], |curve| &curve.times[..]))
     }
 }
 
