@@ -68,7 +68,7 @@ fn extent(points: impl Iterator<Item = Vec3>) -> f32 {
 
 /// The nodes whose meshes make up the body. A rigid mesh is a prop, and left out, if it hangs from a bone that has skin
 /// of its own, as a helmet does, or from a socket in such a hand.
-pub(super) fn body_meshes(file: &ModelFile) -> Vec<usize> {
+fn body_meshes(file: &ModelFile) -> Vec<usize> {
     let (skeleton, mut meshes) = (&file.skeleton, surface::shown_meshes(file));
     let skinned: Vec<usize> = meshes.iter().copied().filter(|&node| file.nodes[node].skin.is_some()).collect();
     let mut has_skin = vec![false; skeleton.len()];
@@ -86,6 +86,13 @@ pub(super) fn body_meshes(file: &ModelFile) -> Vec<usize> {
     };
     meshes.retain(|&node| file.nodes[node].skin.is_some() || !is_prop(node));
     meshes
+}
+
+/// The nodes whose meshes make up the body, and those that it wears on its head.
+pub(in crate::asset) fn dressed_body_meshes(file: &ModelFile) -> Vec<usize> {
+    let (body, head) = (body_meshes(file), file.anatomy.bones.get(Bone::Head));
+    let is_kept = |node: &usize| body.contains(node) || (head.is_some() && file.skeleton.parent(*node) == head);
+    surface::shown_meshes(file).into_iter().filter(is_kept).collect()
 }
 
 /// Each node's rule. A humanoid is divided at its usual joints, and any other rig by the sizes of its parts.

@@ -2,17 +2,17 @@
 //!
 //! `surface` scatters points evenly over the meshes, and gives each point to the node that moves it. `body` chooses the
 //! bones that get a capsule, and hands the other bones' points to them. `fit` wraps a capsule round a set of points.
-//! A rig keeps its results, so each is computed once. `outline` keeps the skin's outermost points, for retargeting.
+//! A rig keeps its results, so each is computed once.
 
 mod body;
 mod fit;
-mod outline;
 mod surface;
 
 use std::sync::OnceLock;
 
 use glam::{DAffine3, DMat3, DVec3, Vec3};
 
+pub(super) use self::body::dressed_body_meshes;
 use self::surface::Point;
 use super::{ModelFile, Rig};
 use crate::pose::Skeleton;
