@@ -6,7 +6,7 @@ use glam::{Affine3A, Quat, Vec3, Vec4};
 
 use super::keys::angle;
 use crate::asset::ClipData;
-use crate::exact::{ExactAffine, ExactSum};
+use crate::exact::{ExactAffine, ExactSum, from_axis_angle, rotation_arc};
 use crate::pose::{Channel, Curve, Interpolation, JointTrack, Skeleton, Transform};
 
 /// One frame of a resampled clip.
@@ -172,13 +172,9 @@ pub(crate) fn rest_position(skeleton: &Skeleton, node: usize) -> Vec3 {
     skeleton.rest_matrix(node).translation.into()
 }
 
-/// The shortest rotation from one direction to another; none if either is zero. Accurate for tiny angles too.
+/// [`rotation_arc`] for the 32 bits that clips have.
 pub(super) fn swing(from: Vec3, to: Vec3) -> Quat {
-    let (Some(from), Some(to)) = (from.try_normalize(), to.try_normalize()) else { return Quat::IDENTITY };
-    if from.dot(to) < -0.999_999 {
-        return Quat::from_vec4(from.any_orthonormal_vector().extend(0.0));
-    }
-    from.cross(to).extend(1.0 + from.dot(to)).to_unit_quat()
+    rotation_arc(from.as_dvec3(), to.as_dvec3()).as_quat()
 }
 
 /// The rotation about the unit vector `axis` that brings `from` nearest to `to`.
@@ -187,9 +183,9 @@ pub fn twist(axis: Vec3, from: Vec3, to: Vec3) -> Quat {
     about(axis, libm::atan2f(from.cross(to).dot(axis), from.dot(to)))
 }
 
-/// The rotation by `radians` about a unit `axis`. Uses `libm`, so that every platform gets the same bits.
+/// [`from_axis_angle`] for the 32 bits that clips have.
 pub(super) fn about(axis: Vec3, radians: f32) -> Quat {
-    Quat::from_vec4((axis * libm::sinf(radians / 2.0)).extend(libm::cosf(radians / 2.0)))
+    from_axis_angle(axis.as_dvec3(), radians.into()).as_quat()
 }
 
 /// The value that this share of `values` lies below.
