@@ -105,6 +105,19 @@ describe("actor:reach", function()
     end
   end)
 
+  it("makes up for a stiff spine with the hips and the knees", function()
+    local function bend(name) return hero:node(name).rotation end
+    local spine, chest = bend("spine"), bend("chest")
+    for _, name in ipairs { "spine", "chest" } do hero:limit(name, { swing = 0.05, twist = 0.05 }) end
+    for _, target in ipairs { vec3(-0.2, 0.2, 0.4), vec3(-0.1, 1.1, 0.8), vec3(0.3, 0.7, 0.5) } do
+      reach.targets.right_hand = target
+      scenario.step(60)
+      assert.near(target, at("right_hand"), 0.02)
+      assert.near(spine, bend("spine"), 0.075)
+      assert.near(chest, bend("chest"), 0.075)
+    end
+  end)
+
   it("is saved, restored and explained", function()
     reach.targets.hips = at("hips") - vec3(0, 0.3, 0)
     local saved, target = hero:save(), reach.targets.hips

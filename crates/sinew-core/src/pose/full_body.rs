@@ -5,9 +5,10 @@
 
 use glam::{Affine3A, DQuat, DVec3, FloatExt};
 
-use super::posture::{FOOTHOLD_COST, HANDHOLD_COST, Part, Pin, Posture, PostureHistory, Tether, Trunk};
+use super::posture::{FOOTHOLD_COST, HANDHOLD_COST, Joint, Part, Pin, Posture, PostureHistory, Range, Tether, Trunk};
 use super::{
     Chain, JointLimit, LimitGuard, Links, LooseScratch, Pose, Reach, Skeleton, limit_of, model_rotation, reach,
+    saturate,
 };
 use crate::exact::{ExactRotation, rotation_arc};
 
@@ -105,12 +106,6 @@ struct Limb {
     weight: f64,
 }
 
-/// `value` up to `easy`, and beyond that less and less more, never passing `most`.
-fn saturate(value: f64, easy: f64, most: f64) -> f64 {
-    let (excess, room) = (value - easy, (most - easy).max(0.0));
-    if excess > 0.0 { easy + room / (1.0 + (room / excess) * (room / excess)).sqrt() } else { value }
-}
-
 /// The middle of the feet, by the weight that each bears.
 fn support(feet: [DVec3; 2], leg_length: f64) -> DVec3 {
     let lifts = feet.map(|foot| (foot.y - feet[0].y.min(feet[1].y)) / (LIFTED * leg_length));
@@ -142,7 +137,7 @@ impl FullBody {
             loose.join(skeleton, pose);
         }
         self.links.walk(pose, self.links.len(), frames);
-        let (trunk, limbs) = self.plan(frames, limits, goals, balance);
+        let (trunk, limbs) = self.plan((pose, frames), limits, goals, balance);
         let posture = trunk.solve(history, dt);
         self.move_trunk(pose, frames, &trunk, &posture, &limbs);
         guard.enforce(pose, limits);
@@ -196,13 +191,13 @@ impl FullBody {
     }
 
     /// Measures the animated body, and turns the targets into goals that it can try for.
-    fn plan(
+    fn plan<'a>(
         &self,
-        frames: &[Affine3A],
-        limits: &[JointLimit],
+        (pose, frames): (&Pose, &[Affine3A]),
+        limits: &'a [JointLimit],
         goals: &[Option<Goal>; 7],
         balance: f64,
-    ) -> (Trunk, [Limb; 4]) {
+    ) -> (Trunk<'a>, [Limb; 4]) {
         let at = |link: usize| frames[link].translation.as_dvec3();
         let mut limbs: [Limb; 4] = std::array::from_fn(|index| {
             let [root, middle] = self.limbs[index].map(at);
@@ -280,9 +275,18 @@ impl FullBody {
             let part = if index == Effector::Hips as usize { Part::Hips } else { Part::Chest };
             Some(Pin { part, point, goal: point.lerp(within, goal.weight), weight: goal.weight })
         };
+        let joint = |link: usize| {
+            let node = self.links.node(link);
+            let range = limit_of(limits, node).and_then(|limit| {
+                let to_local = self.links.turn_axes(frames, link).as_dmat3();
+                let animated = pose.rotation(node).as_dquat().normalize();
+                to_local.is_finite().then_some(Range { limit, animated, to_local })
+            });
+            Joint { position: at(link), range }
+        };
         let trunk = Trunk {
-            hips,
-            spine: self.spine.iter().map(|&link| at(link)).collect(),
+            hips: joint(self.hips),
+            spine: self.spine.iter().map(|&link| joint(link)).collect(),
             shoulders,
             forward: ((limbs[2].root - limbs[3].root).cross(DVec3::Y) * self.handedness).normalize_or(DVec3::Z),
             size,
@@ -299,8 +303,8 @@ impl FullBody {
         self.links.shift(pose, frames, self.hips, posture.shift.as_vec3());
         let mut turn = |link: usize, turn: DQuat| self.links.turn(pose, frames, link, turn.as_quat());
         turn(self.hips, posture.hips_turn);
-        for &link in &self.spine {
-            turn(link, posture.spine_turn);
+        for (&link, &own) in self.spine.iter().zip(&posture.spine_turns) {
+            turn(link, own);
         }
         // A head with a target must stay where the trunk has put it, so then only the head itself turns.
         let head = self.effectors[Effector::Head as usize].map(|link| frames[link].translation.as_dvec3());

@@ -117,6 +117,12 @@ impl Links {
         }
     }
 
+    /// The matrix that [`turn`](Self::turn) applies to the axis of a link's turn.
+    pub fn turn_axes(&self, frames: &[Affine3A], link: usize) -> Mat3 {
+        let parent = Mat3::from(frames[self.0[link].above].matrix3);
+        parent.transpose() / parent.x_axis.length().copysign(parent.determinant())
+    }
+
     /// Moves a link by a model-space offset.
     pub fn shift(&self, pose: &mut Pose, frames: &[Affine3A], link: usize, offset: Vec3) {
         let Link { node, above, .. } = self.0[link];

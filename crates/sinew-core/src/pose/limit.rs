@@ -12,6 +12,8 @@ use crate::exact::{from_axis_angle, from_scaled_axis};
 
 /// A joint that is outside its range by less than this many radians is left alone. Poses have 32 bits.
 const TOLERANCE: f64 = 1e-6;
+/// The share of the way to its limit that a joint turns before [`JointLimit::ease`] starts to hold it back.
+const EASY_SHARE: f64 = 0.6;
 
 /// How a joint may bend, in radians from its rest.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -77,6 +79,30 @@ impl JointLimit {
         let angles = self.angles(local);
         self.clamped(angles, None)?;
         self.clamped(angles, Some(self.angles(animated))).map(|angles| self.rotation(angles))
+    }
+
+    /// Like [`clamp`](Self::clamp), but the joint slows as it nears the limit and never quite gets there. The result is
+    /// a smooth function of `local`, which a search needs.
+    pub(super) fn ease(&self, local: DQuat, animated: DQuat) -> DQuat {
+        let (angles, from) = (self.angles(local), self.angles(animated));
+        let eased = |angle: f64, [min, max]: [f64; 2], from: f64| {
+            let change = wrap_angle(angle - from);
+            let room = if change > 0.0 { max - from } else { from - min }.max(0.0);
+            if max - min >= 2.0 * PI {
+                angle
+            } else {
+                from + saturate(change.abs(), EASY_SHARE * room, room).copysign(change)
+            }
+        };
+        let bend = match self.bend {
+            Bend::Hinge { min, max } => from.bend.with_x(eased(angles.bend.x, [min, max], from.bend.x)),
+            Bend::Cone { swing } => {
+                let (start, most) = (from.bend.length(), swing.max(from.bend.length()));
+                let easy = start + EASY_SHARE * (most - start);
+                angles.bend.normalize_or_zero() * saturate(angles.bend.length(), easy, most)
+            }
+        };
+        self.rotation(Angles { bend, twist: eased(angles.twist, self.twist, from.twist) })
     }
 
     /// How far a local rotation is outside the range, in radians.
@@ -159,6 +185,12 @@ impl Angles {
         let differences = (self.bend - other.bend).extend(self.twist - other.twist);
         differences.map(wrap_angle).length()
     }
+}
+
+/// `value` up to `easy`, and beyond that less and less more, never passing `most`.
+pub(crate) fn saturate(value: f64, easy: f64, most: f64) -> f64 {
+    let (excess, room) = (value - easy, (most - easy).max(0.0));
+    if excess > 0.0 { easy + room / (1.0 + (room / excess) * (room / excess)).sqrt() } else { value }
 }
 
 /// The nearest angle round the circle that is within `min..=max`, once that range is widened to hold `animated`.

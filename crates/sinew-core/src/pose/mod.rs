@@ -80,7 +80,7 @@ pub use kernels::Kernels;
 pub(crate) use lanes::LANES;
 pub(crate) use leg::{LegGoal, LegJoint, Links};
 pub use limit::{Bend, JointLimit};
-pub(crate) use limit::{Fold, LimitGuard, limit_of};
+pub(crate) use limit::{Fold, LimitGuard, limit_of, saturate};
 pub(crate) use loose::{LooseScratch, set_carrying};
 pub(crate) use model_space::{Keyed, ModelSpaceScratch, add_model_space, blend_model_space};
 pub(crate) use nearest::{DIMENSIONS, Point, PointTree};

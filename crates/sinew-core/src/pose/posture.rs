@@ -4,10 +4,10 @@
 //! every departure from the animation each have a cost. The search (Gauss-Newton) starts from the animation on every
 //! tick, so a body whose targets are within easy reach doesn't move at all. Only jumps in its result are remembered.
 
-use glam::{DQuat, DVec3};
+use glam::{DMat3, DQuat, DVec3};
 use smallvec::SmallVec;
 
-use super::settle;
+use super::{JointLimit, settle};
 
 const UNKNOWNS: usize = 9;
 const MAX_STEPS: usize = 40;
@@ -75,11 +75,35 @@ pub(super) struct Pin {
     pub weight: f64,
 }
 
+/// The hips, or a joint of the spine.
+pub(super) struct Joint<'a> {
+    pub position: DVec3,
+    pub range: Option<Range<'a>>,
+}
+
+/// A joint's limit, and where the animation has the joint.
+pub(super) struct Range<'a> {
+    pub limit: &'a JointLimit,
+    /// The local rotation.
+    pub animated: DQuat,
+    /// Takes the axis of a turn from model space to the space of the local rotation.
+    pub to_local: DMat3,
+}
+
+impl Joint<'_> {
+    /// As much of a turn in model space as the joint's limit lets it make.
+    fn allowed(&self, turn: DQuat) -> DQuat {
+        let Some(Range { limit, animated, to_local }) = self.range else { return turn };
+        let about = |axes: DMat3, turn: DQuat| DQuat::from_vec4((axes * turn.xyz()).extend(turn.w)).normalize();
+        about(to_local.transpose(), limit.ease(about(to_local, turn) * animated, animated) * animated.conjugate())
+    }
+}
+
 /// An animated trunk and what is asked of it, in model space.
-pub(super) struct Trunk {
-    pub hips: DVec3,
+pub(super) struct Trunk<'a> {
+    pub hips: Joint<'a>,
     /// The spine's joints, from the hips up.
-    pub spine: SmallVec<[DVec3; 6]>,
+    pub spine: SmallVec<[Joint<'a>; 6]>,
     /// The point between the shoulders.
     pub shoulders: DVec3,
     /// The level direction that the hips face.
@@ -99,7 +123,7 @@ pub(super) struct Posture {
     pub shift: DVec3,
     pub hips_turn: DQuat,
     /// The turn of each joint of the spine, as if those below it had not turned.
-    pub spine_turn: DQuat,
+    pub spine_turns: SmallVec<[DQuat; 6]>,
     /// The whole turn of the chest.
     pub chest_turn: DQuat,
     /// Where the spine's last joint goes.
@@ -155,12 +179,14 @@ fn dot(a: &[f64], b: &[f64]) -> f64 {
     a.iter().zip(b).map(|(a, b)| a * b).sum()
 }
 
-impl Trunk {
+impl Trunk<'_> {
     /// Where a point of the animated trunk is in `posture`.
     pub fn carry(&self, posture: &Posture, part: Part, point: DVec3) -> DVec3 {
         match part {
-            Part::Hips => self.hips + posture.shift + posture.hips_turn * (point - self.hips),
-            Part::Chest => posture.chest + posture.chest_turn * (point - self.spine.last().unwrap_or(&self.hips)),
+            Part::Hips => self.hips.position + posture.shift + posture.hips_turn * (point - self.hips.position),
+            Part::Chest => {
+                posture.chest + posture.chest_turn * (point - self.spine.last().unwrap_or(&self.hips).position)
+            }
         }
     }
 
@@ -212,14 +238,15 @@ impl Trunk {
     fn posture(&self, unknowns: &Unknowns) -> Posture {
         let [shift, hips, spine] = [0, 3, 6].map(|start| DVec3::from_slice(&unknowns[start..]));
         let in_model = |it: DVec3| DVec3::Y.cross(self.forward) * it.x + DVec3::Y * it.y + self.forward * it.z;
-        let (shift, hips_turn) = (self.base + in_model(shift) * self.size, turn(in_model(hips)));
+        let (shift, hips_turn) = (self.base + in_model(shift) * self.size, self.hips.allowed(turn(in_model(hips))));
         let spine_turn = turn(in_model(spine) / self.spine.len().max(1) as f64);
-        let (mut chest, mut chest_turn, mut below) = (self.hips + shift, hips_turn, self.hips);
-        for &joint in &self.spine {
-            chest += chest_turn * (joint - below);
-            (chest_turn, below) = (chest_turn * spine_turn, joint);
+        let spine_turns: SmallVec<_> = self.spine.iter().map(|joint| joint.allowed(spine_turn)).collect();
+        let (mut chest, mut chest_turn, mut below) = (self.hips.position + shift, hips_turn, self.hips.position);
+        for (joint, &own) in self.spine.iter().zip(&spine_turns) {
+            chest += chest_turn * (joint.position - below);
+            (chest_turn, below) = (chest_turn * own, joint.position);
         }
-        Posture { shift, hips_turn, spine_turn, chest_turn, chest }
+        Posture { shift, hips_turn, spine_turns, chest_turn, chest }
     }
 
     /// The terms whose squares add up to a posture's cost.
@@ -236,7 +263,7 @@ impl Trunk {
         }
 
         let moved = |part, point| self.carry(&posture, part, point) - point - self.base;
-        let mass = moved(Part::Hips, self.hips) * MASSES[0] + moved(Part::Chest, self.shoulders) * MASSES[1];
+        let mass = moved(Part::Hips, self.hips.position) * MASSES[0] + moved(Part::Chest, self.shoulders) * MASSES[1];
         costs.extend([mass.x, mass.z].map(|offset| offset / self.size * BALANCE_COST * self.balance));
 
         for Tether { part, root, goal, spans: [least, easy, most], folded, cost, weight } in &self.tethers {
