@@ -13,6 +13,7 @@ use super::stance::Stance;
 use crate::asset::anatomy::Bone;
 use crate::asset::edit::frames::{Moment, Posed, swing};
 use crate::exact::ExactRotation;
+use crate::pose::saturate;
 
 /// Wrists within the first distance are in contact, and beyond the second are apart, in lengths of a hand.
 const TOUCHING: [f32; 2] = [1.2, 1.7];
@@ -24,6 +25,8 @@ const MAX_STRETCH: f32 = 0.97;
 /// Half the seconds over which a correction of the hands, and one for the floor, eases in.
 const HANDS_EASE: f32 = 0.15;
 const FLOOR_EASE: f32 = 0.06;
+/// To ease a lift, a body rises by at most this many leg lengths more than it must.
+const MAX_HOVER: f32 = 0.025;
 /// A source that is between these many leg lengths into the floor has no floor there, as when it swims.
 const SUBMERGED: [f32; 2] = [0.2, 0.4];
 /// The tangent of the most that a head tilts to clear the floor, before the body is lifted.
@@ -137,7 +140,12 @@ impl<'a> Contacts<'a> {
 
     /// Eases the remaining corrections. Returns the frames that must be given to [`correct`](Self::correct).
     pub fn plan_body(&mut self, moments: &[Moment], loops: bool) -> Vec<usize> {
-        ease_closely(&mut self.trunk, moments, FLOOR_EASE, loops);
+        // Easing alone would leave a body that rolls quickly over a large head in the air before and after.
+        let (needed, hover) = (self.trunk.clone(), f64::from(MAX_HOVER * self.target.stance.leg_length));
+        ease(&mut self.trunk, moments, FLOOR_EASE, loops);
+        for (lift, needed) in self.trunk.iter_mut().zip(needed) {
+            *lift = needed + saturate((*lift - needed).into(), 0.0, hover) as f32;
+        }
         for (end, depths) in self.ends.iter_mut().enumerate() {
             // Hands rise with the trunk.
             for (depth, lift) in depths.iter_mut().zip(&self.trunk).filter(|_| end < 2) {
@@ -228,18 +236,5 @@ fn ease(amounts: &mut [f32], moments: &[Moment], seconds: f32, loops: bool) {
     }
     for (amount, eased) in amounts.iter_mut().zip(blur(&spread, moments, seconds, loops)) {
         *amount = amount.max(eased);
-    }
-}
-
-/// Like [`ease`], but only what a blur takes off the peaks is spread. Spreading a steep rise would make it come early,
-/// and a body that rolls over a large head would hover.
-fn ease_closely(amounts: &mut [f32], moments: &[Moment], seconds: f32, loops: bool) {
-    let blurred = blur(amounts, moments, seconds, loops);
-    let mut lost: Vec<f32> =
-        amounts.iter().zip(&blurred).map(|(amount, blurred)| (amount - blurred).max(0.0)).collect();
-    ease(&mut lost, moments, seconds, loops);
-    ease(amounts, moments, seconds, loops);
-    for ((amount, blurred), lost) in amounts.iter_mut().zip(blurred).zip(lost) {
-        *amount = amount.min(blurred + lost);
     }
 }
