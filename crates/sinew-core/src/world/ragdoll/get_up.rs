@@ -12,11 +12,14 @@ use crate::asset::Looping;
 use crate::error::{Location, Result};
 use crate::exact::{from_axis_angle, to_scaled_axis};
 use crate::world::evaluate::with_scratch;
-use crate::world::{AnimationWorld, Ground, Placement};
+use crate::world::{AnimationWorld, Ground, Placement, PopMeter};
 
-/// The seconds that the fade from the body to the clip takes, unless the caller says. A body that must roll
-/// right over takes twice as long.
+/// The seconds that the fade from the body to the clip takes, unless the caller says. It takes up to twice as long
+/// if the body must roll over, or if it would swing some part harder than `MAX_ACCELERATION` m/s².
 const FADE: f64 = 0.5;
+const MAX_ACCELERATION: f64 = 50.0;
+/// A fade is tried out in this many steps.
+const TRIAL_STEPS: u32 = 12;
 /// The ground under the actor's origin counts if it is within this share of the body's size of that under the hips.
 const MAX_RISE: f64 = 0.3;
 
@@ -44,8 +47,8 @@ impl AnimationWorld {
         let actor = self.actor_mut(id)?;
         actor.animator.retune(&playback, &options);
         let share = actor.ragdoll_share();
-        let roll = if is_down { self.move_under_body(id, ground)? } else { 0.0 };
-        let whole = Progress::new(given_fade.unwrap_or(fade * (1.0 + roll / PI)), options.ease.unwrap_or(Ease::InOut));
+        let needed = if is_down { self.move_under_body(id, ground)? } else { FADE };
+        let whole = Progress::new(given_fade.unwrap_or(needed), options.ease.unwrap_or(Ease::InOut));
         // The fade starts at the point of its curve that has the ragdoll's present share.
         let done = if share < 1.0 { 0.5 - libm::sin(libm::asin(2.0 * share - 1.0) / 3.0) } else { 0.0 };
         let ragdoll = self.actor_mut(id)?.ragdoll_mut()?;
@@ -54,7 +57,7 @@ impl AnimationWorld {
         Ok(playback)
     }
 
-    /// Returns the angle by which the hips must still turn to match the clip.
+    /// Returns the seconds that the fade to the clip needs.
     fn move_under_body(&mut self, id: ActorId, ground: &dyn Ground) -> Result<f64> {
         self.settle();
         let (kernels, actor) = (self.kernels(), self.actor_mut(id)?);
@@ -79,11 +82,30 @@ impl AnimationWorld {
             actor.forget_movement();
         }
         self.note_ragdoll_frame(self.indices[&id]);
+        let gentle = (self.fade_acceleration(id)? / MAX_ACCELERATION).sqrt();
         let actor = self.actor_mut(id)?;
         let hips = actor.ragdoll().and_then(|ragdoll| ragdoll.state()).map_or(0, |state| state.bodies[0].node);
         let in_clip = actor.pose.rotation(hips).as_dquat();
         with_scratch(|scratch| actor.show_ragdoll(&mut scratch.solving.figure));
-        Ok(to_scaled_axis(in_clip.conjugate() * actor.pose.rotation(hips).as_dquat()).length())
+        let roll = to_scaled_axis(in_clip.conjugate() * actor.pose.rotation(hips).as_dquat()).length();
+        Ok((FADE * (1.0 + roll / PI)).max(gentle).min(2.0 * FADE))
+    }
+
+    /// The greatest acceleration of the skin, or of a sword's tip, in a fade of 1 s from the body to the actor's pose.
+    fn fade_acceleration(&mut self, id: ActorId) -> Result<f64> {
+        let actor = self.actor(id)?;
+        let (pose, ragdoll, dt) = (actor.pose.clone(), actor.ragdoll.clone(), 1.0 / f64::from(TRIAL_STEPS));
+        let (mut meter, mut greatest) = (PopMeter::default(), 0.0);
+        for step in 0..=TRIAL_STEPS {
+            let actor = self.actor_mut(id)?;
+            actor.ragdoll_mut()?.rising =
+                Some(Progress { done: f64::from(step) * dt, ..Progress::new(1.0, Ease::InOut) });
+            with_scratch(|scratch| actor.show_ragdoll(&mut scratch.solving.figure));
+            greatest = meter.follow(self, self.actor(id)?, dt).map_or(0.0, |pop| pop.speed / dt).max(greatest);
+            self.actor_mut(id)?.pose.copy_from(&pose);
+        }
+        self.actor_mut(id)?.ragdoll = ragdoll;
+        Ok(greatest)
     }
 }
 
