@@ -1,12 +1,13 @@
 //! How well ragdolls behave over seeded falls: `cargo bench --bench falls [-- MODEL SCALE GET_UP WALK [GAIT…]]`.
 //!
 //! The last arguments name the model's clips; a `GET_UP` that it lacks is retargeted from the mannequin.
-//! `SINEW_BENCH_FALLS` is the number of falls; 200 by default.
+//! `SINEW_BENCH_FALLS` is the number of falls; 200 by default. They are run on boxes and then on meshes, unless
+//! `SINEW_BENCH_LEVELS` is `boxes` or `meshes`.
 
 #[path = "support/falls.rs"]
 mod falls;
 
-use falls::{Cast, Fall};
+use falls::{Cast, Fall, Level};
 use sinew::{ClipOptions, ClipRootMotion, ClipSource, ModelOptions, World};
 
 const MANNEQUIN: [&str; 5] = ["assets/mannequin.glb", "1", "get_up", "walk", "run"];
@@ -46,16 +47,24 @@ fn main() -> sinew::Result<()> {
     }
     let cast = Cast { world, model, gaits: gaits.into(), get_up };
     let count = std::env::var("SINEW_BENCH_FALLS").map_or(200, |count| count.parse().expect("a number of falls"));
-    let falls: Vec<Fall> = (0..count).map(|seed| cast.fall(seed)).collect();
-
-    println!("| {count} falls of {path} | median | 95% | worst | its seed |\n| --- | --- | --- | --- | --- |");
-    for (name, figure) in FIGURES {
-        let mut sorted: Vec<(f64, usize)> = falls.iter().map(figure).zip(0..).collect();
-        sorted.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let [median, most, worst] = [0.5, 0.95, 1.0].map(|share| sorted[((sorted.len() - 1) as f64 * share) as usize]);
-        println!("| {name} | {:.2} | {:.2} | {:.2} | {} |", median.0, most.0, worst.0, worst.1);
+    for (kind, levels) in [("boxes", Level::of_boxes(&cast.world)), ("meshes", Level::of_meshes(&cast.world))] {
+        if std::env::var("SINEW_BENCH_LEVELS").is_ok_and(|wanted| wanted != kind) {
+            continue;
+        }
+        let falls: Vec<Fall> = (0..count).map(|seed| cast.fall(&levels, seed)).collect();
+        println!(
+            "| {count} falls of {path} on {kind} | median | 95% | worst | its seed |\n| --- | --- | --- | --- | --- |"
+        );
+        for (name, figure) in FIGURES {
+            let mut sorted: Vec<(f64, usize)> = falls.iter().map(figure).zip(0..).collect();
+            sorted.sort_by(|a, b| a.0.total_cmp(&b.0));
+            let [median, most, worst] =
+                [0.5, 0.95, 1.0].map(|share| sorted[((sorted.len() - 1) as f64 * share) as usize]);
+            println!("| {name} | {:.2} | {:.2} | {:.2} | {} |", median.0, most.0, worst.0, worst.1);
+        }
+        println!();
     }
-    println!("\nAt a strength of 1, a walk strays by at most {:.1} mm.", cast.tracking_error() * 1e3);
+    println!("At a strength of 1, a walk strays by at most {:.1} mm.", cast.tracking_error() * 1e3);
     if let Some((most, left)) = cast.shove() {
         println!("A shove of 60 N·s moves its chest by {:.0} mm, and by {:.1} mm after 1.5 s.", most * 1e3, left * 1e3);
     }

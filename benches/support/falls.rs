@@ -1,11 +1,17 @@
 //! Seeded falls of a ragdoll, and what is measured of them. `benches/falls.rs` prints the figures, and a test checks them.
 
+#[path = "levels.rs"]
+mod levels;
+
 use std::f64::consts::TAU;
 
 use sinew::exact::{from_axis_angle, to_scaled_axis};
-use sinew::glam::{DQuat, DVec3};
+use sinew::glam::DVec3;
 use sinew::world::{JointKind, PopMeter, RagdollBody, RagdollState};
 use sinew::{ActorId, ModelId, PlayOptions, RagdollOptions, RootMotion, World};
+
+use self::levels::LANDING;
+pub use self::levels::Level;
 
 const DT: f64 = 1.0 / 60.0;
 const GRAVITY: f64 = 9.81;
@@ -13,9 +19,6 @@ const GRAVITY: f64 = 9.81;
 const MAX_TICKS: usize = 600;
 /// `pop` is measured over this many ticks after a ragdoll starts. Later ticks have the body's own collisions in them.
 const ENTRY_TICKS: usize = 2;
-const STEPS: usize = 14;
-const RISE: f64 = 0.18;
-const TREAD: f64 = 0.28;
 
 /// A character, and the names of its clips.
 pub struct Cast<'a> {
@@ -107,19 +110,19 @@ fn strain(bodies: &[RagdollBody], index: usize, start: [f64; 2]) -> (f64, [f64; 
     (parting, [0, 1].map(|angle| (excess[angle] - start[angle]).max(0.0)))
 }
 
-fn sinking(world: &World, body: &RagdollBody) -> f64 {
+fn sinking(level: &Level, body: &RagdollBody) -> f64 {
     let capsule = body.capsule();
-    let clearance = |point: DVec3| {
-        let to_box = |block: &sinew::Block| ((point - block.centre).abs() - block.size / 2.0).max(DVec3::ZERO).length();
-        world.ground.blocks().map(to_box).fold(point.y, f64::min)
-    };
-    let nearest = (0..=4).map(|at| clearance(capsule.from.lerp(capsule.to, f64::from(at) / 4.0)));
+    let nearest = (0..=4).map(|at| level.clearance(capsule.from.lerp(capsule.to, f64::from(at) / 4.0)));
     1.0 - (nearest.fold(f64::INFINITY, f64::min) + body.inset.unwrap_or(0.0)) / capsule.radius
 }
 
 impl Cast<'_> {
     fn spawn(&self, clip: &str) -> (World, ActorId) {
-        let mut world = self.world.clone();
+        self.spawn_in(&self.world, clip)
+    }
+
+    fn spawn_in(&self, world: &World, clip: &str) -> (World, ActorId) {
+        let mut world = world.clone();
         let actor = world.spawn("faller", self.model).unwrap();
         world.actor_mut(actor).unwrap().set_root_motion(Some(RootMotion::default())).unwrap();
         let base = world.actor(actor).unwrap().base_layer();
@@ -162,19 +165,15 @@ impl Cast<'_> {
         Some((0..90).map(&mut tick).fold((0.0, 0.0), |(most, _), now| (now.max(most), now)))
     }
 
-    /// Goes limp out of a gait, is shoved, comes to rest and gets up. Odd seeds start at the top of a flight of stairs,
-    /// and every fourth drops from up to 2 m.
-    pub fn fall(&self, seed: u64) -> Fall {
+    /// Goes limp out of a gait, is shoved, comes to rest and gets up. Odd seeds start at the top of the stairs, which are
+    /// the second of `levels`, and every fourth drops from up to 2 m.
+    pub fn fall(&self, levels: &[Level; 2], seed: u64) -> Fall {
         let (mut random, gait) = (Random(seed), self.gaits[(seed / 4) as usize % self.gaits.len()]);
-        let ((mut world, actor), has_stairs) = (self.spawn(gait), seed % 2 == 1);
+        let (level, has_stairs) = (&levels[seed as usize % 2], seed % 2 == 1);
+        let (mut world, actor) = self.spawn_in(&level.world, gait);
         let mut start = DVec3::Y * if seed.is_multiple_of(4) { 2.0 * random.next() } else { 0.0 };
         if has_stairs {
-            for step in 0..STEPS {
-                let (top, far) = ((STEPS - step) as f64 * RISE, step as f64 * TREAD);
-                let (centre, size) = (DVec3::new(0.0, top - 0.5, far - 4.0), DVec3::new(12.0, 1.0, 8.0));
-                world.set_box(&format!("step {step}"), centre, size, DQuat::IDENTITY).unwrap();
-            }
-            start = DVec3::new(0.0, STEPS as f64 * RISE, -0.1 - 0.3 * random.next());
+            start = DVec3::new(0.0, LANDING, -0.1 - 0.3 * random.next());
         }
         let heading = (random.next() - 0.5) * if has_stairs { 1.5 } else { TAU };
         let velocity =
@@ -208,7 +207,7 @@ impl Cast<'_> {
                 let (parting, [first, second]) = strain(bodies, index, allowed[index]);
                 (fall.parting, fall.excess) =
                     (fall.parting.max(parting), fall.excess.max(first.max(second).to_degrees()));
-                fall.sinking = fall.sinking.max(sinking(&world, body));
+                fall.sinking = fall.sinking.max(sinking(level, body));
             }
             if *is_resting {
                 fall.seconds_to_rest = tick as f64 * DT;

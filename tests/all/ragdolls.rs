@@ -30,10 +30,12 @@ fn faller(world: &mut World, model: ModelId, name: &str, position: DVec3) -> Act
 fn a_fall_down_stairs_holds_together_and_comes_to_rest() {
     let (world, model) = with_mannequin();
     let cast = falls::Cast { world, model, gaits: vec!["walk"], get_up: "get_up" };
-    let fall = cast.fall(1);
-    assert!(fall.energy_gain < 0.01 && fall.sinking < 1.0 && fall.seconds_to_rest < 5.0, "{fall:?}");
-    assert!(fall.parting < 0.01 && fall.excess < 5.0, "{fall:?}");
-    assert!(fall.entry_pop < 2.0 && fall.get_up_pop < 2.0, "{fall:?}");
+    for levels in [falls::Level::of_boxes(&cast.world), falls::Level::of_meshes(&cast.world)] {
+        let fall = cast.fall(&levels, 1);
+        assert!(fall.energy_gain < 0.001 && fall.sinking < 0.3 && fall.seconds_to_rest < 5.0, "{fall:?}");
+        assert!(fall.parting < 0.01 && fall.excess < 5.0, "{fall:?}");
+        assert!(fall.entry_pop < 2.0 && fall.get_up_pop < 2.0, "{fall:?}");
+    }
     assert!(cast.tracking_error() < 0.03);
     assert!(cast.shove().is_some_and(|(most, left)| most > 0.06 && left < 0.02));
 }

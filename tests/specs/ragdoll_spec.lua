@@ -179,6 +179,27 @@ describe("a ragdoll", function()
     assert.less(at(hero, "hips").y, 0.5)
   end)
 
+  it("draws back an arm that its clip left through a thin wall", function()
+    hero:play("aim", { fade = 0 })
+    scenario.step()
+    local wall = math.max(at(hero, "left_hand").z, at(hero, "right_hand").z) - 0.1
+    sinew.box("wall", { position = vec3(0, 1.5, wall), size = vec3(4, 3, 0.02) })
+    hero:ragdoll {}
+    scenario.run(0.4)
+    for _, node in ipairs(ENDS) do assert.less(at(hero, node).z, wall) end
+  end)
+
+  it("stays on top of a mesh that it is thrown at", function()
+    sinew.actor { model = "fixtures/level.gltf", solid = true }
+    hero.position, hero.scale = vec3.y * 2, vec3(0.3)
+    local ragdoll = hero:ragdoll {}
+    ragdoll:impulse("left_hand", vec3(1, -40, 0) * ragdoll.mass)
+    for _ = 1, 40 do
+      scenario.step()
+      for _, node in ipairs(ENDS) do assert.greater(at(hero, node).y, 0.99) end
+    end
+  end)
+
   it("lies on another, and drops when that one goes", function()
     fell(hero)
     local other = spawn("knockdown", { position = at(hero, "spine"):with_y(0.4) })

@@ -161,6 +161,11 @@ impl Simulation {
         self.bodies.get_mut(self.members.get(&key)?.0)
     }
 
+    /// Whether a body stands still in this tick. One that is not in the simulation does.
+    pub fn is_fixed(&self, key: Key) -> bool {
+        self.members.get(&key).is_none_or(|(handle, _)| self.bodies[*handle].is_fixed())
+    }
+
     pub fn wake(&mut self, key: Key) {
         if let Some(body) = self.body_mut(key) {
             body.wake_up(true);
@@ -261,7 +266,7 @@ impl Simulation {
                 &ContactFilter { ragdolls, ground: grounds.0, has_game_ground: grounds.1.is_some() },
                 &(),
             );
-            ragdolls.end_step(self);
+            ragdolls.end_step(self, grounds.1.is_none().then_some(grounds.0), step_dt);
         }
         ragdolls.settle(|actor| self.ride_of(actor, &moves), grounds, step_dt * steps);
     }

@@ -199,6 +199,7 @@ impl Actor {
                 followed: [DVec3::ZERO; 2],
                 overlaps: u64::MAX,
                 inset: None,
+                caught_on: None,
                 still_at: (position, rotation),
             }
         };
@@ -284,6 +285,6 @@ impl RagdollState {
                 (motion.velocity, motion.spin) = (nearest.velocity, nearest.spin);
             }
         }
-        self.is_resting = earlier.is_resting;
+        (self.is_resting, self.limp_for) = (earlier.is_resting, earlier.limp_for);
     }
 }

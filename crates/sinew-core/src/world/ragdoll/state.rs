@@ -59,6 +59,9 @@ pub struct RagdollBody {
     pub overlaps: u64,
     /// How much thinner the capsule is for now, because the animation left it in the ground. `None` until measured.
     pub inset: Option<f64>,
+    /// A point and the normal of a surface that the animation left the body poking through, until it has been drawn back.
+    #[serde(default)]
+    pub caught_on: Option<[DVec3; 2]>,
     /// The position and rotation that the body must stay near to come to rest.
     pub still_at: (DVec3, DQuat),
 }
@@ -108,6 +111,9 @@ pub struct RagdollState {
     pub is_new: bool,
     /// Whether the bodies have come to rest.
     pub is_resting: bool,
+    /// For how many seconds the bodies have been limp.
+    #[serde(default)]
+    pub limp_for: f64,
     /// For how many seconds the bodies have been still and undisturbed.
     pub quiet_for: f64,
     /// For how many seconds the body as a whole has been going nowhere, though its limbs may still move.

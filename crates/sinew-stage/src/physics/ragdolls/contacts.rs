@@ -2,7 +2,8 @@
 //!
 //! An animation may leave a hand in a thigh or a heel in the floor. Pushing those apart at once would make the ragdoll
 //! jump as it starts. So two bodies pass through each other until they have parted, and a body that is in the ground
-//! starts thinner and grows.
+//! starts thinner and grows. One that pokes right through a surface is caught on it, and is drawn back to the side that
+//! the trunk is on.
 
 use glam::{DQuat, DVec3};
 use rapier3d_f64::prelude::{PairFilterContext, PhysicsHooks, SolverFlags};
@@ -10,6 +11,7 @@ use sinew_core::exact::rotation_arc;
 use sinew_core::world::{LentRagdoll, RagdollBody};
 use sinew_core::{ActorId, Capsule, Ground};
 
+use super::mend::kinetic_height;
 use super::{MARGIN, Ragdolls, body_bounds, is_awake};
 use crate::Terrain;
 use crate::ground::geometry::{between_segment_and_triangle, between_segments};
@@ -20,6 +22,8 @@ const CLEARANCE: f64 = 0.004;
 /// A capsule gives up at most this share of its radius, and regains this share of the ragdoll's size in a second.
 const MAX_INSET: f64 = 0.8;
 const REGROWTH: f64 = 0.04;
+/// Growing lifts the body. So in a tick a capsule grows by at most this share of the height that its motion could lift it.
+const REGROWTH_OF_MOTION: f64 = 0.1;
 
 /// A key as the number that Rapier keeps with its collider.
 pub(in crate::physics) fn user_data(key: Key) -> u128 {
@@ -81,7 +85,7 @@ impl ContactFilter<'_> {
             _ if !body.is_free => false,
             Kind::Limb => true,
             Kind::Controller => !is_own,
-            _ if is_walking(ragdoll, body) => false,
+            _ if is_walking(ragdoll, body) || body.caught_on.is_some() => false,
             Kind::Patch => true,
             Kind::Ground => {
                 let piece = self.ground.piece(other.id);
@@ -95,31 +99,38 @@ impl ContactFilter<'_> {
 impl PhysicsHooks for ContactFilter<'_> {
     fn filter_contact_pair(&self, pair: &PairFilterContext) -> Option<SolverFlags> {
         let [first, second] = [pair.collider1, pair.collider2].map(|it| Collider::from(pair.colliders[it].user_data));
-        (self.accepts(first, second) && self.accepts(second, first)).then(SolverFlags::default)
+        // Two bodies of one ragdoll, which most pairs are, always agree.
+        let is_inner = first.kind == Kind::Limb && second.kind == Kind::Limb && first.id == second.id;
+        (self.accepts(first, second) && (is_inner || self.accepts(second, first))).then(SolverFlags::default)
     }
 }
 
 /// Whether a body is a leg that stands where the animation puts it. The ground would only trip it up.
-fn is_walking(ragdoll: &LentRagdoll, body: &RagdollBody) -> bool {
+pub(super) fn is_walking(ragdoll: &LentRagdoll, body: &RagdollBody) -> bool {
     body.is_leg && ragdoll.state.is_supported() && is_awake(ragdoll)
 }
 
 /// Brings a moving ragdoll's overlaps and insets up to date.
 pub(super) fn update(ragdoll: &mut LentRagdoll, ground: &Terrain, game_ground: Option<&dyn Ground>, dt: f64) {
     let (size, count) = (ragdoll.state.size, ragdoll.state.bodies.len());
+    let regrowth = (REGROWTH * size * dt * ragdoll.time_scale).min(REGROWTH_OF_MOTION * kinetic_height(&ragdoll.state));
     for index in 0..count {
         let body = &ragdoll.state.bodies[index];
+        let meets_ground = body.is_free && !is_walking(ragdoll, body);
+        let is_unchecked = body.inset.is_none() || body.caught_on.is_some();
+        let caught_on =
+            if meets_ground && is_unchecked { catch(ragdoll, body, game_ground.unwrap_or(ground)) } else { None };
         let inset = match body.inset {
-            _ if !body.is_free || is_walking(ragdoll, body) => None,
-            Some(0.0) => Some(0.0),
+            _ if !meets_ground => None,
+            Some(0.0) if !is_unchecked => Some(0.0),
             inset => {
-                let most = inset.map_or(MAX_INSET * body.radius, |it| it - REGROWTH * size * dt * ragdoll.time_scale);
+                let most = inset.filter(|_| !is_unchecked).map_or(MAX_INSET * body.radius, |it| it - regrowth);
                 Some(depth(ragdoll.actor, body, ground, game_ground).min(most).max(0.0))
             }
         };
         let is_supported = ragdoll.state.is_supported();
         let (earlier, [body, ..]) = ragdoll.state.bodies.split_at_mut(index) else { continue };
-        body.inset = inset;
+        (body.inset, body.caught_on) = (inset, caught_on);
         if is_supported {
             // The animation knows best how close its limbs come.
             body.overlaps = u64::MAX;
@@ -136,6 +147,22 @@ pub(super) fn update(ragdoll: &mut LentRagdoll, ground: &Terrain, game_ground: O
             }
         }
     }
+}
+
+/// A point and the normal of the first surface on the way from a body's parent to the ends of its capsule.
+fn catch(ragdoll: &LentRagdoll, body: &RagdollBody, ground: &dyn Ground) -> Option<[DVec3; 2]> {
+    let parent = body.joint.map(|joint| &ragdoll.state.bodies[joint.parent]).filter(|parent| parent.is_free);
+    let joint = if body.joint.is_some() { body.pivot_position() } else { body.motion.position };
+    let between = |from: DVec3, to: DVec3| {
+        let hit = ground.raycast_for(ragdoll.actor, from, (to - from).try_normalize()?, from.distance(to))?;
+        Some([hit.point, hit.normal.try_normalize()?]).filter(|_| hit.point.is_finite())
+    };
+    let inherited = parent.and_then(|it| it.caught_on).filter(|&[point, normal]| normal.dot(joint - point) < 0.0);
+    let Capsule { from, to, .. } = body.capsule();
+    inherited
+        .or_else(|| between(parent?.motion.position, joint))
+        .or_else(|| between(joint, from))
+        .or_else(|| between(joint, to))
 }
 
 fn gap(first: &Capsule, second: &Capsule) -> f64 {

@@ -21,6 +21,8 @@ const MAX_STRETCH: f64 = 0.4;
 const SAG: f64 = 0.1;
 /// How fast a joint's turning dies away, as a rate per second.
 const JOINT_DAMPING: f64 = 20.0;
+/// The seconds over which that damping sets in. All at once, it would check a swinging arm with a jerk.
+const DAMPING_ONSET: f64 = 0.25;
 /// A limp body that has been going nowhere for the first of these seconds starts to settle, and by the second its
 /// motion dies away at `SETTLING` per second. Otherwise capsules roll, and limbs that hang swing, for a long time.
 const SETTLE_FROM: f64 = 0.5;
@@ -64,11 +66,13 @@ pub(super) fn pull(state: &mut RagdollState, step: &Step) {
 
 /// Slows the joints down with equal and opposite torques, which can only take energy away.
 pub(super) fn damp(state: &mut RagdollState, step: &Step) {
+    state.limp_for = if state.is_supported() { 0.0 } else { state.limp_for + step.dt };
     if state.is_supported() {
         return;
     }
+    let damping = JOINT_DAMPING * (state.limp_for / DAMPING_ONSET).min(1.0);
     let settling = SETTLING * ((state.slow_for - SETTLE_FROM) / (SETTLE_BY - SETTLE_FROM)).clamp(0.0, 1.0);
-    let share = 1.0 - 1.0 / (1.0 + (JOINT_DAMPING + 2.0 * settling) * step.dt);
+    let share = 1.0 - 1.0 / (1.0 + (damping + 2.0 * settling) * step.dt);
     for index in 0..state.bodies.len() {
         let (earlier, [body, ..]) = state.bodies.split_at_mut(index) else { continue };
         if !body.is_free {

@@ -9,24 +9,27 @@ use rapier3d_f64::prelude::{
 use sinew_core::world::{BodyMotion, LentRagdoll, RagdollBody, RagdollState};
 use smallvec::SmallVec;
 
+use super::barriers::{Sweep, axis};
 use super::mend::{energy, mend, shed_energy};
 use super::{Ragdolls, drive, is_awake, joint, top_speed};
+use crate::Terrain;
 use crate::physics::simulation::{Key, Simulation};
 use crate::physics::{our_frame, ours, their_pose, theirs};
 
-/// The substeps that Rapier takes in a step. A ragdoll, and all that it touches, takes more as its fastest body gets
-/// faster: one for each `SPEED_PER_SUBSTEP` metres a second, at a size of 1 m.
-const BASE_SUBSTEPS: usize = 4;
-const MIN_SUBSTEPS: f64 = 6.0;
-const MAX_SUBSTEPS: f64 = 20.0;
-const SPEED_PER_SUBSTEP: f64 = 0.45;
+/// The substeps that Rapier takes in a step. A ragdoll, and all that it touches, takes more if its fastest body is over
+/// `FAST` metres a second, at a size of 1 m. Rapier's SIMD works across ragdolls with equal counts, so there are only two.
+const MIN_SUBSTEPS: usize = 6;
+const MAX_SUBSTEPS: usize = 12;
+const FAST: f64 = 7.0;
 /// Rapier's cap on how fast it corrects an error holds for angles too, and its 3 a second can't keep up with a limb.
 const MAX_CORRECTION: f64 = 10.0;
-/// Contacts are found up to this many metres away. A joint can turn a limb towards the ground in the middle of a step.
-const CONTACT_DISTANCE: f64 = 0.04;
+/// Contacts are found up to this many metres away.
+const CONTACT_DISTANCE: f64 = 0.02;
 /// A fast body finds its contacts up to this many metres ahead.
 const LOOKAHEAD: f64 = 4.0;
 const FRICTION: f64 = 1.6;
+/// Friction sets in over this many seconds of being limp. A clip often skims a foot along the ground, which would snag.
+const FRICTION_ONSET: f64 = 0.2;
 
 /// The capsule of a ragdoll's body, about its centre.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
@@ -48,7 +51,6 @@ impl LimbShape {
             let inertia = theirs(DVec3::splat(self.inertia));
             RigidBodyBuilder::dynamic()
                 .additional_mass_properties(MassProperties::new(theirs(DVec3::ZERO), mass, inertia))
-                .soft_ccd_prediction(LOOKAHEAD)
                 .gyroscopic_forces_enabled(false)
                 .can_sleep(false)
         });
@@ -60,6 +62,7 @@ impl LimbShape {
 pub(in crate::physics) fn tune_for_ragdolls(parameters: &mut IntegrationParameters) {
     // Rapier's continuous collision stops one body short of its neighbours, which pulls their joints apart.
     parameters.max_ccd_substeps = 0;
+    parameters.num_solver_iterations = MIN_SUBSTEPS;
     parameters.normalized_prediction_distance = CONTACT_DISTANCE;
     parameters.normalized_max_corrective_velocity = MAX_CORRECTION;
 }
@@ -103,6 +106,7 @@ impl Ragdolls {
             };
             drive::pull(state, &step);
             drive::damp(state, &step);
+            let friction = FRICTION * (state.limp_for / FRICTION_ONSET).min(1.0);
             for (index, &handle) in handles.iter().enumerate() {
                 let gravity = drive::gravity_share(state, &state.bodies[index]) * *time_scale * *time_scale;
                 let (earlier, [body, ..]) = state.bodies.split_at_mut(index) else { continue };
@@ -112,9 +116,15 @@ impl Ragdolls {
                 let rigid = &mut simulation.bodies[handle];
                 rigid.set_linvel(theirs(body.motion.velocity * *time_scale), true);
                 rigid.set_angvel(theirs(body.motion.spin * *time_scale), true);
-                rigid.set_additional_solver_iterations(substeps - BASE_SUBSTEPS);
+                rigid.set_additional_solver_iterations(substeps - MIN_SUBSTEPS);
+                // A body that looks ahead loses its contacts with all that it isn't heading for, however near.
+                let is_fast = body.motion.velocity.length() * step.dt > CONTACT_DISTANCE;
+                rigid.set_soft_ccd_prediction(if is_fast { LOOKAHEAD } else { 0.0 });
                 rigid.set_gravity_scale(gravity, false);
                 let collider = rigid.colliders()[0];
+                if simulation.colliders[collider].friction() != friction {
+                    simulation.colliders[collider].set_friction(friction);
+                }
                 let radius = body.radius - body.inset.unwrap_or(0.0);
                 if simulation.colliders[collider].shape().as_capsule().is_some_and(|it| it.radius != radius) {
                     let shape = LimbShape { half_axis: body.half_axis, radius, inertia: body.inertia };
@@ -128,8 +138,8 @@ impl Ragdolls {
         }
     }
 
-    /// Records where a step has taken the bodies.
-    pub(in crate::physics) fn end_step(&mut self, simulation: &mut Simulation) {
+    /// Records where a step of `dt` seconds has taken the bodies. `ground` is `None` if a game has its own.
+    pub(in crate::physics) fn end_step(&mut self, simulation: &mut Simulation, ground: Option<&Terrain>, dt: f64) {
         for ragdoll in self.lent.iter_mut().filter(|it| is_awake(it)) {
             let (handles, time_scale) = (handles(simulation, ragdoll), ragdoll.time_scale);
             let motion_of = |&handle: &RigidBodyHandle| {
@@ -142,18 +152,19 @@ impl Ragdolls {
             let is_sound = |it: &BodyMotion| {
                 (it.position + it.velocity + it.spin).as_vec3().is_finite() && it.rotation.is_finite()
             };
-            let before = energy(&ragdoll.state);
+            let (before, starts) = (energy(&ragdoll.state), ragdoll.state.bodies.iter().map(axis).collect());
             let bodies = ragdoll.state.bodies.iter_mut();
             if motions.iter().all(is_sound) {
                 bodies.zip(motions).for_each(|(body, motion)| body.motion = motion);
-                if !ragdoll.state.has_targets() && energy(&ragdoll.state) > before && !simulation.is_pushed(&handles) {
-                    shed_energy(&mut ragdoll.state, before);
-                }
-                if mend(&mut ragdoll.state) {
+                let is_fixed = |id: u64| simulation.is_fixed(Key::Ground(id));
+                if mend(ragdoll, &Sweep { starts, dt: dt * time_scale, ground, is_fixed }) {
                     for (body, &handle) in ragdoll.state.bodies.iter().zip(&handles).filter(|(body, _)| body.is_free) {
                         simulation.bodies[handle]
                             .set_position(their_pose((body.motion.position, body.motion.rotation)), true);
                     }
+                }
+                if !ragdoll.state.has_targets() && energy(&ragdoll.state) > before && !simulation.is_pushed(&handles) {
+                    shed_energy(&mut ragdoll.state, before);
                 }
             } else {
                 bodies.for_each(stop);
@@ -166,8 +177,7 @@ impl Ragdolls {
 
 fn substeps(state: &RagdollState) -> usize {
     let speed = state.bodies.iter().map(top_speed).fold(0.0, f64::max) / state.size.sqrt();
-    // Rapier solves ragdolls with equal counts together, so there are few different counts.
-    (speed / SPEED_PER_SUBSTEP).clamp(MIN_SUBSTEPS, MAX_SUBSTEPS) as usize / 2 * 2
+    if speed > FAST { MAX_SUBSTEPS } else { MIN_SUBSTEPS }
 }
 
 pub(super) fn stop(body: &mut RagdollBody) {

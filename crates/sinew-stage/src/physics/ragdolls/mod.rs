@@ -9,9 +9,11 @@
 //! | `joint` | makes swing-twist limits and motors from Rapier's joints |
 //! | `drive` | pulls bodies towards the animation, and damps them |
 //! | `contacts` | what collides with what, and a game's own ground |
-//! | `mend` | closes joints that a hard landing has opened |
+//! | `barriers` | sweeps each capsule through the level, after a step |
+//! | `mend` | closes joints that a hard landing has opened, and takes limbs out of the level |
 //! | `rest` | falling asleep and waking |
 
+mod barriers;
 mod contacts;
 mod drive;
 mod joint;

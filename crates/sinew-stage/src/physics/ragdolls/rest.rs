@@ -3,7 +3,7 @@
 //! Stillness is judged by how far the bodies have strayed, not by their speeds, so a tremble can't keep a ragdoll awake.
 
 use glam::DVec3;
-use sinew_core::world::{LentRagdoll, RagdollBody, Surroundings};
+use sinew_core::world::{LentRagdoll, RagdollBody, RagdollState, Surroundings};
 use sinew_core::{ActorId, Ground};
 
 use super::limbs::stop;
@@ -26,6 +26,10 @@ const RECOVERY: f64 = 0.5;
 /// A ragdoll is going nowhere while its bodies' mean speed is under this share of √(gravity × size), which makes
 /// it the same for creatures of any size.
 const SLOW: f64 = 0.45;
+/// A supple body can slither down stairs for many seconds. So one that has been going nowhere for `BRAKE_FROM` seconds
+/// at a size of 1 m loses its level speed, at a rate that grows by `BRAKING` per second. It still falls freely.
+const BRAKE_FROM: f64 = 0.9;
+const BRAKING: f64 = 60.0;
 /// What moves faster than this many metres a second wakes the ragdolls that it is about to touch.
 pub(in crate::physics) const WAKING_SPEED: f64 = 0.4;
 /// Scenery within this many metres of a ragdoll may be holding it up, and wakes it by moving `SHIFT` metres.
@@ -71,7 +75,7 @@ impl Ragdolls {
             let now = surroundings(ragdoll, &own, ground, game_ground);
             let has_shifted = now.places.iter().zip(before.places).any(|(now, before)| now.distance(before) > SHIFT);
             if now.pieces != before.pieces || has_shifted || (!is_restored && left.iter().any(|it| it.meets(&own))) {
-                ragdoll.state.wake();
+                disturb(&mut ragdoll.state);
                 ragdoll.state.is_new = is_restored;
             }
         }
@@ -96,7 +100,7 @@ impl Ragdolls {
             let mut is_touched = false;
             tree.within(own, |at| is_touched |= state.bodies.iter().any(|body| body_bounds(body).meets(&movers[at])));
             if is_touched {
-                state.wake();
+                disturb(state);
             }
         }
     }
@@ -113,7 +117,7 @@ impl Ragdolls {
             // A body that lies on a moving platform rests, though it can't sleep.
             let ride = ride_of(ragdoll.actor);
             let (state, own_dt) = (&mut ragdoll.state, dt * ragdoll.time_scale);
-            let mut drift = DVec3::ZERO;
+            let (mut drift, is_driven) = (DVec3::ZERO, state.has_targets());
             if let Some((from, to)) = ride {
                 let turn = (to.1 * from.1.conjugate()).normalize();
                 let carried = |point: DVec3| to.0 + turn * (point - from.0);
@@ -130,6 +134,11 @@ impl Ragdolls {
             let is_slow = speed < SLOW * (GRAVITY * state.size).sqrt() && !state.is_supported();
             state.slow_for =
                 (state.slow_for + if is_slow { own_dt } else { -RECOVERY * own_dt }).clamp(0.0, MAX_SLOW_TIME);
+            let braking = BRAKING * (state.slow_for - BRAKE_FROM * state.size.sqrt());
+            for RagdollBody { motion, .. } in state.bodies.iter_mut().filter(|_| is_slow && braking > 0.0 && !is_driven)
+            {
+                motion.velocity -= (motion.velocity - drift).with_y(0.0) * (1.0 - 1.0 / (1.0 + braking * own_dt));
+            }
             state.quiet_for += own_dt;
             if !is_still {
                 (state.quiet_for, state.is_resting) = (0.0, false);
@@ -144,6 +153,12 @@ impl Ragdolls {
             }
         }
     }
+}
+
+/// Wakes a ragdoll, and lets it be moved before it settles again.
+fn disturb(state: &mut RagdollState) {
+    state.wake();
+    state.slow_for = state.slow_for.min(PATIENCE);
 }
 
 /// The furthest that any point of a body can be from where it was when it last moved.
