@@ -182,7 +182,7 @@ describe("a ragdoll", function()
   it("draws back an arm that its clip left through a thin wall", function()
     hero:play("aim", { fade = 0 })
     scenario.step()
-    local wall = math.max(at(hero, "left_hand").z, at(hero, "right_hand").z) - 0.1
+    local wall = math.max(at(hero, "left_hand").z, at(hero, "right_hand").z) - 0.2
     sinew.box("wall", { position = vec3(0, 1.5, wall), size = vec3(4, 3, 0.02) })
     hero:ragdoll {}
     scenario.run(0.4)
