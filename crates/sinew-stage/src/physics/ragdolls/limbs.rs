@@ -20,7 +20,7 @@ use crate::physics::{our_frame, ours, their_pose, theirs};
 /// `FAST` metres a second, at a size of 1 m. Rapier's SIMD works across ragdolls with equal counts, so there are only two.
 const MIN_SUBSTEPS: usize = 6;
 const MAX_SUBSTEPS: usize = 12;
-const FAST: f64 = 7.0;
+const FAST: f64 = 12.0;
 /// Rapier's cap on how fast it corrects an error holds for angles too, and its 3 a second can't keep up with a limb.
 const MAX_CORRECTION: f64 = 10.0;
 /// Contacts are found up to this many metres away.
