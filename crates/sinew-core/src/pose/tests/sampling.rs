@@ -201,6 +201,52 @@ fn still_joints_beside_a_moving_one_take_no_room() {
 }
 
 #[test]
+fn quantized_tracks_sample_as_their_keys_would_on_every_instruction_set() {
+    for seed in 0..40 {
+        let mut random = Random::new(seed);
+        let (skeleton, under, mode) = (at_rest(11).0, random.pose(11), MODES[random.below(2)]);
+        let (count, wobble) = ([2, 3, 64, 65, 66, 200][random.below(6)], [0.0, 0.3][random.below(2)]);
+        let time = |frame: usize| (frame as f64 + wobble * (frame % 2) as f64) / count as f64;
+        let times = Vec::from_iter((0..count).map(|frame| time(frame) as f32));
+        let (mut quantized, mut floats, mut constants) = (Vec::new(), Vec::new(), Vec::new());
+        for (joint, channel) in (0..11).flat_map(|joint| Channel::ALL.map(|channel| (joint, channel))) {
+            if random.below(4) == 0 {
+                continue;
+            }
+            // The finest step makes rows too long for one column.
+            let (step, spread) = ([1e-6, 1e-4, 1e-2][random.below(3)], [0.0, 0.01, 0.4][random.below(3)]);
+            let middle = random.vector(-0.5, 0.5);
+            let key = |_| ((middle + random.vector(-1.0, 1.0) * spread) / step).as_ivec3().to_array();
+            let it = QuantizedTrack { joint, channel, step, keys: (0..count).map(key).collect() };
+            let value = |&key: &[i32; 3]| match channel {
+                Channel::Rotation => it.rotation(key).to_array().to_vec(),
+                _ => key.map(|steps| steps as f32 * step).to_vec(),
+            };
+            let values = Vec::from_iter(it.keys.iter().flat_map(value));
+            floats.push(track(joint, channel, Interpolation::Linear, &times, &values));
+            constants.push(track(joint, channel, Interpolation::Linear, &[0.0], &values[..channel.width()]));
+            quantized.push(it);
+        }
+        let clip = PackedClip::new(&skeleton, &constants, 1.0, mode).with_quantized(&times, &quantized).unwrap();
+        let ends = [0.0, times[count / 2], times[count - 1], 1.0];
+        for time in (0..20).map(|_| random.between(0.0, 1.0)).chain(ends) {
+            reference::assert_close(&sample(&clip, time, &under), &reference::sample(&floats, time, mode, &under));
+        }
+    }
+}
+
+#[test]
+fn only_times_that_an_interval_gives_exactly_are_even() {
+    for interval in [1.0 / 30.0, 0.033_333_3, 1.0 / 120.0] {
+        let mut times = Vec::from_iter((0..5000).map(|frame| (f64::from(frame) * interval) as f32));
+        assert_eq!(*EvenTimes::of(&times).unwrap().listed(), *times);
+        times[4000] = times[4000].next_up().next_up();
+        assert!(EvenTimes::of(&times).is_none());
+    }
+    assert!([&[][..], &[0.0], &[0.0, 0.0], &[0.5, 1.0]].iter().all(|times| EvenTimes::of(times).is_none()));
+}
+
+#[test]
 fn a_curve_that_never_changes_keeps_its_times_and_one_value() {
     let mut still = track(0, Channel::Scale, Interpolation::Linear, &[0.0, 0.5, 1.0], &[2.0; 9]).curve;
     still.compact();

@@ -5,6 +5,7 @@ pub mod human;
 mod loose;
 mod mirroring;
 mod odd_input;
+mod quantizing;
 mod resting;
 mod retargeting;
 mod timing;

@@ -7,6 +7,8 @@ use super::human::*;
 use super::*;
 use crate::asset::edit::keys::curves;
 use crate::asset::edit::*;
+use crate::asset::{Animation, Rig};
+use crate::pose::{Pose, RotationMode};
 
 fn number() -> impl Strategy<Value = f32> {
     prop_oneof![Just(0.0), Just(1.0), -2.0f32..2.0]
@@ -88,6 +90,9 @@ proptest! {
     fn edits_give_valid_clips(source in rig(), target in rig(), clip in any_clip()) {
         let source = with_clip(source, &clip);
         let skeleton = &source.skeleton;
+        let under = &Pose::from_transforms(skeleton.rest());
+        let playback = Playback { skeleton, mode: RotationMode::Nlerp, under, additive: None, radii: &[] };
+        let quantized = quantize(&clip, playback, 0.01);
         let edits = [
             ("bind", bind(&clip, &source, &target, &mut Vec::new())),
             ("retarget", retarget(&clip, &source, &target, &[], &mut Vec::new())),
@@ -97,6 +102,7 @@ proptest! {
             ("mirror", mirror(&clip, &source, None)),
             ("additive", Ok(additive(&clip, skeleton, &clip, 0.1, true))),
             ("reduce", Ok(reduce(&clip, skeleton, 0.01))),
+            ("quantize", Ok(ClipData { joints: quantized.tracks(&|_| true), ..clip.clone() })),
             ("reduce by 0", Ok(reduce(&clip, skeleton, 0.0))),
         ];
         for (edit, result) in edits {
@@ -107,6 +113,13 @@ proptest! {
         let travel = travel_from_own_feet(&clip, &source);
         travel.into_iter().for_each(|travel| assert_valid("own feet", &super::clip(vec![track(0, Channel::Translation, travel)])));
         assert!(footfalls(&clip, &source, true).iter().all(|(time, _)| (0.0..=clip.duration).contains(time)));
+    }
+
+    #[test]
+    fn packed_keys_come_back_bit_for_bit(source in rig(), clip in any_clip(), is_slerp: bool) {
+        let rig = Rig::new(Arc::new(source), if is_slerp { RotationMode::Slerp } else { RotationMode::Nlerp });
+        let keys = clip.compacted();
+        assert_eq!(format!("{:?}", Animation::new(&rig, &keys, None).keys().joints), format!("{:?}", keys.joints));
     }
 }
 
