@@ -454,6 +454,7 @@ impl Actor {
         let mut now = std::mem::replace(self, saved.clone());
         // Its ties to the rest of the world stay as they are now.
         (self.model_id, self.palette, self.previous) = (now.model_id, now.palette, None);
+        self.pacing.after_restore(&now.pacing);
         if self.attachment != now.attachment {
             (self.attachment, self.placement) = (now.attachment, now.placement);
         }

@@ -34,6 +34,8 @@ use crate::asset::{ColliderShape, SpringJoint};
 const STEPS_PER_SECOND: f64 = 240.0;
 /// A tick that would need more substeps than this takes longer ones.
 const MAX_STEPS: f64 = 64.0;
+/// An actor that is seldom posed takes longer substeps, but at least this many in a second.
+const MIN_STEPS_PER_SECOND: f64 = 60.0;
 
 /// The inputs to one tick of a spring simulation.
 ///
@@ -47,6 +49,8 @@ pub(crate) struct Swing<'a> {
     pub placement: Option<SwingPlacement>,
     /// The length of the tick, in seconds.
     pub dt: f64,
+    /// How many of the world's ticks that stands for. It is above 1 for an actor that is seldom posed.
+    pub ticks: f64,
     /// The stiffness, in place of the default or of the mean of a file's joints. See [`Tuning`].
     pub stiffness: f64,
     /// The damping, likewise.
@@ -174,7 +178,7 @@ impl Springs {
         }
 
         let rate = if layout.mean.is_some() { f64::from(SpringJoint::RATE) } else { STEPS_PER_SECOND };
-        let steps = (swing.dt * rate - 1e-4).ceil().clamp(1.0, MAX_STEPS);
+        let steps = (swing.dt * (rate / swing.ticks).max(MIN_STEPS_PER_SECOND) - 1e-4).ceil().clamp(1.0, MAX_STEPS);
         let forces = step::Forces::new(swing, swing.dt / steps, inertia.velocity);
         // A first substep of no length moves bones out of the colliders that they start in, without throwing them.
         let no_forces = is_new.then(|| step::Forces::new(swing, 0.0, Vec3::ZERO));

@@ -33,6 +33,7 @@ fn waved(kernels: Kernels, skeleton: &Skeleton, layout: &SpringLayout) -> Pose {
             from_model: Affine3A::IDENTITY,
             placement: None,
             dt: 1.0 / 50.0,
+            ticks: 1.0,
             stiffness: 60.0,
             damping: 5.0,
             gravity: Some(DVec3::NEG_Y * 9.8),

@@ -53,6 +53,7 @@ impl Actor {
             limits: self.limits.clone(),
             placement: self.placement,
             time_scale: self.time_scale,
+            last_dt: self.last_dt,
             ..Self::new(self.id, self.name.clone(), self.model_id, self.model.clone())
         };
         stand_in.animator.slots.hold_last_values();

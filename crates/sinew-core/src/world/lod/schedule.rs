@@ -34,6 +34,12 @@ impl Pacing {
         self.stagger = live.stagger;
     }
 
+    /// The world has no skinning matrices for an actor that deferred them, so a restored one defers them too until its
+    /// next tick.
+    pub fn after_restore(&mut self, replaced: &Self) {
+        self.every = self.every.max(replaced.every);
+    }
+
     /// Whether the next tick is the actor's turn, as planned.
     #[inline]
     pub fn is_due_next(&self) -> bool {

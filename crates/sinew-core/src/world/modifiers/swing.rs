@@ -87,6 +87,7 @@ impl Actor {
             from_model,
             placement,
             dt: tick.dt,
+            ticks: if self.last_dt > 0.0 { (tick.dt / self.last_dt).round().max(1.0) } else { 1.0 },
             stiffness: tuning.stiffness,
             damping: tuning.damping,
             gravity: spring.gravity,
