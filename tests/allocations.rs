@@ -96,6 +96,17 @@ fn feet_and_strides_allocate_nothing() {
 }
 
 #[test]
+fn actors_that_are_seldom_posed_allocate_nothing() {
+    let each = r#"
+  actor.pose_every = 4
+  require("sinew.feet")(actor)
+  local look = actor:aim("look", { node = "head", target = vec3(5, 2, 5) })
+  actor:on_update(function() look.target, actor.slots.lean = vec3(sinew.time, 2, 50), sinew.time % 1 end)
+  sinew.actor { model = man }:attach(actor:node("grip_l"))"#;
+    assert_eq!(allocations(each), 0);
+}
+
+#[test]
 fn motion_matching_allocates_nothing_even_to_switch() {
     // The take is so short that it is switched in every second.
     let each = r#"

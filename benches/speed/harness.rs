@@ -87,8 +87,13 @@ impl Bench {
 
     /// Each workload's times in each round.
     pub fn in_turn<const N: usize>(&self, workloads: [Workload; N]) -> [Vec<Times>; N] {
+        self.in_turn_for(self.rounds, workloads)
+    }
+
+    /// Like [`in_turn`](Self::in_turn), for slow workloads: it runs at most this many rounds.
+    pub fn in_turn_for<const N: usize>(&self, rounds: usize, workloads: [Workload; N]) -> [Vec<Times>; N] {
         let mut times = std::array::from_fn(|_| Vec::new());
-        for _ in 0..self.rounds {
+        for _ in 0..rounds.min(self.rounds) {
             times.iter_mut().zip(&workloads).for_each(|(times, workload)| times.extend(self.run(workload)));
         }
         times

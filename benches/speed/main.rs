@@ -19,6 +19,7 @@ mod guards;
 mod harness;
 mod hits;
 mod level;
+mod lod;
 mod machines;
 mod matching;
 mod modifiers;
@@ -35,6 +36,7 @@ type Section = (&'static str, fn(&Bench));
 const SECTIONS: [Section; 20] = [
     ("crowd", crowd::ticks),
     ("memory", crowd::memory),
+    ("lod", lod::cost),
     ("clips", clips::bytes_and_time),
     ("takes", clips::takes),
     ("slots", slots::cost),

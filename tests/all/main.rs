@@ -17,6 +17,7 @@ mod guest;
 mod hits;
 mod level;
 mod locomotion;
+mod lod;
 mod machines;
 mod matching;
 mod model_files;

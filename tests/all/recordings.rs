@@ -22,6 +22,7 @@ for i = 1, 139 do
   if i % 7 == 0 then actor:ik("hand", { tip = "hand_l", target = vec3(i, 1.3, 0.4) }) end
   if i % 9 == 0 then actor:spring("arm", { root = "forearm_r" }) end
 end
+sinew.lod { { 70, 2 }, { 110, 3 } }
 "#;
 
 const STEERED: &str = r#"

@@ -66,6 +66,15 @@ roamer:on_update(function()
   roam.tags = sinew.tick > 100 and { "fast" } or {}
   roamer.vars.cost = roam.match.cost
 end)
+sinew.lod { { 30, 3 }, { 60, 8 } }
+for index, z in ipairs { 40, 90 } do
+  local far = sinew.actor("far " .. index, { model = man, position = vec3(0, 0, z), root_motion = true })
+  far:play("walk")
+  far:spring("arm", { root = "forearm_r" })
+  require("sinew.feet")(far, {})
+  if index == 1 then far:stride {} end
+  sinew.actor { model = "../../../assets/mannequin.glb#Torch", pose_every = 5 }:attach(far:node("grip_r"))
+end
 local music = sinew.sound("../../specs/fixtures/hum.wav"):play { loop = true }
 
 sinew.task(function() state.started = (state.started or 0) + 1 end)
