@@ -33,7 +33,7 @@ use harness::Bench;
 
 type Section = (&'static str, fn(&Bench));
 
-const SECTIONS: [Section; 20] = [
+const SECTIONS: [Section; 21] = [
     ("crowd", crowd::ticks),
     ("memory", crowd::memory),
     ("lod", lod::cost),
