@@ -105,6 +105,15 @@ static void handles_last_through_reloads(void) {
     OK(sinew_host_reload_files(host, (const char *[]){"assets/mannequin.glb"}, 1));
     OK(sinew_model_version(host, info.model, &after));
     CHECK(before != after);
+
+    uint32_t ticks;
+    OK(sinew_actor_set_pose_every(host, hero, 4));
+    OK(sinew_actor_pose_every(host, hero, &ticks));
+    CHECK(ticks == 4);
+    CHECK(sinew_actor_set_pose_every(host, hero, 70000) && strstr(sinew_last_error(), "pose_every is from 1"));
+    OK(sinew_actor_set_pose_every(host, hero, 0));
+    OK(sinew_actor_pose_every(host, hero, &ticks));
+    CHECK(ticks == 1);
     sinew_host_free(host);
 }
 
