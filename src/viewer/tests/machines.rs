@@ -54,7 +54,7 @@ fn any_tick_says_which_transition_fired_and_what_held_the_others_back() {
     assert_eq!(user.tick(), attack);
     assert_eq!(user.card("rest → combo"), ["fired", "on attack: yes"]);
     assert_eq!(user.card("rest → sleep"), ["not tried", "on yawn"]);
-    assert!(user.sees("when: no") && user.beside("rest → combo").0 == "main.lua:9");
+    assert!(user.sees("when is_tired: no") && user.beside("rest → combo").0 == "main.lua:9");
     assert_eq!(user.lua("state.asked"), asked);
 
     // With the panel open, a condition is still asked once in each tick.

@@ -92,7 +92,8 @@ fn describe(ui: &mut Ui, graph: &StateGraph, layout: &Layout, node: usize) {
     let mut transitions: Vec<TransitionId> = edges.flat_map(|edge| &edge.transitions).copied().collect();
     transitions.sort();
     for &id in &transitions {
-        ui.label(format!("→ {}: {}", graph[graph[id].to].path, graph[id].reason()));
+        let conditions = super::conditions(&graph[id]).reduce(|all, next| format!("{all}, {next}"));
+        ui.label(format!("→ {}: {}", graph[graph[id].to].path, conditions.as_deref().unwrap_or("always")));
     }
     if transitions.is_empty() {
         ui.weak("It has no transition of its own.");

@@ -10,7 +10,9 @@ use std::sync::Arc;
 
 use egui::{Align2, Color32, FontId, Rect, ScrollArea, Sense, Ui, pos2, vec2};
 use layout::{Item, Layout};
-use sinew_core::animator::{Attempt, Cause, Layer, Machine, StateChange, StateGraph, StateId, TransitionId};
+use sinew_core::animator::{
+    Attempt, Cause, Condition, Layer, Machine, StateChange, StateGraph, StateId, TransitionId, TransitionInfo,
+};
 use sinew_core::error::Location;
 use sinew_core::world::Actor;
 
@@ -94,6 +96,14 @@ impl MachinePanel {
     }
 }
 
+/// A transition's conditions in words, with the name of its `when` function if that has one.
+fn conditions(transition: &TransitionInfo) -> impl Iterator<Item = String> {
+    transition.conditions.iter().map(|condition| match (condition, &transition.when_name) {
+        (Condition::When(_), Some(name)) => format!("when {name}"),
+        _ => condition.to_string(),
+    })
+}
+
 /// Lists a tick's `changes` of state, and each transition that the machine tried or would have come to.
 fn transitions(ui: &mut Ui, view: &mut View<'_>, machine: &Machine, changes: &[&StateChange]) {
     let graph = machine.graph();
@@ -117,14 +127,14 @@ fn transitions(ui: &mut Ui, view: &mut View<'_>, machine: &Machine, changes: &[&
     for (id, outcome) in list {
         let from = if let Item::State(state) = Item::origin_of(graph, id) { &*graph[state].path } else { "any" };
         let (from, to) = (from.rsplit('/').next().unwrap_or_default(), &graph[graph[id].to].path);
-        let conditions = graph[id].conditions.iter().enumerate().map(|(index, condition)| match outcome {
+        let answers = conditions(&graph[id]).enumerate().map(|(index, condition)| match outcome {
             Outcome::HeldBack(by) if index == by => (format!("{condition}: no"), theme::ERROR),
-            Outcome::HeldBack(by) if index > by => (condition.to_string(), theme::FAINT),
-            Outcome::NotTried => (condition.to_string(), theme::FAINT),
+            Outcome::HeldBack(by) if index > by => (condition, theme::FAINT),
+            Outcome::NotTried => (condition, theme::FAINT),
             _ => (format!("{condition}: yes"), HELD),
         });
         let always = graph[id].conditions.is_empty().then(|| ("always".to_owned(), theme::FAINT));
-        card(ui, view, &format!("{from} → {to}"), outcome, conditions.chain(always), graph[id].source.as_ref());
+        card(ui, view, &format!("{from} → {to}"), outcome, answers.chain(always), graph[id].source.as_ref());
     }
 }
 

@@ -126,12 +126,21 @@ impl StateGraph {
 
     fn add_transitions(&mut self, owner: StateId, is_any: bool, list: Vec<Transition>) -> Result<Range<usize>> {
         let first = self.transitions.len();
-        for (number, Transition { to, conditions, always, buffer, options, source }) in (1..).zip(list) {
+        for (number, Transition { to, conditions, when_name, always, buffer, options, source }) in (1..).zip(list) {
             let chain = &self[owner].chain;
             let target = self.resolve(&chain[..chain.len() - usize::from(!is_any)], &to);
             let owner = Some(owner).filter(|&owner| owner != StateId::ROOT);
-            let mut transition =
-                TransitionInfo { owner, is_any, number, to: StateId::ROOT, conditions, buffer, source, options };
+            let mut transition = TransitionInfo {
+                owner,
+                is_any,
+                number,
+                to: StateId::ROOT,
+                conditions,
+                when_name,
+                buffer,
+                source,
+                options,
+            };
             let checked = target.and_then(|target| {
                 Self::check_size(self.states.len() + self.transitions.len(), 0)?;
                 check_conditions(&transition.conditions, always, buffer).map(|()| target)

@@ -70,6 +70,8 @@ pub struct TransitionInfo {
     pub to: StateId,
     /// What must hold, in the order tested. It is empty if the transition is always taken.
     pub conditions: Vec<Condition>,
+    /// The name of the function of its [`Condition::When`], if that is known.
+    pub when_name: Option<Arc<str>>,
     /// How many seconds [`Condition::On`] holds for.
     pub buffer: Option<f64>,
     /// The line that declares the transition.

@@ -42,6 +42,7 @@ pub struct State {
 pub struct Transition {
     pub(super) to: String,
     pub(super) conditions: Vec<Condition>,
+    pub(super) when_name: Option<Arc<str>>,
     pub(super) always: bool,
     pub(super) buffer: Option<f64>,
     pub(super) options: PlayOptions,
@@ -177,8 +178,8 @@ impl Transition {
     /// Makes a transition to a sibling state, else to a state further out, or to a path such as `"combat/stab"`.
     #[track_caller]
     pub fn to(state: impl Into<String>) -> Self {
-        let (conditions, options) = Default::default();
-        Self { to: state.into(), conditions, always: false, buffer: None, options, source: calling_line() }
+        let (conditions, when_name, options) = Default::default();
+        Self { to: state.into(), conditions, when_name, always: false, buffer: None, options, source: calling_line() }
     }
 
     fn needs(mut self, condition: Condition) -> Self {
@@ -215,6 +216,11 @@ impl Transition {
     /// Requires one of the owner's functions to return true.
     pub fn when(self, callback: CallbackId) -> Self {
         self.needs(Condition::When(callback))
+    }
+
+    /// Gives the function of [`when`](Self::when) a name, for tools to show.
+    pub fn when_name(self, name: &str) -> Self {
+        Self { when_name: Some(name.into()), ..self }
     }
 
     /// Says that the transition has no condition. Without this, such a transition is an error.

@@ -183,6 +183,9 @@ impl Reader<'_> {
         // Last, so that it is called only when the other conditions hold.
         if let Some(callback) = self.callback(&options, "when")? {
             transition = transition.when(callback);
+            if let Some(name) = site.and_then(|site| site.variable_in("when")) {
+                transition = transition.when_name(name);
+            }
         }
         if options.get("always")? == Some(true) {
             transition = transition.always();

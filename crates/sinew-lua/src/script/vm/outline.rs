@@ -22,8 +22,14 @@ pub(super) struct Constructor {
     /// The named fields, with those that later statements assign.
     pub fields: FxHashMap<Box<str>, Entry>,
     pub items: Vec<Entry>,
-    /// For each field whose whole value is a global variable, that variable's name.
-    pub globals: FxHashMap<Box<str>, Box<str>>,
+    /// The fields whose whole value is a variable.
+    pub variables: FxHashMap<Box<str>, Variable>,
+}
+
+#[derive(Debug)]
+pub(super) struct Variable {
+    pub name: Box<str>,
+    pub is_global: bool,
 }
 
 /// A field or an item of a table.
@@ -164,10 +170,11 @@ impl Outline {
                 let table = table_of(value, &variables, next_table);
                 outline.tables[owner].fields.insert((*name).into(), Entry { line, table });
                 match value {
-                    [Word(global), Symbol(b',' | b';' | b'}'), ..] if !locals.contains(global) => {
-                        outline.tables[owner].globals.insert((*name).into(), (*global).into())
+                    [Word(word), Symbol(b',' | b';' | b'}'), ..] => {
+                        let variable = Variable { name: (*word).into(), is_global: !locals.contains(word) };
+                        outline.tables[owner].variables.insert((*name).into(), variable)
                     }
-                    _ => outline.tables[owner].globals.remove(*name),
+                    _ => outline.tables[owner].variables.remove(*name),
                 };
                 parents.extend(table.map(|table| (table, owner)));
             }

@@ -56,7 +56,12 @@ impl Site {
 
     /// The global variable that is written as the whole value of a field of the table.
     pub(crate) fn global_in(&self, field: &str) -> Option<&str> {
-        self.constructor()?.globals.get(field).map(|name| &**name)
+        self.constructor()?.variables.get(field).filter(|variable| variable.is_global).map(|variable| &*variable.name)
+    }
+
+    /// The variable, local or global, that is written as the whole value of a field of the table.
+    pub(crate) fn variable_in(&self, field: &str) -> Option<&str> {
+        self.constructor()?.variables.get(field).map(|variable| &*variable.name)
     }
 
     /// The table that has this table as a field.
