@@ -58,9 +58,9 @@ fn extremities(actor: &Actor) -> Vec<usize> {
     std::iter::from_fn(next).take(TRAILS).collect()
 }
 
-/// Adds a ball that shows through meshes. `size` is its radius as a share of its distance from the camera.
+/// Adds a ball that shows through meshes. `size` is its radius as a share of half the picture's height.
 pub(super) fn add_dot(scene: &mut Scene, centre: Vec3, size: f32, color: Vec4) {
-    let size = Vec3::splat(centre.distance(scene.camera.position) * size);
+    let size = Vec3::splat(centre.distance(scene.camera.position) * scene.camera.slope() * size);
     let transform = Affine3A::from_scale_rotation_translation(size, Quat::IDENTITY, centre);
     scene.shapes.push(Shape { kind: ShapeKind::Sphere, transform, color, role: ShapeRole::Overlay });
 }
@@ -82,7 +82,7 @@ impl Trail<'_> {
                 scene.add_line(last, position, color);
             }
             if self.has_dots {
-                add_dot(scene, position, 0.0035, color);
+                add_dot(scene, position, 0.009, color);
             }
         }
     }
@@ -118,7 +118,7 @@ pub(super) fn add_ghosts_and_trails(scene: &mut Scene, player: &Player<'_>, worl
     if panels_are_open && player.is_stopped() {
         let nodes = player.lanes.activity.faults.nodes_at(tick);
         for position in nodes.filter_map(|node| world.node_position(actor.id(), node).ok()) {
-            add_dot(scene, position.as_vec3(), 0.007, FAULT);
+            add_dot(scene, position.as_vec3(), 0.018, FAULT);
         }
     }
 }

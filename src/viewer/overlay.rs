@@ -56,7 +56,7 @@ impl Viewer<'_> {
                 let before = player.history.between(world.tick_count().saturating_sub(1), world.tick_count()).next();
                 let before = before.and_then(|moment| node_position(&moment.world, actor.name(), &key)).unwrap_or(now);
                 let centre = before.lerp(now, player.between());
-                add_dot(scene, centre, 0.008, CHOSEN);
+                add_dot(scene, centre, 0.02, CHOSEN);
             }
         });
     }
