@@ -74,6 +74,8 @@ fn rows(window: &mut DisplaylessWindow<'_>, frames: usize) -> Result<()> {
         modifiers: Modifiers::NONE,
     }]);
     settled(window, "the same, zoomed out to all 60 s");
+    ["Actor", "WEIGHTS", "Clip"].into_iter().try_for_each(|text| window.click(text))?;
+    settled(window, "Actor with its weights, and Clip");
     Ok(())
 }
 
