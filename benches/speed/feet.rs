@@ -7,7 +7,7 @@ const ACTORS: usize = 1000;
 const FEET: &str = r#"require("sinew.feet")(actor)"#;
 const STRIDE: &str = "actor:stride {} actor.desired_velocity, actor.desired_facing = vec3(2, 0, 2), vec3.z";
 /// Sixty steps that span the crowd, in ridges of three.
-const STAIRS: &str = r#"
+pub const STAIRS: &str = r#"
 for step = 0, 59 do
   local height = 0.1 * (1 + step % 3)
   sinew.box("step " .. step, { position = vec3(16, height / 2, 0.7 * step), size = vec3(40, height, 0.7) })

@@ -9,6 +9,7 @@
 
 #![allow(clippy::disallowed_methods, reason = "only the time is measured")]
 
+mod character;
 mod clips;
 mod crowd;
 #[path = "../support/crowd_model.rs"]
@@ -33,7 +34,8 @@ use harness::Bench;
 
 type Section = (&'static str, fn(&Bench));
 
-const SECTIONS: [Section; 21] = [
+const SECTIONS: [Section; 22] = [
+    ("character", character::cost),
     ("crowd", crowd::ticks),
     ("memory", crowd::memory),
     ("lod", lod::cost),
