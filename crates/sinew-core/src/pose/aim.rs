@@ -2,7 +2,7 @@
 
 use std::f64::consts::{FRAC_PI_2, PI};
 
-use glam::{DAffine3, DVec3};
+use glam::{DQuat, DVec3};
 
 use super::chain::Chain;
 use super::{JointLimit, Pose, Skeleton, settle};
@@ -64,6 +64,10 @@ impl AimHistory {
             *self = Self::default();
             return None;
         }
+        if facing.dot(way) > 0.0 && self.lag == DVec3::ZERO {
+            self.last = None;
+            return None;
+        }
         let rear = aim.limit.max(FRAC_PI_2);
         let depth = (angle_between(facing, way) - rear) / (PI - rear);
         let last = std::mem::replace(&mut self.last, (depth > 0.0).then_some((facing, way)));
@@ -97,27 +101,66 @@ pub(crate) fn aim(
 ) {
     let mut parent = chain.load(skeleton, pose, skeleton.carriers(aim.node).take(aim.joints.max(1)), limits);
     let forward = skeleton.rest_matrix(aim.node).as_daffine3().matrix3.inverse() * aim.forward;
-    let (count, mut first) = (chain.links.len(), None);
-    for index in 0..count {
-        let below = chain.links[index + 1..].iter().fold(DAffine3::IDENTITY, |matrix, link| matrix * link.matrix());
-        let link = &mut chain.links[index];
+    let (count, limit, mut first) = (chain.links.len(), Limit::new(aim.limit), None);
+    // Joints turn from the top down, so what lies below a joint is still as animated when its turn comes.
+    // A sight is the node's position and facing, in one link's space.
+    chain.points.clear();
+    let mut sight = [DVec3::ZERO, forward];
+    for link in chain.links.iter().rev() {
+        chain.points.extend(sight);
+        sight = sight.map(|vector| link.rotation * (vector * link.scale));
+        sight[0] += link.translation;
+    }
+    let own_sights = chain.points.as_chunks().0.iter().rev();
+    for (index, (link, &own_sight)) in chain.links.iter_mut().zip(own_sights).enumerate() {
         // Rotating an ancestor moves the node, so the direction to the target is recomputed for each joint.
-        let node = parent * link.matrix() * below;
-        let facing = node.matrix3 * forward;
-        let way = aim.target - node.translation;
+        let [position, facing] = std::mem::replace(&mut sight, own_sight);
+        let (facing, way) = (parent.matrix3 * facing, aim.target - parent.transform_point3(position));
         let (faced, adjustment) = *first.get_or_insert_with(|| (facing, history.update(facing, way, aim)));
         let goal = match adjustment {
+            None if aim.weight == 1.0 => limit.nearest(faced, way),
             None => towards(faced, way, |angle| angle.min(aim.limit) * aim.weight),
             Some(Adjustment { first_turn, agreement, lag }) => {
                 let turn = limited_turn(faced, way, aim.limit).lerp(first_turn, agreement) + lag;
                 rotated(faced, turn, turn.length().min(aim.limit) * aim.weight)
             }
         };
-        let share = towards(facing, goal, |angle| angle / (count - index) as f64);
-        link.point(below.matrix3 * forward, parent.matrix3.inverse() * share);
+        link.point(own_sight[1], parent.matrix3.inverse() * first_part(facing, goal, count - index));
         link.keep_in_range();
         link.store(pose, 1.0);
         parent *= link.matrix();
+    }
+}
+
+/// The sine and cosine of half of an aim's limit.
+struct Limit {
+    sin: f64,
+    cos: f64,
+}
+
+impl Limit {
+    fn new(angle: f64) -> Self {
+        let (sin, cos) = if angle < PI { libm::sincos(angle / 2.0) } else { (1.0, 0.0) };
+        Self { sin, cos }
+    }
+
+    /// The direction nearest to `to` that is within the limit of `from`.
+    fn nearest(&self, from: DVec3, to: DVec3) -> DVec3 {
+        let (Some(from), Some(to)) = (from.try_normalize(), to.try_normalize()) else { return from };
+        // The chord of an arc is twice the sine of half its angle.
+        if from.distance_squared(to) <= 4.0 * self.sin * self.sin {
+            return to;
+        }
+        DQuat::from_vec4((axis_between(from, to).normalize_or(DVec3::X) * self.sin).extend(self.cos)) * from
+    }
+}
+
+/// Where the first of some equal turns from `from` to `to` ends. A whole turn and a half need no trigonometry.
+fn first_part(from: DVec3, to: DVec3, parts: usize) -> DVec3 {
+    match parts {
+        1 => to,
+        2 if from.dot(to) > 0.0 => from * to.length() + to * from.length(),
+        _ => towards(from, to, |angle| angle / parts as f64),
     }
 }
 

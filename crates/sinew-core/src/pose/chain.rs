@@ -24,6 +24,7 @@ pub(super) struct Link {
 }
 
 impl Link {
+    #[inline]
     pub fn new(pose: &Pose, node: usize) -> Self {
         let local = pose.get(node);
         let (translation, scale) = (local.translation.as_dvec3(), local.scale.as_dvec3());
@@ -93,6 +94,7 @@ pub(crate) struct Chain {
     pub(super) links: Vec<Link>,
     pub(super) points: Vec<DVec3>,
     pub(super) lengths: Vec<f64>,
+    nodes: Vec<usize>,
 }
 
 impl Chain {
@@ -106,8 +108,9 @@ impl Chain {
         limits: &[JointLimit],
     ) -> DAffine3 {
         self.links.clear();
-        self.links.extend(nodes.map(|node| Link::new(pose, node)));
-        self.links.reverse();
+        self.nodes.clear();
+        self.nodes.extend(nodes);
+        self.links.extend(self.nodes.iter().rev().map(|&node| Link::new(pose, node)));
         for index in 1..self.links.len() {
             let above = self.links[index - 1].node;
             if skeleton.parent(self.links[index].node) != Some(above) {
