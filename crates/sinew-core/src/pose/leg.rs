@@ -6,6 +6,8 @@
 use glam::{Affine3A, Mat3, Quat, Vec3};
 use smallvec::SmallVec;
 
+use super::knees::{self, HingedLeg, solve_legs};
+use super::lanes::Vectors;
 use super::{Fold, Pose, Skeleton};
 use crate::exact::{ExactRotation, ExactSum};
 
@@ -132,22 +134,15 @@ impl Links {
         }
     }
 
-    /// Turns `joints`, listed from the hip down, so that the link `ankle` meets the goal or points at it. The joints
-    /// below the hip set the leg's length, and then the hip aims.
-    pub fn reach(&self, pose: &mut Pose, frames: &[Affine3A], joints: &[LegJoint], ankle: usize, goal: &LegGoal) {
+    /// [`LegSolver::reach`] for a leg with no hinge.
+    fn reach(&self, pose: &mut Pose, frames: &[Affine3A], joints: &[LegJoint], ankle: usize, goal: &LegGoal) {
         let hip = Vec3::from(frames[joints[0].link].translation);
         let at = |link: usize| Vec3::from(frames[link].translation) - hip;
         let rest_bend = |index: usize| frames[joints[index - 1].link].transform_vector3(joints[index].bend);
         let (target, mut end) = (goal.ankle - hip, at(ankle));
         let mut total = Quat::IDENTITY;
         if let [_, knee] = joints {
-            (total, end) = match goal.knee {
-                Some(Fold { side, cosines }) => {
-                    let side = frames[self.0[knee.link].above].transform_vector3(side);
-                    bend_hinge(at(knee.link), end, target.length(), Fold { side, cosines })
-                }
-                None => bend(at(knee.link), end, target.length(), || rest_bend(1)),
-            };
+            (total, end) = bend(at(knee.link), end, target.length(), || rest_bend(1));
             self.turn(pose, frames, knee.link, total);
         } else if joints.len() > 2 {
             let mut bones: SmallVec<[_; 4]> = joints[1..].iter().map(|joint| (at(joint.link), total)).collect();
@@ -160,6 +155,61 @@ impl Links {
         let aim = arc(goal.knee_turn.rotate(end), target) * goal.knee_turn;
         self.turn(pose, frames, joints[0].link, aim);
         self.turn(pose, frames, ankle, (aim * total).conjugate() * goal.foot_turn);
+    }
+}
+
+/// Brings an actor's legs to their goals. A leg with a hinged knee waits for the next, and the two are solved together.
+pub(crate) struct LegSolver<'a> {
+    links: &'a Links,
+    frames: &'a [Affine3A],
+    /// The leg, and the links of its knee, hip and ankle.
+    waiting: Option<(HingedLeg, [usize; 3])>,
+}
+
+impl<'a> LegSolver<'a> {
+    pub fn new(links: &'a Links, frames: &'a [Affine3A]) -> Self {
+        Self { links, frames, waiting: None }
+    }
+
+    /// Turns `joints`, listed from the hip down, so that the link `ankle` meets the goal or points at it. The joints
+    /// below the hip set the leg's length, and then the hip aims. Call [`finish`](Self::finish) after the last leg.
+    #[inline]
+    pub fn reach(&mut self, pose: &mut Pose, joints: &[LegJoint], ankle: usize, goal: &LegGoal) {
+        let (&[hip, knee], Some(hinge)) = (joints, goal.knee) else {
+            self.finish(pose);
+            return self.links.reach(pose, self.frames, joints, ankle, goal);
+        };
+        let at = |link: usize| Vec3::from(self.frames[link].translation);
+        let leg = HingedLeg {
+            knee: at(knee.link) - at(hip.link),
+            ankle: at(ankle) - at(hip.link),
+            target: goal.ankle - at(hip.link),
+            hinge: Fold { side: self.frames[self.links.0[knee.link].above].transform_vector3(hinge.side), ..hinge },
+            knee_turn: goal.knee_turn,
+            foot_turn: goal.foot_turn,
+        };
+        let leg = (leg, [knee.link, hip.link, ankle]);
+        match self.waiting.take() {
+            Some(first) => self.solve(pose, &[first, leg]),
+            None => self.waiting = Some(leg),
+        }
+    }
+
+    /// Solves any leg that is still waiting.
+    #[inline]
+    pub fn finish(&mut self, pose: &mut Pose) {
+        if let Some(leg) = self.waiting.take() {
+            self.solve(pose, &[leg]);
+        }
+    }
+
+    /// Solves one leg or two.
+    fn solve(&self, pose: &mut Pose, legs: &[(HingedLeg, [usize; 3])]) {
+        for ((_, links), turns) in legs.iter().zip(solve_legs([&legs[0].0, &legs[legs.len() - 1].0])) {
+            for (&link, turn) in links.iter().zip(turns) {
+                self.links.turn(pose, self.frames, link, turn);
+            }
+        }
     }
 }
 
@@ -181,30 +231,6 @@ fn bend(joint: Vec3, end: Vec3, distance: f32, straight_side: impl FnOnce() -> V
     }
     let bent = upper * cos + side.normalize_or_zero() * (1.0 - cos * cos).max(0.0).sqrt();
     (arc(lower, bent), joint + bent * lower_length)
-}
-
-/// Like [`bend`], for a hinge whose side is in model space. All the bend that it adds is towards that side, and a clip's
-/// sideways bend fades as the joint straightens.
-#[inline]
-fn bend_hinge(joint: Vec3, end: Vec3, distance: f32, hinge: Fold) -> (Quat, Vec3) {
-    let ((upper, upper_length), (lower, lower_length)) =
-        (joint.normalize_and_length(), (end - joint).normalize_and_length());
-    let squares = distance * distance - upper_length * upper_length - lower_length * lower_length;
-    let (cos, animated) = (squares / (2.0 * upper_length * lower_length), lower.dot(upper));
-    if !cos.is_finite() {
-        return (Quat::IDENTITY, end);
-    }
-    let [most, least] = hinge.cosines;
-    let cos = cos.min(least.max(animated)).max(most.min(animated));
-    let side = hinge.side.reject_from_normalized(upper).normalize_or_zero();
-    let (axis, sin_squared) = (upper.cross(side), (1.0 - cos * cos).max(0.0));
-    let share = (sin_squared / (1.0 - animated * animated).max(1e-12)).min(1.0);
-    let sideways = lower.dot(axis) * share.sqrt();
-    let forwards = (sin_squared - sideways * sideways).max(0.0).sqrt();
-    // Turning in two steps, about the hinge and then out of its plane, leaves the shin's twist as it was.
-    let bent = upper * cos + side * forwards + axis * sideways;
-    let about_hinge = arc(lower.reject_from_normalized(axis), bent.reject_from_normalized(axis));
-    (arc(about_hinge.rotate(lower), bent) * about_hinge, joint + bent * lower_length)
 }
 
 /// Bends several joints so that `end` is at `distance` from the origin, and returns where it then is. `joints` has each
@@ -242,10 +268,7 @@ fn fold(joints: &mut [(Vec3, Quat)], mut end: Vec3, distance: f32, rest_bend: im
     end
 }
 
-/// The shortest turn between two directions. Unlike glam's, it doesn't round a small turn to none, which would make a
-/// planted foot tremble.
 #[inline]
 fn arc(from: Vec3, to: Vec3) -> Quat {
-    let turn = from.cross(to).extend((from.length_squared() * to.length_squared()).sqrt() + from.dot(to));
-    turn.to_unit_quat()
+    Quat::from_array(knees::arc(Vectors(from.to_array()), Vectors(to.to_array())).0)
 }

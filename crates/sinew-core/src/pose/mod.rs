@@ -12,10 +12,10 @@
 //! same exactly rounded operations (see `lanes`): no fused multiply-add, estimated reciprocal or trigonometry. No
 //! kernel allocates once its buffers have reached their size.
 //!
-//! `ik`, `aim` and `constraint` adjust a few joints of a finished pose, in scalar double precision, `leg` is a quicker
-//! IK for planted feet, and `spring` swings eight bones at a time. `limit` keeps all of those within each joint's
-//! range. `loose` keeps body parts together in rigs that do not parent them to each other. `full_body` and `posture`
-//! move a whole humanoid to reach for several targets.
+//! `ik`, `aim` and `constraint` adjust a few joints of a finished pose, in scalar double precision, `leg` and `knees`
+//! are a quicker IK for planted feet, and `spring` swings eight bones at a time. `limit` keeps all of those within each
+//! joint's range. `loose` keeps body parts together in rigs that do not parent them to each other. `full_body` and
+//! `posture` move a whole humanoid to reach for several targets.
 
 mod aim;
 mod bit_column;
@@ -32,6 +32,7 @@ mod hinge;
 mod ik;
 mod kernels;
 mod keyed;
+mod knees;
 mod lanes;
 mod leg;
 mod limit;
@@ -78,7 +79,7 @@ pub use hierarchy::{model_matrices, model_matrix, model_rotation};
 pub(crate) use ik::{Reach, reach};
 pub use kernels::Kernels;
 pub(crate) use lanes::LANES;
-pub(crate) use leg::{LegGoal, LegJoint, Links};
+pub(crate) use leg::{LegGoal, LegJoint, LegSolver, Links};
 pub use limit::{Bend, JointLimit};
 pub(crate) use limit::{Fold, LimitGuard, limit_of, saturate};
 pub(crate) use loose::{LooseScratch, set_carrying};
@@ -89,8 +90,8 @@ pub(crate) use palette::{HierarchyScratch, Palettes, palette_matrix};
 pub(crate) use palette_plan::PalettePlan;
 pub(crate) use partial::PartialPose;
 pub(crate) use posture::PostureHistory;
-pub(crate) use prefetch::prefetch_after;
 pub use prefetch::{prefetch, prefetch_bytes};
+pub(crate) use prefetch::prefetch_after;
 pub(crate) use quantized::QuantizedTrack;
 pub(crate) use resample::{all_times, interpolate_rotation, time_bits};
 pub use skeleton::Skeleton;

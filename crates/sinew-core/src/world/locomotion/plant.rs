@@ -13,7 +13,7 @@ use super::stride::StepWarp;
 use crate::animator::{ActorId, Animator};
 use crate::asset::{Leg, Legs, contact_height};
 use crate::exact::ExactRotation;
-use crate::pose::{JointLimit, LegGoal, LimitGuard, LooseScratch, Pose, limit_of};
+use crate::pose::{JointLimit, LegGoal, LegSolver, LimitGuard, LooseScratch, Pose, limit_of};
 use crate::world::attach::{Frame, compose};
 use crate::world::limits::Limits;
 use crate::world::{Actor, Ground};
@@ -296,7 +296,7 @@ impl Planting<'_> {
             }
         }
         // The legs are solved where the hips were, which is where their matrices are.
-        let undo = hips_turn.conjugate();
+        let (undo, mut solver) = (hips_turn.conjugate(), LegSolver::new(links, frames));
         for (leg, limb) in legs.legs.iter().zip(limbs) {
             let Placed { mut ball, mut turn, twist, roll, .. } = limb.placed;
             if self.weight < 1.0 {
@@ -312,7 +312,8 @@ impl Planting<'_> {
             let knee_twist = (twist * self.weight * KNEE_TWIST) * axes.determinant().signum();
             let knee_turn = about_y(knee_twist).as_quat() * self.hips_turn.conjugate() * self.feet_turn;
             let knee = leg.joints.get(1).and_then(|knee| limit_of(limits, links.node(knee.link))?.fold);
-            links.reach(pose, frames, &leg.joints, leg.ankle, &LegGoal { ankle, foot_turn, knee_turn, knee });
+            solver.reach(pose, &leg.joints, leg.ankle, &LegGoal { ankle, foot_turn, knee_turn, knee });
         }
+        solver.finish(pose);
     }
 }
