@@ -88,7 +88,9 @@ impl Terrain {
         if self.store.is_empty() {
             return FlatGround.raycast(from, direction, distance).filter(|_| self.has_floor());
         }
-        let (id, touch) = self.cast(from, direction.try_normalize()?, distance, 0.0, ignored)?;
+        // Planted feet cast many rays, all straight down.
+        let direction = if direction == DVec3::NEG_Y { direction } else { direction.try_normalize()? };
+        let (id, touch) = self.cast(from, direction, distance, 0.0, ignored)?;
         let hit = Hit::new(touch.point, touch.normal);
         Some(if id == FLOOR { hit } else { hit.on(SupportId(id)) })
     }

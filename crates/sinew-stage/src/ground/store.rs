@@ -173,8 +173,12 @@ impl Store {
 
     /// Visits the pieces whose bounds a beam enters, in no particular order.
     pub fn along<'a>(&'a self, beam: &Beam<'_>, mut visit: impl FnMut(u64, &'a Piece)) {
-        self.still.tree.along(beam, |index| self.offer_still(index, &mut visit));
-        self.recent.tree.along(beam, |index| offer(&self.recent.entries[index], &mut visit));
+        if !self.still.entries.is_empty() {
+            self.still.tree.along(beam, |index| self.offer_still(index, &mut visit));
+        }
+        if !self.recent.entries.is_empty() {
+            self.recent.tree.along(beam, |index| offer(&self.recent.entries[index], &mut visit));
+        }
     }
 
     fn offer_still<'a>(&'a self, index: usize, visit: &mut impl FnMut(u64, &'a Piece)) {
