@@ -67,16 +67,22 @@ impl PhaseMap {
         if self.is_identity() { position } else { self.between_knots(position) }
     }
 
-    /// Maps several positions.
+    /// Maps the start and end of a step, and the end once it is wrapped, which is nearly always the same.
     #[inline]
-    pub fn apply_all<const N: usize>(&self, positions: [f64; N]) -> [f64; N] {
-        if self.is_identity() { positions } else { positions.map(|position| self.between_knots(position)) }
+    pub fn apply_to_step(&self, [from, to, wrapped]: [f64; 3]) -> [f64; 3] {
+        let end = self.apply(to);
+        [self.apply(from), end, if wrapped.to_bits() == to.to_bits() { end } else { self.apply(wrapped) }]
     }
 
     #[inline(never)]
     fn between_knots(&self, position: f64) -> f64 {
         let first = self.knots[0];
-        let cycles = (position - first.0).floor();
+        // Most positions are within a cycle of the first knot, and `floor` is a call on some processors.
+        let cycles = match position - first.0 {
+            ahead if ahead > 0.0 && ahead < 1.0 => 0.0,
+            -1.0..0.0 => -1.0,
+            ahead => ahead.floor(),
+        };
         let within = position - cycles;
         let next = self.knots.partition_point(|knot| knot.0 <= within).clamp(1, self.knots.len() - 1);
         let (from, to) = (self.knots[next - 1], self.knots[next]);

@@ -290,7 +290,7 @@ impl Voices {
         for (below, voice) in all[clock..end].iter_mut().enumerate().filter(|(_, voice)| voice.clock == clock) {
             // A reversed clip that has a clock of its own runs that clock backwards instead.
             let reverse = voice.direction < 0 && below > 0;
-            let [from, to, position] = voice.map.apply_all([from, to, position]).map(|at| flipped(at, reverse));
+            let [from, to, position] = voice.map.apply_to_step([from, to, position]).map(|at| flipped(at, reverse));
             (voice.span, voice.position) = ((from, to), position);
         }
     }

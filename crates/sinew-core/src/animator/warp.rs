@@ -70,7 +70,7 @@ impl Playback {
     /// The playback's unwarped root motion between two positions in its cycle.
     fn unwarped_travel(&self, root: Root, from: f64, to: f64) -> Travel {
         Travel::mix(self.voices.weighted_clips().filter(|(voice, _)| voice.clock == 0).filter_map(|(voice, clip)| {
-            let [from, to] = voice.map.apply_all([from, to]).map(|position| flipped(position, clip.is_reversed()));
+            let [from, to] = [from, to].map(|position| flipped(voice.map.apply(position), clip.is_reversed()));
             Some((root.of(clip)?.travel(from, to, voice.looping), voice.weight))
         }))
     }
