@@ -18,6 +18,7 @@ mod mask;
 mod matching;
 pub(crate) mod plan;
 mod playback;
+mod prefetch;
 mod root_motion;
 mod saved;
 mod settings;
@@ -58,7 +59,6 @@ pub use warp::{WarpOptions, Warps};
 
 use crate::asset::{Model, Motion, Travel};
 use crate::error::{Location, Result};
-use crate::pose::prefetch;
 
 /// The name of the layer that every actor starts with.
 pub const BASE_LAYER: &str = "base";
@@ -110,17 +110,6 @@ impl Animator {
             travel: Travel::NONE,
             warp: None,
             queue: Queue::default(),
-        }
-    }
-
-    /// Asks the CPU to prefetch the layers and slots that are stored on the heap.
-    #[inline]
-    pub fn prefetch(&self) {
-        if self.layers.spilled() {
-            prefetch(&self.layers[..]);
-        }
-        if self.slots.all.spilled() {
-            prefetch(&self.slots.all[..]);
         }
     }
 

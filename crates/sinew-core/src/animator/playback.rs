@@ -193,6 +193,15 @@ impl Playback {
         Ok(playback)
     }
 
+    /// Prefetches what the playback stores on the heap.
+    #[inline]
+    pub(super) fn prefetch(&self) {
+        if self.voices.all.spilled() {
+            crate::pose::prefetch(&self.voices.all[..]);
+        }
+        crate::pose::prefetch_boxed(&self.lead);
+    }
+
     fn note_events(&mut self) {
         self.has_events = self.voices.all.iter().filter_map(|voice| voice.clip()).any(|clip| !clip.events.is_empty());
     }

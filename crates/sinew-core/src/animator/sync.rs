@@ -51,6 +51,11 @@ impl PhaseMap {
         Self { knots: if knots.iter().all(|knot| knot.0 == knot.1) { Box::default() } else { knots.into() } }
     }
 
+    #[inline]
+    pub fn prefetch(&self) {
+        crate::pose::prefetch(&*self.knots);
+    }
+
     /// Whether positions map to themselves.
     pub fn is_identity(&self) -> bool {
         self.knots.is_empty()

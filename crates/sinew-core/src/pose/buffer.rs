@@ -235,6 +235,11 @@ impl JointWeights {
         Self { rows: weights.chunks(LANES).map(row).collect() }
     }
 
+    #[inline]
+    pub(crate) fn prefetch(&self) {
+        super::prefetch(&self.rows[..]);
+    }
+
     /// The weight of `joint`.
     #[inline]
     pub(crate) fn get(&self, joint: usize) -> f32 {

@@ -91,7 +91,7 @@ pub(crate) use palette_plan::PalettePlan;
 pub(crate) use partial::PartialPose;
 pub(crate) use posture::PostureHistory;
 pub use prefetch::{prefetch, prefetch_bytes};
-pub(crate) use prefetch::prefetch_after;
+pub(crate) use prefetch::{prefetch_after, prefetch_boxed};
 pub(crate) use quantized::QuantizedTrack;
 pub(crate) use resample::{all_times, interpolate_rotation, time_bits};
 pub use skeleton::Skeleton;

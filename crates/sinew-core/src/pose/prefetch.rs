@@ -5,7 +5,20 @@ const CACHE_LINE: usize = 64;
 /// Starts loading `value` into the cache. This is only a hint, and changes no result.
 #[inline(always)]
 pub fn prefetch<T: ?Sized>(value: &T) {
-    prefetch_bytes(std::ptr::from_ref(value).cast(), size_of_val(value));
+    let (start, length) = (std::ptr::from_ref(value).cast(), size_of_val(value));
+    prefetch_bytes(start, length);
+    // A value that doesn't start a line may reach into one more.
+    if align_of_val(value) < CACHE_LINE && length > 1 {
+        prefetch_line(start.wrapping_add(length - 1));
+    }
+}
+
+/// Prefetches what a box holds, if there is a box.
+#[inline(always)]
+pub(crate) fn prefetch_boxed<T>(value: &Option<Box<T>>) {
+    if let Some(value) = value {
+        prefetch::<T>(value);
+    }
 }
 
 /// Prefetches the element that lies `count` after `value` in a slice. Harmless past the end of the slice.

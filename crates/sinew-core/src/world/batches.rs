@@ -9,31 +9,33 @@ use smallvec::SmallVec;
 
 use super::evaluate::{Scratch, with_scratch};
 use super::jobs::{Jobs, Threads};
+use super::survey::Survey;
 use super::{Actor, AnimationWorld};
 use crate::animator::ActorId;
 use crate::asset::Rig;
 use crate::error::Result;
 use crate::lock::lock;
-use crate::pose::{Kernels, LANES, Pose, palette_matrix, prefetch_after};
+use crate::pose::{Kernels, LANES, Pose, palette_matrix};
 
 /// The most jobs that a pass over the actors gives to a game's job system.
 const MAX_JOBS: usize = 64;
 /// Fewer actors than this are not worth another thread.
 const MIN_ACTORS_TO_SPLIT: usize = 128;
-/// How many actors ahead an actor's own memory is prefetched, and then the memory that it points to.
-const ACTORS_AHEAD: usize = 6;
-const ANIMATORS_AHEAD: usize = 3;
 const NUMBERS_IN_A_MATRIX: usize = 12;
 
 /// Up to eight neighbouring actors of one model, whose palettes are computed together.
 #[derive(Clone, Debug)]
 pub(super) struct Batch {
-    actors: usize,
+    pub actors: usize,
     numbers: usize,
     /// Whether its palettes are yet to be computed from the present poses.
     pub palettes_pending: bool,
     /// Whether any of its actors had planted feet in the last tick.
     pub has_feet: bool,
+    /// Whether its modifiers were solved as soon as its feet were planted, in this tick.
+    pub is_solved: bool,
+    /// What its actors were like at the end of the last pass over them.
+    pub survey: Survey,
 }
 
 /// Where an actor's skinning matrices are in a buffer of numbers. Each matrix has 3 rows and 4 columns, and number
@@ -86,11 +88,6 @@ impl AnimationWorld {
         Ok((0..length).map_while(move |index| Some(at?.matrix(&numbers, index))))
     }
 
-    /// Whether the last tick's palettes cover every actor, as it is posed now.
-    pub(super) fn palettes_are_current(&self) -> bool {
-        self.batches.as_ref().is_some_and(|batches| batches.iter().all(|batch| !batch.palettes_pending))
-    }
-
     /// If actors or models have changed, settles the actors and groups them into batches again.
     pub(super) fn group_actors(&mut self) {
         if self.batches.is_some() {
@@ -109,7 +106,15 @@ impl AnimationWorld {
                 actor.rig_change = None;
                 actor.palette = Some(PaletteRef { offset: offset + lane.min(numbers), stride });
             }
-            batches.push(Batch { actors: actors.len(), numbers, palettes_pending: true, has_feet: false });
+            let survey = Survey::default();
+            batches.push(Batch {
+                actors: actors.len(),
+                numbers,
+                palettes_pending: true,
+                has_feet: false,
+                is_solved: false,
+                survey,
+            });
             offset += numbers;
         }
         self.palettes.resize(offset);
@@ -125,11 +130,13 @@ impl AnimationWorld {
         self.frames.clear();
         let batches = self.batches.as_deref_mut().unwrap_or_default();
         let (actors, palettes) = (&mut self.actors[..], &mut self.palettes[..]);
-        match self.settings.threads.as_ref().filter(|_| actors.len() >= MIN_ACTORS_TO_SPLIT) {
+        let any = match self.settings.threads.as_ref().filter(|_| actors.len() >= MIN_ACTORS_TO_SPLIT) {
             Some(Threads::Game(jobs)) => in_jobs(&**jobs, batches, actors, palettes, &job),
             Some(Threads::Own(pool)) => pool.install(|| in_halves(batches, actors, palettes, &job)),
             None => in_turn(batches, actors, palettes, &job),
-        }
+        };
+        self.actors.is_surveyed = true;
+        any
     }
 
     /// [`for_each_batch`](Self::for_each_batch) on the calling thread alone.
@@ -139,7 +146,9 @@ impl AnimationWorld {
     ) -> bool {
         self.group_actors();
         self.frames.clear();
-        in_turn(self.batches.as_deref_mut().unwrap_or_default(), &mut self.actors, &mut self.palettes, &job)
+        let any = in_turn(self.batches.as_deref_mut().unwrap_or_default(), &mut self.actors, &mut self.palettes, &job);
+        self.actors.is_surveyed = true;
+        any
     }
 }
 
@@ -197,25 +206,10 @@ where
         let (own_actors, own_palettes);
         (own_actors, actors) = std::mem::take(&mut actors).split_at_mut(batch.actors);
         (own_palettes, palettes) = std::mem::take(&mut palettes).split_at_mut(batch.numbers);
-        any | job(batch, own_actors, actors, own_palettes)
+        let result = job(batch, own_actors, actors, own_palettes);
+        batch.survey = Survey::of(own_actors);
+        any | result
     })
-}
-
-/// Gives `job` each actor, and the next actor so that `job` can prefetch its pose.
-#[inline]
-pub(super) fn for_each_actor(
-    mut actors: &mut [Actor],
-    later: &[Actor],
-    mut job: impl FnMut(&mut Actor, Option<&Actor>),
-) {
-    while let Some(actor) = actors.split_off_first_mut() {
-        prefetch_after(actor, ACTORS_AHEAD);
-        let after = |count: usize| actors.get(count - 1).or_else(|| later.get(count - 1 - actors.len()));
-        if let Some(coming) = after(ANIMATORS_AHEAD) {
-            coming.animator.prefetch();
-        }
-        job(actor, after(1));
-    }
 }
 
 pub(super) fn write_palettes(kernels: Kernels, actors: &[Actor], scratch: &mut Scratch, palettes: &mut [f32]) {

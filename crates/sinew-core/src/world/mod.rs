@@ -33,6 +33,7 @@ mod layers;
 mod limits;
 mod locomotion;
 mod lod;
+mod lookahead;
 mod machines;
 mod matching;
 mod mix;
@@ -51,6 +52,7 @@ mod rig_change;
 mod saved;
 mod slot_settings;
 mod substeps;
+mod survey;
 mod tick;
 mod transition;
 mod warp;
@@ -106,7 +108,7 @@ pub struct AnimationWorld {
     /// Indexed by [`ModelId`]. A removed model leaves a gap.
     models: Vec<Option<Arc<Model>>>,
     /// Sorted by model whenever there are `batches`.
-    actors: Vec<Actor>,
+    actors: survey::Actors,
     indices: FxHashMap<ActorId, usize>,
     names: FxHashMap<Arc<str>, ActorId>,
     /// `None` once an actor or a model has changed, until the next phase of a tick groups the actors again.
@@ -282,7 +284,7 @@ impl AnimationWorld {
     /// Goes back to an earlier clone of this world. Unlike an assignment, it never gives out an id twice, so a handle
     /// that was made since the clone stays dead.
     pub fn roll_back(&mut self, mut earlier: Self) {
-        for actor in &self.actors {
+        for actor in self.actors.iter() {
             self.final_statuses.extend(&actor.animator.queue.departed);
         }
         earlier.last_id = self.last_id;

@@ -2,8 +2,9 @@
 
 use smallvec::SmallVec;
 
-use super::batches::{for_each_actor, write_palettes};
-use super::evaluate::with_scratch;
+use super::batches::{Batch, write_palettes};
+use super::evaluate::{Scratch, with_scratch};
+use super::lookahead::{Pass, for_each_actor};
 use super::{Actor, AnimationWorld, Ground, transition};
 use crate::animator::{ActorId, Event, PlaybackId};
 use crate::error::{Result, ensure};
@@ -117,7 +118,7 @@ impl AnimationWorld {
         let (kernels, dt, events) = (self.kernels(), self.scaled_dt(), self.event_share());
         self.had_followers = self.for_each_batch(|_, actors, later, _| {
             let mut follows = false;
-            for_each_actor(actors, later, |actor, _| {
+            for_each_actor(Pass::Animate, actors, later, |actor, _| {
                 follows |= actor.advance(kernels, dt, events);
                 actor.schedule(kernels, &schedule);
             });
@@ -188,8 +189,8 @@ impl AnimationWorld {
             let mut any = false;
             with_scratch(|scratch| {
                 // A pose that was edited in the last tick probably will be again, so its palette waits for `finish`.
-                batch.palettes_pending = batch.has_feet;
-                for_each_actor(actors, later, |actor, next| {
+                (batch.palettes_pending, batch.is_solved) = (batch.has_feet, false);
+                for_each_actor(Pass::Animate, actors, later, |actor, next| {
                     any |= first(actor);
                     batch.palettes_pending |= std::mem::take(&mut actor.pose_edited) || actor.modifiers.is_some();
                     actor.evaluate_if_due(kernels, scratch, next.and_then(Actor::pose_if_due));
@@ -213,24 +214,19 @@ impl AnimationWorld {
     }
 
     fn solve_and_skin(&mut self) {
-        if self.palettes_are_current() && !self.actors.iter().any(|actor| actor.pose_edited) {
+        if !self.any_batch(Batch::needs_solving) {
             return;
         }
-        self.locate_targets();
+        if self.any_batch(|batch| batch.survey.reads_others) {
+            self.locate_targets_on_others();
+        }
         self.note_ragdoll_frames();
         let dt = self.scaled_dt();
         let kernels = self.kernels();
         self.for_each_batch(|batch, actors, later, palettes| {
-            if std::mem::take(&mut batch.palettes_pending) || actors.iter().any(|actor| actor.pose_edited) {
-                with_scratch(|scratch| {
-                    for_each_actor(actors, later, |actor, next| {
-                        if let Some(next) = next.filter(|next| next.was_posed()) {
-                            next.pose.prefetch_in(1)();
-                        }
-                        actor.solve_if_due(kernels, dt, scratch);
-                    });
-                    write_palettes(kernels, actors, scratch, palettes);
-                });
+            if batch.needs_solving() {
+                with_scratch(|scratch| solve_each(kernels, dt, actors, later, scratch, palettes));
+                batch.palettes_pending = false;
             }
             false
         });
@@ -242,12 +238,12 @@ impl AnimationWorld {
         let start = events.len();
         events.append(&mut self.events_of_removed_actors);
         let mut overflowed = None;
-        for actor in &mut self.actors {
+        self.take_from_event_queues(|actor| {
             events.append(&mut actor.animator.queue.events);
             if std::mem::take(&mut actor.animator.queue.overflowed) {
-                overflowed.get_or_insert(&actor.name);
+                overflowed.get_or_insert_with(|| actor.name.clone());
             }
-        }
+        });
         self.warnings.extend(overflowed.map(|name| {
             format!(
                 "events of \"{name}\" were dropped: a tick has at most {MAX_EVENTS}, shared equally among the actors"
@@ -263,6 +259,31 @@ impl AnimationWorld {
         events.append(&mut actor.animator.queue.events);
         Ok(())
     }
+}
+
+impl Batch {
+    fn needs_solving(&self) -> bool {
+        !self.is_solved && (self.palettes_pending || self.survey.is_edited)
+    }
+}
+
+/// Solves the modifiers of a batch's actors, and then computes their palettes.
+pub(super) fn solve_each(
+    kernels: Kernels,
+    dt: f64,
+    actors: &mut [Actor],
+    later: &[Actor],
+    scratch: &mut Scratch,
+    palettes: &mut [f32],
+) {
+    for_each_actor(Pass::Solve, actors, later, |actor, next| {
+        if let Some(next) = next.filter(|next| next.was_posed()) {
+            next.pose.prefetch_in(1)();
+        }
+        actor.locate_own_targets();
+        actor.solve_if_due(kernels, dt, scratch);
+    });
+    write_palettes(kernels, actors, scratch, palettes);
 }
 
 fn scale_dt(dt: f64, time_scale: f64) -> f64 {

@@ -33,12 +33,14 @@ pub use stride::{Stride, StrideOptions};
 
 use super::actor::finite;
 use super::attach::Frame;
-use super::batches::{Batch, for_each_actor, write_palettes};
+use super::batches::{Batch, write_palettes};
 use super::evaluate::with_scratch;
+use super::lookahead::{Pass, for_each_actor};
+use super::tick::solve_each;
 use super::{Actor, AnimationWorld, Ground};
 use crate::animator::ActorId;
 use crate::error::{Result, ensure};
-use crate::pose::prefetch;
+use crate::pose::{LANES, prefetch_boxed};
 
 /// What an actor has once it has moved, or has been told where to go.
 #[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
@@ -130,6 +132,14 @@ impl Actor {
         }
     }
 
+    #[inline]
+    pub(super) fn prefetch_feet(&self) {
+        if let Some(locomotion) = &self.locomotion {
+            prefetch_boxed(&locomotion.feet);
+            prefetch_boxed(&locomotion.stride);
+        }
+    }
+
     fn walk_on(&mut self, parent: Frame) {
         **self.locomotion.get_or_insert_default().parent.get_or_insert_default() = parent;
     }
@@ -181,7 +191,7 @@ impl AnimationWorld {
 
     /// Measures the velocities of actors that are not attached, and plants every actor's feet.
     pub(super) fn end_moves(&mut self, ground: &dyn Ground) {
-        if self.actors.iter().all(|actor| actor.locomotion.is_none()) {
+        if !self.any_batch(|batch| batch.survey.has_locomotion) {
             return;
         }
         for (_, id) in &self.attached {
@@ -190,32 +200,34 @@ impl AnimationWorld {
                 self.actors[index].walk_on(parent);
             }
         }
+        // A target on another actor is found once all feet are planted, and before any modifier has run.
+        let may_solve = self.ragdoll_owners.is_empty() && !self.any_batch(|batch| batch.survey.reads_others);
         let (kernels, dt) = (self.kernels(), self.scaled_dt());
         let end =
             |ground: &dyn Ground, batch: &mut Batch, actors: &mut [Actor], later: &[Actor], palettes: &mut [f32]| {
-                batch.has_feet = false;
+                (batch.has_feet, batch.is_solved) = (false, false);
+                later.iter().take(LANES).for_each(|coming| prefetch_boxed(&coming.locomotion));
                 for actor in &mut *actors {
                     let Some(locomotion) = &mut actor.locomotion else { continue };
-                    if let Some(feet) = &locomotion.feet {
-                        batch.has_feet = true;
-                        prefetch(&**feet);
-                    }
+                    batch.has_feet |= locomotion.feet.is_some();
                     if actor.attachment.is_none() {
                         locomotion.arrive_at(actor.placement.position, dt);
                     }
                 }
                 if batch.has_feet {
                     with_scratch(|scratch| {
-                        for_each_actor(actors, later, |actor, next| {
+                        for_each_actor(Pass::PlantFeet, actors, later, |actor, next| {
                             if let Some(next) = next.filter(|next| next.was_posed()) {
                                 next.pose.prefetch_in(1)();
                             }
                             actor.plant_feet_if_due(kernels, dt, ground, scratch);
                         });
-                        // If nothing else will change the poses, they are skinned while they are still in the cache.
-                        batch.palettes_pending =
-                            actors.iter().any(|actor| actor.pose_edited || actor.modifiers.is_some());
-                        if !batch.palettes_pending {
+                        // If they need wait for no other actor, the poses are finished while they are in the cache.
+                        let is_edited = actors.iter().any(|actor| actor.pose_edited || actor.modifiers.is_some());
+                        (batch.palettes_pending, batch.is_solved) = (is_edited && !may_solve, is_edited && may_solve);
+                        if batch.is_solved {
+                            solve_each(kernels, dt, actors, &[], scratch, palettes);
+                        } else if !is_edited {
                             write_palettes(kernels, actors, scratch, palettes);
                         }
                     });

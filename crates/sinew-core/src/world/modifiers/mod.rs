@@ -1,11 +1,12 @@
 //! Modifiers: IK, aim and springs, which change an actor's pose after it is evaluated.
 //!
 //! A modifier is plain data stored on its actor. Each kind has its own type and file. `options` declares and updates
-//! modifiers, and `solve` runs them at the end of a tick, using the solvers in `pose`.
+//! modifiers, `locate` finds their targets at the end of a tick, and `solve` then runs them, using the solvers in `pose`.
 
 mod aim;
 mod from_file;
 mod ik;
+mod locate;
 mod options;
 mod reach;
 mod solve;
@@ -106,7 +107,7 @@ pub enum Anchor {
 pub(crate) struct Modifiers {
     list: Vec<Modifier>,
     #[serde(skip)]
-    targets: solve::Targets,
+    targets: locate::Targets,
 }
 
 impl ModifierKind {

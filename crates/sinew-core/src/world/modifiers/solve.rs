@@ -1,47 +1,16 @@
-//! Runs modifiers, in two steps.
-//!
-//! First, every actor's targets are located, while no pose has been modified yet. Then each actor is solved
-//! independently, on any thread. So the order of actors never matters, and two actors may reach for each other.
+//! Runs an actor's modifiers in order, towards the targets that `locate` found.
 
 use glam::{DAffine3, DVec3};
 
+use super::locate::{Located, Space};
 use super::swing::SwingTick;
-use super::{Anchor, Modifiers, Solver};
-use crate::animator::ActorId;
-use crate::asset::{ColliderShape, NodeKey};
+use super::{Modifiers, Solver};
+use crate::asset::ColliderShape;
 use crate::pose::{
     self, Chain, FullBodyScratch, Kernels, LimitGuard, LooseScratch, Reach, SpringScratch, model_matrix,
 };
-use crate::world::attach::Frame;
+use crate::world::Actor;
 use crate::world::limits::Limits;
-use crate::world::{Actor, AnimationWorld};
-
-/// Where an actor and the targets of its modifiers are in this tick.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Targets {
-    frame: Frame,
-    /// For each modifier in order: its target, pole and colliders, leaving out any that it lacks.
-    points: Vec<Located>,
-}
-
-/// A located target, pole or collider.
-#[derive(Clone, Debug)]
-pub(super) struct Located {
-    /// Into `space`, from the space in which a target is the origin or a collider's shape is given.
-    pub matrix: DAffine3,
-    pub space: Space,
-    /// For a collider, the scale of its actor. Otherwise 1.
-    pub scale: f64,
-}
-
-#[derive(Clone, Debug)]
-pub(super) enum Space {
-    World,
-    /// Relative to one of the actor's own nodes, which earlier modifiers may still move.
-    Node(usize),
-    /// Relative to the actor's own node to which the target's actor is attached, directly or through others.
-    Socket(NodeKey),
-}
 
 #[derive(Default)]
 pub(in crate::world) struct SolveScratch {
@@ -74,77 +43,8 @@ impl Modifiers {
     }
 }
 
-fn mean_scale(matrix: &DAffine3) -> f64 {
-    libm::cbrt(matrix.matrix3.determinant().abs())
-}
-
-impl AnimationWorld {
-    /// Records where each modifier's targets and colliders are, and drops those that no longer exist.
-    pub(in crate::world) fn locate_targets(&mut self) {
-        for index in 0..self.actors.len() {
-            let Some(mut modifiers) = self.actors[index].modifiers.take() else { continue };
-            let (actor, Modifiers { list, targets }) = (&self.actors[index], &mut *modifiers);
-            targets.frame = self.frame(actor);
-            targets.points.clear();
-            for modifier in list {
-                let mut record = |anchor: &mut Option<Anchor>| {
-                    let located = anchor.as_mut().and_then(|anchor| match anchor {
-                        Anchor::Point(point) => Some(Located {
-                            matrix: DAffine3::from_translation(*point),
-                            space: Space::World,
-                            scale: 1.0,
-                        }),
-                        Anchor::Node(owner, node) => self.locate_node(actor, *owner, node, false),
-                    });
-                    anchor.take_if(|_| located.is_none());
-                    targets.points.extend(located);
-                };
-                match &mut modifier.solver {
-                    Solver::Ik(ik) => {
-                        record(&mut ik.target);
-                        record(&mut ik.pole);
-                    }
-                    Solver::Reach(reach) => reach.targets.iter_mut().for_each(|hold| record(&mut hold.target)),
-                    Solver::Aim(aim) => record(&mut aim.target),
-                    Solver::Spring(spring) => {
-                        let Some(colliders) = &mut spring.colliders else { continue };
-                        colliders.retain_mut(|collider| {
-                            let located = self.locate_node(actor, collider.actor, &mut collider.node, true);
-                            located.map(|located| targets.points.push(located)).is_some()
-                        });
-                    }
-                    Solver::Constraint => {}
-                }
-            }
-            self.actors[index].modifiers = Some(modifiers);
-        }
-    }
-
-    /// Locates a node of `owner` for the modifiers of `solving`.
-    fn locate_node(&self, solving: &Actor, owner: ActorId, node: &mut NodeKey, is_collider: bool) -> Option<Located> {
-        let owner = if owner == solving.id { solving } else { self.actor(owner).ok()? };
-        let (node, skeleton) = (node.follow(&owner.model.rig)?, owner.model.rig.skeleton());
-        let (mut matrix, mut scale) = (DAffine3::IDENTITY, 1.0);
-        if is_collider {
-            matrix.matrix3 = skeleton.rest_matrix(node).as_daffine3().matrix3.inverse();
-            scale = mean_scale(&self.frame(owner).0);
-        }
-        if owner.id == solving.id {
-            return Some(Located { matrix, space: Space::Node(node), scale });
-        }
-        matrix = owner.placement.matrix() * model_matrix(skeleton, owner.pose(), node).as_daffine3() * matrix;
-        for (carrier, socket) in self.carriers(owner) {
-            if carrier.id == solving.id {
-                return Some(Located { matrix, space: Space::Socket(socket.clone()), scale });
-            }
-            matrix = carrier.placement.matrix() * carrier.socket(carrier.pose(), socket).0 * matrix;
-        }
-        Some(Located { matrix, space: Space::World, scale })
-    }
-}
-
 impl Actor {
-    /// Runs the actor's modifiers, on the targets that [`AnimationWorld::locate_targets`] recorded.
+    /// Runs the actor's modifiers, whose targets must have been located.
     #[inline]
     pub(in crate::world) fn solve(&mut self, kernels: Kernels, dt: f64, scratch: &mut SolveScratch) {
         if self.shows_ragdoll() {

@@ -2,7 +2,8 @@
 
 use glam::{Affine3A, DAffine3, DMat3, Mat3, Vec3};
 
-use super::solve::{Located, SolveScratch, Space};
+use super::locate::{Located, Space};
+use super::solve::SolveScratch;
 use super::{Modifier, Solver};
 use crate::asset::ColliderShape;
 use crate::pose::{Kernels, Swing, SwingPlacement};
