@@ -56,7 +56,7 @@ impl Host {
         self.between_ticks("run a tick")?;
         self.run_phase(Phase::Idle, || {
             self.begin(dt);
-            self.in_world(World::animate);
+            self.in_world(World::advance_and_evaluate);
             self.finish();
         });
         self.end_tick()
@@ -96,7 +96,10 @@ impl Host {
     /// events and hits. Returns the script's first error in this tick, if it had one.
     pub fn finish_tick(&self) -> Result<()> {
         self.expect_phase(Phase::Advanced, "finish a tick")?;
-        self.run_phase(Phase::Idle, || self.finish());
+        self.run_phase(Phase::Idle, || {
+            self.in_world(World::collide);
+            self.finish();
+        });
         self.end_tick()
     }
 
@@ -153,7 +156,6 @@ impl Host {
     }
 
     fn finish(&self) {
-        self.in_world(World::collide);
         self.in_script(script::Script::pose);
         self.in_world(World::finish);
         self.in_script(script::Script::dispatch);

@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 use sinew_core::animator::{ActorId, Event, EventKind, PlaybackId};
 use sinew_core::error::ensure;
 use sinew_core::pose::{prefetch, prefetch_bytes};
+use sinew_core::world::Actor;
 
 use super::{Cx, api};
 use crate::script::Result;
@@ -20,8 +21,8 @@ const MAX_REGISTERED: usize = 250_000;
 const MIN_COUNT_TO_SWEEP: usize = 1_024;
 /// How many rounds of events one tick may have, where each round is caused by the handlers of the round before.
 const MAX_ROUNDS: usize = 1_000;
-/// How many handlers ahead of the running one are prefetched.
-const PREFETCH_DISTANCE: usize = 2;
+/// How many handlers ahead of the running one each step of prefetching is.
+const PREFETCH_DISTANCES: [usize; 4] = [6, 4, 2, 1];
 /// How many bytes are prefetched on each side of a handler's Lua function.
 const PREFETCH_RADIUS: usize = 320;
 
@@ -344,7 +345,9 @@ impl Cx<'_> {
         let Some(list) = self.handlers_of(topic) else { return Ok(()) };
         let (vm, loading, mut any_ended) = (self.vm(), self.is_loading(), false);
         for (index, handler) in list.iter().enumerate() {
-            self.prefetch_handlers(&list[index..]);
+            if index + 1 < list.len() {
+                self.prefetch_handlers(&list[index..]);
+            }
             if !self.is_alive(&handler.lifetime) {
                 any_ended = true;
             } else if takes(&handler.filter) && loading {
@@ -366,24 +369,35 @@ impl Cx<'_> {
         Ok(())
     }
 
-    /// Prefetches for upcoming handlers in two steps: first the `Handler`, and later the function and actor that it
-    /// points to.
+    /// Prefetches for upcoming handlers in steps, each of which follows pointers that the one before has loaded.
     #[inline]
     fn prefetch_handlers(&self, next: &[Rc<Handler>]) {
-        if let Some(handler) = next.get(2 * PREFETCH_DISTANCE) {
+        let ([first, second, third, fourth], world) =
+            (PREFETCH_DISTANCES.map(|ahead| next.get(ahead)), self.world.try_borrow());
+        let actor_of = |handler: &Handler| world.as_ref().ok()?.actor(handler.lifetime.actor.as_ref()?.0).ok();
+        if let Some(handler) = first {
             prefetch::<Handler>(handler);
         }
-        let Some(handler) = next.get(PREFETCH_DISTANCE) else { return };
-        // Lua's objects lie in memory in the order made, so the function's upvalues and its actor's object are nearby.
-        if let Some(function) = &*handler.function.borrow() {
-            prefetch_bytes(function.to_pointer().wrapping_byte_sub(PREFETCH_RADIUS).cast(), 2 * PREFETCH_RADIUS);
-        }
-        if let Some((actor, life)) = &handler.lifetime.actor {
-            prefetch(&life.ended);
-            if let Ok(actor) = self.world().actor(*actor) {
-                prefetch(actor);
+        if let Some(handler) = second {
+            handler.lifetime.actor.iter().for_each(|(_, life)| prefetch(&life.ended));
+            actor_of(handler).into_iter().for_each(prefetch);
+            if let Filter::Machine(job) = &handler.filter {
+                prefetch(&**job);
             }
         }
+        if let Some(handler) = third {
+            actor_of(handler).into_iter().for_each(Actor::prefetch_layers);
+            let object = match &handler.filter {
+                Filter::Machine(job) => self.address_of_machine(job),
+                _ => handler.function.borrow().as_ref().map(Function::to_pointer),
+            };
+            // Lua's objects lie in memory in the order made, so a function's upvalues and its actor's object are nearby.
+            if let Some(object) = object {
+                prefetch_bytes(object.wrapping_byte_sub(PREFETCH_RADIUS).cast(), 2 * PREFETCH_RADIUS);
+            }
+        }
+        let machine = fourth.filter(|handler| matches!(handler.filter, Filter::Machine(_)));
+        machine.and_then(|handler| actor_of(handler)).into_iter().for_each(Actor::prefetch_machines);
     }
 
     #[inline]

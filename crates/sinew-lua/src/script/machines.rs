@@ -9,7 +9,7 @@ use std::ops::DerefMut;
 use std::rc::{Rc, Weak};
 use std::sync::Arc;
 
-use mlua::{Function, Table, Value};
+use mlua::{Table, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 use sinew_core::animator::{ActorId, CallbackId, LayerId, PlayOptions, StateGraph};
 use sinew_core::error::ensure;
@@ -62,9 +62,11 @@ impl MachineOwner for Owner<'_> {
     }
 
     fn call(&mut self, callback: CallbackId, _: ActorId) -> sinew_core::Result<bool> {
-        let function: Function = self.values.raw_get(callback.0).map_err(Error::from)?;
-        let actor: Value = self.values.raw_get(ACTOR).map_err(Error::from)?;
-        let call = || self.cx.vm().call(&function, (actor, self.cx.dt.get()));
+        let call = || self.cx.vm().call_listed(&self.values, [callback.0, ACTOR], self.cx.dt.get());
+        if !self.cx.profile.is_on.get() {
+            return Ok(call()?);
+        }
+        let function: mlua::Function = self.values.raw_get(callback.0).map_err(Error::from)?;
         Ok(self.cx.profiled(super::HandlerKind::MachineFunction, &function, call)?)
     }
 }
@@ -146,6 +148,11 @@ impl<'a> Cx<'a> {
                 Ok(())
             })
         })
+    }
+
+    /// The address of a job's [`values`](Scripted::values), to prefetch.
+    pub(super) fn address_of_machine(&self, job: &MachineJob) -> Option<*const std::ffi::c_void> {
+        Some(self.records.borrow().machines.by_layer.get(&job.layer)?.values.to_pointer())
     }
 
     pub(super) fn run_machine_job(&self, job: &MachineJob) -> Result<()> {

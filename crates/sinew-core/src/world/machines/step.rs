@@ -7,7 +7,8 @@ use std::ops::DerefMut;
 use std::sync::Arc;
 
 use crate::animator::{
-    ActorId, Attempt, CallbackId, Cause, Condition, LayerId, Machine, PlayOptions, StateGraph, StateId, TransitionId,
+    ActorId, Attempt, CallbackId, Cause, Condition, Layer, LayerId, Machine, PlayOptions, StateGraph, StateId,
+    TransitionId,
 };
 use crate::error::{Error, Location, Result, bail, ensure};
 use crate::world::AnimationWorld;
@@ -77,6 +78,8 @@ struct Run<'a, O: ?Sized> {
     layer: &'a LayerId,
     graph: Arc<StateGraph>,
     serial: u64,
+    /// Where the machine was when the run began.
+    origin: Position,
 }
 
 /// Where a machine is at some point of a run.
@@ -87,10 +90,17 @@ struct Position {
     changes: u64,
 }
 
+impl Position {
+    fn of(machine: &Machine) -> Self {
+        Self { state: machine.current, entered: machine.entered, changes: machine.changes }
+    }
+}
+
 impl<'a, O: MachineOwner + ?Sized> Run<'a, O> {
     fn new(owner: &'a mut O, layer: &'a LayerId) -> Result<Self> {
-        let (graph, serial) = owner.world().machine(layer).map(|machine| (machine.graph.clone(), machine.serial))?;
-        Ok(Self { owner, layer, graph, serial })
+        let read = |machine: &Machine| (machine.graph.clone(), machine.serial, Position::of(machine));
+        let (graph, serial, origin) = owner.world().machine(layer).map(read)?;
+        Ok(Self { owner, layer, graph, serial, origin })
     }
 
     /// Runs `job` on the machine, or returns `None` if a callback has removed or replaced it.
@@ -100,7 +110,7 @@ impl<'a, O: MachineOwner + ?Sized> Run<'a, O> {
     }
 
     fn position(&mut self) -> Option<Position> {
-        self.with(|machine| Position { state: machine.current, entered: machine.entered, changes: machine.changes })
+        self.with(|machine| Position::of(machine))
     }
 
     /// Whether a callback has moved, removed or replaced the machine.
@@ -115,37 +125,42 @@ impl<'a, O: MachineOwner + ?Sized> Run<'a, O> {
 
     /// Enters whatever the machine has yet to: a start state, or the states that an error kept it from.
     fn start(&mut self) -> Result<()> {
-        let Some(position) = self.position() else { return Ok(()) };
-        match self.graph[position.state].start {
+        match self.graph[self.origin.state].start {
             Some(start) => self.change(start, Cause::Start, &PlayOptions::default()),
-            None => self.enter(position),
+            None => self.enter(self.origin),
         }
     }
 
     fn step(&mut self, dt: f64) -> Result<()> {
         self.start()?;
-        let Some(position) = self.position() else { return Ok(()) };
+        let begin = |machine: &mut Machine| (Position::of(machine), std::mem::take(&mut machine.attempts));
+        let Some((position, mut attempts)) = self.with(begin) else { return Ok(()) };
         let world = self.owner.world();
         let dt = world.actor(self.layer.actor())?.own_time(dt * world.time_scale());
         drop(world);
-        let mut attempts = self.with(|machine| std::mem::take(&mut machine.attempts)).unwrap_or_default();
         attempts.clear();
-        let taken = self.try_transitions(position, &mut attempts);
-        self.with(|machine| machine.attempts = attempts);
-        let taken = taken?;
-        if !self.has_left(position) {
-            let loops = self.owner.world().layer(self.layer)?.loops();
-            self.with(|machine| {
+        let outcome = self.try_transitions(position, &mut attempts);
+        let loops = self.owner.world().layer(self.layer).map_or(0, Layer::loops);
+        let mut now = self.with(|machine| {
+            machine.attempts = attempts;
+            if let Ok(taken) = outcome
+                && machine.changes == position.changes
+            {
                 machine.loops = loops;
                 machine.age_events(taken, dt);
-            });
-        }
-        if let Some(id) = taken {
+            }
+            if matches!(outcome, Ok(None)) {
+                machine.time += dt;
+            }
+            Position::of(machine)
+        });
+        if let Some(id) = outcome? {
             let graph = self.graph.clone();
             self.change(graph[id].to, Cause::Transition(id), &graph[id].options)?;
+            self.with(|machine| machine.time += dt);
+            now = self.position();
         }
-        self.with(|machine| machine.time += dt);
-        self.update()
+        now.map_or(Ok(()), |position| self.update(position))
     }
 
     /// The first transition whose conditions all hold. There is none if a `when` has moved the machine itself.
@@ -211,8 +226,7 @@ impl<'a, O: MachineOwner + ?Sized> Run<'a, O> {
         Ok(())
     }
 
-    fn update(&mut self) -> Result<()> {
-        let Some(position) = self.position() else { return Ok(()) };
+    fn update(&mut self, position: Position) -> Result<()> {
         for level in 1..position.entered {
             let state = self.graph[position.state].chain[level];
             if let Some(update) = self.graph[state].update {

@@ -2,7 +2,7 @@
 
 use std::ffi::c_int;
 
-use mlua::{FromLuaMulti, Function, IntoLuaMulti, Lua};
+use mlua::{FromLuaMulti, Function, IntoLuaMulti, Lua, Table};
 use sinew_core::error::bail;
 
 use super::native::{Exit, Stack, Thread, native};
@@ -32,11 +32,41 @@ impl Vm {
     pub fn call<R: FromLuaMulti>(&self, function: &Function, args: impl IntoLuaMulti) -> Result<R> {
         let lua = &self.lua;
         let push = |stack: &mut Stack<'_>| stack.push_value(lua, function).and_then(|_| stack.push_values(lua, args));
-        guarded(lua, |stack| match stack.call(Some(native!(describe)), push) {
+        guarded(lua, |stack| self.call_on(stack, push))
+    }
+
+    /// [`call`](Self::call) for the function at one index of a list. Its arguments are the value at another index, and
+    /// a number. It makes no mlua handles, which are slow.
+    pub(crate) fn call_listed<R: FromLuaMulti>(
+        &self,
+        list: &Table,
+        [function, argument]: [usize; 2],
+        number: f64,
+    ) -> Result<R> {
+        guarded(&self.lua, |stack| {
+            let list = stack.push_table(&self.lua, list)?;
+            self.call_on(stack, |stack| {
+                stack.get_index(list, function as i64);
+                stack.get_index(list, argument as i64);
+                stack.push_number(number);
+                Ok(())
+            })
+        })
+    }
+
+    /// Calls the function that `push` pushes before its arguments.
+    #[inline]
+    fn call_on<R: FromLuaMulti>(
+        &self,
+        stack: &mut Stack<'_>,
+        push: impl FnOnce(&mut Stack<'_>) -> Result<()>,
+    ) -> Result<R> {
+        let lua = &self.lua;
+        match stack.call(Some(native!(describe)), push) {
             Ok(_) if let Some(stop) = self.core.guard.stop() => Err(stop),
             Ok(results) => stack.values(lua, results),
             Err(thrown) => Err(failure::describe(stack, thrown, stack.thread())),
-        })
+        }
     }
 
     /// Makes a task that calls `function` when it is first resumed.
