@@ -1,7 +1,7 @@
 //! How long a large suite takes: `cargo bench --bench scenarios`.
 //!
-//! Each scenario loads the demo, presses keys for 5 simulated seconds and measures the hero's feet. The times are
-//! those of the whole `sinew test` process, from its start to its exit.
+//! Each scenario loads `support/walker.lua`, presses keys for 5 simulated seconds and measures the hero's feet. The
+//! times are those of the whole `sinew test` process, from its start to its exit.
 
 use std::fmt::Write;
 use std::path::Path;
@@ -11,14 +11,17 @@ use std::time::{Duration, Instant};
 const FILES: usize = 50;
 const TESTS_IN_A_FILE: usize = 20;
 const RUNS: usize = 3;
-const TARGET: Duration = Duration::from_secs(5);
 
 fn main() {
     let folder = tempfile::tempdir().unwrap();
-    for file in 0..FILES {
-        std::fs::write(folder.path().join(format!("demo{file}_spec.lua")), spec(file)).unwrap();
+    for file in ["benches/support/walker.lua", "assets/mannequin.glb"].map(Path::new) {
+        let original = Path::new(env!("CARGO_MANIFEST_DIR")).join(file);
+        std::fs::copy(original, folder.path().join(file.file_name().unwrap())).unwrap();
     }
-    println!("{} scenarios of 5 s; the target is {} s with 2 jobs\n", FILES * TESTS_IN_A_FILE, TARGET.as_secs());
+    for file in 0..FILES {
+        std::fs::write(folder.path().join(format!("walker{file}_spec.lua")), spec(file)).unwrap();
+    }
+    println!("{} scenarios of 5 s\n", FILES * TESTS_IN_A_FILE);
     println!("| jobs | median, s | worst, s | simulated seconds a second |");
     println!("| --- | --- | --- | --- |");
     for jobs in [1, 2] {
@@ -30,8 +33,7 @@ fn main() {
 }
 
 fn spec(file: usize) -> String {
-    let demo = Path::new(env!("CARGO_MANIFEST_DIR")).join("scripts").join("demo.lua");
-    let mut text = format!("describe('the demo, part {file}', function()\n");
+    let mut text = format!("describe('the walker, part {file}', function()\n");
     for test in 0..TESTS_IN_A_FILE {
         // The lane ahead of the hero and behind it is open.
         let key = ["w", "s"][(file + test) % 2];
@@ -39,7 +41,7 @@ fn spec(file: usize) -> String {
         writeln!(
             text,
             r#"  it("walks and then runs, {test}", function()
-    scenario.load([==[{}]==])
+    scenario.load("walker.lua")
     local hero = sinew.actor("hero")
     local feet = scenario.measure(hero, {{ feet = {{ "foot_l", "foot_r" }} }})
     scenario.press("{key}")
@@ -52,8 +54,7 @@ fn spec(file: usize) -> String {
     assert.near(4, hero.slots.speed, 0.05)
     assert.truthy(#scenario.events("step") >= 8)
     assert.truthy(feet.planted > 0 and feet.slide < 1)
-  end)"#,
-            demo.display()
+  end)"#
         )
         .unwrap();
     }

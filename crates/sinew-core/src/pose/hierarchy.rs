@@ -3,15 +3,15 @@
 use glam::{Affine3A, Quat};
 use smallvec::SmallVec;
 
-use super::matrix::{IDENTITY, from_affine, local_matrix, multiply, to_affine};
+use super::matrix::{local_matrix, to_affine};
 use super::{Pose, Skeleton};
 use crate::exact::ExactSum;
 
 /// The matrix from a node's space to model space, in `pose`.
 pub fn model_matrix(skeleton: &Skeleton, pose: &Pose, node: usize) -> Affine3A {
-    to_affine(
-        from_root(skeleton, node).fold(IDENTITY, |parent, node| multiply(&parent, &local_matrix(pose.lane(node)))),
-    )
+    let mut lineage = SmallVec::<[u32; 128]>::new();
+    skeleton.lineage(node).for_each(|node| lineage.push(node as u32));
+    lineage.iter().rev().fold(Affine3A::IDENTITY, |parent, &node| parent * local(pose, node as usize))
 }
 
 /// The product of the local rotations from the root down to `node`.
@@ -28,12 +28,12 @@ pub fn model_matrices(skeleton: &Skeleton, pose: &Pose, out: &mut Vec<Affine3A>)
 /// [`model_matrices`] into a slice with one element for each node.
 pub(crate) fn write_model_matrices(skeleton: &Skeleton, pose: &Pose, out: &mut [Affine3A]) {
     for node in 0..skeleton.len() {
-        let parent = skeleton.parent(node).map_or(IDENTITY, |parent| from_affine(out[parent]));
-        out[node] = to_affine(multiply(&parent, &local_matrix(pose.lane(node))));
+        out[node] = skeleton.parent(node).map_or(Affine3A::IDENTITY, |parent| out[parent]) * local(pose, node);
     }
 }
 
-fn from_root(skeleton: &Skeleton, node: usize) -> impl Iterator<Item = usize> {
-    let lineage: SmallVec<[u32; 128]> = skeleton.lineage(node).map(|node| node as u32).collect();
-    lineage.into_iter().rev().map(|node| node as usize)
+/// glam multiplies these matrices in the same order of operations as `matrix::multiply`, three rows at once.
+#[inline(always)]
+fn local(pose: &Pose, node: usize) -> Affine3A {
+    to_affine(local_matrix(pose.lane(node)))
 }

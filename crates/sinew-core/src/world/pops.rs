@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use glam::{Affine3A, DAffine3, DMat3, DVec3};
+use glam::{Affine3A, DVec3, Vec3A};
 
 use super::{Actor, AnimationWorld};
 use crate::asset::Rig;
@@ -23,8 +23,11 @@ pub struct Pop {
 pub struct PopMeter {
     rig: Option<Arc<Rig>>,
     matrices: Vec<Affine3A>,
-    /// For each node that moves a mesh: its last matrix in the world, and how fast that was changing.
-    history: Vec<(DAffine3, DAffine3)>,
+    /// For each node that moves a mesh: its last matrix, and how fast that was changing. They have the world's axes but
+    /// start from the actor's position, so that 32 bits are enough anywhere in a large world.
+    history: Vec<(Affine3A, Affine3A)>,
+    /// The actor's last position and velocity.
+    origin: (DVec3, DVec3),
     /// How many poses in a row the history is made from.
     poses: u64,
 }
@@ -39,16 +42,22 @@ impl PopMeter {
         model_matrices(rig.skeleton(), actor.pose(), &mut self.matrices);
         self.history.resize(rig.skin_extremes().len(), Default::default());
         let (to_world, mut largest) = (world.frame(actor).0, Pop { speed: 0.0, node: 0 });
+        let velocity = (to_world.translation - self.origin.0) / dt;
+        let jolt = (velocity - self.origin.1).as_vec3a();
+        self.origin = (to_world.translation, velocity);
+        let (axes, per_second) = (Affine3A::from_mat3(to_world.matrix3.as_mat3()), dt.recip() as f32);
         for (skin, last) in rig.skin_extremes().iter().zip(&mut self.history) {
-            let matrix = to_world * self.matrices[skin.node].as_daffine3();
-            let velocity = difference(&matrix, &last.0, 1.0 / dt);
-            let change = difference(&velocity, &last.1, 1.0);
+            let matrix = axes * self.matrices[skin.node];
+            let velocity = difference(&matrix, &last.0, per_second);
+            let mut change = difference(&velocity, &last.1, 1.0);
+            change.translation += jolt;
             *last = (matrix, velocity);
             let mut squared = change.translation.length_squared();
             for point in skin.points {
-                squared = squared.max(change.transform_point3(point.as_dvec3()).length_squared());
+                let own = change.transform_point3a(Vec3A::from(point)).length_squared();
+                squared = if own > squared { own } else { squared };
             }
-            let speed = squared.sqrt();
+            let speed = f64::from(squared.sqrt());
             if speed > largest.speed || speed.is_nan() {
                 largest = Pop { speed, node: skin.node };
             }
@@ -63,7 +72,6 @@ impl PopMeter {
     }
 }
 
-fn difference(a: &DAffine3, b: &DAffine3, scale: f64) -> DAffine3 {
-    let matrix3: DMat3 = (a.matrix3 - b.matrix3) * scale;
-    DAffine3 { matrix3, translation: (a.translation - b.translation) * scale }
+fn difference(a: &Affine3A, b: &Affine3A, scale: f32) -> Affine3A {
+    Affine3A { matrix3: (a.matrix3 - b.matrix3) * scale, translation: (a.translation - b.translation) * scale }
 }

@@ -62,15 +62,15 @@ pub(super) fn object(cx: Cx<'_>) -> Result<Value> {
 impl Class for Camera {
     const NAME: &'static str = "camera";
     const MEMBERS: &'static [Member<Self>] = &[
-        Member::Writable(
+        Member::Vector(
             "position",
-            |cx, _| cx.vector(cx.world().camera.position),
-            |cx, _, value| cx.write(&POSITION, &(), arg(value, "position")?),
+            |cx, _| Ok(cx.world().camera.position.into()),
+            Some(|cx, _, value| cx.write(&POSITION, &(), arg(value, "position")?)),
         ),
-        Member::Writable(
+        Member::Vector(
             "target",
-            |cx, _| cx.vector(cx.world().camera.target),
-            |cx, _, value| cx.write(&TARGET, &(), arg(value, "target")?),
+            |cx, _| Ok(cx.world().camera.target.into()),
+            Some(|cx, _, value| cx.write(&TARGET, &(), arg(value, "target")?)),
         ),
         Member::Writable(
             "follow",

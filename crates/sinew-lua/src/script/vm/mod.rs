@@ -41,7 +41,7 @@ use std::time::Duration;
 
 use mlua::{Lua, LuaOptions, RegistryKey, StdLib};
 
-use native::{Slot, Thread};
+use native::{Slot, Stack, Thread};
 
 pub(crate) use bytecode::Bytecode;
 pub(crate) use call::{Resumed, Task};
@@ -56,6 +56,10 @@ pub use watchdog::on_stuck;
 
 use crate::script::{Error, Result};
 use sinew_import::Files;
+
+/// A new state fills up with the API, which is no garbage. Collecting whenever so small a heap doubles would mark it all
+/// many times in a short run, such as a scenario.
+const KIB_BEFORE_COLLECTING: u16 = 1024;
 
 /// How a [`Vm`] is set up.
 #[derive(Clone)]
@@ -138,6 +142,10 @@ impl Vm {
         });
         native::install(&lua, core.clone())?;
         guard::reset_hook(Thread::current(&lua));
+        Stack::with(&lua, 0, |stack| {
+            stack.postpone_collection(KIB_BEFORE_COLLECTING);
+            Ok(())
+        })?;
         let vm = Self { lua, core };
         vm.open_libraries()?;
         Ok(vm)

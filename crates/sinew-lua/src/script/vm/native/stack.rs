@@ -367,6 +367,13 @@ impl<'s> Stack<'s> {
         any.then_some(picked)
     }
 
+    /// Lets the heap grow by this many more KiB before the collector takes its next step.
+    pub(in super::super) fn postpone_collection(&mut self, kibibytes: u16) {
+        // SAFETY: Lua adds a step's size to the collector's debt, and collects only if that is positive. A collection never
+        // raises.
+        unsafe { ffi::lua_gc(self.state, ffi::LUA_GCSTEP, -c_int::from(kibibytes)) };
+    }
+
     pub(in super::super) fn collect_garbage(&mut self) {
         // SAFETY: a collection never raises: Lua turns an error in a finalizer into a warning. It frees nothing that is
         // on a stack.
