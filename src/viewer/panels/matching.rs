@@ -1,6 +1,6 @@
 //! Why motion matching plays what it does: the best candidates of its last search, and its switches on the timeline.
 
-use egui::{Align2, Color32, Rect, Sense, Stroke, Ui, pos2, vec2};
+use egui::{Align2, Color32, PopupAnchor, Rect, Sense, Stroke, Tooltip, Ui, pos2, vec2};
 use sinew_core::animator::{Candidate, Match, Playback};
 use sinew_core::asset::FEATURES;
 use sinew_core::world::Actor;
@@ -34,6 +34,7 @@ pub(super) fn show(ui: &mut Ui, playback: &Playback) {
     if candidates.is_empty() {
         return;
     }
+    widgets::heading(ui, "Costs at the last search");
     let (rect, _) = widgets::strip(ui, ROW - 4.0, Sense::hover());
     cells(ui, rect, HEADINGS.map(str::to_owned), theme::series);
     let most = candidates.iter().map(|candidate| candidate.frame.cost).fold(1e-6, f64::max);
@@ -58,7 +59,7 @@ fn row(ui: &mut Ui, candidate: &Candidate, most: f64) {
     let (top, bottom) = rect.with_max_y(rect.bottom() - 3.0).split_top_bottom_at_fraction(0.55);
     let note = match (candidate.was_playing, candidate.is_chosen) {
         (true, true) => "kept  ",
-        (true, false) => "left  ",
+        (true, false) => "was playing  ",
         (false, true) => "chosen  ",
         (false, false) => "",
     };
@@ -74,7 +75,8 @@ fn row(ui: &mut Ui, candidate: &Candidate, most: f64) {
     let name = format!("{:.2} s  {}", candidate.frame.time, label(&candidate.frame));
     let room = inner.width() - cost.width() - PAD;
     widgets::text(ui, inner.left_center(), Align2::LEFT_CENTER, room, &name, (theme::small(), theme::TEXT));
-    cells(ui, bottom, candidate.costs.map(|cost| format!("{cost:.2}")), |_| theme::FAINT);
+    let color = if candidate.is_chosen { theme::TEXT } else { theme::FAINT };
+    cells(ui, bottom, candidate.costs.map(|cost| format!("{cost:.2}")), |_| color);
     let mut left = rect.left();
     for (feature, cost) in candidate.costs.iter().enumerate() {
         let right = left + rect.width() * (cost / most) as f32;
@@ -114,20 +116,16 @@ pub(in crate::viewer) fn switches<'a>(
 pub(super) fn mark_switches(ui: &Ui, lane: Rect, switches: &[(u64, Match)], x: impl Fn(u64) -> f32) {
     for (tick, _) in switches {
         ui.painter().vline(x(*tick), lane.y_range(), Stroke::new(1.5, theme::WELL));
-        ui.painter().circle_filled(pos2(x(*tick), lane.top() + 1.0), 2.5, Color32::WHITE);
+        ui.painter().circle_filled(pos2(x(*tick), lane.top() + 3.0), 2.5, Color32::WHITE);
     }
     let Some(at) = ui.ctx().pointer_hover_pos().filter(|at| lane.contains(*at)) else { return };
     let distance = |tick: u64| (x(tick) - at.x).abs();
     let nearest = switches.iter().min_by(|a, b| distance(a.0).total_cmp(&distance(b.0)));
     if let Some((_, frame)) = nearest.filter(|(tick, _)| distance(*tick) < PAD) {
         let text = format!("switch to {} {:.2} s, cost {:.2}", label(frame), frame.time, frame.cost);
-        widgets::text(
-            ui,
-            pos2(at.x, lane.top()),
-            Align2::CENTER_BOTTOM,
-            400.0,
-            &text,
-            (theme::small(), Color32::WHITE),
-        );
+        let id = ui.scope_id().with("switch");
+        Tooltip::always_open(ui.ctx().clone(), ui.layer_id(), id, PopupAnchor::Pointer)
+            .gap(12.0)
+            .show(|ui| ui.label(text));
     }
 }
