@@ -87,8 +87,11 @@ pub fn building(bench: &Bench) {
         let time = seconds(|| world.declare_database(model, "roam", options).unwrap());
         (time, world.model(model).unwrap().databases().next().unwrap().frame_count())
     };
-    table(&["a mirrored database", "frames", "ms"]);
-    let row = |name: &str, (time, frames): (f64, usize)| println!("| {name} | {frames} | {:.1} |", time * 1e3);
+    table(&["a mirrored database", "frames", "ms", "µs a frame"]);
+    let row = |name: &str, (time, frames): (f64, usize)| {
+        println!("| {name} | {frames} | {:.1} | {:.2} |", time * 1e3, time * 1e6 / frames as f64);
+        time
+    };
     row("from its files: reading, retargeting, mirroring and indexing", declare(&mut world, model, set.options()));
     world.reset_model(model).unwrap();
     row("unchanged, as in a reload", declare(&mut world, model, set.options()));
@@ -96,7 +99,7 @@ pub fn building(bench: &Bench) {
         "with another weight",
         declare(&mut world, model, set.options().weights(FeatureWeights::default().facing(2.0))),
     );
-    for copies in [1, 10] {
+    let [once, tenfold] = [1, 10].map(|copies| {
         // Each copy is cut a little differently, so that none comes from a cache.
         let (mut world, model) = set.load();
         let copy =
@@ -106,8 +109,9 @@ pub fn building(bench: &Bench) {
         row(
             &format!("from {copies} times the clips, which are retargeted already"),
             declare(&mut world, model, options),
-        );
-    }
+        )
+    });
+    println!("\nten times the frames take {:.1} times as long", tenfold / once);
 }
 
 pub fn playing(bench: &Bench) {
