@@ -105,6 +105,42 @@ fn short_takes_at_any_rate_and_heading_drive_an_actor_and_are_built_once() {
     }
 }
 
+/// The worst pop of an actor that walks on these files for ten seconds.
+fn worst_pop(project: &Project, files: &str) -> f64 {
+    let mut world = World::default();
+    let model = world.load_model(checkout().join("assets/mannequin.glb"), &ModelOptions::default()).unwrap();
+    world.declare_database(model, "roam", DatabaseOptions::default().files(project.path(files))).unwrap();
+    let hero = world.spawn("hero", model).unwrap();
+    world.play(&world.actor(hero).unwrap().base_layer(), "roam", &PlayOptions::default()).unwrap();
+    world.actor_mut(hero).unwrap().set_desired_velocity(DVec3::Z * 1.4).unwrap();
+    let mut meter = sinew::world::PopMeter::default();
+    let pop = |_| {
+        world.step(1.0 / 60.0);
+        meter.follow(&world, world.actor(hero).unwrap(), 1.0 / 60.0)
+    };
+    (0..600).filter_map(pop).fold(0.0, |worst, pop| pop.speed.max(worst))
+}
+
+#[test]
+fn a_glitch_is_never_played_and_a_take_that_does_not_fit_is_left_out() {
+    let (project, clean) = (Project::new(), take("walk_start", 120.0, 0.0));
+    let mut lines: Vec<String> = clean.lines().map(str::to_owned).collect();
+    let end = lines.len();
+    for line in &mut lines[end - 26..end - 24] {
+        let (x, rest) = line.split_once(' ').unwrap();
+        *line = format!("{} {rest}", x.parse::<f32>().unwrap() + 8.0);
+    }
+    project.write("clean/walk.bvh", clean);
+    project.write("noisy/walk.bvh", lines.join("\n"));
+    project.write(
+        "noisy/ball.bvh",
+        "HIERARCHY\nROOT ball {\nOFFSET 0 0 0\nCHANNELS 1 Xposition\nEnd Site {\nOFFSET 0 1 0\n}\n}\n\
+         MOTION\nFrames: 2\nFrame Time: 1\n0\n5\n",
+    );
+    let (clean, noisy) = (worst_pop(&project, "clean"), worst_pop(&project, "noisy"));
+    assert!(noisy < 1.5 * clean && noisy < 6.0, "{clean} {noisy}");
+}
+
 #[test]
 fn inspect_tells_the_speeds_and_turns_of_a_set() {
     let project = capture();

@@ -85,6 +85,35 @@ describe("a database", function()
     assert.near(0.08, hero:node("left_foot").world_position.y, 0.01)
   end)
 
+  it("stands in its made pose and not in a short pause, and so takes no late step", function()
+    local playback = roam { "walk", "walk_stop", mirror = true }
+    hero.desired_velocity = vec3(0, 0, 1.4)
+    scenario.run(2)
+    hero.desired_velocity = vec3.zero
+    scenario.run(1.6)
+    assert.equal("(standing)", playback.match.clip)
+    for _ = 1, 3 do assert_stands() end
+  end)
+
+  it("smooths a morph or any other property at a switch", function()
+    man = support.mannequin()
+    man:component("Effort", { level = 0 })
+    man:clip("strain", { from = "run", tracks = { ["@Effort.level"] = { { 0, 1 } } } })
+    local playback = roam { "idle", "strain" }
+    scenario.run(0.2)
+    local last, steepest = 0, 0
+    for _, leg in ipairs { { 4, "strain", 1 }, { 0, "idle", 0 } } do
+      hero.desired_velocity = vec3.z * leg[1]
+      for _ = 1, 120 do
+        scenario.step()
+        local level = hero:get("@Effort.level")
+        last, steepest = level, math.max(steepest, math.abs(level - last))
+      end
+      assert.same({ leg[2], leg[3] }, { playback.match.clip, last })
+    end
+    assert.between(steepest, 0.05, 0.15)
+  end)
+
   it("takes a clip's own speed, backwards too", function()
     support.mannequin():clip("retreat", { from = "walk", speed = -0.5 })
     local playback = roam { "idle", "walk", "retreat" }

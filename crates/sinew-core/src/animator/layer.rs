@@ -88,21 +88,17 @@ pub(crate) struct Inertia {
     /// How far the offset has decayed.
     pub progress: Progress,
     /// The offsets of the nodes.
-    pub joints: Arc<Vec<JointGap>>,
+    pub joints: Arc<crate::pose::Gaps>,
     /// The offsets of the numeric properties.
-    pub properties: Arc<[(Property, glam::DVec4)]>,
+    pub properties: Arc<Vec<(Property, glam::DVec4)>>,
 }
 
-/// One node's inertialization offset.
-#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
-pub(crate) struct JointGap {
-    /// The node's index.
-    #[serde(deserialize_with = "crate::saved::node")]
-    pub node: usize,
-    /// The offset in translation, rotation (as a scaled axis) and scale.
-    pub gap: [glam::Vec3; 3],
-    /// How fast each part of `gap` was changing at the switch, per second.
-    pub speed: [glam::Vec3; 3],
+impl Inertia {
+    /// What is left of a property's offset, if it has one.
+    pub fn property_gap(&self, property: Property) -> Option<glam::DVec4> {
+        let (_, gap) = self.properties.iter().find(|(own, _)| *own == property)?;
+        Some(*gap * (1.0 - self.progress.amount()))
+    }
 }
 
 impl Entry {

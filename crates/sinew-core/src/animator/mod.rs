@@ -41,7 +41,7 @@ pub use event::{Crossing, EndReason, Event, EventKind, FiredEvent};
 pub(crate) use ids::FinalStatuses;
 pub use ids::{ActorId, LayerId, PlaybackId};
 pub use layer::{Content, Layer, Weight};
-pub(crate) use layer::{Entry, Frozen, Inertia, JointGap};
+pub(crate) use layer::{Entry, Frozen, Inertia};
 pub use machine::{
     Attempt, CallbackId, Cause, Comparison, Condition, Machine, MachineSpec, State, StateChange, StateGraph, StateId,
     StateInfo, Transition, TransitionId, TransitionInfo,

@@ -266,7 +266,8 @@ impl LayerPlanner<'_> {
             if self.has_root_motion || playback.matcher.is_some() {
                 ops.push(Op::Unroot { clip, to });
             }
-            if playback.matcher().is_some_and(|matcher| !matcher.inertia.progress.is_complete()) {
+            if let Some(matcher) = playback.matcher().filter(|matcher| !matcher.inertia.progress.is_complete()) {
+                *has_properties |= !matcher.inertia.properties.is_empty();
                 ops.push(Op::Smooth { clip, to });
             }
             if voice.has_bindings {

@@ -200,6 +200,7 @@ impl Playback {
             crate::pose::prefetch(&self.voices.all[..]);
         }
         crate::pose::prefetch_boxed(&self.lead);
+        crate::pose::prefetch_boxed(&self.matcher);
     }
 
     fn note_events(&mut self) {

@@ -63,6 +63,13 @@ impl Column {
         (0..frames * self.channel.width()).map(|row| self.numbers[row * usize::from(self.stored) + lane]).collect()
     }
 
+    /// Prefetches `frame` and the next frame.
+    #[inline]
+    pub fn prefetch(&self, frame: usize) {
+        let numbers = self.channel.width() * usize::from(self.stored);
+        super::prefetch_near(&self.numbers, frame * numbers, 2 * numbers + LANES);
+    }
+
     /// Loads `frame` and the next frame. Components past `WIDTH`, and the frame after the last, hold harmless numbers.
     #[inline(always)]
     pub fn frames<S: Simd, const WIDTH: usize>(&self, simd: S, frame: usize) -> [Quats<f32x8<S>>; 2] {

@@ -5,7 +5,7 @@
 //! and work on the caller's buffers:
 //!
 //! ```text
-//! JointTrack --pack--> PackedClip --sample--> Pose --sum, blend, model_space--> Pose --palette--> matrices
+//! JointTrack --pack--> PackedClip --sample--> Pose --sum, blend, gaps, model_space--> Pose --palette--> matrices
 //! ```
 //!
 //! Results are bit-identical for every instruction set and every grouping of actors, because each SIMD lane does the
@@ -27,6 +27,7 @@ mod constraint;
 mod curve;
 mod extent;
 mod full_body;
+mod gaps;
 mod hierarchy;
 mod hinge;
 mod ik;
@@ -74,6 +75,7 @@ pub use curve::{Channel, Curve, Interpolation, JointTrack};
 pub(crate) use extent::{NodeExtent, extent};
 pub use full_body::Effector;
 pub(crate) use full_body::{FullBody, FullBodyScratch, Goal};
+pub(crate) use gaps::{Gaps, JointGap};
 pub(crate) use hierarchy::write_model_matrices;
 pub use hierarchy::{model_matrices, model_matrix, model_rotation};
 pub(crate) use ik::{Reach, reach};
@@ -91,7 +93,7 @@ pub(crate) use palette_plan::PalettePlan;
 pub(crate) use partial::PartialPose;
 pub(crate) use posture::PostureHistory;
 pub use prefetch::{prefetch, prefetch_bytes};
-pub(crate) use prefetch::{prefetch_after, prefetch_boxed};
+pub(crate) use prefetch::{prefetch_after, prefetch_boxed, prefetch_near};
 pub(crate) use quantized::QuantizedTrack;
 pub(crate) use resample::{all_times, interpolate_rotation, time_bits};
 pub use skeleton::Skeleton;

@@ -253,6 +253,11 @@ fn search<S: Simd>(simd: S, tree: &PointTree, query: &Point, best: &mut Best<'_>
         }
         let (mut distances, floor) = (Row::default(), height);
         distances.store(sum);
+        if node.is_bottom {
+            for lane in (0..LANES).filter(|lane| near >> lane & 1 == 1) {
+                super::prefetch_near(&tree.heads, node.first as usize + lane, 1);
+            }
+        }
         'lanes: while near != 0 {
             let lane = near.trailing_zeros() as usize % LANES;
             near &= near - 1;

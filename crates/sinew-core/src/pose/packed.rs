@@ -108,6 +108,15 @@ impl PackedClip {
         self.quantized.iter().for_each(|quantized| quantized.count(tally));
     }
 
+    /// Prefetches the frames that sampling at `time` reads.
+    #[inline]
+    pub(crate) fn prefetch(&self, time: f32) {
+        for frames in &self.frames {
+            let frame = frames.times.prefetch(time);
+            frames.vectors.iter().chain(&frames.rotations).for_each(|column| column.prefetch(frame));
+        }
+    }
+
     pub(super) fn columns(&self) -> impl Iterator<Item = &Column> {
         self.frames.iter().flat_map(|frames| frames.vectors.iter().chain(&frames.rotations))
     }

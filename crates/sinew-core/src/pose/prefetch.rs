@@ -27,6 +27,14 @@ pub(crate) fn prefetch_after<T>(value: &T, count: usize) {
     prefetch_bytes(std::ptr::from_ref(value).wrapping_add(count).cast(), size_of::<T>());
 }
 
+/// Prefetches `count` elements of a slice, from an index. Harmless past the end of the slice.
+#[inline(always)]
+pub(crate) fn prefetch_near<T>(items: &[T], index: usize, count: usize) {
+    let (start, length) = (items.as_ptr().wrapping_add(index).cast::<i8>(), count * size_of::<T>());
+    prefetch_bytes(start, length);
+    prefetch_line(start.wrapping_add(length).wrapping_sub(1));
+}
+
 /// Prefetches `length` bytes from `start`. The address need not be valid.
 #[inline(always)]
 pub fn prefetch_bytes(start: *const i8, length: usize) {

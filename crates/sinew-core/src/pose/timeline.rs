@@ -61,6 +61,14 @@ impl Timeline {
         }
     }
 
+    /// Prefetches the keys around `time`, and returns the likely index of the first.
+    #[inline]
+    pub fn prefetch(&self, time: f32) -> usize {
+        let guess = ((time - self.start) * self.buckets_per_second) as u32 as usize;
+        super::prefetch_near(&self.times, guess, 2);
+        guess
+    }
+
     #[inline(always)]
     fn span(&self, from: usize, time: f32) -> Span {
         Span { from, to: from + 1, t: (time - self.times[from]) / (self.times[from + 1] - self.times[from]) }

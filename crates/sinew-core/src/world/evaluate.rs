@@ -145,12 +145,12 @@ impl Evaluator {
                 }
                 Op::Decay { layer, to } => {
                     if let Some(inertia) = &animator.layers[layer as usize].inertia {
-                        buffers.decay(rig, inertia, &mut pool[usize::from(to)]);
+                        buffers.decay(kernels, rig, inertia, &mut pool[usize::from(to)]);
                     }
                 }
                 Op::Smooth { clip, to } => {
                     if let Some(inertia) = animator.switch_inertia(clip) {
-                        buffers.decay(rig, inertia, &mut pool[usize::from(to)]);
+                        buffers.decay(kernels, rig, inertia, &mut pool[usize::from(to)]);
                     }
                 }
                 Op::Layer { layer, from, weight, to } => {
@@ -183,12 +183,12 @@ fn input_and_output<'a>(
 }
 
 impl Buffers {
-    fn decay(&mut self, rig: &Rig, inertia: &Inertia, pose: &mut Pose) {
+    fn decay(&mut self, kernels: Kernels, rig: &Rig, inertia: &Inertia, pose: &mut Pose) {
         let has_loose_nodes = !rig.skeleton().loose_nodes().is_empty();
         if has_loose_nodes {
             self.loose.join(rig.skeleton(), pose);
         }
-        transition::decay(pose, &inertia.joints, inertia.progress);
+        transition::decay(kernels, pose, &inertia.joints, inertia.progress);
         if has_loose_nodes {
             self.loose.scatter(rig.skeleton(), pose);
         }

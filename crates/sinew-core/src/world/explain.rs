@@ -86,7 +86,7 @@ impl Actor {
                         }
                     }
                     let inertia = playback.matcher().map(|matcher| &matcher.inertia);
-                    if let Some(inertia) = inertia.filter(|it| it.joints.iter().any(|joint| joint.node == node)) {
+                    if let Some(inertia) = inertia.filter(|it| it.joints.moves(node)) {
                         let left = weight * share * (1.0 - inertia.progress.amount());
                         switches.push(part("decay", "inertia", Some(layer), left, playback.source.as_ref()));
                     }
@@ -98,9 +98,7 @@ impl Actor {
             }
         }
         parts.append(&mut switches);
-        if let Some(inertia) =
-            layer.inertia.as_ref().filter(|inertia| inertia.joints.iter().any(|joint| joint.node == node))
-        {
+        if let Some(inertia) = layer.inertia.as_ref().filter(|inertia| inertia.joints.moves(node)) {
             let source = layer.playing().and_then(|playback| playback.source.as_ref());
             parts.push(part("decay", "inertia", Some(layer), weight * (1.0 - inertia.progress.amount()), source));
         }

@@ -24,8 +24,8 @@ impl Layer {
         let voices: usize = self.entries.iter().filter_map(Entry::playback).map(|it| 1 + it.voices.all.len()).sum();
         let mask = self.mask.as_ref().map_or(0, |mask| mask.0.0.iter().map(|(node, _)| ITEM_BYTES + node.len()).sum());
         let matchers = self.entries.iter().filter_map(|entry| entry.playback()?.matcher());
-        let matchers: usize = matchers.map(|it| size_of_val(it) + size_of_val(&it.inertia.joints[..])).sum();
-        let inertia = matchers + self.inertia.as_ref().map_or(0, |inertia| size_of_val(&inertia.joints[..]));
+        let matchers: usize = matchers.map(|it| size_of_val(it) + it.inertia.joints.bytes()).sum();
+        let inertia = matchers + self.inertia.as_ref().map_or(0, |inertia| inertia.joints.bytes());
         let spilled = self.entries.len().saturating_sub(1) * size_of::<Entry>();
         self.id.name().len()
             + spilled

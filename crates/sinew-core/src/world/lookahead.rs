@@ -34,8 +34,8 @@ pub(super) fn for_each_actor(
         if let Some(coming) = after(ACTORS_AHEAD[2]) {
             coming.prefetch_second_level(pass);
         }
-        if let Some(coming) = after(ACTORS_AHEAD[3]).filter(|_| pass == Pass::Animate) {
-            coming.animator.prefetch_voices();
+        if let Some(coming) = after(ACTORS_AHEAD[3]) {
+            coming.prefetch_third_level(pass);
         }
         job(actor, after(1));
     }
@@ -70,7 +70,12 @@ impl Actor {
     #[inline(always)]
     fn prefetch_second_level(&self, pass: Pass) {
         match pass {
-            Pass::Animate => self.animator.layers.iter().for_each(|layer| layer.prefetch()),
+            Pass::Animate => {
+                self.animator.layers.iter().for_each(|layer| layer.prefetch());
+                if self.any_stride().is_some() {
+                    self.prefetch_feet();
+                }
+            }
             Pass::PlantFeet => {
                 self.animator.layers[0].prefetch();
                 self.prefetch_feet();
@@ -79,6 +84,26 @@ impl Actor {
         }
         if let Some(modifiers) = &self.modifiers {
             modifiers.prefetch();
+        }
+    }
+
+    #[inline(always)]
+    fn prefetch_third_level(&self, pass: Pass) {
+        // An actor that a database moves always has a stride.
+        let playing = || self.any_stride().and_then(|_| self.animator.layers[0].playing());
+        match pass {
+            Pass::Animate => {
+                self.animator.prefetch_voices();
+                if let Some(playback) = playing() {
+                    playback.prefetch_next_frame();
+                }
+            }
+            Pass::PlantFeet => {
+                if let Some(playback) = playing().filter(|_| self.was_posed()) {
+                    playback.prefetch_steps();
+                }
+            }
+            Pass::Solve => self.modifiers.iter().for_each(|modifiers| modifiers.prefetch_colliders()),
         }
     }
 }

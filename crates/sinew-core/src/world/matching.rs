@@ -3,11 +3,12 @@
 use std::cell::RefCell;
 use std::sync::Arc;
 
-use glam::{DVec2, Vec3};
+use glam::{DVec2, DVec4, Vec3};
 
-use super::{Actor, AnimationWorld, offset, transition};
-use crate::animator::{Ease, Intent, JointGap, Matcher, PlaybackId, Progress};
-use crate::asset::{PoseFeatures, Rig, Spot};
+use super::{Actor, AnimationWorld, mix, offset, transition};
+use crate::animator::plan::Plan;
+use crate::animator::{Ease, Intent, Matcher, PlaybackId, Progress};
+use crate::asset::{PoseFeatures, Property, Rig, Spot};
 use crate::error::Result;
 use crate::pose::{Kernels, LooseScratch, Pose, model_matrix};
 
@@ -19,7 +20,13 @@ const PROBE_STEP: f64 = 1.0 / 60.0;
 struct SwitchScratch {
     poses: [[Pose; 2]; 2],
     loose: LooseScratch,
+    /// The plan of the layers below, the properties that a switch may change, and the gaps of those that it does.
+    below: Plan,
+    properties: Vec<Property>,
+    property_gaps: Vec<(Property, DVec4)>,
 }
+
+thread_local!(static SCRATCH: RefCell<SwitchScratch> = RefCell::default());
 
 impl AnimationWorld {
     /// Limits a playback of a database to the clips that have exactly these tags. Fails if no clip has them.
@@ -57,10 +64,8 @@ impl Actor {
             .and_then(|it| it.matcher())
             .is_some_and(|it| it.is_new);
         let entrance = is_new.then(|| (self.own_velocity(), self.pose_features()));
-        let (model, animator) = (&*self.model, &mut self.animator);
-        let layer = &mut animator.layers[layer];
-        let layer_inertia = layer.inertia.as_ref().map(|inertia| inertia.progress.seconds_left());
-        let Some(playback) = layer.entries[entry].playback_mut() else { return };
+        let animator = &mut self.animator;
+        let Some(playback) = animator.layers[layer].entries[entry].playback_mut() else { return };
         let speed = playback.pace_factor(&animator.slots);
         let (dt, rate, phase) = ((dt * speed).min(1e6), f64::from(playback.cadence), playback.voices.root().phase());
         let Some(matcher) = playback.matcher.as_deref_mut() else { return };
@@ -71,18 +76,52 @@ impl Actor {
         if let Some((velocity, _)) = entrance {
             matcher.begin(velocity);
         }
-        let mut now = matcher.spot(phase);
-        if let Some(next) = matcher.choose(kernels, intent, (now, dt, rate), entrance.and_then(|(_, pose)| pose)) {
+        let now = matcher.spot(phase);
+        let Some(next) = matcher.choose(kernels, intent, (now, dt, rate), entrance.and_then(|(_, pose)| pose)) else {
+            return matcher.advance(intent, (now, dt, rate));
+        };
+        SCRATCH.with_borrow_mut(|scratch| {
+            self.measure_property_gaps((layer, entry), [now, next], scratch);
+            let (model, animator) = (&*self.model, &mut self.animator);
+            let layer = &mut animator.layers[layer];
+            let layer_inertia = layer.inertia.as_ref().map(|inertia| inertia.progress.seconds_left());
+            let Some(playback) = layer.entries[entry].playback_mut() else { return };
+            let Some(matcher) = playback.matcher.as_deref_mut() else { return };
+            smooth_switch(matcher, kernels, &model.rig, [now, next], rate, scratch);
             // A new playback has not been seen yet. But an inertial `play` has measured its gap to the frame that the
             // playback started on, and this switch must make up for that for as long as the gap lasts.
             let seconds = if is_new { layer_inertia.unwrap_or(0.0) } else { matcher.database.tuning.fade };
-            smooth_switch(matcher, kernels, &model.rig, [now, next], rate, seconds);
+            matcher.inertia.progress = Progress::new(seconds, Ease::InOut);
+            matcher.advance(intent, (next, dt, rate));
             playback.switch_to(next, model, &animator.slots, &mut animator.queue);
-            now = next;
+        });
+    }
+
+    /// Fills `scratch.property_gaps` for a switch between two frames, so that morphs and the like don't jump.
+    fn measure_property_gaps(&self, (layer, entry): (usize, usize), spots: [Spot; 2], scratch: &mut SwitchScratch) {
+        let (SwitchScratch { below, properties, property_gaps, .. }, model) = (scratch, &*self.model);
+        let Some(matcher) = self.animator.layers[layer].entries[entry].playback().and_then(|it| it.matcher()) else {
+            return;
+        };
+        let [old, new] = spots.map(|spot| {
+            let clip = &matcher.database.clips[spot.clip];
+            (&*clip.animation, (clip.phase_when_played(spot.time) * clip.duration()) as f32)
+        });
+        let inertia = Some(&matcher.inertia).filter(|inertia| !inertia.progress.is_complete());
+        properties.clear();
+        properties.extend(old.0.properties().iter().chain(new.0.properties()).map(|track| track.property));
+        properties.extend(inertia.iter().flat_map(|inertia| &*inertia.properties).map(|gap| gap.0));
+        properties.sort_unstable();
+        properties.dedup();
+        property_gaps.clear();
+        if !properties.is_empty() {
+            below.first_layers(&self.animator, layer);
         }
-        if let Some(matcher) = &mut playback.matcher {
-            matcher.advance(intent, (now, dt, rate));
-        }
+        property_gaps.extend(properties.iter().filter_map(|&property| {
+            let under = mix::value(below, &self.animator, model, property, self.properties.base(model, property));
+            let old = mix::in_clip(old, inertia, property, under.clone());
+            Some((property, transition::value_gap(&old, &mix::in_clip(new, None, property, under))?))
+        }));
     }
 
     /// The features of the pose that the actor was last seen in. A foot in the air is taken to swing at twice the speed
@@ -110,9 +149,15 @@ impl Actor {
     }
 }
 
-/// Replaces the matcher's inertialization with the gap between two frames, including what is left of the last switch.
-fn smooth_switch(matcher: &mut Matcher, kernels: Kernels, rig: &Rig, spots: [Spot; 2], rate: f64, seconds: f64) {
-    thread_local!(static SCRATCH: RefCell<SwitchScratch> = RefCell::default());
+/// Replaces the gaps of the matcher's inertialization with those between two frames, including what is left of the last switch.
+fn smooth_switch(
+    matcher: &mut Matcher,
+    kernels: Kernels,
+    rig: &Rig,
+    spots: [Spot; 2],
+    rate: f64,
+    scratch: &mut SwitchScratch,
+) {
     let (skeleton, Matcher { database, inertia, stance_gaps, .. }) = (rig.skeleton(), matcher);
     let clips = spots.map(|spot| &database.clips[spot.clip]);
     let left = 1.0 - inertia.progress.amount() as f32;
@@ -124,37 +169,25 @@ fn smooth_switch(matcher: &mut Matcher, kernels: Kernels, rig: &Rig, spots: [Spo
         let (old, new) = (stance(0), stance(1));
         *gaps = [gaps[0] * left + old.ball - new.ball, gaps[1] * left + old.ankle - new.ankle];
     }
-    SCRATCH.with_borrow_mut(|SwitchScratch { poses, loose }| {
-        for (side, poses) in poses.iter_mut().enumerate() {
-            for (pose, ago) in poses.iter_mut().zip([0.0, PROBE_STEP]) {
-                let (clip, phase) = (clips[side], clips[side].phase_when_played(spots[side].time - ago * rate));
-                kernels.sample(&clip.animation.packed, (phase * clip.duration()) as f32, &rig.rest, pose);
-                if let Some(motion) = clip.matched_motion().filter(|(_, motion)| motion.in_pose) {
-                    offset::remove_motion(pose, skeleton, clip, motion, phase);
-                }
-                if !skeleton.loose_nodes().is_empty() {
-                    loose.join(skeleton, pose);
-                }
-                if side == 0 && !inertia.progress.is_complete() {
-                    let done = inertia.progress.done - ago / inertia.progress.seconds;
-                    transition::decay(pose, &inertia.joints, Progress { done, ..inertia.progress });
-                }
+    let SwitchScratch { poses, loose, property_gaps, .. } = scratch;
+    for (side, poses) in poses.iter_mut().enumerate() {
+        for (pose, ago) in poses.iter_mut().zip([0.0, PROBE_STEP]) {
+            let (clip, phase) = (clips[side], clips[side].phase_when_played(spots[side].time - ago * rate));
+            kernels.sample(&clip.animation.packed, (phase * clip.duration()) as f32, &rig.rest, pose);
+            if let Some(motion) = clip.matched_motion().filter(|(_, motion)| motion.in_pose) {
+                offset::remove_motion(pose, skeleton, clip, motion, phase);
+            }
+            if !skeleton.loose_nodes().is_empty() {
+                loose.join(skeleton, pose);
+            }
+            if side == 0 && !inertia.progress.is_complete() {
+                let done = inertia.progress.done - ago / inertia.progress.seconds;
+                transition::decay(kernels, pose, &inertia.joints, Progress { done, ..inertia.progress });
             }
         }
-        let [[old, old_before], [new, new_before]] = &*poses;
-        let joints = Arc::make_mut(&mut inertia.joints);
-        joints.clear();
-        for node in (0..old.len()).filter(|&node| old.get(node) != new.get(node)) {
-            let gap = transition::difference(old.get(node), new.get(node));
-            let before = transition::difference(old_before.get(node), new_before.get(node));
-            // When the rotations are half a turn apart, the shortest path can flip between the two moments.
-            let before = if gap[1].distance(before[1]) > std::f32::consts::PI { gap } else { before };
-            joints.push(JointGap {
-                node,
-                gap,
-                speed: [0, 1, 2].map(|part| (gap[part] - before[part]) / PROBE_STEP as f32),
-            });
-        }
-    });
-    inertia.progress = Progress::new(seconds, Ease::InOut);
+    }
+    kernels.measure_gaps(&poses[0], &poses[1], PROBE_STEP as f32, Arc::make_mut(&mut inertia.joints));
+    if *inertia.properties != *property_gaps {
+        Arc::make_mut(&mut inertia.properties).clone_from(property_gaps);
+    }
 }

@@ -5,9 +5,9 @@ use std::mem::{discriminant, take};
 use glam::{DQuat, DVec4};
 use smallvec::{SmallVec, smallvec};
 
-use crate::animator::Animator;
 use crate::animator::plan::{Op, POOL_SIZE, Plan, Under};
-use crate::asset::{Keys, Model, Property, PropertyTrack, Value};
+use crate::animator::{Animator, Inertia};
+use crate::asset::{Animation, Keys, Model, Property, PropertyTrack, Value};
 use crate::exact::{ExactRotation, from_scaled_axis};
 use crate::pose::RotationMode;
 
@@ -32,6 +32,10 @@ pub(super) fn list_animated(plan: &Plan, animator: &Animator, properties: &mut V
             }
             Op::Decay { layer, .. } => {
                 let inertia = animator.layers[layer as usize].inertia.iter();
+                properties.extend(inertia.flat_map(|inertia| &*inertia.properties).map(|gap| gap.0));
+            }
+            Op::Smooth { clip, .. } => {
+                let inertia = animator.switch_inertia(clip).into_iter();
                 properties.extend(inertia.flat_map(|inertia| &*inertia.properties).map(|gap| gap.0));
             }
             _ => {}
@@ -76,23 +80,32 @@ pub(super) fn value(plan: &Plan, animator: &Animator, model: &Model, property: P
             }
             Op::Fade { from, amount, to } => fade(&mut pool, from, amount, to),
             Op::Decay { layer, to } => {
-                if let Some(inertia) = &animator.layers[layer as usize].inertia
-                    && let Some((_, gap)) = inertia.properties.iter().find(|gap| gap.0 == property)
-                {
-                    pool[usize::from(to)].displace(*gap * (1.0 - inertia.progress.amount()));
-                }
+                pool[usize::from(to)].decay(animator.layers[layer as usize].inertia.as_deref(), property);
             }
+            Op::Smooth { clip, to } => pool[usize::from(to)].decay(animator.switch_inertia(clip), property),
             Op::Layer { layer, from, weight, to } => {
                 let mask = property.node().map_or(1.0, |node| animator.layers[layer as usize].mask_weight(node));
                 fade(&mut pool, from, weight * mask, to);
             }
-            Op::Unroot { .. } | Op::Smooth { .. } | Op::Offset { .. } => {}
+            Op::Unroot { .. } | Op::Offset { .. } => {}
         }
     }
     let mut result = take(&mut pool[usize::from(plan.result)]);
     result.normalize();
     // On equal weights `max_by` picks the last value, which is the one fading in.
     result.0.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).map(|(value, _)| value).unwrap_or_default()
+}
+
+/// A property's value in one clip, which plays over `under`, with what is left of a switch added.
+pub(super) fn in_clip(
+    (animation, time): (&Animation, f32),
+    inertia: Option<&Inertia>,
+    property: Property,
+    under: Value,
+) -> Value {
+    let mut mix = Mix(smallvec![(under, 1.0)]).sampled(animation.tracks_of(property), false, time);
+    mix.decay(inertia, property);
+    mix.0.pop().map(|(value, _)| value).unwrap_or_default()
 }
 
 impl Mix {
@@ -152,7 +165,9 @@ impl Mix {
         }
     }
 
-    fn displace(&mut self, gap: DVec4) {
+    /// Adds what is left of the property's gap.
+    fn decay(&mut self, inertia: Option<&Inertia>, property: Property) {
+        let Some(gap) = inertia.and_then(|inertia| inertia.property_gap(property)) else { return };
         for (value, _) in &mut self.0 {
             *value = match &*value {
                 Value::Quat(rotation) => Value::Quat(*rotation * from_scaled_axis(gap.truncate())),

@@ -1,6 +1,6 @@
 //! Adjusts single nodes of a sampled pose: applies slots, and removes root motion.
 
-use glam::{Affine3A, FloatExt, Quat, Vec3, Vec4};
+use glam::{Affine3A, DQuat, FloatExt, Quat, Vec3, Vec4};
 
 use crate::animator::Animator;
 use crate::animator::plan::ClipIndex;
@@ -61,13 +61,14 @@ fn move_back(skeleton: &Skeleton, pose: &mut Pose, node: usize, travel: Travel) 
     if !to_parent.is_finite() {
         return;
     }
-    let sampled = Travel { position: parent.transform_point3(pose.translation(node)).as_dvec3(), turn: 0.0 };
-    pose.set_translation(node, to_parent.transform_point3(travel.inverse().then(sampled).position.as_vec3()));
+    let mut position = parent.transform_point3(pose.translation(node)).as_dvec3() - travel.position;
     if travel.turn != 0.0 {
+        let (sin, cos) = libm::sincos(-travel.turn / 2.0);
+        position = DQuat::from_xyzw(0.0, sin, 0.0, cos) * position;
         let up = to_parent.transform_vector3(Vec3::Y).normalize_or(Vec3::Y) * parent.exact_determinant().signum();
-        let half_turn = libm::remainder(travel.turn / 2.0, std::f64::consts::TAU) as f32;
-        pose.set_rotation(node, about(up, -half_turn) * pose.rotation(node));
+        pose.set_rotation(node, Quat::from_vec4((up * sin as f32).extend(cos as f32)) * pose.rotation(node));
     }
+    pose.set_translation(node, to_parent.transform_point3(position.as_vec3()));
 }
 
 /// Applies the slots that are bound to `clip` or, with `None`, those that are bound to no clip.

@@ -2,16 +2,17 @@
 //! frozen pose.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use glam::{DQuat, DVec4, Quat, Vec3};
 
 use super::evaluate::pose_of;
 use super::{Actor, mix, offset};
 use crate::animator::plan::{Op, Plan};
-use crate::animator::{Ease, Frozen, Inertia, JointGap, Progress};
+use crate::animator::{Ease, Frozen, Inertia, Progress};
 use crate::asset::{Keys, Property, PropertyTrack, Space, Value};
 use crate::exact::to_scaled_axis;
-use crate::pose::{Channel, Curve, Kernels, LooseScratch, PartialPose, Pose, Transform};
+use crate::pose::{Channel, Curve, Gaps, JointGap, Kernels, LooseScratch, PartialPose, Pose, Transform};
 
 /// The spacing of the poses that a velocity is taken from, in seconds.
 const PROBE_STEP: f64 = 1.0 / 500.0;
@@ -82,20 +83,25 @@ pub(super) fn inertia(before: &Probe, after: &Probe, seconds: f64) -> Inertia {
     let property_gap = |property: Property| {
         let old = find(&before.properties, property).or_else(|| find(&after.bases, property))?;
         let new = find(&after.properties, property).or_else(|| find(&before.bases, property))?;
-        let gap = match (&old, &new) {
-            (Value::Quat(old), Value::Quat(new)) => to_scaled_axis(new.inverse() * *old).extend(0.0),
-            _ => old.numbers()? - new.numbers()?,
-        };
-        (gap != DVec4::ZERO).then_some((property, gap))
+        Some((property, value_gap(&old, &new)?))
     };
     Inertia {
         progress: Progress::new(seconds, Ease::InOut),
-        joints: Vec::from_iter((0..before.poses[0].len()).filter_map(gap)).into(),
-        properties: animated.into_iter().filter_map(property_gap).collect(),
+        joints: Arc::new(Vec::from_iter((0..before.poses[0].len()).filter_map(gap)).into()),
+        properties: Arc::new(animated.into_iter().filter_map(property_gap).collect()),
     }
 }
 
-pub(super) fn difference(to: Transform, from: Transform) -> [Vec3; 3] {
+/// The offset from a property's new value to its old one, if they are numbers and differ.
+pub(super) fn value_gap(old: &Value, new: &Value) -> Option<DVec4> {
+    let gap = match (old, new) {
+        (Value::Quat(old), Value::Quat(new)) => to_scaled_axis(new.inverse() * *old).extend(0.0),
+        _ => old.numbers()? - new.numbers()?,
+    };
+    (gap != DVec4::ZERO).then_some(gap)
+}
+
+fn difference(to: Transform, from: Transform) -> [Vec3; 3] {
     let turn = to_scaled_axis(from.rotation.as_dquat().inverse() * to.rotation.as_dquat());
     [to.translation - from.translation, turn.as_vec3(), to.scale - from.scale]
 }
@@ -112,12 +118,10 @@ fn displaced(transform: Transform, [translation, turn, scale]: [Vec3; 3]) -> Tra
 /// Adds the remaining gap to a pose. The gap follows a cubic that starts with the measured velocity and comes to rest
 /// at zero.
 #[inline(never)]
-pub(super) fn decay(pose: &mut Pose, joints: &[JointGap], progress: Progress) {
+pub(super) fn decay(kernels: Kernels, pose: &mut Pose, gaps: &Gaps, progress: Progress) {
     let Progress { done: t, seconds, .. } = progress;
     let (of_gap, of_speed) = (1.0 - progress.amount() as f32, (t * (1.0 - t) * (1.0 - t) * seconds) as f32);
-    for &JointGap { node, gap, speed } in joints {
-        pose.set(node, displaced(pose.get(node), [0, 1, 2].map(|part| gap[part] * of_gap + speed[part] * of_speed)));
-    }
+    kernels.add_gaps(pose, gaps, of_gap, of_speed);
 }
 
 #[inline]

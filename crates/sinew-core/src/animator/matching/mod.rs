@@ -4,6 +4,7 @@
 //! each tick the world gives the matcher an [`Intent`]. The matcher searches if that is due, and may name a frame to
 //! switch to, which the world smooths by inertialization. `steering` then turns the intent into root motion.
 
+mod prefetch;
 mod report;
 pub(super) mod saved;
 mod steering;
@@ -37,6 +38,8 @@ const BENT_PACES: [f64; 2] = [0.1, 0.35];
 /// An actor that is meant to move plays only frames that have this share of its speed, at one of these times ahead.
 const MIN_PACE_SHARE: f64 = 0.35;
 const PACE_TIMES: [f64; 2] = [0.2, 0.5];
+/// An actor that stands goes on with frames whose feet are within this many body sizes of its own, so it takes no step.
+const SAME_STANCE: f32 = 0.04;
 
 /// The state of a playback that plays a database.
 #[derive(Clone, Debug)]
@@ -169,9 +172,10 @@ impl Matcher {
         steering.aim(intent, dt, tuning.responsiveness, size);
         self.since_search += dt;
 
-        let to_stand = steering.is_at_rest(size);
-        let will_stand =
-            to_stand && stretch.stands_for(now.time + SETTLE_SECONDS.min(stretch.remaining(now.time))) > 0.0;
+        let (group, to_stand) = (&database.index.groups[self.group], steering.is_at_rest(size));
+        let will_stand = to_stand
+            && group.made_idle.is_none_or(|idle| idle == now.clip)
+            && stretch.stands_for(now.time + SETTLE_SECONDS.min(stretch.remaining(now.time))) > 0.0;
         let must_switch = self.chosen_from != Some(self.group)
             || stretch.remaining(now.time) < dt * rate
             || (to_stand && !will_stand);
@@ -186,7 +190,6 @@ impl Matcher {
         }
         (self.since_search, self.searched_for) = (0.0, wish);
 
-        let group = &database.index.groups[self.group];
         let velocity = if wish.0 == DVec2::ZERO { wish.0 } else { group.paces.nearest(wish.0) };
         steering.search_for(turned(velocity, wish.1));
         let path = |seconds| steering.predict(seconds, true, tuning.responsiveness);
@@ -203,7 +206,13 @@ impl Matcher {
         let is_fit = |spot: Spot| keeps_up(spot) && (is_fresh || !repeats(database, now, spot));
         let search =
             |is_allowed: &dyn Fn(Spot) -> bool| database.search(kernels, (group, to_stand), &query, limit, is_allowed);
-        let found = if limit > 0.0 { search(&is_fit) } else { None };
+        let keeps_stance = |spot: Spot| {
+            let (own, other) = (stretch.pose(now.time), database.stretch(spot).pose(spot.time));
+            (0..2).all(|foot| own[foot].distance(other[foot]) < SAME_STANCE * size as f32)
+        };
+        let has_stood = to_stand && !is_fresh && stretch.stands_for(now.time) > 0.0;
+        let found = has_stood.then(|| search(&keeps_stance)).flatten();
+        let found = found.or_else(|| (limit > 0.0).then(|| search(&is_fit)).flatten());
         let found = found.or_else(|| must_switch.then(|| search(&|_| true)).flatten());
         let (after, cost) = found.unwrap_or((now, cost));
         (self.last_search, self.chosen_from) =

@@ -171,6 +171,12 @@ impl Steering {
         (position, self.turn_left * closed(seconds, self.turn_horizon(responsiveness)) + self.curves[1] * seconds)
     }
 
+    /// The seconds ahead at which [`advance`](Self::advance) reads the clip.
+    #[inline]
+    pub fn times_ahead(&self, responsiveness: f64) -> [f64; 3] {
+        [0.0, self.time_left, if self.turn_time_left > 0.0 { self.turn_horizon(responsiveness) } else { 0.0 }]
+    }
+
     fn turn_horizon(&self, responsiveness: f64) -> f64 {
         self.turn_time_left.max(MIN_TURN_SECONDS / responsiveness.max(1.0).sqrt())
     }

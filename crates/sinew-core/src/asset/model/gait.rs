@@ -6,6 +6,7 @@ use super::legs::{Leg, Legs, contact_height};
 use super::rounded_path::RoundedPath;
 use super::{Clip, Travel};
 use crate::asset::edit::quantile;
+use crate::pose::prefetch_near;
 use crate::tally::Tally;
 
 /// Samples a second, and the most samples for one clip.
@@ -21,6 +22,8 @@ const MAX_HOVER: f32 = 0.06;
 const MAX_SINK: f32 = 0.12;
 /// A foot that is off the ground for fewer seconds than this has only trembled.
 const MIN_SWING: f32 = 0.1;
+/// Up to this many swings are searched one by one.
+const FEW_SWINGS: usize = 4;
 
 /// The paths of a clip's feet, in model space.
 #[derive(Debug)]
@@ -46,6 +49,8 @@ pub(crate) struct FootTrack {
     rounded: Option<Box<RoundedPath<3>>>,
     /// In time order. The last may run past the clip's end, into the next cycle.
     swings: Vec<Swing>,
+    /// In a long take, how many swings start before each of as many equal parts of the clip as it has swings.
+    swings_before: Vec<u32>,
 }
 
 /// How a foot stands in one clip.
@@ -127,6 +132,7 @@ impl Gait {
             tally.vec(&foot.hover);
             tally.vec(&foot.path);
             tally.vec(&foot.swings);
+            tally.vec(&foot.swings_before);
             tally.add(foot.rounded.as_deref().map_or(0, |path| size_of_val(path) + path.heap_bytes()));
         }
     }
@@ -193,8 +199,29 @@ impl FootTrack {
             let spots = [spot(from), spot(if to > spans { to - spans } else { to })];
             (to > from + 1 && times[1] - times[0] > MIN_SWING).then_some(Swing { times, spots })
         };
-        let swings = down.iter().zip(down.iter().copied().skip(1).chain(in_next_cycle)).filter_map(swing).collect();
-        Self { stance, hover: Vec::new(), duration, path, rounded: None, swings }
+        let swings: Vec<Swing> =
+            down.iter().zip(down.iter().copied().skip(1).chain(in_next_cycle)).filter_map(swing).collect();
+        // A part starts a little early, so that rounding can't skip a swing.
+        let start = |part: usize| (part as f32 - 0.01) / swings.len() as f32 * duration;
+        let before = |part: usize| swings.partition_point(|swing| swing.times[0] < start(part)) as u32;
+        let swings_before =
+            if swings.len() > FEW_SWINGS { (0..=swings.len()).map(before).collect() } else { Vec::new() };
+        Self { stance, hover: Vec::new(), duration, path, rounded: None, swings, swings_before }
+    }
+
+    /// A number of swings that all start before a normalised time. Few others do.
+    #[inline]
+    fn swings_surely_before(&self, phase: f32) -> usize {
+        self.swings_before.get((phase * self.swings.len() as f32) as usize).map_or(0, |&count| count as usize)
+    }
+
+    /// Prefetches what [`stance_at`](Self::stance_at) and [`at`](Self::at) read at a normalised time.
+    #[inline]
+    pub fn prefetch(&self, phase: f32) {
+        let frame = |count: usize| (phase * count.saturating_sub(1) as f32) as usize;
+        prefetch_near(&self.hover, frame(self.hover.len()), 2);
+        prefetch_near(&self.path, frame(self.path.len()), 2);
+        prefetch_near(&self.swings, self.swings_surely_before(phase).saturating_sub(1), 3);
     }
 
     /// How the foot stands at a normalised time.
@@ -221,7 +248,8 @@ impl FootTrack {
             self.path[frame].lerp(self.path[frame + 1], frames - frame as f32)
         };
         let time = phase * self.duration;
-        let (swing, time) = match self.swings.partition_point(|swing| swing.times[0] <= time) {
+        let past = self.swings_surely_before(phase);
+        let (swing, time) = match past + self.swings[past..].iter().take_while(|swing| swing.times[0] <= time).count() {
             0 => (&self.swings[self.swings.len() - 1], time + self.duration),
             next => (&self.swings[next - 1], time),
         };

@@ -80,7 +80,7 @@ impl Travel {
 }
 
 fn turned(vector: DVec3, angle: f64) -> DVec3 {
-    if angle == 0.0 {
+    if angle == 0.0 || (vector.x == 0.0 && vector.z == 0.0) {
         return vector;
     }
     let (sin, cos) = libm::sincos(angle);
@@ -170,6 +170,14 @@ impl MotionTrack {
         let times =
             (0..placements.len()).map(|index| duration * index as f64 / (placements.len() - 1) as f64).collect();
         Self { duration, times, placements, rounded: None, home: DVec3::ZERO, turns: true, companions }
+    }
+
+    /// Prefetches the samples around a normalised time, if they are evenly spaced.
+    #[inline]
+    pub fn prefetch(&self, phase: f64) {
+        let guess = (phase * self.times.len().saturating_sub(1) as f64) as usize;
+        crate::pose::prefetch_near(&self.times, guess, 2);
+        crate::pose::prefetch_near(&self.placements, guess, 2);
     }
 
     /// Creates straight motion at a constant velocity, in metres a second.

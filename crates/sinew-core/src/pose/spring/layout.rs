@@ -42,6 +42,8 @@ pub(super) struct Group {
     pub used: u8,
     /// A bit for each lane whose node turns. The other nodes only lie between two that do.
     pub swinging: u8,
+    /// Whether any later group hangs from this one.
+    pub has_children: bool,
     /// The lowest and the highest of the nodes.
     pub span: [usize; 2],
     /// The end of each bone in its own space, unless its children decide that.
@@ -133,8 +135,15 @@ fn arrange<'a>(
     end: impl Fn(usize) -> Option<Vec3>,
 ) -> Vec<Group> {
     let group = |parent, members: &mut dyn Iterator<Item = (usize, usize)>| {
-        let mut group =
-            Group { parent, nodes: [0; LANES], used: 0, swinging: 0, span: [usize::MAX, 0], ends: Default::default() };
+        let mut group = Group {
+            parent,
+            nodes: [0; LANES],
+            used: 0,
+            swinging: 0,
+            has_children: false,
+            span: [usize::MAX, 0],
+            ends: Default::default(),
+        };
         for (lane, node) in members {
             group.nodes[lane] = node as u32;
             group.used |= 1 << lane;
@@ -158,6 +167,7 @@ fn arrange<'a>(
             let parent = Some(Parent { group: next, lane: Some(lane) });
             groups.extend(all.chunks(LANES).map(|nodes| siblings(parent, nodes)));
         }
+        groups[next].has_children = families().any(|(_, all)| !all.is_empty());
         next += 1;
     }
     groups

@@ -36,6 +36,8 @@ const STEPS_PER_SECOND: f64 = 240.0;
 const MAX_STEPS: f64 = 64.0;
 /// An actor that is seldom posed takes longer substeps, but at least this many in a second.
 const MIN_STEPS_PER_SECOND: f64 = 60.0;
+/// Past this many groups of bones, the processor sees by itself what is read next.
+const PREFETCHED_GROUPS: usize = 6;
 
 /// The inputs to one tick of a spring simulation.
 ///
@@ -150,6 +152,13 @@ impl Springs {
     /// About how many bytes the state takes.
     pub fn footprint(&self) -> usize {
         size_of_val(&*self.particles) + size_of_val(&*self.colliders)
+    }
+
+    /// Prefetches the state.
+    #[inline]
+    pub fn prefetch(&self) {
+        super::prefetch_near(&self.particles, 0, self.particles.len().min(PREFETCHED_GROUPS));
+        super::prefetch_near(&self.colliders, 0, self.colliders.len().min(2));
     }
 
     /// Advances the simulation by one tick, and writes the resulting rotations to `pose`.

@@ -50,10 +50,12 @@ pub(super) fn turn_joints<S: Simd>(
         if was_limited {
             rotation = Quats::load(simd, &rows);
         }
-        let matrix = multiply(&above, &local_matrix(Transforms { rotation, ..local }));
-        store_matrix(&matrix, &mut work.matrix);
-        if was_limited {
-            stop_at_limit(simd, own, bone, transform(&matrix, end));
+        if was_limited || group.has_children {
+            let matrix = multiply(&above, &local_matrix(Transforms { rotation, ..local }));
+            store_matrix(&matrix, &mut work.matrix);
+            if was_limited {
+                stop_at_limit(simd, own, bone, transform(&matrix, end));
+            }
         }
 
         if swing.weight < 1.0 {

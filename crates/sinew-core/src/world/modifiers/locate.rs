@@ -48,6 +48,16 @@ impl Modifiers {
         self.targets.points.iter().take(2).for_each(prefetch);
     }
 
+    /// Prefetches what springs point to. Call it some time after [`prefetch`](Self::prefetch).
+    #[inline]
+    pub(in crate::world) fn prefetch_colliders(&self) {
+        for modifier in self.list.iter().take(2) {
+            if let Solver::Spring(spring) = &modifier.solver {
+                spring.colliders.iter().flatten().take(2).for_each(prefetch);
+            }
+        }
+    }
+
     /// Records where each target and collider is, and drops those that no longer exist. `locate_node` is given a node's
     /// actor, the node, and whether it holds a collider.
     fn locate(&mut self, frame: Frame, locate_node: impl Fn(ActorId, &mut NodeKey, bool) -> Option<Located>) {

@@ -36,6 +36,7 @@ impl Actor {
         scratch: &mut SolveScratch,
     ) {
         let Solver::Spring(spring) = &mut modifier.solver else { return };
+        spring.state.prefetch();
         let (rig, (to_world, rotation)) = (&*self.model.rig, tick.frame);
         let (skeleton, SolveScratch { springs, colliders, .. }) = (rig.skeleton(), scratch);
         let file = modifier.file_index.and_then(|index| rig.file.avatar.springs.get(index));

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use glam::{Vec2, Vec3, Vec3Swizzles};
 
 use super::body::{Body, Sample};
-use super::root;
-use super::stretch::{Frame, Stretch, turned};
+use super::stretch::{Frame, PoseFeatures, Stretch, turned};
+use super::{glitches, root};
 use crate::asset::edit::{self, quantile};
 use crate::asset::model::gait::Gait;
 use crate::asset::model::travel::MotionTrack;
@@ -110,19 +110,25 @@ impl Analysis {
             let along = |frame: usize| Travel { position: gait.tread.as_dvec3() * time(frame), turn: 0.0 };
             roots = whole.map(along).collect();
         }
-        let stretch = |run: &Range<usize>| Stretch {
-            start: run.start as f64 * step,
-            rate: 1.0 / step,
-            is_cycle,
-            frames: frames(&roots[run.clone()], &locals[run.clone()], step as f32, body.size, is_cycle),
+        let stretch = |run: Range<usize>| {
+            let (frames, poses) = frames(&roots[run.clone()], &locals[run.clone()], step as f32, body.size, is_cycle);
+            Stretch { start: run.start as f64 * step, rate: 1.0 / step, is_cycle, frames, poses }
         };
-        let stretches = runs.iter().map(stretch).collect();
+        if !is_cycle {
+            runs = runs.into_iter().flat_map(|run| glitches::split(clip, body, run, step, MIN_FRAMES)).collect();
+        }
+        let stretches = runs.into_iter().map(stretch).collect();
+        let stances = Vec::from_iter(gait.feet.iter().map(|foot| foot.stance));
+        let lift = |at: &Sample, leg: usize| {
+            (at.feet[leg][0].y - stances[leg].ankle).min(at.feet[leg][1].y - stances[leg].ball)
+        };
         for (leg, foot) in gait.feet.iter_mut().enumerate() {
-            let lift = |sample: &Sample| {
-                (sample.feet[leg][0].y - foot.stance.ankle).min(sample.feet[leg][1].y - foot.stance.ball)
-            };
-            let feet = roots.iter().zip(&locals).map(|(root, at)| (at.feet[leg].map(|it| placed(*root, it)), lift(at)));
-            foot.hover = in_clip_order(clip, hover(&Vec::from_iter(feet), step as f32, body.size));
+            let samples = roots.iter().zip(&locals).map(|(root, at)| FootSample {
+                points: at.feet[leg].map(|point| placed(*root, point)),
+                lift: lift(at, leg),
+                is_lowest: (0..stances.len()).all(|other| lift(at, leg) <= lift(at, other)),
+            });
+            foot.hover = in_clip_order(clip, hover(&Vec::from_iter(samples), step as f32, body.size));
         }
         let node = file.anatomy.motion_joint;
         let above = file.skeleton.lineage(body.hips).skip(1).filter(|&above| file.skeleton.hangs_from(above, node));
@@ -136,6 +142,12 @@ impl Analysis {
             gait,
             stretches,
         })
+    }
+
+    /// Prefetches the root's path at a normalised time.
+    #[inline]
+    pub fn prefetch_root(&self, phase: f64) {
+        self.track.prefetch(phase);
     }
 
     /// The stretch that has this played time, or else the one before it.
@@ -173,7 +185,13 @@ fn gait(locals: &[Sample], clip: &Clip, body: &Body<'_>) -> Gait {
     Gait::of_paths(body.legs, |leg| [path(leg, 1), path(leg, 0)], clip.duration() as f32)
 }
 
-fn frames(roots: &[Travel], locals: &[Sample], step: f32, size: f32, is_cycle: bool) -> Vec<Frame> {
+fn frames(
+    roots: &[Travel],
+    locals: &[Sample],
+    step: f32,
+    size: f32,
+    is_cycle: bool,
+) -> (Vec<Frame>, Vec<PoseFeatures>) {
     let last = roots.len() - 1;
     let moves: Vec<Travel> = roots.windows(2).map(|pair| pair[0].inverse().then(pair[1])).collect();
     let frame = |index: usize| {
@@ -186,15 +204,15 @@ fn frames(roots: &[Travel], locals: &[Sample], step: f32, size: f32, is_cycle: b
         let velocity =
             |of: &dyn Fn(&Sample) -> Vec3| (placed(on, of(&locals[to])) - placed(back, of(&locals[from]))) / seconds;
         let [left, right] = [0, 1].map(|leg| locals[index].feet[leg][0]);
-        Frame {
+        let frame = Frame {
             position: roots[index].position.xz().as_vec2(),
             heading: roots[index].turn as f32,
             velocity: (on.position - back.position).as_vec3().xz() / seconds,
-            pose: [left, right, velocity(&|it| it.feet[0][0]), velocity(&|it| it.feet[1][0]), velocity(&|it| it.hips)],
             ..Frame::default()
-        }
+        };
+        (frame, [left, right, velocity(&|it| it.feet[0][0]), velocity(&|it| it.feet[1][0]), velocity(&|it| it.hips)])
     };
-    let mut frames: Vec<Frame> = (0..=last).map(frame).collect();
+    let (mut frames, poses): (Vec<Frame>, Vec<PoseFeatures>) = (0..=last).map(frame).unzip();
     for index in 0..=last {
         let wrapped = |offset: usize| (index + last * PACE_REACH + offset - PACE_REACH) % last;
         let clamped = |offset: usize| (index + offset).saturating_sub(PACE_REACH).min(last);
@@ -202,11 +220,12 @@ fn frames(roots: &[Travel], locals: &[Sample], step: f32, size: f32, is_cycle: b
             .map(|offset| frames[if is_cycle { wrapped(offset) } else { clamped(offset) }].velocity);
         frames[index].pace = around.sum::<Vec2>() / (2 * PACE_REACH + 1) as f32;
     }
-    let stands = |frame: &Frame, turn: f64| {
-        let feet = frame.pose[2].length().max(frame.pose[3].length());
+    let stands = |index: usize| {
+        let (frame, turn) = (&frames[index], moves[index.min(last - 1)].turn);
+        let feet = poses[index][2].length().max(poses[index][3].length());
         frame.velocity.length() < STANDING_SPEEDS[0] * size && feet < STANDING_SPEEDS[1] * size && turn.abs() < 2e-3
     };
-    let stands: Vec<bool> = (0..=last).map(|index| stands(&frames[index], moves[index.min(last - 1)].turn)).collect();
+    let stands: Vec<bool> = (0..=last).map(stands).collect();
     // A loop that goes nowhere is an idle, even if a foot shuffles.
     let is_idle =
         is_cycle && frames.iter().all(|frame| frame.velocity == Vec2::ZERO && frame.heading == frames[0].heading);
@@ -215,18 +234,28 @@ fn frames(roots: &[Travel], locals: &[Sample], step: f32, size: f32, is_cycle: b
         seconds = if stands || is_idle { seconds + step } else { 0.0 };
         frame.stands_for = seconds;
     }
-    frames
+    (frames, poses)
+}
+
+/// A foot in one frame.
+struct FootSample {
+    /// The ankle and the ball, in the clip's space.
+    points: [Vec3; 2],
+    /// The height above where the foot stands.
+    lift: f32,
+    is_lowest: bool,
 }
 
 /// Finds a foot's contacts, and returns how far the floor under it seems to be above the real one at each frame. Capture
-/// floats or sinks by a centimetre or two, which is enough to keep a planted foot from being held. `feet` has the foot's
-/// ankle and ball in the clip's space, and its lift.
-fn hover(feet: &[([Vec3; 2], f32)], step: f32, size: f32) -> Vec<f32> {
-    let floor = quantile(feet.iter().map(|foot| foot.1).collect(), 0.05).unwrap_or(0.0);
+/// floats or sinks by a centimetre or two, which is enough to keep a planted foot from being held.
+fn hover(feet: &[FootSample], step: f32, size: f32) -> Vec<f32> {
+    let floor = quantile(feet.iter().map(|foot| foot.lift).collect(), 0.05).unwrap_or(0.0);
     let is_down = |span: usize| {
-        let ((from, lift), (to, _)) = (feet[span], feet[span + 1]);
+        let (FootSample { points: from, lift, is_lowest }, to) = (&feet[span], feet[span + 1].points);
         let speed = from[0].distance(to[0]).min(from[1].distance(to[1])) / step;
-        speed < CONTACT_SPEED * size && lift < floor + CONTACT_HEIGHT * size && lift.abs() < 2.0 * CONTACT_HEIGHT * size
+        // A foot that is still and lower than the others bears weight, however far the floor has tilted or noise has dipped.
+        let is_low = *is_lowest || *lift < floor + CONTACT_HEIGHT * size;
+        speed < CONTACT_SPEED * size && is_low && lift.abs() < 2.0 * CONTACT_HEIGHT * size
     };
     let mut contacts: Vec<Range<usize>> = Vec::new();
     for span in (0..feet.len() - 1).filter(|&span| is_down(span)) {
@@ -235,7 +264,7 @@ fn hover(feet: &[([Vec3; 2], f32)], step: f32, size: f32) -> Vec<f32> {
             _ => contacts.push(span..span + 2),
         }
     }
-    let level = |contact: &Range<usize>| quantile(feet[contact.clone()].iter().map(|foot| foot.1).collect(), 0.5);
+    let level = |contact: &Range<usize>| quantile(feet[contact.clone()].iter().map(|foot| foot.lift).collect(), 0.5);
     let levels: Vec<f32> = contacts.iter().filter_map(level).collect();
     let at = |frame: usize| {
         let next = contacts.partition_point(|contact| contact.end <= frame);

@@ -58,6 +58,17 @@ impl<'a> Body<'a> {
         Ok(Self { rig, legs, size: legs.size.max(0.8 * rig.middle_height), hips, arms: arms(), lefts })
     }
 
+    /// The balls of the feet, and a humanoid's hands.
+    pub fn extremities(&self) -> impl Iterator<Item = usize> {
+        let balls = self.legs.legs.iter().map(|leg| self.legs.links.node(leg.ball));
+        balls.chain(self.arms.into_iter().flat_map(|[.., hands]| hands))
+    }
+
+    /// A humanoid's forearms.
+    pub fn forearms(&self) -> impl Iterator<Item = usize> {
+        self.arms.into_iter().flat_map(|[_, forearms, _]| forearms)
+    }
+
     /// Samples a clip at each of these times in it.
     pub fn sample(&self, clip: &Clip, times: impl Iterator<Item = f64>) -> Vec<Sample> {
         let (mut pose, mut matrices, kernels) = (Pose::default(), Vec::new(), Kernels::detect());

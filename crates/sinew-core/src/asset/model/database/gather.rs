@@ -52,6 +52,7 @@ pub(super) fn gather(
     );
 
     let (mut sources, mut warnings, mut unusable) = (Vec::new(), Vec::new(), Vec::new());
+    let mut failures = Vec::new();
     for Wanted { name, from, tags, .. } in &wanted {
         let blame = |error: Error| match from {
             ClipSource::File(path, _) => error.during(short_path(path).display()),
@@ -68,7 +69,14 @@ pub(super) fn gather(
             };
             let made = ClipOptions { footfall_event: options.footfall_event.clone(), reduce, ..ClipOptions::default() };
             // A clip that had its parent's name would start from the file's version of that parent.
-            let mut clip = Clip::declare(model, library, "", &made.from(from.clone()).mirror(mirror)).map_err(blame)?;
+            let mut clip = match Clip::declare(model, library, "", &made.from(from.clone()).mirror(mirror)) {
+                // One take that can't be retargeted doesn't spoil a whole folder.
+                Err(error) if matches!(from, ClipSource::File(..)) && !is_mirrored => {
+                    failures.push(blame(error));
+                    break;
+                }
+                declared => declared.map_err(blame)?,
+            };
             clip.name = name.as_str().into();
             let analysis = Analysis::of(&clip, body).map_err(blame)?;
             if analysis.stretches.is_empty() {
@@ -82,6 +90,13 @@ pub(super) fn gather(
             }
             sources.push(Source { clip: Arc::new(clip), analysis, tags: tags.to_vec(), is_mirrored });
         }
+    }
+    if let Some(error) = failures.first().filter(|_| sources.is_empty()) {
+        return Err(error.clone());
+    }
+    warnings.extend(failures.iter().take(NAMES_LISTED).map(|error| format!("left out {error}")));
+    if failures.len() > NAMES_LISTED {
+        warnings.push(format!("left out {} more clips that could not be made", failures.len() - NAMES_LISTED));
     }
     let why = "a quarter of a second of motion with no jump and no T-pose";
     ensure!(!sources.is_empty(), "it has nothing usable: none of {} has {why}", listed(&unusable, NAMES_LISTED));

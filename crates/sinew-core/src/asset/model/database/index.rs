@@ -21,6 +21,8 @@ const LONG_ENOUGH: f64 = 1.0;
 /// The same two limits for how long a frame stands, where the actor is to stand.
 const MIN_STANDING: f64 = 0.8;
 const LONG_STANDING: f64 = 4.0;
+/// Clips that never stand for this many seconds have no idle. Their pauses would repeat too often to pass for one.
+const MIN_IDLE: f64 = 1.5;
 /// A short stand costs this many times as much as a short clip, since its repeats would look like fidgeting.
 const STANDING_PENALTY: f64 = 2.0;
 /// How many unused indices a rig keeps, so that an edit that is undone, or the next scenario, need not build one again.
@@ -54,6 +56,8 @@ pub(crate) struct Index {
 pub(crate) struct Group {
     pub tags: Vec<String>,
     pub paces: Paces,
+    /// If its clips have no idle, the number of the clip that was made in place of one.
+    pub made_idle: Option<usize>,
     pub(super) all: PointTree,
     /// Only the frames that stand still. There is at least one.
     pub(super) standing: PointTree,
@@ -107,10 +111,9 @@ impl Index {
             for (number, source) in members() {
                 draft.add(&mut frames, number, &source.analysis, &tuning.trajectory);
             }
-            let speed = |source: &Source| source.analysis.stretches[0].pace(0.0).length();
-            let slowest = members().map(|(_, source)| source).min_by(|a, b| speed(a).total_cmp(&speed(b)));
-            if let Some(slowest) = slowest.filter(|_| draft.standing.is_empty()) {
-                let animation = standing_clip(&slowest.clip, &slowest.analysis, body);
+            let is_restless = draft.longest.1 < MIN_IDLE;
+            if let Some(animation) = is_restless.then(|| standing_clip(members().map(|(_, it)| it), body)).flatten() {
+                (draft.standing, draft.made_idle) = (Vec::new(), Some(sources.len() + made.len()));
                 let analysis = Analysis::of(&Clip::plain(standing::NAME, animation.clone(), rig), body)?;
                 draft.add(&mut frames, sources.len() + made.len(), &analysis, &tuning.trajectory);
                 made.push((animation, analysis));
@@ -124,7 +127,8 @@ impl Index {
             points.iter_mut().for_each(|(_, point)| *point = scales.apply(point));
             PointTree::new(points)
         };
-        let group = |(tags, paces, Draft { all, standing, longest })| Group {
+        let group = |(tags, paces, Draft { all, standing, longest, made_idle })| Group {
+            made_idle,
             tags,
             paces,
             all: tree(all),
@@ -157,6 +161,7 @@ struct Draft {
     standing: Vec<(u32, Point)>,
     /// The frame that stands for longest, and for how many seconds.
     longest: (u32, f64),
+    made_idle: Option<usize>,
 }
 
 impl Draft {

@@ -12,7 +12,10 @@ impl Analysis {
             self.gait.count(tally);
             tally.vec(&self.above_hips);
             tally.vec(&self.stretches);
-            self.stretches.iter().for_each(|stretch| tally.vec(&stretch.frames));
+            for stretch in &self.stretches {
+                tally.vec(&stretch.frames);
+                tally.vec(&stretch.poses);
+            }
         }
     }
 }

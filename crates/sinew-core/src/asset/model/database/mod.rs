@@ -1,7 +1,7 @@
 //! Motion matching databases: clips cut into frames, which are searched by pose and trajectory.
 //!
 //! ```text
-//! clips and files --gather--> Clip --body, root, analysis--> Stretch --features--> Index --> Database
+//! clips and files --gather--> Clip --body, root, glitches, analysis--> Stretch --features--> Index --> Database
 //! ```
 //!
 //! Each step is cached: retargeted and mirrored clips by the rig, an `Analysis` by its animation, and an `Index` by the
@@ -13,6 +13,7 @@ mod body;
 mod coverage;
 mod features;
 mod gather;
+mod glitches;
 mod index;
 mod memory;
 mod options;

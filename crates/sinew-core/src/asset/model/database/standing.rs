@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use glam::{Affine3A, Quat, Vec3, Vec4};
 
-use super::analysis::Analysis;
 use super::body::Body;
+use super::index::Source;
+use super::stretch::Stretch;
 use crate::asset::{Animation, Clip, ClipData};
-use crate::exact::{ExactAffine, ExactSum, from_axis_angle};
+use crate::exact::{ExactAffine, ExactRotation, ExactSum, from_axis_angle};
 use crate::pose::{Channel, Curve, JointTrack, Kernels, Pose, model_matrix, model_rotation};
 
 pub(super) const NAME: &str = "(standing)";
@@ -16,12 +17,53 @@ const SAMPLES: usize = 90;
 const MAX_SECONDS: f64 = 3.0;
 /// A character whose hips are above this share of their standing height is upright, and not crouching.
 const UPRIGHT: f32 = 0.88;
+/// A pause of this many seconds shows how the performer stands.
+const MIN_PAUSE: f64 = 0.25;
+/// A performer who is faster than this many body sizes a second holds the arms bent, which they are not at rest.
+const RUNNING: f64 = 2.0;
+/// The share of that bend which is taken out.
+const RELAXING: f32 = 0.7;
 
-/// A clip that holds the mean pose of `clip`, with its feet flat on the ground. An upright character's legs straighten.
-pub(super) fn standing_clip(clip: &Clip, analysis: &Analysis, body: &Body<'_>) -> Arc<Animation> {
+/// The part of a clip whose mean pose is taken, in played seconds.
+struct Part<'a> {
+    source: &'a Source,
+    start: f64,
+    seconds: f64,
+    speed: f64,
+}
+
+/// The longest pause of these clips, or else their slowest stretch.
+fn calmest_part<'a>(sources: impl Iterator<Item = &'a Source> + Clone) -> Option<Part<'a>> {
+    let stretches = sources.flat_map(|source| source.analysis.stretches.iter().map(move |stretch| (source, stretch)));
+    let pauses = stretches.clone().flat_map(|(source, stretch)| {
+        let times = (0..stretch.frames.len()).map(move |frame| stretch.time(frame));
+        times.map(move |start| Part { source, start, seconds: stretch.stands_for(start), speed: 0.0 })
+    });
+    let whole = |(source, stretch): (&'a Source, &Stretch)| {
+        let speeds: f32 = stretch.frames.iter().map(|frame| frame.velocity.length()).sum();
+        let seconds = (stretch.time(stretch.frames.len() - 1) - stretch.start).min(MAX_SECONDS);
+        Part { source, start: stretch.start, seconds, speed: f64::from(speeds) / stretch.frames.len() as f64 }
+    };
+    // The mean of less than a whole cycle is a pose in mid-stride.
+    let unrest = |part: &Part<'_>| part.speed / part.seconds.min(1.0);
+    let longest = pauses.filter(|pause| pause.seconds >= MIN_PAUSE).max_by(|a, b| a.seconds.total_cmp(&b.seconds));
+    longest.or_else(|| stretches.map(whole).min_by(|a, b| unrest(a).total_cmp(&unrest(b))))
+}
+
+/// A clip that holds the mean pose of the calmest part of these clips, with its feet flat on the ground. An upright
+/// character's legs straighten.
+pub(super) fn standing_clip<'a>(
+    sources: impl Iterator<Item = &'a Source> + Clone,
+    body: &Body<'_>,
+) -> Option<Arc<Animation>> {
+    let part = calmest_part(sources)?;
+    let (clip, analysis) = (&*part.source.clip, &*part.source.analysis);
     let (rig, legs) = (&*clip.rig, body.legs);
     let (skeleton, standing) = (rig.skeleton(), rig.file.anatomy.reference(&rig.file));
-    let mut pose = mean_pose(clip, analysis);
+    let mut pose = mean_pose(&part);
+    for forearm in body.forearms().filter(|_| part.speed > RUNNING * f64::from(body.size)) {
+        pose.set_rotation(forearm, pose.rotation(forearm).exact_slerp(standing.rest()[forearm].rotation, RELAXING));
+    }
     let node = |link: usize| legs.links.node(link);
     let height = |pose: &Pose, link: usize| model_matrix(skeleton, pose, node(link)).translation.y;
     let floor = analysis.gait.feet[0].stance.ankle - legs.legs[0].ankle_height;
@@ -52,15 +94,15 @@ pub(super) fn standing_clip(clip: &Clip, analysis: &Analysis, body: &Body<'_>) -
     };
     let joints = (0..skeleton.len()).flat_map(tracks).flatten().collect();
     let data = ClipData { name: NAME.to_owned(), duration: 1.0, joints, properties: Vec::new() };
-    Arc::new(Animation::new(rig, &data, None))
+    Some(Arc::new(Animation::new(rig, &data, None)))
 }
 
-fn mean_pose(clip: &Clip, analysis: &Analysis) -> Pose {
-    let (rig, stretch) = (&*clip.rig, &analysis.stretches[0]);
-    let seconds = (stretch.time(stretch.frames.len() - 1) - stretch.start).min(MAX_SECONDS);
+fn mean_pose(part: &Part<'_>) -> Pose {
+    let (clip, analysis) = (&*part.source.clip, &*part.source.analysis);
+    let rig = &*clip.rig;
     let (mut pose, mut sums) = (Pose::default(), vec![(Vec3::ZERO, Vec4::ZERO); rig.rest.len()]);
     for sample in 0..SAMPLES {
-        let phase = clip.phase_when_played(stretch.start + seconds * sample as f64 / SAMPLES as f64);
+        let phase = clip.phase_when_played(part.start + part.seconds * sample as f64 / SAMPLES as f64);
         Kernels::detect().sample(&clip.animation.packed, (phase * clip.duration()) as f32, &rig.rest, &mut pose);
         if analysis.in_pose {
             let back = analysis.track.frame(phase, [true, false, true], true).inverse();

@@ -4,6 +4,8 @@
 
 use glam::{DVec2, Vec2, Vec3};
 
+use crate::pose::prefetch_near;
+
 /// A turn that is under way at the end of a clip is taken to go on for about this many seconds.
 const TURN_SECONDS: f64 = 0.7;
 
@@ -32,7 +34,6 @@ pub(super) struct Frame {
     /// The root's velocity in its own axes, and the mean of that over about a step.
     pub velocity: Vec2,
     pub pace: Vec2,
-    pub pose: PoseFeatures,
     /// For how many seconds from now the character stands still.
     pub stands_for: f32,
 }
@@ -56,6 +57,8 @@ pub(crate) struct Stretch {
     pub is_cycle: bool,
     /// At least two.
     pub(super) frames: Vec<Frame>,
+    /// One for each frame. Only a search reads them, so they are kept out of the way of what every tick reads.
+    pub(super) poses: Vec<PoseFeatures>,
 }
 
 impl Stretch {
@@ -73,11 +76,24 @@ impl Stretch {
     /// The frames on either side of a time, the share of the second, and how many cycles have passed.
     #[inline]
     fn locate(&self, time: f64) -> (&Frame, &Frame, f32, f64) {
+        let (frame, share, cycles) = self.index_at(time);
+        (&self.frames[frame], &self.frames[frame + 1], share, cycles)
+    }
+
+    /// Prefetches the frames around a time, and the one after.
+    #[inline]
+    pub fn prefetch(&self, time: f64) {
+        prefetch_near(&self.frames, ((time - self.start) * self.rate) as usize, 3);
+    }
+
+    /// Like [`locate`](Self::locate), with the index of the first of the two frames.
+    #[inline]
+    fn index_at(&self, time: f64) -> (usize, f32, f64) {
         let (spans, at) = (self.frames.len() - 1, (time - self.start) * self.rate);
         let cycles = if self.is_cycle { (at / spans as f64).floor() } else { 0.0 };
         let at = (at - cycles * spans as f64).max(0.0).min(spans as f64);
         let frame = (at as usize).min(spans - 1);
-        (&self.frames[frame], &self.frames[frame + 1], (at - frame as f64) as f32, cycles)
+        (frame, (at - frame as f64) as f32, cycles)
     }
 
     fn ends(&self) -> [&Frame; 2] {
@@ -136,8 +152,8 @@ impl Stretch {
     }
 
     pub fn pose(&self, time: f64) -> PoseFeatures {
-        let (from, to, share, _) = self.locate(time);
-        std::array::from_fn(|index| from.pose[index].lerp(to.pose[index], share))
+        let (frame, share, _) = self.index_at(time);
+        std::array::from_fn(|index| self.poses[frame][index].lerp(self.poses[frame + 1][index], share))
     }
 
     /// For how many seconds after `time` the character stands still.
