@@ -33,6 +33,8 @@ const MIN_INTERVAL: f64 = 0.08;
 const NO_REPEAT: [f64; 2] = [0.7, 0.2];
 /// An actor at rest may finish a movement if that takes no more than this many seconds.
 const SETTLE_SECONDS: f64 = 0.3;
+/// An actor that has been at rest for this many seconds takes no more steps unless it must.
+const SETTLED_SECONDS: f64 = 0.8;
 /// Steps that are slower than the first of these, in body sizes a second, are not bent to fit. From the second they are.
 const BENT_PACES: [f64; 2] = [0.1, 0.35];
 /// An actor that is meant to move plays only frames that have this share of its speed, at one of these times ahead.
@@ -119,6 +121,11 @@ impl Matcher {
         self.switches
     }
 
+    /// Whether the actor has stood for so long that a step to tidy its stance would come out of nowhere.
+    pub(crate) fn has_settled(&self) -> bool {
+        self.steering.rested > SETTLED_SECONDS
+    }
+
     /// Fails if no clip has exactly these tags.
     pub(crate) fn set_tags(&mut self, tags: &[impl AsRef<str>]) -> Result<()> {
         self.group = self.database.group(tags)?;
@@ -173,9 +180,13 @@ impl Matcher {
         self.since_search += dt;
 
         let (group, to_stand) = (&database.index.groups[self.group], steering.is_at_rest(size));
-        let will_stand = to_stand
-            && group.made_idle.is_none_or(|idle| idle == now.clip)
-            && stretch.stands_for(now.time + SETTLE_SECONDS.min(stretch.remaining(now.time))) > 0.0;
+        steering.rested = if to_stand { steering.rested + dt } else { 0.0 };
+        let has_settled = steering.rested > SETTLED_SECONDS;
+        let goes_on_standing = match has_settled {
+            true => stretch.stands_for(now.time) > SETTLE_SECONDS,
+            false => stretch.stands_for(now.time + SETTLE_SECONDS.min(stretch.remaining(now.time))) > 0.0,
+        };
+        let will_stand = to_stand && group.made_idle.is_none_or(|idle| idle == now.clip) && goes_on_standing;
         let must_switch = self.chosen_from != Some(self.group)
             || stretch.remaining(now.time) < dt * rate
             || (to_stand && !will_stand);
@@ -210,7 +221,7 @@ impl Matcher {
             let (own, other) = (stretch.pose(now.time), database.stretch(spot).pose(spot.time));
             (0..2).all(|foot| own[foot].distance(other[foot]) < SAME_STANCE * size as f32)
         };
-        let has_stood = to_stand && !is_fresh && stretch.stands_for(now.time) > 0.0;
+        let has_stood = to_stand && !is_fresh && (has_settled || stretch.stands_for(now.time) > 0.0);
         let found = has_stood.then(|| search(&keeps_stance)).flatten();
         let found = found.or_else(|| (limit > 0.0).then(|| search(&is_fit)).flatten());
         let found = found.or_else(|| must_switch.then(|| search(&|_| true)).flatten());

@@ -62,6 +62,8 @@ pub(super) struct Steering {
     curves: [f64; 2],
     /// The smoothed [`Intent::stray`].
     pub blocked: DVec2,
+    /// For how many seconds the actor has been [at rest](Self::is_at_rest).
+    pub rested: f64,
     /// What a search adds to the velocity to get one that the clips have: now, and once the goal is reached.
     substitute: DVec2,
     goal_substitute: DVec2,

@@ -261,7 +261,7 @@ impl Planting<'_> {
                 foot.avoid_walls(&mut limb.animated, &tick, self.weight);
             }
             let (was_down, may_settle) = (foot.is_down(), stepping < MIN_STEPPING && 2 * lifted + 2 <= legs.legs.len());
-            limb.placed = foot.update(&limb.animated, &tick, may_settle);
+            limb.placed = foot.update(&limb.animated, &tick, may_settle && !blend.has_settled);
             lifted += usize::from(was_down && !foot.is_down());
         }
         feet.body.support = feet.states.iter().find(|foot| foot.is_down()).unwrap_or(&feet.states[0]).support;

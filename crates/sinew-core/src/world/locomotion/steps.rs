@@ -22,6 +22,8 @@ pub(super) struct Steps {
     pub tread_speed: f32,
     /// The share of the clips that motion matching plays.
     pub matched: f64,
+    /// Whether only motion matching plays, and has long since come to rest.
+    pub has_settled: bool,
 }
 
 /// One foot. All but `stance` are sums, which each clip adds to by its weight.
@@ -49,6 +51,7 @@ impl Steps {
         for (playback, share) in animator.layers[0].playbacks() {
             let Some(matcher) = playback.matcher() else { continue };
             steps.matched += share;
+            steps.has_settled |= share == 1.0 && matcher.has_settled();
             let left = (share * (1.0 - matcher.inertia.progress.amount())) as f32;
             for (leg, foot) in legs.legs.iter().zip(feet.iter_mut()) {
                 let [ball, ankle] =
