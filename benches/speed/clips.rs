@@ -23,7 +23,7 @@ fn reduced(bound: Option<f64>) -> ClipOptions {
 }
 
 fn within(bound: Option<f64>) -> String {
-    bound.map_or(String::new(), |bound| format!(", within {:.1} mm", bound * 1e3))
+    bound.map_or(String::new(), |bound| format!(", within {:.2} mm", bound * 1e3))
 }
 
 pub fn bytes_and_time(bench: &Bench) {
