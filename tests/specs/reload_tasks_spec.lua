@@ -23,6 +23,26 @@ describe("a set-up task whose text is unchanged", function()
     assert.equal("1a.2b.3b!b4!", log())
   end)
 
+  for kind, helper in pairs {
+    ["local"] = "local function helper() print(#BALLAST) end",
+    global = "function helper() print(#BALLAST) end",
+    nested = "local function inner() print(#BALLAST) end local kit = { inner } local function helper() kit[1]() end",
+  } do
+    it("lets go of earlier loads while it has yet to call a " .. kind .. " helper", function()
+      script('BALLAST = ("x"):rep(100000)\n' .. helper .. "\nsinew.task(function() sinew.wait(9) helper() end)")
+      local function heap_after_reloads()
+        for _ = 1, 10 do
+          scenario.step()
+          reload()
+        end
+        collectgarbage()
+        return collectgarbage("count")
+      end
+      local before = heap_after_reloads()
+      assert.less(heap_after_reloads() - before, 50)
+    end)
+  end
+
   it("keeps the time that it has waited", function()
     script(STATE .. [[sinew.task(function() sinew.wait(1) note(sinew.tick) end)]])
     scenario.step(30)

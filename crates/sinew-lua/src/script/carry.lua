@@ -564,12 +564,15 @@ function exports.rebind(root)
 
   local function rebind_function(closure)
     exports.newest_version(closure)
+    -- The snapshot moves on too. An old function in it would keep its counterpart alive, and so every later load.
+    local snapshot = upvalues[closure] and upvalues[closure].values or {}
     for index = 1, debug.getinfo(closure, "u").nups do
       local variable, name, value = variables[upvalueid(closure, index)], getupvalue(closure, index)
       if variable then
         local owner, was = variable.owner, variable.was
         debug.upvaluejoin(closure, index, owner, variable.index)
         local now = upvalues[owner].values[variable.index]
+        snapshot[index] = now
         if name ~= "_ENV" then
           keep_progress(was, variable.live, now, debug.setupvalue, owner, variable.index)
         elseif members[was] and members[now] then
@@ -580,7 +583,10 @@ function exports.rebind(root)
         end
       elseif name ~= "_ENV" then
         local new = visit(value)
-        if new and name ~= "" then debug.setupvalue(closure, index, new) end
+        if new and name ~= "" then
+          debug.setupvalue(closure, index, new)
+          snapshot[index] = new
+        end
       end
     end
   end
