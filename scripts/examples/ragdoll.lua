@@ -9,6 +9,9 @@ sinew.box("landing", { position = vec3(-1.6, 0.6, -1.55), size = vec3(1.8, 1.2, 
 -- At weight 0 a ragdoll waits, and costs nothing.
 local faller = sinew.actor("faller", { model = man, root_motion = true })
 local fall = faller:ragdoll { weight = 0 }
+-- The controller and planted feet stand it on the stairs when it gets up there.
+faller:controller {}
+require("sinew.feet")(faller)
 sinew.task(function()
   while true do
     faller.position, faller.heading = vec3(-1.6, 1.2, -1.2), 0
