@@ -3,6 +3,9 @@
 //! Rapier limits and drives each axis of a joint separately, which is right only for small angles. So before each step
 //! a ball joint gets a new frame, in which its present turn is zero, X twists the bone and Y swings it straight out of
 //! its cone. The limits are then the angles that are left, and the motors' targets the angles still to go.
+//!
+//! Rapier takes the sine of the middle of a limit with the system's maths library, which rounds differently on each
+//! platform. So every limit that it is given has a middle of zero, and the body's frame is turned to make up for that.
 
 use std::f64::consts::PI;
 
@@ -16,6 +19,9 @@ use crate::physics::their_pose;
 /// A limit is left out of a step unless the joint is within this many radians of it, plus twice its turn in the step.
 /// Limits are most of a joint's cost.
 const NEAR_LIMIT: f64 = 0.15;
+/// The other end of a near limit's range is at most this many radians beyond near. A narrow range is centred by a small
+/// turn of the frame, and a large one would make a turn about one axis count against the limit of another.
+const FAR_LIMIT: f64 = 0.35;
 /// Rapier acts on a limit only once it is passed. So a limit is brought nearer by this many substeps' turning.
 const ANTICIPATION: f64 = 1.0;
 /// The natural frequency of a joint's muscles at full strength, in radians a second, and their damping ratio.
@@ -127,25 +133,33 @@ pub(super) fn aim(data: &mut GenericJoint, parent: &RagdollBody, body: &mut Ragd
         }
     };
 
-    data.local_frame1 = their_pose((joint.anchor, (joint.parent_axes * frames[0]).normalize()));
-    data.local_frame2 = their_pose((body.pivot, (joint.own_axes * frames[1]).normalize()));
+    let near = NEAR_LIMIT + 2.0 * spin.length() * step.dt;
+    let far = near + FAR_LIMIT;
     let free = if limits[0].is_some() { JointAxesMask::ANG_AXES } else { JointAxesMask::ANG_Z };
     (data.locked_axes, data.limit_axes) =
         ((JointAxesMask::LIN_AXES | JointAxesMask::ANG_AXES) - free, JointAxesMask::empty());
-    let near = NEAR_LIMIT + 2.0 * spin.length() * step.dt;
+    // The tangent of half the angle by which each axis is from the middle of its limits.
+    let mut off_centre = DVec3::ZERO;
+    for (axis, limit) in limits.into_iter().enumerate() {
+        let Some([min, max]) = limit.filter(|[min, max]| max.min(-min) < near.min(3.0)) else { continue };
+        let (min, max) = (min.max(max.min(0.0) - far), max.min(min.max(0.0) + far));
+        let (half, limit) = ((max - min) / 2.0, &mut data.limits[ANGULAR + axis]);
+        (limit.min, limit.max) = (-half, half);
+        off_centre[axis] = libm::tan(-(min + max) / 4.0);
+        data.limit_axes |= [JointAxesMask::ANG_X, JointAxesMask::ANG_Y, JointAxesMask::ANG_Z][axis];
+    }
+    let off_centre = DQuat::from_vec4(off_centre.extend(1.0)).normalize();
+    data.local_frame1 = their_pose((joint.anchor, (joint.parent_axes * frames[0]).normalize()));
+    data.local_frame2 = their_pose((body.pivot, (joint.own_axes * frames[1] * off_centre).normalize()));
+
     // Joints with no motor take Rapier's SIMD path.
     data.motor_axes = if wanted.is_some() { free } else { JointAxesMask::empty() };
     let (frequency, rate) =
         (MUSCLE_FREQUENCY * step.strength.sqrt() * step.time_scale, frames[0].conjugate() * wanted_spin);
-    for (axis, limit) in limits.into_iter().enumerate() {
-        let Some([min, max]) = limit else { continue };
-        let (limit, motor) = (&mut data.limits[ANGULAR + axis], &mut data.motors[ANGULAR + axis]);
-        (limit.min, limit.max) = (min, max);
-        if max.min(-min) < near.min(3.0) {
-            data.limit_axes |= [JointAxesMask::ANG_X, JointAxesMask::ANG_Y, JointAxesMask::ANG_Z][axis];
-        }
+    for axis in (0..3).filter(|axis| wanted.is_some() && limits[*axis].is_some()) {
+        let (motor, now) = (&mut data.motors[ANGULAR + axis], 2.0 * libm::asin(off_centre.xyz()[axis]));
         (motor.model, motor.target_pos, motor.target_vel) =
-            (MotorModel::ForceBased, goal[axis], rate[axis] * step.time_scale);
+            (MotorModel::ForceBased, now + goal[axis], rate[axis] * step.time_scale);
         motor.stiffness = joint.load * frequency * frequency;
         motor.damping = joint.load * 2.0 * MUSCLE_DAMPING * frequency;
     }
