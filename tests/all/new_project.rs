@@ -33,7 +33,7 @@ fn the_default_project_has_the_mannequin_and_every_definition() {
     let project = Project::new();
     let script = made(&project, &[]);
     assert!(script.contains("WALK, RUN = 1.4, 4") && script.contains("root_motion = true"), "{script}");
-    assert!(project.read("game/main_spec.lua").contains("feet.slide < 0.05"));
+    assert!(project.read("game/main_spec.lua").contains("assert.less(feet.slide, 0.05"));
     for entry in std::fs::read_dir(checkout().join("scripts/types")).unwrap() {
         let name = entry.unwrap().file_name();
         assert!(project.path("game/types").join(&name).is_file(), "{name:?} is not among DEFINITIONS");

@@ -202,7 +202,8 @@ fn feet_tests(character: &Character) -> String {
       local feet = scenario.measure(hero, {{ feet = {feet}, contact = 0.01 }})
       for _, key in ipairs(keys) do scenario.press(key) end
       scenario.run(4)
-      assert.truthy(feet.planted > 0 and feet.slide < 0.05, feet)
+      assert.greater(feet.planted, 0, feet)
+      assert.less(feet.slide, 0.05, feet)
     end)
   end
 "#
@@ -234,10 +235,10 @@ describe("the hero", function()
     local start = hero.position
     scenario.press("w")
     scenario.step(3)
-    assert.truthy(hero.slots.speed < {walk} / 10)
+    assert.less(hero.slots.speed, {walk} / 10)
     scenario.run(2)
     assert.near({walk}, hero.slots.speed, 0.01)
-    assert.truthy(hero.position:distance(start) > {walk} / 2)
+    assert.greater(hero.position:distance(start), {walk} / 2)
   end)
 
   it("runs with shift", function()
