@@ -36,6 +36,8 @@ pub(crate) struct Matches {
     pub movers: Vec<Option<usize>>,
     /// For each node, the part that shows its mesh.
     pub meshes: Vec<Option<usize>>,
+    /// The parts that show a mesh which the script's `skip` option removed.
+    pub skipped: Vec<usize>,
     /// For each part, its rest transform in the axes and units of Sinew's model.
     pub rests: Vec<DAffine3>,
     /// The distance from the model's origin to its furthest node.
@@ -50,6 +52,17 @@ enum Likeness {
     /// The engine added a number to make the name unique.
     Numbered,
     Different,
+}
+
+impl Likeness {
+    /// Compares two folded names.
+    fn of(node_name: &str, part_name: &str) -> Self {
+        match part_name.strip_prefix(node_name) {
+            Some("") => Self::Same,
+            Some(rest) if rest.bytes().all(|byte| byte.is_ascii_digit()) => Self::Numbered,
+            _ => Self::Different,
+        }
+    }
 }
 
 fn fold(name: &str) -> String {
@@ -74,7 +87,8 @@ pub(crate) fn find(file: &ModelFile, parts: &[Part]) -> Result<Matches> {
     matcher.match_movers(Likeness::Numbered);
     matcher.match_movers(Likeness::Different);
     let (warning, meshes) = (matcher.check()?, matcher.match_meshes());
-    Ok(Matches { movers: matcher.movers, meshes, rests: matcher.rests, size: matcher.size, warning })
+    let skipped = matcher.match_skipped_meshes(&meshes);
+    Ok(Matches { movers: matcher.movers, meshes, skipped, rests: matcher.rests, size: matcher.size, warning })
 }
 
 impl<'a> Matcher<'a> {
@@ -106,11 +120,7 @@ impl<'a> Matcher<'a> {
     }
 
     fn likeness(&self, node: usize, part: usize) -> Likeness {
-        match self.part_names[part].strip_prefix(&self.node_names[node]) {
-            Some("") => Likeness::Same,
-            Some(rest) if rest.bytes().all(|byte| byte.is_ascii_digit()) => Likeness::Numbered,
-            _ => Likeness::Different,
-        }
+        Likeness::of(&self.node_names[node], &self.part_names[part])
     }
 
     /// Each node and movable part that share a name which nothing else has.
@@ -211,6 +221,28 @@ impl<'a> Matcher<'a> {
             }
         }
         meshes
+    }
+
+    /// Finds each skipped mesh by name. One that carries a mesh which stays is left out, since an engine hides a part
+    /// together with its descendants.
+    fn match_skipped_meshes(&self, meshes: &[Option<usize>]) -> Vec<usize> {
+        let mut is_free: Vec<bool> = self.parts.iter().map(|part| part.morphs.is_some()).collect();
+        for &shown in meshes.iter().flatten() {
+            for part in std::iter::successors(Some(shown), |&part| self.parts[part].parent) {
+                is_free[part] = false;
+            }
+        }
+        let mut skipped = Vec::new();
+        for name in &self.file.skipped_meshes {
+            let name = fold(name);
+            let free = (0..self.parts.len()).filter(|&part| is_free[part]);
+            let best = free.map(|part| (Likeness::of(&name, &self.part_names[part]), part)).min();
+            if let Some((Likeness::Same | Likeness::Numbered, part)) = best {
+                is_free[part] = false;
+                skipped.push(part);
+            }
+        }
+        skipped
     }
 
     /// Fails if the engine's character is not this model. Returns a warning if it only lacks a few joints.

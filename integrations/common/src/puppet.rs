@@ -54,6 +54,9 @@ struct MorphLink {
 pub(crate) struct Puppet {
     links: Vec<Link>,
     meshes: Vec<MeshLink>,
+    /// The parts whose meshes the script's `skip` option removed.
+    skipped: Vec<usize>,
+    has_hidden_skipped: bool,
     visible: bool,
 }
 
@@ -64,7 +67,13 @@ impl Puppet {
         let shown = matches.meshes.iter().enumerate().filter_map(|(node, &part)| Some((node, part?)));
         let meshes =
             shown.map(|(node, part)| MeshLink { node, part, visible: true, morphs: morphs(file, node, &parts[part]) });
-        let puppet = Self { links: links(&file.skeleton, parts, &matches), meshes: meshes.collect(), visible: true };
+        let puppet = Self {
+            links: links(&file.skeleton, parts, &matches),
+            meshes: meshes.collect(),
+            skipped: matches.skipped,
+            has_hidden_skipped: false,
+            visible: true,
+        };
         Ok((puppet, matches.warning))
     }
 
@@ -82,6 +91,11 @@ impl Puppet {
         if !self.visible {
             apply(Change::Visible { part: None, visible: true });
         }
+        if self.has_hidden_skipped {
+            for &part in &self.skipped {
+                apply(Change::Visible { part: Some(part), visible: true });
+            }
+        }
         for MeshLink { part, visible, morphs, .. } in self.meshes {
             if !visible {
                 apply(Change::Visible { part: Some(part), visible: true });
@@ -95,6 +109,11 @@ impl Puppet {
     pub fn changes(&mut self, actor: &Actor, mut apply: impl FnMut(Change)) {
         if std::mem::replace(&mut self.visible, actor.is_visible()) != self.visible {
             apply(Change::Visible { part: None, visible: self.visible });
+        }
+        if !std::mem::replace(&mut self.has_hidden_skipped, true) {
+            for &part in &self.skipped {
+                apply(Change::Visible { part: Some(part), visible: false });
+            }
         }
         let file = &actor.rig().file;
         let is_shown = |node| actor.property(Property::Visible { node }) != Value::Bool(false);

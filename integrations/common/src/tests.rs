@@ -8,7 +8,7 @@ use sinew::glam::{DAffine3, DQuat, Vec3};
 use sinew::{ModelOptions, PlayOptions, World};
 
 use crate::puppet::Puppet;
-use crate::{AssetName, Part};
+use crate::{AssetName, Change, Part};
 
 const MANNEQUIN: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../assets/mannequin.glb");
 
@@ -96,6 +96,21 @@ fn the_scripts_import_options_show_in_the_engine() {
     let parts = faithful(&rig(&running(&ModelOptions::default())).file);
     let world = running(&ModelOptions::default().scale(0.25).forward(Vec3::NEG_X).lift(0.5));
     assert!(worst_gap(&world, &parts) < 1e-5);
+}
+
+#[test]
+fn a_skipped_mesh_is_hidden_once_and_shown_again_afterwards() {
+    let whole = rig(&running(&ModelOptions::default()));
+    let part = Some(whole.file.skeleton.find("Face").unwrap());
+    let world = running(&ModelOptions::default().skip(vec!["Face".to_owned()]));
+    let actor = world.first_actor().unwrap();
+    let (mut puppet, _) = Puppet::new(&actor.rig().file, &faithful(&whole.file)).unwrap();
+    let mut changes = Vec::new();
+    puppet.changes(actor, |change| changes.push(change));
+    puppet.changes(actor, |change| changes.push(change));
+    puppet.undo_changes(|change| changes.push(change));
+    changes.retain(|change| matches!(change, Change::Visible { part: changed, .. } if *changed == part));
+    assert_eq!(changes, [false, true].map(|visible| Change::Visible { part, visible }));
 }
 
 #[test]

@@ -118,6 +118,7 @@ fn model(primitive: Primitive, material: Material) -> ModelFile {
         forward: Vec3::Z,
         up: Vec3::Y,
         slots: None,
+        skipped_meshes: Vec::new(),
         warnings: Vec::new(),
         anatomy: Default::default(),
     }

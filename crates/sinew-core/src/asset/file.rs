@@ -44,6 +44,8 @@ pub struct ModelFile {
     pub up: Vec3,
     /// Slot declarations from a glTF's `extras.sinew.slots`.
     pub slots: Option<serde_json::Value>,
+    /// The names of the nodes with a mesh that the `skip` option removed, for an engine to hide in its own copy.
+    pub skipped_meshes: Vec<String>,
     /// Problems in the file that did not stop it from loading.
     pub warnings: Vec<String>,
     /// Which nodes are the hips, limbs, feet and so on. Empty until [`analysed`](Self::analysed) is called.
@@ -78,6 +80,7 @@ impl ModelFile {
             forward: Vec3::Z,
             up: Vec3::Y,
             slots: None,
+            skipped_meshes: Vec::new(),
             warnings: Vec::new(),
             anatomy: Anatomy::default(),
         };

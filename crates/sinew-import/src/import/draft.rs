@@ -130,6 +130,7 @@ impl Draft {
             forward: Vec3::Z,
             up: Vec3::Y,
             slots: self.slots,
+            skipped_meshes: Vec::new(),
             warnings: Vec::new(),
             anatomy: Default::default(),
         })

@@ -99,7 +99,10 @@ pub(super) fn skip(mut file: ModelFile, patterns: &[String], source: &Source) ->
     })?;
     // A joint with no ancestor left carries no skin, so any node will do for it.
     let first = keep.iter().position(|&keep| keep).unwrap_or(0);
-    retain(&file, &keep, &rest, |node| (anchors[node].0.unwrap_or(first), anchors[node].1))
+    let mut kept = retain(&file, &keep, &rest, |node| (anchors[node].0.unwrap_or(first), anchors[node].1))?;
+    let skipped_meshes = (0..keep.len()).filter(|&node| !keep[node] && file.nodes[node].mesh.is_some());
+    kept.skipped_meshes.extend(skipped_meshes.map(|node| skeleton.name(node).to_owned()));
+    Ok(kept)
 }
 
 /// Whether `name` fits `pattern`, in which `*` stands for any text.
@@ -225,6 +228,7 @@ fn retain(
         forward: file.forward,
         up: file.up,
         slots: file.slots.clone(),
+        skipped_meshes: file.skipped_meshes.clone(),
         warnings: file.warnings.clone(),
         anatomy: Default::default(),
     };
