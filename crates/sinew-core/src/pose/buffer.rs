@@ -6,16 +6,16 @@ use std::hash::Hasher;
 use fearless_simd::{Simd, f32x8};
 use glam::{Quat, Vec3};
 
-use super::lanes::{LANES, Quats, Row, Transforms, Vectors, unroll};
+use super::lanes::{LANES, Quats, Row, RowPair, Transforms, Vectors, unroll};
 use super::storage::Storage;
 use super::{Channel, Transform};
 
 /// The transforms of eight consecutive joints.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C, align(64))]
 pub(super) struct Block {
-    pub translation: [Row; 3],
     pub rotation: [Row; 4],
+    pub translation: [Row; 3],
     pub scale: [Row; 3],
 }
 
@@ -39,6 +39,17 @@ impl Block {
         transforms.translation.store(&mut self.translation);
         transforms.rotation.store(&mut self.rotation);
         transforms.scale.store(&mut self.scale);
+    }
+
+    /// The rows two by two: the rotation in the first two pairs, and then the translation and the scale.
+    #[inline(always)]
+    pub fn pairs(&self) -> &[RowPair; 5] {
+        bytemuck::cast_ref(self)
+    }
+
+    #[inline(always)]
+    pub fn pairs_mut(&mut self) -> &mut [RowPair; 5] {
+        bytemuck::cast_mut(self)
     }
 
     #[inline(always)]

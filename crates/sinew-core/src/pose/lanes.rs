@@ -5,14 +5,16 @@
 
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
-use fearless_simd::f32x8;
 use fearless_simd::prelude::*;
+use fearless_simd::{f32x8, f32x16};
 
 /// How many joints, or actors, share one SIMD vector.
 pub(crate) const LANES: usize = 8;
 
 /// One number for each lane, in memory.
-#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, bytemuck::Pod, bytemuck::Zeroable, serde::Serialize, serde::Deserialize,
+)]
 #[repr(C, align(32))]
 pub(super) struct Row(pub [f32; LANES]);
 
@@ -25,6 +27,23 @@ impl Row {
     #[inline(always)]
     pub fn store<S: Simd>(&mut self, value: f32x8<S>) {
         value.store_array(&mut self.0);
+    }
+}
+
+/// Two rows, for the processors whose vectors hold sixteen numbers. The others take one row at a time.
+#[derive(Clone, Copy, Debug, Default, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C, align(64))]
+pub(super) struct RowPair(pub [Row; 2]);
+
+impl RowPair {
+    #[inline(always)]
+    pub fn load<S: Simd>(&self, simd: S) -> f32x16<S> {
+        f32x16::load_array_ref(simd, bytemuck::cast_ref(self))
+    }
+
+    #[inline(always)]
+    pub fn store<S: Simd>(&mut self, value: f32x16<S>) {
+        value.store_array(bytemuck::cast_mut(self));
     }
 }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::buffer::Block;
 use super::column::Column;
 use super::keyed::KeyedTrack;
-use super::lanes::LANES;
+use super::lanes::{LANES, unroll};
 use super::quantized::Quantized;
 use super::timeline::Timeline;
 use super::{Channel, RotationMode};
@@ -61,6 +61,14 @@ impl KeyedLanes {
     #[inline(always)]
     pub fn of(&self, channel: Channel, component: usize) -> u8 {
         self.0[channel as usize][component]
+    }
+
+    /// The lanes of each of a block's [pairs of rows](Block::pairs).
+    #[inline(always)]
+    pub fn by_pairs(&self) -> [u16; 5] {
+        let [[tx, ty, tz, _], [turns, ..], [sx, sy, sz, _]] = self.0;
+        let pairs = [[turns; 2], [turns; 2], [tx, ty], [tz, sx], [sy, sz]];
+        unroll!(i in [0 1 2 3 4] => u16::from_le_bytes(pairs[i]))
     }
 
     /// The lanes that have a track for any component of a channel.

@@ -1,7 +1,7 @@
 //! Sampling a clip, eight joints at a time.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{dispatch, f32x8, mask32x8};
+use fearless_simd::{dispatch, f32x8, mask32x8, mask32x16};
 
 use super::buffer::Block;
 use super::column::write_lanes;
@@ -30,11 +30,15 @@ impl Kernels {
             let mut span = if let Some(first) = clip.frames.first() { first.times.locate(time) } else { Span::default() };
             let (under, out) = (&under.blocks[..], &mut out.blocks[..]);
             for tracks in &clip.blocks {
-                let (constants, block) = (tracks.constants.load(simd), &mut out[tracks.block]);
+                let (constants, block) = (tracks.constants.pairs(), &mut out[tracks.block]);
                 if tracks.complete {
-                    block.store(constants);
+                    let _ = unroll!(i in [0 1 2 3 4] => block.pairs_mut()[i].store(constants[i].load(simd)));
                 } else {
-                    block.store(where_keyed(simd, &tracks.lanes, constants, under[tracks.block].load(simd)));
+                    let (under, keyed) = (under[tracks.block].pairs(), tracks.lanes.by_pairs());
+                    let _ = unroll!(i in [0 1 2 3 4] => {
+                        let keyed = mask32x16::from_bitmask(simd, keyed[i].into());
+                        block.pairs_mut()[i].store(keyed.select(constants[i].load(simd), under[i].load(simd)));
+                    });
                 }
                 if !tracks.keyed.is_empty() {
                     overwrite_keyed(simd, clip, tracks, time, block);

@@ -3,7 +3,7 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{dispatch, f32x8};
 
-use super::lanes::{Lanes, Quats, Vectors};
+use super::lanes::{Lanes, Quats, unroll};
 use super::{Kernels, Pose};
 
 /// One step of a weighted sum whose weights add up to 1.
@@ -25,9 +25,11 @@ impl Kernels {
         dispatch!(self.level, simd => {
             let (keep, weight) = (f32x8::splat(simd, term.keep), f32x8::splat(simd, term.weight));
             for (sum, new) in sum.blocks.iter_mut().zip(pose.blocks.iter()) {
-                (Vectors::load(simd, &sum.translation) * keep + Vectors::load(simd, &new.translation) * weight)
-                    .store(&mut sum.translation);
-                (Vectors::load(simd, &sum.scale) * keep + Vectors::load(simd, &new.scale) * weight).store(&mut sum.scale);
+                // The last three pairs of rows are the translation and the scale.
+                let _ = unroll!(i in [2 3 4] => {
+                    let weighted = sum.pairs()[i].load(simd) * term.keep + new.pairs()[i].load(simd) * term.weight;
+                    sum.pairs_mut()[i].store(weighted);
+                });
                 let (so_far, new) = (Quats::load(simd, &sum.rotation), Quats::load(simd, &new.rotation));
                 (so_far * keep + new * so_far.dot(new).if_below(0.0, -weight, weight)).store(&mut sum.rotation);
             }
