@@ -313,17 +313,20 @@ impl AnimationWorld {
     }
 
     /// Borrows a layer. Fails if the layer or its actor has been removed.
+    #[inline]
     pub fn layer(&self, id: &LayerId) -> Result<&Layer> {
         let animator = &self.actor(id.actor())?.animator;
         Ok(&animator.layers[animator.layer_index(id).ok_or_else(gone)?])
     }
 
     /// Borrows a layer to change it. Fails if the layer or its actor has been removed.
+    #[inline]
     pub fn layer_mut(&mut self, id: &LayerId) -> Result<&mut Layer> {
         let (actor, index) = self.locate(id)?;
         Ok(&mut actor.animator.layers[index])
     }
 
+    #[inline]
     fn locate(&mut self, id: &LayerId) -> Result<(&mut Actor, usize)> {
         let actor = self.actor_mut(id.actor())?;
         let index = actor.animator.layer_index(id).ok_or_else(gone)?;

@@ -1,5 +1,7 @@
 //! Handlers: the callbacks that scripts register, how long each lives, and delivering events to them.
 
+mod lookahead;
+
 use std::cell::{Cell, LazyCell, RefCell};
 use std::collections::VecDeque;
 use std::rc::{Rc, Weak};
@@ -9,8 +11,6 @@ use mlua::{Function, IntoLua, Value};
 use rustc_hash::FxHashMap;
 use sinew_core::animator::{ActorId, Event, EventKind, PlaybackId};
 use sinew_core::error::ensure;
-use sinew_core::pose::{prefetch, prefetch_bytes};
-use sinew_core::world::Actor;
 
 use super::{Cx, api};
 use crate::script::Result;
@@ -21,10 +21,6 @@ const MAX_REGISTERED: usize = 250_000;
 const MIN_COUNT_TO_SWEEP: usize = 1_024;
 /// How many rounds of events one tick may have, where each round is caused by the handlers of the round before.
 const MAX_ROUNDS: usize = 1_000;
-/// How many handlers ahead of the running one each step of prefetching is.
-const PREFETCH_DISTANCES: [usize; 4] = [6, 4, 2, 1];
-/// How many bytes are prefetched on each side of a handler's Lua function.
-const PREFETCH_RADIUS: usize = 320;
 
 /// What a handler listens to.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -111,6 +107,10 @@ impl Handler {
 
     pub fn function(&self) -> Option<Function> {
         self.function.borrow().clone()
+    }
+
+    pub fn machine_job(&self) -> Option<&super::machines::MachineJob> {
+        if let Filter::Machine(job) = &self.filter { Some(job) } else { None }
     }
 
     /// Replaces the callback, unless the handler is running.
@@ -367,37 +367,6 @@ impl Cx<'_> {
             Rc::make_mut(list).retain(|handler| self.is_alive(&handler.lifetime));
         }
         Ok(())
-    }
-
-    /// Prefetches for upcoming handlers in steps, each of which follows pointers that the one before has loaded.
-    #[inline]
-    fn prefetch_handlers(&self, next: &[Rc<Handler>]) {
-        let ([first, second, third, fourth], world) =
-            (PREFETCH_DISTANCES.map(|ahead| next.get(ahead)), self.world.try_borrow());
-        let actor_of = |handler: &Handler| world.as_ref().ok()?.actor(handler.lifetime.actor.as_ref()?.0).ok();
-        if let Some(handler) = first {
-            prefetch::<Handler>(handler);
-        }
-        if let Some(handler) = second {
-            handler.lifetime.actor.iter().for_each(|(_, life)| prefetch(&life.ended));
-            actor_of(handler).into_iter().for_each(prefetch);
-            if let Filter::Machine(job) = &handler.filter {
-                prefetch(&**job);
-            }
-        }
-        if let Some(handler) = third {
-            actor_of(handler).into_iter().for_each(Actor::prefetch_layers);
-            let object = match &handler.filter {
-                Filter::Machine(job) => self.address_of_machine(job),
-                _ => handler.function.borrow().as_ref().map(Function::to_pointer),
-            };
-            // Lua's objects lie in memory in the order made, so a function's upvalues and its actor's object are nearby.
-            if let Some(object) = object {
-                prefetch_bytes(object.wrapping_byte_sub(PREFETCH_RADIUS).cast(), 2 * PREFETCH_RADIUS);
-            }
-        }
-        let machine = fourth.filter(|handler| matches!(handler.filter, Filter::Machine(_)));
-        machine.and_then(|handler| actor_of(handler)).into_iter().for_each(Actor::prefetch_machines);
     }
 
     #[inline]

@@ -3,8 +3,9 @@
 //! A machine's state is in the world. When a reload declares the machine again, the world takes the new graph as an
 //! edit. A machine that only the previous load declared is removed when the reload commits.
 
-use std::cell::RefMut;
+use std::cell::{Cell, RefCell, RefMut};
 use std::collections::VecDeque;
+use std::ffi::c_void;
 use std::ops::DerefMut;
 use std::rc::{Rc, Weak};
 use std::sync::Arc;
@@ -37,7 +38,7 @@ struct Scripted {
     origin: Origin,
     /// A list of the table that declared the machine, its actor's object, and its functions by callback id. Rust can
     /// hold only so many Lua values, so it holds one for each machine.
-    values: Table,
+    values: Rc<Table>,
     site: Option<Site>,
     stepper: Weak<Handler>,
     /// A handler for each signal that the machine waits for.
@@ -49,11 +50,43 @@ pub(super) struct MachineJob {
     layer: LayerId,
     /// The signal to pass on to the machine, or `None` to step the machine.
     signal: Option<Arc<str>>,
+    /// For a job that steps: the machine's [`values`](Scripted::values), which saves looking them up on every tick.
+    values: RefCell<Weak<Table>>,
+    addresses: Cell<Addresses>,
+}
+
+/// Where a machine's Lua values are in memory. They are only ever prefetched.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Addresses {
+    /// The handle to the list of values.
+    pub handle: *const Table,
+    pub actor: *const c_void,
+    /// The list itself, and its first functions.
+    pub values: [*const c_void; 4],
+}
+
+impl MachineJob {
+    #[inline]
+    pub fn addresses(&self) -> Addresses {
+        self.addresses.get()
+    }
+}
+
+impl Scripted {
+    /// Call this whenever `values` is new.
+    fn give_values_to_stepper(&self) {
+        let stepper = self.stepper.upgrade();
+        let Some(job) = stepper.as_ref().and_then(|handler| handler.machine_job()) else { return };
+        let address = |index| self.values.raw_get::<Value>(index).unwrap_or_default().to_pointer();
+        let values = [self.values.to_pointer(), address(ACTOR + 1), address(ACTOR + 2), address(ACTOR + 3)];
+        job.addresses.set(Addresses { handle: Rc::as_ptr(&self.values), actor: address(ACTOR), values });
+        job.values.replace(Rc::downgrade(&self.values));
+    }
 }
 
 struct Owner<'a> {
     cx: Cx<'a>,
-    values: Table,
+    values: Rc<Table>,
 }
 
 impl MachineOwner for Owner<'_> {
@@ -115,24 +148,26 @@ impl<'a> Cx<'a> {
         let (stepper, listeners) = (self.add_job(layer, None)?, self.add_listeners(layer)?);
         let scripted =
             Scripted { origin: self.handlers.origin.get(), values: values.clone(), site, stepper, listeners };
+        scripted.give_values_to_stepper();
         let old = self.records.borrow_mut().machines.by_layer.insert(layer.clone(), scripted);
         old.map_or(Ok(()), |old| self.cancel_jobs(old.listeners.iter().chain([&old.stepper])))?;
         Ok(self.as_live(|| Owner { cx: *self, values }.start_machine(layer))?)
     }
 
     /// Reads a machine's table and gives the graph to the world. Returns the machine's [`values`](Scripted::values).
-    fn set_graph(&self, layer: &LayerId, spec: &Value, site: Option<&Site>) -> Result<Table> {
+    fn set_graph(&self, layer: &LayerId, spec: &Value, site: Option<&Site>) -> Result<Rc<Table>> {
         let values = self.lua.create_sequence_from([spec.clone(), api::actor_object(*self, layer.actor())?])?;
         let graph = api::read_machine(*self, spec, site, &values)?;
         let graph = self.records.borrow_mut().machines.share(graph);
         self.memory.add(graph.footprint());
         self.world().set_machine(layer, graph)?;
-        Ok(values)
+        Ok(Rc::new(values))
     }
 
     fn add_job(&self, layer: &LayerId, signal: Option<Arc<str>>) -> Result<Weak<Handler>> {
         let topic = signal.clone().map_or(Topic::Update, Topic::Signal);
-        let job = Filter::Machine(Box::new(MachineJob { layer: layer.clone(), signal }));
+        let (values, addresses) = Default::default();
+        let job = Filter::Machine(Box::new(MachineJob { layer: layer.clone(), signal, values, addresses }));
         Ok(Rc::downgrade(&self.add_handler(topic, job, Some(layer.actor()), None)?))
     }
 
@@ -150,17 +185,13 @@ impl<'a> Cx<'a> {
         })
     }
 
-    /// The address of a job's [`values`](Scripted::values), to prefetch.
-    pub(super) fn address_of_machine(&self, job: &MachineJob) -> Option<*const std::ffi::c_void> {
-        Some(self.records.borrow().machines.by_layer.get(&job.layer)?.values.to_pointer())
-    }
-
     pub(super) fn run_machine_job(&self, job: &MachineJob) -> Result<()> {
         match &job.signal {
             // If the machine has gone, there is no one to hear the signal.
             Some(signal) => self.world().send(&job.layer, signal).or(Ok(())),
             None => {
-                self.owner(&job.layer).map_or(Ok(()), |mut owner| Ok(owner.step_machine(&job.layer, self.dt.get())?))
+                let Some(values) = job.values.borrow().upgrade() else { return Ok(()) };
+                Ok(Owner { cx: *self, values }.step_machine(&job.layer, self.dt.get())?)
             }
         }
     }
@@ -206,7 +237,7 @@ impl<'a> Cx<'a> {
         carried.sort_by_key(|(_, scripted)| scripted.stepper.upgrade().map(|handler| handler.lifetime.serial));
         for (layer, mut scripted) in carried {
             scripted.origin.load = Some(load);
-            self.call_prelude::<()>("rebind", &scripted.values)?;
+            self.call_prelude::<()>("rebind", &*scripted.values)?;
             let outer = self.handlers.origin.replace(scripted.origin);
             let outcome = self.read_again(&layer, &mut scripted);
             self.handlers.origin.set(outer);
@@ -221,6 +252,7 @@ impl<'a> Cx<'a> {
     fn read_again(&self, layer: &LayerId, scripted: &mut Scripted) -> Result<()> {
         scripted.site = scripted.site.as_ref().map(|site| self.vm().site_after_reload(site));
         scripted.values = self.set_graph(layer, &scripted.values.raw_get(SPEC)?, scripted.site.as_ref())?;
+        scripted.give_values_to_stepper();
         let old = std::mem::replace(&mut scripted.listeners, self.add_listeners(layer)?);
         self.cancel_jobs(old.iter())
     }

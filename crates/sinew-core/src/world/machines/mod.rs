@@ -72,10 +72,12 @@ impl AnimationWorld {
     }
 
     /// Borrows a layer's machine. Fails if the layer has none.
+    #[inline]
     pub fn machine(&self, layer: &LayerId) -> Result<&Machine> {
         self.layer(layer)?.machine().ok_or_else(|| no_machine(layer))
     }
 
+    #[inline]
     fn machine_mut(&mut self, layer: &LayerId) -> Result<&mut Machine> {
         self.layer_mut(layer)?.machine.as_deref_mut().ok_or_else(|| no_machine(layer))
     }

@@ -36,12 +36,13 @@ pub trait MachineOwner {
     /// Steps a layer's machine, if it has one: takes the first transition that holds, and then calls the `update` of
     /// each state that the machine is in, from the outside in.
     fn step_machine(&mut self, layer: &LayerId, dt: f64) -> Result<()> {
-        Run::new(self, layer).map_or(Ok(()), |mut run| run.step(dt))
+        let Ok(found) = Found::on(self, layer) else { return Ok(()) };
+        found.run(self, layer).step(dt)
     }
 
     /// Enters a machine's first state now, unless it is in a state. Otherwise its next step does so.
     fn start_machine(&mut self, layer: &LayerId) -> Result<()> {
-        Run::new(self, layer)?.start()
+        Found::on(self, layer)?.run(self, layer).start()
     }
 
     /// Goes to a state now, even the current one. `options` override the state's own.
@@ -51,7 +52,8 @@ pub trait MachineOwner {
 
     /// Like [`go`](Self::go), and records the line of code that asked.
     fn go_from(&mut self, layer: &LayerId, state: &str, options: &PlayOptions, source: Option<Location>) -> Result<()> {
-        let mut run = Run::new(self, layer)?;
+        let found = Found::on(self, layer)?;
+        let mut run = found.run(self, layer);
         let target = run.graph.find(state)?;
         let mut merged = run.graph[run.graph.innermost(target)].options.clone();
         merged.merge(options);
@@ -72,11 +74,18 @@ impl MachineOwner for AnimationWorld {
     }
 }
 
+/// A machine as it was when its owner was called.
+struct Found {
+    graph: Arc<StateGraph>,
+    serial: u64,
+    position: Position,
+}
+
 /// One call of an owner's on one machine.
 struct Run<'a, O: ?Sized> {
     owner: &'a mut O,
     layer: &'a LayerId,
-    graph: Arc<StateGraph>,
+    graph: &'a StateGraph,
     serial: u64,
     /// Where the machine was when the run began.
     origin: Position,
@@ -96,13 +105,19 @@ impl Position {
     }
 }
 
-impl<'a, O: MachineOwner + ?Sized> Run<'a, O> {
-    fn new(owner: &'a mut O, layer: &'a LayerId) -> Result<Self> {
-        let read = |machine: &Machine| (machine.graph.clone(), machine.serial, Position::of(machine));
-        let (graph, serial, origin) = owner.world().machine(layer).map(read)?;
-        Ok(Self { owner, layer, graph, serial, origin })
+impl Found {
+    fn on(owner: &mut (impl MachineOwner + ?Sized), layer: &LayerId) -> Result<Self> {
+        let world = owner.world();
+        let machine = world.machine(layer)?;
+        Ok(Self { graph: machine.graph.clone(), serial: machine.serial, position: Position::of(machine) })
     }
 
+    fn run<'a, O: ?Sized>(&'a self, owner: &'a mut O, layer: &'a LayerId) -> Run<'a, O> {
+        Run { owner, layer, graph: &self.graph, serial: self.serial, origin: self.position }
+    }
+}
+
+impl<O: MachineOwner + ?Sized> Run<'_, O> {
     /// Runs `job` on the machine, or returns `None` if a callback has removed or replaced it.
     fn with<R>(&mut self, job: impl FnOnce(&mut Machine) -> R) -> Option<R> {
         let mut world = self.owner.world();
@@ -155,8 +170,7 @@ impl<'a, O: MachineOwner + ?Sized> Run<'a, O> {
             Position::of(machine)
         });
         if let Some(id) = outcome? {
-            let graph = self.graph.clone();
-            self.change(graph[id].to, Cause::Transition(id), &graph[id].options)?;
+            self.change(self.graph[id].to, Cause::Transition(id), &self.graph[id].options)?;
             self.with(|machine| machine.time += dt);
             now = self.position();
         }
@@ -165,7 +179,7 @@ impl<'a, O: MachineOwner + ?Sized> Run<'a, O> {
 
     /// The first transition whose conditions all hold. There is none if a `when` has moved the machine itself.
     fn try_transitions(&mut self, position: Position, attempts: &mut Vec<Attempt>) -> Result<Option<TransitionId>> {
-        let graph = self.graph.clone();
+        let graph = self.graph;
         for (level, id) in graph.candidates(position.state) {
             let mut held_by = None;
             for (index, condition) in graph[id].conditions.iter().enumerate() {
@@ -194,7 +208,7 @@ impl<'a, O: MachineOwner + ?Sized> Run<'a, O> {
     /// Leaves states from the inside out, and enters `target` and its start states from the outside in. The states
     /// around both the old state and `target` are neither left nor entered.
     fn change(&mut self, target: StateId, cause: Cause, options: &PlayOptions) -> Result<()> {
-        let (graph, Some(position)) = (self.graph.clone(), self.position()) else { return Ok(()) };
+        let (graph, Some(position)) = (self.graph, self.position()) else { return Ok(()) };
         let chain = &graph[position.state].chain;
         let shared = chain.iter().zip(&graph[target].chain).take_while(|&(old, new)| old == new && *new != target);
         for level in (shared.count()..position.entered).rev() {
