@@ -123,7 +123,17 @@ pub fn to_scaled_axis(rotation: DQuat) -> DVec3 {
 }
 
 /// The shortest rotation from one direction to another, or the identity if either has no length.
+#[inline]
 pub fn rotation_arc(from: DVec3, to: DVec3) -> DQuat {
+    let lengths = (from.length_squared() * to.length_squared()).sqrt();
+    let w = lengths + from.dot(to);
+    let arc = DQuat::from_vec4(from.cross(to).extend(w));
+    if w > 1e-14 * lengths && arc.length_squared().is_normal() { arc.normalize() } else { unusual_arc(from, to) }
+}
+
+/// [`rotation_arc`] for directions that are opposite, or too long or short to multiply.
+#[cold]
+fn unusual_arc(from: DVec3, to: DVec3) -> DQuat {
     let Some((from, to)) = from.try_normalize().zip(to.try_normalize()) else { return DQuat::IDENTITY };
     let w = 1.0 + from.dot(to);
     if w < 1e-14 {
@@ -153,6 +163,8 @@ mod tests {
             prop_assert!(to_scaled_axis(from).length() <= std::f64::consts::PI);
             prop_assert!(from.exact_slerp(to, share).abs_diff_eq(from.slerp(to, share), 1e-9));
             prop_assert!((rotation_arc(a, b) * a * b.length()).abs_diff_eq(b * a.length(), 1e-6));
+            prop_assert!(rotation_arc(a * 1e-100, b * 1e-100).abs_diff_eq(rotation_arc(a, b), 1e-6));
+            prop_assert!(rotation_arc(a * 1e100, b * 1e100).abs_diff_eq(rotation_arc(a, b), 1e-6));
             prop_assert!((rotation_arc(a, -a) * a).abs_diff_eq(-a, 1e-6));
 
             let (turn, point) = (from.as_quat(), b.as_vec3());

@@ -2,7 +2,7 @@
 
 use std::f64::consts::{FRAC_PI_2, PI};
 
-use glam::{DQuat, DVec3};
+use glam::DVec3;
 
 use super::chain::Chain;
 use super::{JointLimit, Pose, Skeleton, settle};
@@ -101,15 +101,15 @@ pub(crate) fn aim(
 ) {
     let mut parent = chain.load(skeleton, pose, skeleton.carriers(aim.node).take(aim.joints.max(1)), limits);
     let forward = skeleton.rest_matrix(aim.node).as_daffine3().matrix3.inverse() * aim.forward;
-    let (count, limit, mut first) = (chain.links.len(), Limit::new(aim.limit), None);
+    let (count, least_cos, mut first) =
+        (chain.links.len(), if aim.limit < PI { libm::cos(aim.limit) } else { -1.0 }, None);
     // Joints turn from the top down, so what lies below a joint is still as animated when its turn comes.
     // A sight is the node's position and facing, in one link's space.
     chain.points.clear();
     let mut sight = [DVec3::ZERO, forward];
     for link in chain.links.iter().rev() {
         chain.points.extend(sight);
-        sight = sight.map(|vector| link.rotation * (vector * link.scale));
-        sight[0] += link.translation;
+        sight = [link.rotation * (sight[0] * link.scale) + link.translation, link.rotation * (sight[1] * link.scale)];
     }
     let own_sights = chain.points.as_chunks().0.iter().rev();
     for (index, (link, &own_sight)) in chain.links.iter_mut().zip(own_sights).enumerate() {
@@ -118,7 +118,7 @@ pub(crate) fn aim(
         let (facing, way) = (parent.matrix3 * facing, aim.target - parent.transform_point3(position));
         let (faced, adjustment) = *first.get_or_insert_with(|| (facing, history.update(facing, way, aim)));
         let goal = match adjustment {
-            None if aim.weight == 1.0 => limit.nearest(faced, way),
+            None if aim.weight == 1.0 => nearest_within(faced, way, least_cos),
             None => towards(faced, way, |angle| angle.min(aim.limit) * aim.weight),
             Some(Adjustment { first_turn, agreement, lag }) => {
                 let turn = limited_turn(faced, way, aim.limit).lerp(first_turn, agreement) + lag;
@@ -128,31 +128,19 @@ pub(crate) fn aim(
         link.point(own_sight[1], parent.matrix3.inverse() * first_part(facing, goal, count - index));
         link.keep_in_range();
         link.store(pose, 1.0);
-        parent *= link.matrix();
-    }
-}
-
-/// The sine and cosine of half of an aim's limit.
-struct Limit {
-    sin: f64,
-    cos: f64,
-}
-
-impl Limit {
-    fn new(angle: f64) -> Self {
-        let (sin, cos) = if angle < PI { libm::sincos(angle / 2.0) } else { (1.0, 0.0) };
-        Self { sin, cos }
-    }
-
-    /// The direction nearest to `to` that is within the limit of `from`.
-    fn nearest(&self, from: DVec3, to: DVec3) -> DVec3 {
-        let (Some(from), Some(to)) = (from.try_normalize(), to.try_normalize()) else { return from };
-        // The chord of an arc is twice the sine of half its angle.
-        if from.distance_squared(to) <= 4.0 * self.sin * self.sin {
-            return to;
+        if index + 1 < count {
+            parent *= link.matrix();
         }
-        DQuat::from_vec4((axis_between(from, to).normalize_or(DVec3::X) * self.sin).extend(self.cos)) * from
     }
+}
+
+/// The direction nearest to `to` whose angle from `from` has at least this cosine.
+#[inline]
+fn nearest_within(from: DVec3, to: DVec3, least_cos: f64) -> DVec3 {
+    if from.dot(to) > least_cos * (from.length_squared() * to.length_squared()).sqrt() {
+        return to;
+    }
+    turned_towards(from, to, |_, _| ((1.0 - least_cos * least_cos).sqrt(), least_cos))
 }
 
 /// Where the first of some equal turns from `from` to `to` ends. A whole turn and a half need no trigonometry.
@@ -164,10 +152,22 @@ fn first_part(from: DVec3, to: DVec3, parts: usize) -> DVec3 {
     }
 }
 
-/// Rotates `from` towards `to` by `turn(angle between them)`.
+/// Rotates `from` towards `to` by `turn(angle between them)`. Only the result's direction counts.
 fn towards(from: DVec3, to: DVec3, turn: impl Fn(f64) -> f64) -> DVec3 {
+    turned_towards(from, to, |sin, cos| libm::sincos(turn(libm::atan2(sin, cos))))
+}
+
+/// The same, where `turn` takes a multiple of that angle's sine and cosine, and gives those of the turn.
+#[inline]
+fn turned_towards(from: DVec3, to: DVec3, turn: impl Fn(f64, f64) -> (f64, f64)) -> DVec3 {
+    let (axis, along) = (from.cross(to), from.dot(to));
+    let across = axis.length();
+    let (sin, cos) = turn(across, along);
+    if across > 1e-9 * along.abs() {
+        return from * (across * cos) + axis.cross(from) * sin;
+    }
     let (Some(from), Some(to)) = (from.try_normalize(), to.try_normalize()) else { return from };
-    rotated(from, axis_between(from, to), turn(angle_between(from, to)))
+    from * cos + axis_between(from, to).normalize_or(DVec3::X).cross(from) * sin
 }
 
 /// The shortest turn from one direction to another, cut off at `limit` radians, as a scaled axis.

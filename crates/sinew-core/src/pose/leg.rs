@@ -3,11 +3,11 @@
 //! The caller walks the hierarchy once, and gives the model-space matrices. Each joint's turn is then worked out as
 //! if the joints above it had not moved, so those matrices stay valid, and none is computed twice.
 
-use glam::{Affine3A, Mat3, Quat, Vec3};
+use glam::{Affine3A, Mat3, Quat, Vec3, Vec3A};
 use smallvec::SmallVec;
 
 use super::knees::{self, HingedLeg, solve_legs};
-use super::lanes::Vectors;
+use super::lanes::{Vectors, unroll};
 use super::{Fold, Pose, Skeleton};
 use crate::exact::{ExactRotation, ExactSum};
 
@@ -106,14 +106,14 @@ impl Links {
     }
 
     /// Turns a link about its own origin by a model-space rotation.
-    #[inline]
+    #[inline(always)]
     pub fn turn(&self, pose: &mut Pose, frames: &[Affine3A], link: usize, turn: Quat) {
         let Link { node, above, .. } = self.0[link];
         let parent = &frames[above].matrix3;
         // The transpose is the inverse but for scale. A mirror reverses the sense of a turn.
         let scale = parent.x_axis.length().copysign(Mat3::from(*parent).determinant());
-        let axis = parent.transpose() * turn.xyz() / scale;
-        let rotation = (Quat::from_xyzw(axis.x, axis.y, axis.z, turn.w) * pose.rotation(node)).to_unit_quat();
+        let axis = parent.transpose() * Vec3A::from_vec4(turn.into()) / scale;
+        let rotation = (Quat::from_vec4(axis.extend(turn.w)) * pose.rotation(node)).to_unit_quat();
         if rotation.is_finite() {
             pose.set_rotation(node, rotation);
         }
@@ -205,10 +205,9 @@ impl<'a> LegSolver<'a> {
 
     /// Solves one leg or two.
     fn solve(&self, pose: &mut Pose, legs: &[(HingedLeg, [usize; 3])]) {
-        for ((_, links), turns) in legs.iter().zip(solve_legs([&legs[0].0, &legs[legs.len() - 1].0])) {
-            for (&link, turn) in links.iter().zip(turns) {
-                self.links.turn(pose, self.frames, link, turn);
-            }
+        let turns = solve_legs([&legs[0].0, &legs[legs.len() - 1].0]);
+        for ((_, links), turns) in legs.iter().zip(&turns) {
+            let _ = unroll!(i in [0 1 2] => self.links.turn(pose, self.frames, links[i], turns[i]));
         }
     }
 }

@@ -210,8 +210,9 @@ impl Footing<'_> {
     /// Brings `support` up to date, and returns how it has moved, if it has.
     #[inline]
     pub fn follow(&self, support: &mut Option<Support>) -> Option<Ride> {
-        let was = support.take()?;
-        let now = *support.insert(self.locate(was.id)?);
+        let was = *support.as_ref()?;
+        *support = self.locate(was.id);
+        let now = (*support)?;
         (now.position != was.position || now.rotation != was.rotation).then(|| Ride {
             from: was.position,
             to: now.position,

@@ -81,8 +81,13 @@ impl Actor {
             }
             let rig = &*self.model.rig;
             let limits = Limits::in_force(&self.limits, rig);
-            // A spring applies the limits itself, but not to loose nodes, nor to what its weight blends.
-            let limits_itself = matches!(modifier.solver, Solver::Spring(_)) && weight == 1.0 && !moves_loose_nodes;
+            // Aims and springs apply the limits themselves, but not to loose nodes, nor to what a spring's weight blends.
+            let limits_itself = !moves_loose_nodes
+                && match modifier.solver {
+                    Solver::Aim(_) => true,
+                    Solver::Spring(_) => weight == 1.0,
+                    _ => false,
+                };
             scratch.guard.record(rig.skeleton(), &self.pose, if weight > 0.0 && !limits_itself { limits } else { &[] });
             let point = |located: &Located| self.target_point(located, &to_model);
             match (modifier.node.follow(rig).filter(|_| weight > 0.0), &mut modifier.solver) {
