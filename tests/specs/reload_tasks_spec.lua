@@ -7,6 +7,15 @@ local STATE = [[local state = sinew.state { log = "" }
 local function reload() assert(scenario.reload()) end
 local function log() return sinew.state().log end
 
+local function heap_after_reloads()
+  for _ = 1, 10 do
+    scenario.step()
+    reload()
+  end
+  collectgarbage()
+  return collectgarbage("count")
+end
+
 describe("a set-up task whose text is unchanged", function()
   it("carries on, with each load's constants, helpers and globals", function()
     script(STATE .. [[local MARK = "a"
@@ -30,16 +39,26 @@ describe("a set-up task whose text is unchanged", function()
   } do
     it("lets go of earlier loads while it has yet to call a " .. kind .. " helper", function()
       script('BALLAST = ("x"):rep(100000)\n' .. helper .. "\nsinew.task(function() sinew.wait(9) helper() end)")
-      local function heap_after_reloads()
-        for _ = 1, 10 do
-          scenario.step()
-          reload()
-        end
-        collectgarbage()
-        return collectgarbage("count")
-      end
       local before = heap_after_reloads()
       assert.less(heap_after_reloads() - before, 50)
+    end)
+  end
+
+  for kind, helper in pairs {
+    ["local"] = "local ballast = BALLAST local function helper() return #ballast end",
+    global = "function helper() return #BALLAST end",
+    recursive = "local ballast = BALLAST local function helper(deep) return deep and helper() or #ballast end",
+  } do
+    it("lets go of earlier loads while a handler made at run time shares its " .. kind .. " helper", function()
+      script('BALLAST = ("x"):rep(100000)\n' .. helper .. [[
+
+        sinew.task(function() while helper() do sinew.wait() end end)
+        sinew.on("listen", function() sinew.on("old", function() sinew.state().size = helper() end) end)]])
+      sinew.emit("listen")
+      local before = heap_after_reloads()
+      assert.less(heap_after_reloads() - before, 50)
+      sinew.emit("old")
+      assert.equal(100000, sinew.state().size)
     end)
   end
 

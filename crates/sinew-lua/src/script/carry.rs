@@ -3,7 +3,7 @@
 //!
 //! The new set-up starts all its tasks as usual. At commit, each new task is matched with a task of the previous load.
 //! If the old task is unedited, the new task is cancelled and the old task carries on, along with its *family*: the
-//! handlers, tasks and machines that it has made. `carry.lua` rebinds their upvalues and locals.
+//! handlers, tasks and machines that it has made. The Lua in `carry/` rebinds their upvalues and locals.
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
@@ -71,7 +71,7 @@ fn hash(value: impl Hash) -> u64 {
     BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
 }
 
-/// Adds the functions of `carry.lua` to the prelude.
+/// Adds the functions of the files in `carry/` to the prelude.
 pub(super) fn install(vm: &Vm, prelude: &Table, globals: &Table) -> Result<()> {
     let (debug, unordered_next) = vm.introspection()?;
     let file_of = vm.lua().create_function(|lua, function: Function| {
@@ -82,10 +82,23 @@ pub(super) fn install(vm: &Vm, prelude: &Table, globals: &Table) -> Result<()> {
     })?;
     let hash_of_code =
         vm.lua().create_function(|_, function: Function| Ok(hash(Bytecode::of(&function)).to_string()))?;
-    vm.call(
-        &vm.load_builtin("carry", include_str!("carry.lua"), globals)?,
-        (prelude, debug, unordered_next, file_of, strings_in, hash_of_code),
-    )
+    let natives = [
+        ("unordered_next", unordered_next),
+        ("file_of", file_of),
+        ("strings_in", strings_in),
+        ("hash_of_code", hash_of_code),
+    ];
+    let shared = vm.lua().create_table_from(natives)?;
+    shared.raw_set("debug", debug)?;
+    for (name, source) in [
+        ("carry/snapshots", include_str!("carry/snapshots.lua")),
+        ("carry/likeness", include_str!("carry/likeness.lua")),
+        ("carry/pairing", include_str!("carry/pairing.lua")),
+        ("carry/rebind", include_str!("carry/rebind.lua")),
+    ] {
+        vm.call::<()>(&vm.load_builtin(name, source, globals)?, (prelude, &shared))?;
+    }
+    Ok(())
 }
 
 impl Cx<'_> {
@@ -147,7 +160,7 @@ impl Cx<'_> {
     }
 
     /// For each new task, the index of the matching old task. Among tasks with the same fingerprints, those that use
-    /// the same actors are matched first, and `carry.lua` tells the rest apart by their upvalues.
+    /// the same actors are matched first, and `likeness.lua` tells the rest apart by their upvalues.
     fn match_tasks(&self, olds: &[Rc<SetupTask>], news: &[Rc<SetupTask>]) -> Result<Vec<Option<usize>>> {
         let (mut matches, mut taken) = (vec![None; news.len()], vec![false; olds.len()]);
         for (by_actors, hashes) in [true, false].into_iter().flat_map(|by| [(by, 0..2), (by, 0..1), (by, 1..2)]) {
@@ -238,6 +251,7 @@ impl Cx<'_> {
         // task.
         let ending = families.values().filter(|family| family.tasks.iter().any(|task| task.run.get().is_some()));
         reloaded.restarted += ending.count().min(unmatched);
+        self.call_prelude::<()>("release_earlier_loads", ())?;
         self.call_prelude("forget_pairs", ()).map(|()| reloaded)
     }
 

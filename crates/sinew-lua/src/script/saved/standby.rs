@@ -19,7 +19,7 @@ struct Game {
     handlers: Handlers,
     tasks: Tasks,
     objects: Objects,
-    /// The variables of `state.lua` and `carry.lua`.
+    /// The variables of `state.lua` and `carry/snapshots.lua`.
     variables: Table,
     committed: Cell<u32>,
     reloads: Cell<u32>,
