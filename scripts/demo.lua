@@ -33,7 +33,7 @@ man:clip("backhand", { events = { { 0.22, 0.38, "hit" }, { 0.44, 0.65, "chain" }
 man:clip("chop", { events = { { 0.34, 0.5, "hit" } } })
 man:clip("wall_vault", { events = { { 0.7, "step" } } })
 man:clip("left wave", { from = "wave", mirror = true })
-man:slot("speed", { min = 0, max = 5, smooth = 0.06 })
+man:slot("speed", { min = 0, max = 5, smooth = 0.1 })
 man:blend("move", { by = "speed", { 0, "idle" }, { WALK, "walk" }, { RUN, "run" } })
 
 -- Slots that no code writes. Tune them with the sliders under F1, and save them to demo.toml from there.
@@ -123,7 +123,7 @@ local machine = require("sinew.machine")(hero, {
     air = {
       start = "jump", loop = false,
       states = {
-        jump = { play = "leap", fade = 0.1, enter = function() body:jump(JUMP) end },
+        jump = { play = "leap", fade = 0.15, enter = function() body:jump(JUMP) end },
         fall = { play = "leap", time = 0.5, fade = 0.25 },
       },
       exit = function() sinew.emit("land") end,
@@ -133,7 +133,7 @@ local machine = require("sinew.machine")(hero, {
     land = { play = "land", loop = false, fade = 0.06, { to = "move", when = moving }, { to = "move", at_end = true } },
     vault = { play = "wall_vault", loop = false, fade = 0.1, enter = warp_over_wall, { to = "move", at_end = true } },
     combo = {
-      start = "slash", loop = false, fade = 0.1,
+      start = "slash", loop = false, fade = 0.15,
       states = {
         slash = { play = "slash", enter = warp_to_dummy, chain("backhand") },
         backhand = { play = "backhand", enter = warp_to_dummy, chain("chop") },

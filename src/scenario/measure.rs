@@ -14,6 +14,10 @@ pub(crate) const DEFAULT_CONTACT: f64 = 0.02;
 /// The ground is sought from this share of the model's middle height above a foot: about its knee. So a foot that is
 /// inside a step still finds the step's top, and one under a bridge doesn't find the bridge.
 const PROBE_HEIGHT: f64 = 0.5;
+/// A foot is still landing, or already lifting off, while it is more than this many metres above the ground…
+const CLEARANCE: f64 = 0.002;
+/// …and moves up or down at more than this many metres a second.
+const STEPPING_SPEED: f64 = 0.05;
 
 pub(crate) struct Measure {
     actor: ActorId,
@@ -42,11 +46,28 @@ pub(crate) struct Worst {
 
 struct Foot {
     node: NodeKey,
-    /// While the foot is planted: its last position, and how far it has slid since it was put down.
-    plant: Option<(DVec3, f64)>,
+    plant: Option<Plant>,
     /// What was last under the foot, and that support's position and rotation.
     support: Option<(SupportId, DVec3, DQuat)>,
     ticks_planted: u64,
+}
+
+/// A planted foot, as of the last tick.
+#[derive(Clone, Copy)]
+struct Plant {
+    /// Where its ankle and its ball were.
+    points: [DVec3; 2],
+    /// How far the lower of the two was above its standing height.
+    clearance: f64,
+    /// How far it has slid since it was put down.
+    travel: f64,
+}
+
+impl Plant {
+    /// Whether the foot was on its way down or up in the `dt` seconds that took it to this clearance.
+    fn was_stepping(&self, clearance: f64, dt: f64) -> bool {
+        self.clearance.max(clearance) > CLEARANCE && (self.clearance - clearance).abs() > STEPPING_SPEED * dt
+    }
 }
 
 impl Worst {
@@ -71,7 +92,7 @@ impl Measure {
         // Before its first tick an actor shows the rest pose, and leaving that is no pop.
         if actor.has_ticked() {
             measure.follow_joints(world, 1.0);
-            measure.follow_feet(world, false);
+            measure.follow_feet(world, None);
         }
         Ok(measure)
     }
@@ -107,7 +128,7 @@ impl Measure {
     /// Each foot and, if it is planted, how far it has slid since it was put down.
     #[cfg(feature = "window")]
     pub fn plants(&self) -> impl Iterator<Item = (&NodeKey, Option<f64>)> {
-        self.feet.iter().map(|foot| (&foot.node, foot.plant.map(|(_, travel)| travel)))
+        self.feet.iter().map(|foot| (&foot.node, foot.plant.map(|plant| plant.travel)))
     }
 
     /// Updates the figures after a tick of `dt` seconds. Returns that tick's own pop.
@@ -119,7 +140,7 @@ impl Measure {
         } else if dt > 0.0 {
             self.ticks += 1;
             let pop = self.follow_joints(world, dt);
-            self.follow_feet(world, true);
+            self.follow_feet(world, Some(dt));
             return pop;
         }
         None
@@ -134,29 +155,38 @@ impl Measure {
         Some(pop)
     }
 
-    fn follow_feet(&mut self, world: &World, counts: bool) {
+    /// With no `dt`, it only notes where the feet start.
+    fn follow_feet(&mut self, world: &World, dt: Option<f64>) {
         let Ok(to_world) = world.actor_matrix(self.actor) else { return };
         let (scale, skeleton) = (to_world.matrix3.y_axis.length(), self.rig.skeleton());
-        for foot in &mut self.feet {
-            let Some(node) = foot.node.follow(&self.rig) else { continue };
+        let locate = |node: usize| {
             let position = to_world.transform_point3(self.pops.position(node));
             let above = position.y + f64::from(self.rig.middle_height) * scale * PROBE_HEIGHT;
             let ground = world.raycast(position.with_y(above), DVec3::NEG_Y, f64::INFINITY);
             let rest_height = f64::from(self.rig.standing_height(node)) * scale;
             // A ray from under the floor finds nothing, and that foot has sunk. With no floor it is over a void.
             let fallback = if world.ground.has_floor() { 0.0 } else { f64::NEG_INFINITY };
-            let lift = position.y - ground.map_or(fallback, |hit| hit.point.y) - rest_height;
+            (position, position.y - ground.map_or(fallback, |hit| hit.point.y) - rest_height, ground)
+        };
+        for foot in &mut self.feet {
+            let Some(node) = foot.node.follow(&self.rig) else { continue };
+            let ((ankle, lift, ground), (ball, ball_lift, _)) = (locate(node), locate(self.rig.ball_of_foot(node)));
+            let (points, clearance) = ([ankle, ball], lift.min(ball_lift));
             // A foot that rides on a platform doesn't slide.
             let carried = |last: DVec3| {
                 let (id, from, rotation) = foot.support?;
                 world.ground.support_frame(id).map(|now| now.0 + now.1 * (rotation.inverse() * (last - from)))
             };
-            let slid = |last: DVec3| carried(last).unwrap_or(last).xz().distance(position.xz());
-            let travel = foot.plant.map_or(0.0, |(last, travel)| travel + slid(last));
+            let moved = |last: DVec3, now: DVec3| carried(last).unwrap_or(last).xz().distance(now.xz());
+            let travel = foot.plant.zip(dt).map_or(0.0, |(last, dt)| {
+                // A foot that rolls or pivots keeps one of its ends still.
+                let slid = moved(last.points[0], ankle).min(moved(last.points[1], ball));
+                last.travel + if last.was_stepping(clearance, dt) { 0.0 } else { slid }
+            });
             let support = ground.and_then(|hit| hit.support);
             foot.support = support.and_then(|id| world.ground.support_frame(id).map(|now| (id, now.0, now.1)));
-            foot.plant = (lift <= self.contact).then_some((position, travel));
-            if counts && foot.plant.is_some() {
+            foot.plant = (lift <= self.contact).then_some(Plant { points, clearance, travel });
+            if dt.is_some() && foot.plant.is_some() {
                 foot.ticks_planted += 1;
                 self.slide.offer(travel, world.tick_count(), skeleton.name(node));
                 self.sink.offer(-lift, world.tick_count(), skeleton.name(node));

@@ -168,3 +168,29 @@ describe("scenario.measure", function()
     assert.has_error(function() return scenario.measure(actor).slide end, "feet")
   end)
 end)
+
+describe("scenario.measure, by default,", function()
+  for _, clip in ipairs { "walk", "run" } do
+    it("finds no slide in the landings and heel rolls of a " .. clip .. ", but finds one that is dragged", function()
+      local function measured(drift)
+        local man = sinew.actor { model = support.mannequin(), root_motion = true }
+        man:play(clip)
+        man:on_update(function(dt) man.position = man.position + vec3.z * drift * dt end)
+        return scenario.measure(man, { feet = man.model.feet })
+      end
+      local clean, dragged = measured(0), measured(0.5)
+      scenario.run(3)
+      assert.less(clean.slide, 0.005)
+      assert.near(0.5 * dragged.planted * (clip == "walk" and 1 or 0.7), dragged.slide, 0.07)
+      assert.greater(dragged.slide, 0.04)
+    end)
+  end
+
+  it("finds the slide of a foot that skims the ground", function()
+    local man = sinew.actor { model = support.mannequin(), position = vec3(0, 0.015, 0) }
+    man:on_update(function(dt) man.position = man.position + vec3.x * dt end)
+    local measure = scenario.measure(man, { feet = man.model.feet })
+    scenario.step(31)
+    assert.near(0.5, measure.slide, 1e-4)
+  end)
+end)

@@ -95,6 +95,11 @@ impl Rig {
         let mut soles = legs.legs.iter().flat_map(|leg| [(leg.ankle, leg.ankle_height), (leg.ball, leg.ball_height)]);
         soles.find(|&(link, _)| legs.links.node(link) == node).map_or(height - legs.floor, |(_, height)| height)
     }
+
+    /// The node that the foot with this ankle rolls over. It is `ankle` itself if the rig has no such foot or no toe.
+    pub fn ball_of_foot(&self, ankle: usize) -> usize {
+        ball_of(&self.file, ankle)
+    }
 }
 
 impl Legs {
