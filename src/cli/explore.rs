@@ -150,10 +150,14 @@ fn closing_words(summary: &Summary, is_interrupted: bool, time: Duration) -> Str
         [] => "the script asked about no key or axis".to_owned(),
         inputs => format!("inputs: {}", listed(inputs, 24)),
     };
+    let unreached = match &summary.states.unreached()[..] {
+        [] => String::new(),
+        states => format!("states that no run reached: {}\n", listed(states, 24)),
+    };
     let stopped = if is_interrupted { "stopped after " } else { "" };
     let (runs, findings) = (counted(summary.runs, "run"), counted(summary.findings as u64, "finding"));
     format!(
-        "{inputs}\n{stopped}{runs}, {:.0} simulated seconds in {:.1} s: {findings}",
+        "{inputs}\n{unreached}{stopped}{runs}, {:.0} simulated seconds in {:.1} s: {findings}",
         summary.seconds,
         time.as_secs_f64()
     )

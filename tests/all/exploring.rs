@@ -182,3 +182,12 @@ fn ctrl_c_stops_with_the_findings_so_far() {
     assert!(last.starts_with("stopped after") && last.ends_with("1 finding"), "{last}");
     assert_eq!(child.wait().unwrap().code(), Some(1));
 }
+
+#[test]
+fn it_lists_the_states_that_no_run_reached() {
+    let reached = explore(&project_with(SOUND), &[]).exits(0).stdout;
+    assert!(!reached.contains("no run reached"), "{reached}");
+    let cut_off = SOUND.replace(r#"on = "wave""#, r#"on = "wave", when = function() return false end"#);
+    let report = explore(&project_with(&cut_off), &[]).exits(0).stdout;
+    assert!(report.contains("states that no run reached: \"wave\" (main.lua:"), "{report}");
+}

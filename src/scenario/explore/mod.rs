@@ -1,9 +1,9 @@
 //! Exploration: playing a script with generated input, to find its faults.
 //!
 //! A *run* plays a `Plan` in a fresh world (`run`). It repeats the plan's inputs (`input`), and then a `player` makes
-//! up more. After each tick `detect` looks for faults, with `motion` for pops and slides, and `novelty` notes what the
-//! run has reached. At the end, `stuck` tries to move each state machine. `reloads` compares a run with the same run
-//! reloaded.
+//! up more. After each tick `detect` looks for faults, with `motion` for pops and slides, and `novelty` and `states`
+//! note what the run has reached. At the end, `stuck` tries to move each state machine. `reloads` compares a run with the
+//! same run reloaded.
 //!
 //! `search` plans runs from the `corpus` of what earlier runs reached. It plans a whole batch before it looks at any
 //! result, so the findings don't depend on the number of threads. The first fault of each cause goes to `shrink`, and
@@ -26,6 +26,7 @@ mod script;
 mod search;
 mod shrink;
 mod spec_text;
+mod states;
 mod stuck;
 
 pub(crate) use detect::Limits;

@@ -15,6 +15,7 @@ use super::novelty::{Mark, Marks};
 use super::player::Player;
 use super::random::Random;
 use super::reloads::Baseline;
+use super::states::States;
 use super::stuck::{self, Probe, Stay, Tactic};
 use super::ticks_in;
 use crate::scenario::fixture::Fixture;
@@ -91,6 +92,7 @@ pub(super) struct Played {
     /// The first fault of each cause, with the inputs that led to it.
     pub faults: Vec<(Fault, Vec<Input>)>,
     pub marks: Vec<Mark>,
+    pub states: States,
     pub asked: Vec<Asked>,
     /// Where the machines were after the first tick, and at the end.
     pub first_stays: Vec<Stay>,
@@ -170,6 +172,7 @@ impl Run<'_, '_> {
         let (plan, host) = (self.plan, &self.fixture.host);
         let (mut inputs, mut player) = (plan.inputs.iter().peekable(), None);
         self.is_over = host.exit_code().is_some();
+        self.played.states.note_present(&host.world());
         while self.played.ticks < plan.ticks && !self.is_over {
             let (tick, mut actions) = (self.played.ticks, Vec::new());
             while let Some(input) = inputs.next_if(|input| input.tick <= tick) {
@@ -208,6 +211,7 @@ impl Run<'_, '_> {
         if let Purpose::Explore(_) = self.plan.purpose {
             self.marks.take_tick(host);
             for change in host.state_changes().iter() {
+                self.played.states.note(&change.graph, change.to);
                 let left = change.from.filter(|&from| from != change.to);
                 add_new(&mut self.played.left, left.map(|from| stuck::cause(change.layer.name(), &change.graph[from])));
             }

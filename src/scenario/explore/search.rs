@@ -14,6 +14,7 @@ use super::novelty::Class;
 use super::random::Random;
 use super::run::{Exploring, Plan, Played, Purpose, Subject};
 use super::shrink::{Example, shrink};
+use super::states::States;
 use super::stuck::{Probe, Stay, Tactic, holds};
 use super::ticks_in;
 use crate::scenario::Shard;
@@ -80,6 +81,7 @@ pub(crate) struct Summary {
     pub inputs: Vec<String>,
     /// How many different things the runs reached.
     pub reached: usize,
+    pub states: States,
     pub findings: usize,
 }
 
@@ -227,6 +229,7 @@ impl Searcher<'_> {
             self.corpus.add(&inputs, &marks[..usable], repeated);
             add_new(&mut self.asked, asked);
             add_new(&mut self.left, played.left);
+            self.summary.states.add(played.states);
             self.summary.runs += u64::from(ticks > 0 || !faults.is_empty());
             self.summary.seconds += ticks as f64 * self.dt;
             examples.extend(faults.into_iter().map(|(fault, inputs)| (Example { fault, inputs }, number)));
