@@ -77,6 +77,28 @@ impl Session {
         self.recorder.is_some() || self.trace.is_some()
     }
 
+    /// If `earlier` writes a trace, begins one that [`take_files_of`](Self::take_files_of) puts in its place.
+    #[cfg(feature = "window")]
+    pub fn trace_like(&mut self, earlier: &Self) -> Result<()> {
+        self.trace = earlier.trace.as_ref().map_or(Ok(None), Trace::successor)?;
+        Ok(())
+    }
+
+    /// Carries on the trace and the recording file of the session that this one has replayed. If the old recording has
+    /// input that this one lacks, it is kept as a backup, whose path is returned.
+    #[cfg(feature = "window")]
+    pub fn take_files_of(&mut self, earlier: &mut Self) -> Result<Option<PathBuf>> {
+        if let Some(trace) = &mut self.trace {
+            earlier.trace.take().map_or(Ok(()), |old| trace.take_over(old))?;
+        }
+        if (self.ticks(), &self.recording.actions) == (earlier.ticks(), &earlier.recording.actions) {
+            self.recorder = earlier.recorder.take();
+        }
+        let Some(path) = earlier.recorder.as_ref().and_then(Recorder::rewritable_path) else { return Ok(None) };
+        earlier.recorder = None;
+        self.record_to(&path)
+    }
+
     /// Also writes the recording to a file. Returns the path of the backup, if this replaced an older recording.
     pub fn record_to(&mut self, path: &Path) -> Result<Option<PathBuf>> {
         let (recorder, backup) = Recorder::create(path, &self.recording)?;

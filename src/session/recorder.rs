@@ -31,6 +31,12 @@ impl Recorder {
         Ok((Self { seekable: file.is_seekable(), file, provisional: 0, text: Vec::new() }, backup))
     }
 
+    /// The file's path, unless it is a pipe, which can't start again.
+    #[cfg(feature = "window")]
+    pub fn rewritable_path(&self) -> Option<PathBuf> {
+        self.seekable.then(|| self.file.path.clone())
+    }
+
     /// Adds the recording's last tick.
     pub fn add_tick(&mut self, recording: &Recording) -> Result<()> {
         self.write_tick(recording).map_err(|error| cannot_write(&self.file.path, error))

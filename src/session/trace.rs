@@ -19,6 +19,8 @@ pub(super) struct Trace {
     file: Output,
     /// Whether at least one tick has been written, and no write has failed.
     is_usable: bool,
+    /// Whether the run may yet be thrown away, in which case the old file is to stay.
+    is_tentative: bool,
     /// Actors' names, including those removed in the last tick, whose final events arrive after the removal.
     names: Names,
     text: Vec<u8>,
@@ -131,7 +133,25 @@ struct SoundJson<'a> {
 impl Trace {
     pub fn create(path: &Path) -> Result<Self> {
         let file = Output::begin_log(path, Kind::Trace)?;
-        Ok(Self { file, is_usable: false, names: BTreeMap::new(), text: Vec::new() })
+        Ok(Self { file, is_usable: false, is_tentative: false, names: BTreeMap::new(), text: Vec::new() })
+    }
+
+    /// Begins a trace of another run, which takes this one's place only at [`take_over`](Self::take_over). A pipe can't
+    /// start again, and gets none.
+    #[cfg(feature = "window")]
+    pub fn successor(&self) -> Result<Option<Self>> {
+        let begin = || {
+            let file = Output::begin(&self.file.path, Kind::Trace)?;
+            Ok(Self { file, is_usable: false, is_tentative: true, names: BTreeMap::new(), text: Vec::new() })
+        };
+        self.file.is_seekable().then(begin).transpose()
+    }
+
+    #[cfg(feature = "window")]
+    pub fn take_over(&mut self, earlier: Self) -> Result<()> {
+        earlier.finish()?;
+        self.is_tentative = false;
+        self.file.commit().map(drop)
     }
 
     /// Replaces the old trace, if there is one.
@@ -169,7 +189,7 @@ impl Trace {
 /// A run also ends when a script fails, or when the window swaps it for another.
 impl Drop for Trace {
     fn drop(&mut self) {
-        if self.is_usable {
+        if self.is_usable && !self.is_tentative {
             drop(self.file.commit());
         }
     }

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use sinew_core::error::{Result, ensure};
+use sinew_core::text::short_path;
 use sinew_stage::InputEvent;
 
 use super::ghost::Ghost;
@@ -97,6 +98,7 @@ impl Player<'_> {
         session.replay = Some(recording);
         match purpose {
             Purpose::Replace(_) => {
+                session.trace_like(self.session)?;
                 session.host.world_mut().set_interpolation(true);
                 session.host.script().set_profiling(self.session.host.script().is_profiling());
             }
@@ -185,7 +187,7 @@ impl Player<'_> {
                 Purpose::Keep(writer) => writer.observe(session),
             }
         }
-        let Some(Rerun { session, goal, purpose, .. }) = self.rerun.take() else { return };
+        let Some(Rerun { mut session, goal, purpose, .. }) = self.rerun.take() else { return };
         match purpose {
             Purpose::Replace(_) if session.host.exit_code().is_some() => {
                 self.log.warn(&format!("the replay quit at tick {}, so the earlier run stays", session.ticks()));
@@ -204,6 +206,14 @@ impl Player<'_> {
                 } else {
                     let ghost = if is_pinned { "pinned" } else { "the run before" };
                     self.log.tell(&format!("replayed {reached} ticks; the ghost is {ghost}"));
+                }
+                match session.take_files_of(self.session) {
+                    Ok(None) => {}
+                    Ok(Some(backup)) => {
+                        self.log
+                            .tell(&format!("the recording of the run before is now {}", short_path(&backup).display()));
+                    }
+                    Err(error) => self.log.error(&error),
                 }
                 self.adopt(session);
             }

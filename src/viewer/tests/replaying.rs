@@ -82,6 +82,37 @@ fn history_is_bounded_in_time_and_in_memory() {
 }
 
 #[test]
+fn the_recording_and_the_trace_carry_on_through_a_replay() {
+    let mut project = Project::new();
+    let [record, trace, backup] = ["a.rec", "a.jsonl", "a.rec.bak"].map(|name| project.folder.path().join(name));
+    project.session.record_to(&record).unwrap();
+    project.session.trace_to(&trace).unwrap();
+    let mut user = project.open();
+    user.hold(Key::W, 90);
+    user.tap(Key::F1);
+    user.click("Replay on save");
+    let replay = |user: &mut User<'_>, old, new| {
+        user.viewer.player.log.lines.clear();
+        user.save(old, new);
+        user.until(|user| user.has_logged("replayed"));
+        user.click("Play");
+        user.hold(Key::W, 10);
+    };
+    replay(&mut user, "and 1.4 or", "and 2 or");
+    assert!(!backup.exists());
+    user.scrub_to("1 s");
+    replay(&mut user, "and 2 or", "and 4 or");
+    assert!(backup.exists() && !user.has_logged("end here"));
+    drop(user);
+
+    let (live, lines) = (&project.session.recording, std::fs::read_to_string(trace).unwrap());
+    let written = crate::session::Recording::read(&record, &*project.session.launch.files).unwrap();
+    assert_eq!((written.ticks, &written.actions), (live.ticks, &live.actions));
+    assert_eq!(lines.lines().count() as u64, live.ticks);
+    assert!(lines.contains(r#""speed":4.0"#) && !lines.contains(r#""speed":1.4"#));
+}
+
+#[test]
 fn a_save_replays_to_the_tick_on_screen_and_leaves_a_ghost() {
     let mut project = Project::new();
     let mut user = project.open();
