@@ -10,7 +10,7 @@ const TICKS: usize = 120;
 const ANIMATED: &str = r#"
 local model = sinew.model("assets/mannequin.glb")
 model:slot("speed", { smooth = 0.1 })
-model:blend("move", { by = "speed", { 0, "idle", sync = false }, { 1.4, "walk" }, { 4, "run" } })
+model:blend("move", { by = "speed", { 0, "idle" }, { 1.4, "walk" }, { 4, "run" } })
 crowd(model, ACTORS, function(actor, index)
   sinew.actor(actor.name, { root_motion = true })
   actor.slots.speed = 0.7 + index * 0.37 % 3

@@ -7,7 +7,7 @@ local man = sinew.model("mannequin.glb")
 man:clip("walk", { events = { { 0.1, "step", foot = "l" }, { 0.6, "step", foot = "r" } } })
 man:clip("run", { events = { { 0.07, "step", foot = "l" }, { 0.42, "step", foot = "r" } } })
 man:slot("speed", { min = 0, max = 5, smooth = 0.2 })
-man:blend("move", { by = "speed", { 0, "idle", sync = false }, { WALK, "walk" }, { RUN, "run" } })
+man:blend("move", { by = "speed", { 0, "idle" }, { WALK, "walk" }, { RUN, "run" } })
 
 for step = 1, 4 do
   local height, depth = 0.14 * step, step < 4 and 0.6 or 1.65

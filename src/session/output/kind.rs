@@ -28,7 +28,7 @@ pub(crate) enum Kind {
     /// May replace any file, since Sinew chooses the name and a damaged snapshot must be renewable.
     Snapshot,
     /// May replace any file, since the caller has parsed the old file and is writing back an edited copy.
-    #[cfg_attr(not(feature = "window"), expect(dead_code, reason = "only the window writes slots files"))]
+    #[cfg(feature = "window")]
     Slots,
     /// A new test, which replaces nothing.
     Spec,
@@ -85,7 +85,9 @@ impl Kind {
             Self::Png => image::guess_format(start).is_ok_and(|format| format == image::ImageFormat::Png),
             Self::Gif => image::guess_format(start).is_ok_and(|format| format == image::ImageFormat::Gif),
             Self::Definitions => decode(start).is_ok_and(|text| text.contains(DEFINITIONS_MARK)),
-            Self::Snapshot | Self::Slots => true,
+            Self::Snapshot => true,
+            #[cfg(feature = "window")]
+            Self::Slots => true,
             Self::Spec => false,
         }
     }
@@ -111,6 +113,7 @@ impl Kind {
             Self::Gif => "a GIF",
             Self::Definitions => "the editor's definitions",
             Self::Snapshot => "a snapshot",
+            #[cfg(feature = "window")]
             Self::Slots => "a slots file",
             Self::Spec => "a spec",
         }

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use super::face::Face;
 use super::footing::{self, Footing};
-use super::{Build, SLACK, Standing};
+use super::{Build, Obstacle, SLACK};
 use crate::Terrain;
 use crate::ground::FLOOR;
 use crate::ground::geometry::{
@@ -41,7 +41,7 @@ pub(super) struct Capsule<'a> {
     /// Solid actors that are part of this character.
     pub own: &'a [ActorId],
     /// The other controllers that are near.
-    pub others: &'a [Standing],
+    pub others: &'a [Obstacle],
     /// Pieces of the ground to pass through.
     pub passes: &'a [u64],
     /// If set, the one piece that blocks it, in spite of `passes`.

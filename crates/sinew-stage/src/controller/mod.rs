@@ -9,6 +9,7 @@
 //! | `shove` | keeps it ahead of ground that moves fast |
 //! | `escape` | gets it out of geometry |
 //! | `in_game` | leaves the collisions to a game's own physics |
+//! | `standing` | describes it to rigid bodies |
 
 mod capsule;
 mod escape;
@@ -17,13 +18,15 @@ mod footing;
 mod in_game;
 mod motion;
 mod shove;
+#[cfg(feature = "physics")]
+mod standing;
 mod walk;
 
 use std::collections::BTreeSet;
 
 use glam::DVec3;
 use sinew_core::world::{ControllerOptions, ControllerState};
-use sinew_core::{Actor, ActorId, AnimationWorld, Result};
+use sinew_core::{Actor, ActorId, Result};
 use smallvec::SmallVec;
 
 use crate::game_ground::lent;
@@ -34,6 +37,8 @@ use capsule::{Capsule, Spot};
 use face::Face;
 use motion::{Motion, carries_on};
 use shove::Movers;
+#[cfg(feature = "physics")]
+pub(crate) use standing::Standing;
 
 /// Heights that differ by less than this many metres are the same. It covers the rounding in a model file.
 const SLACK: f64 = 2e-4;
@@ -77,8 +82,8 @@ impl Build {
         (self.radius * self.gradient).min(self.height)
     }
 
-    fn standing(&self, actor: ActorId, feet: DVec3) -> Standing {
-        Standing { actor, axis: self.axis_at(feet), radius: self.radius, knee: feet.y + self.step, speed: 0.0 }
+    fn obstacle(&self, feet: DVec3) -> Obstacle {
+        Obstacle { axis: self.axis_at(feet), radius: self.radius }
     }
 
     /// The centres of the capsule's two ends.
@@ -89,21 +94,13 @@ impl Build {
 
 /// A controller as an obstacle to others.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Standing {
-    #[cfg_attr(not(feature = "physics"), expect(dead_code, reason = "only rigid bodies ask"))]
-    pub actor: ActorId,
-    pub axis: Segment,
-    pub radius: f64,
-    /// The height below which it steps onto things.
-    #[cfg_attr(not(feature = "physics"), expect(dead_code, reason = "only rigid bodies ask"))]
-    pub knee: f64,
-    /// How fast it moved in the last tick.
-    #[cfg_attr(not(feature = "physics"), expect(dead_code, reason = "only rigid bodies ask"))]
-    pub speed: f64,
+struct Obstacle {
+    axis: Segment,
+    radius: f64,
 }
 
-impl Standing {
-    pub fn bounds(&self) -> Aabb {
+impl Obstacle {
+    fn bounds(&self) -> Aabb {
         Aabb { min: self.axis[0].min(self.axis[1]), max: self.axis[0].max(self.axis[1]) }.grown(self.radius)
     }
 }
@@ -138,16 +135,6 @@ impl Controllers {
                 drop(ground.push_block(block, impulse, Some(point)));
             }
         }
-    }
-
-    pub fn standing(&self, world: &AnimationWorld) -> Vec<Standing> {
-        let standing = |actor: &Actor| {
-            let (build, state) = (Build::of(actor)?, &actor.controller()?.state);
-            let height = state.stature.map_or(build.height, |stature| stature.min(build.height));
-            let standing = Build { height, ..build }.standing(actor.id(), actor.position());
-            Some(Standing { speed: state.velocity.length(), ..standing })
-        };
-        self.actors.iter().filter_map(|&id| standing(world.actor(id).ok()?)).collect()
     }
 }
 
@@ -193,21 +180,21 @@ impl World {
         let (mut faces, tick) = (Vec::new(), self.dt());
         let teleports: Vec<bool> =
             motions.iter_mut().map(|it| it.prepare(&self.ground, &movers, &mut faces, tick)).collect();
-        let ranges: Vec<Aabb> = motions.iter().map(|it| it.standing().bounds().grown(it.range())).collect();
+        let ranges: Vec<Aabb> = motions.iter().map(|it| it.obstacle().bounds().grown(it.range())).collect();
         let (crowd, mut near, mut others) = (Tree::new(ranges.iter().copied()), Vec::new(), Vec::new());
         for (index, is_teleported) in teleports.into_iter().enumerate() {
             near.clear();
             crowd.within(&ranges[index], |other| near.extend((other != index).then_some(other)));
             near.sort_unstable();
             others.clear();
-            others.extend(near.iter().map(|&other| motions[other].standing()));
+            others.extend(near.iter().map(|&other| motions[other].obstacle()));
 
             let motion = &mut motions[index];
-            let (travel, before) = (motion.state.travel, motion.standing());
+            let (travel, before) = (motion.state.travel, motion.obstacle());
             for (piece, touch) in motion.run(&self.ground, &mut faces, &others, is_teleported, ground_has_jumped) {
                 self.push_box(BlockId(piece), &touch, travel, motion.dt);
             }
-            if motion.standing().axis != before.axis {
+            if motion.obstacle().axis != before.axis {
                 // A box may have come to rest on its head.
                 self.bodies.wake(&self.ground, &Aabb::around(before.axis[1], DVec3::splat(before.radius)));
             }

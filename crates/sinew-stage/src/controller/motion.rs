@@ -9,7 +9,7 @@ use super::capsule::{Capsule, Spot};
 use super::face::Face;
 use super::shove::Movers;
 use super::walk::Walk;
-use super::{Build, Standing};
+use super::{Build, Obstacle};
 use crate::Terrain;
 use crate::ground::FLOOR;
 use crate::ground::geometry::{Touch, between_segments};
@@ -73,8 +73,8 @@ impl Motion {
         self.position.y - self.state.height
     }
 
-    pub fn standing(&self) -> Standing {
-        self.build.standing(self.actor, self.spot().feet)
+    pub fn obstacle(&self) -> Obstacle {
+        self.build.obstacle(self.spot().feet)
     }
 
     /// About how far it can get in this tick, once [`prepare`](Self::prepare) has run.
@@ -162,7 +162,7 @@ impl Motion {
         &mut self,
         ground: &Terrain,
         faces: &mut Vec<Face>,
-        others: &[Standing],
+        others: &[Obstacle],
         is_teleported: bool,
         ground_has_jumped: bool,
     ) -> SmallVec<[(u64, Touch); 2]> {
@@ -255,9 +255,9 @@ impl Motion {
     }
 
     /// This tick's move out of the controllers that it overlaps.
-    fn parting(&self, others: &[Standing]) -> DVec3 {
-        let own = self.standing();
-        let away = |other: &Standing| {
+    fn parting(&self, others: &[Obstacle]) -> DVec3 {
+        let own = self.obstacle();
+        let away = |other: &Obstacle| {
             let [here, there] = between_segments(own.axis, other.axis);
             let depth = own.radius + other.radius - here.distance(there);
             // From the very same place, each goes its own way: the golden angle on from the controller before.

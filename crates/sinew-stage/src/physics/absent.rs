@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use glam::{DMat3, DVec3};
 use sinew_core::world::LentRagdoll;
-use sinew_core::{Error, Ground, Result};
+use sinew_core::{AnimationWorld, Error, Ground, Result};
 
 use crate::Terrain;
-use crate::controller::Standing;
+use crate::controller::Controllers;
 use crate::ground::geometry::{Aabb, Beam, Triangle};
 
 fn missing(what: &str) -> Error {
@@ -80,6 +80,15 @@ impl MeshShape {
 
     pub fn is_stretched_by(&self, _: DMat3) -> bool {
         match *self.mesh {}
+    }
+}
+
+/// A controller as rigid bodies meet it.
+pub(crate) enum Standing {}
+
+impl Controllers {
+    pub fn standing(&self, _: &AnimationWorld) -> Vec<Standing> {
+        Vec::new()
     }
 }
 
