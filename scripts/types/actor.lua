@@ -6,6 +6,7 @@
 ---@field model? sinew.Model|string A model or its path. A new actor needs one.
 ---@field position? vec3_like Where it stands.
 ---@field rotation? quat_like Which way it faces.
+---@field heading? number Which way it faces, as radians about Y from +Z. Give it or `rotation`, not both.
 ---@field scale? number|vec3_like Its size, which scales its root motion too.
 ---@field root_motion? boolean|sinew.RootMotion Takes travel and turn out of the pose and moves the actor by them.
 ---@field solid? boolean Makes its unskinned meshes part of the ground.
@@ -35,7 +36,7 @@
 ---@field time_scale number How fast its playbacks, fades, tweens and slots run. Writable.
 ---@field pose_every integer It is posed on every n-th tick, to save time. Events, root motion and hits don't change. Writable; nil leaves it to `sinew.lod`.
 ---@field solid boolean Whether its unskinned meshes are part of the ground. Writable.
----@field visible boolean Whether it is drawn; a hidden actor is still animated, but neither hits nor is hit. Writable.
+---@field visible boolean Whether it is drawn, along with what is attached to it. A hidden actor is still animated, but neither hits nor is hit. Writable.
 ---@field slots table<string, number> Reading gives a slot's smoothed value. Writing sets its target, and nil gives it back.
 ---@field slot_targets table<string, number> The values that its slots are heading for.
 ---@field vars table<string, any> Numbers, strings, booleans and vectors that reloads, `save` and the timeline carry.

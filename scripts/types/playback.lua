@@ -102,7 +102,7 @@ function Playback:on(event, handler, options) end
 function Playback:on_end(handler) end
 
 --- In a task, waits until it finishes, or meets `event`. If it ends otherwise, returns false and the reason.
---- A clip that loops never finishes.
+--- If it loops, the end of its present cycle counts as finishing.
 ---@param event? string
 ---@return boolean happened
 ---@return sinew.EndReason? reason

@@ -96,7 +96,7 @@ pub(super) fn add_ghosts_and_trails(scene: &mut Scene, player: &Player<'_>, worl
     if let Some(then) = ghost.and_then(|ghost| ghost.at(tick)).map(|moment| &moment.world) {
         let twin = |old: &Actor| world.actor(world.find(old.name())?).ok();
         let changed =
-            |old: &&Actor| old.is_visible() && !twin(old).is_some_and(|new| same_pose((then, old), (world, new)));
+            |old: &&Actor| then.is_shown(old) && !twin(old).is_some_and(|new| same_pose((then, old), (world, new)));
         for old in then.actors().filter(changed).take(MAX_GHOSTS) {
             drop(then.add_ghost(scene, old.id(), GHOST));
         }

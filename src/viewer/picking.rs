@@ -27,7 +27,7 @@ pub(super) struct HoveredJoint {
 
 impl Viewer<'_> {
     fn nearest_joint(&self, world: &World, at: Pos2, radius: f32) -> Option<(ActorId, usize, Pos2)> {
-        let mut actors: Vec<&Actor> = world.actors().filter(|actor| actor.is_visible()).collect();
+        let mut actors: Vec<&Actor> = world.actors().filter(|actor| world.is_shown(actor)).collect();
         if actors.len() > MAX_ACTORS {
             let gap = |actor: &Actor| self.project(world.middle_of(actor).as_vec3()).map(|seen| seen.distance(at));
             actors.sort_by_cached_key(|actor| gap(actor).map_or(u32::MAX, |gap| gap as u32));

@@ -100,6 +100,22 @@ fn keys_are_reduced_and_a_shared_model_is_stored_once() {
 }
 
 #[test]
+fn reduction_bounds_a_vertex_that_is_far_from_its_joint() {
+    let project = project_with(
+        "local torch = sinew.actor('torch', { model = 'man.glb#Torch', scale = 30 })
+         sinew.on_update(function() torch.rotation = quat.axis_angle(vec3.x, 0.2 * math.sin(3 * sinew.time)) end)",
+    );
+    let times = Vec::from_iter((1..60).map(|tick| (f64::from(tick) / 60.0).to_string())).join(",");
+    let vertices = |metres: &str| {
+        project.run(&["bake", "main.lua", "-o", "a.glb", "--seconds", "1", "--reduce", metres]).exits(0);
+        let samples = samples(&project, "a.glb", "main", &times);
+        Vec::from_iter(samples.iter().flat_map(|sample| numbers(&sample["meshes"][0]["positions"])))
+    };
+    let worst = vertices("0.02").iter().zip(vertices("0")).map(|(a, b)| (a - b).abs()).fold(0.0, f64::max);
+    assert!(worst > 0.001 && worst <= 0.02, "{worst}");
+}
+
+#[test]
 fn actors_come_and_go_and_hide() {
     let project = project_with(
         "sinew.task(function()

@@ -155,6 +155,19 @@ fn functions_and_signals_carry_actors_and_tables() {
 }
 
 #[test]
+fn integers_are_numbers_unless_the_game_keeps_them() {
+    let (host, _) = unloaded(r#"sinew.on("ask", function() sinew.emit("answer", { 2, 2.0 }) end)"#);
+    let heard = Rc::new(RefCell::new(Vec::new()));
+    let signalled = heard.clone();
+    host.on_signal(move |_, data| signalled.borrow_mut().push(data.clone()));
+    host.load("scripts/main.lua").unwrap();
+    host.emit("ask", Data::default()).unwrap();
+    host.keep_integers();
+    host.emit("ask", Data::default()).unwrap();
+    assert_eq!(*heard.borrow(), [2.0.into(), Data::Integer(2)].map(|first| Data::List(vec![first, 2.0.into()])));
+}
+
+#[test]
 fn a_panic_in_the_games_function_is_a_script_error() {
     let (host, _) = unloaded("hero:on_update(function() explode() end)");
     host.add_data_function("explode", |_| std::panic::resume_unwind(Box::new("boom")));

@@ -153,6 +153,14 @@ fn it_says_how_to_drop_spare_weapons() {
     gltf.json["nodes"][3]["children"] = json!([4, 5]);
     ["Sword", "Axe"].into_iter().for_each(|name| _ = gltf.push("nodes", json!({ "name": name, "mesh": 0 })));
     assert!(made_from(&gltf).contains(r#"-- skip = { "Axe" }"#));
+
+    gltf.json["nodes"][0]["children"] = json!([1, 6]);
+    for (name, children) in [("upper_arm_l", json!([7])), ("forearm_l", json!([8])), ("hand_l", json!([9, 10]))] {
+        gltf.push("nodes", json!({ "name": name, "children": children }));
+    }
+    ["Sword_Offhand", "Shield"].into_iter().for_each(|name| _ = gltf.push("nodes", json!({ "name": name, "mesh": 0 })));
+    let script = made_from(&gltf);
+    assert!(script.contains(r#"-- skip = { "Axe", "Sword_Offhand" }"#), "{script}");
 }
 
 #[test]

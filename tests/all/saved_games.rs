@@ -329,6 +329,8 @@ fn a_world_without_a_script_keeps_its_handles() {
     first.play(&first_base, "run", &PlayOptions::default().fade(1.0)).unwrap();
     first.step(0.3);
     second.load_game(&first.save_game().unwrap()).unwrap();
+    let palette = |world: &World| Vec::from_iter(world.palette(world.find("hero").unwrap()).unwrap());
+    assert!(!palette(&first).is_empty() && palette(&second) == palette(&first));
     for (world, base) in [(&mut first, first_base), (&mut second, second_base)] {
         world.play(&base, "idle", &PlayOptions::default().fade(1.0)).unwrap();
         world.step(0.3);

@@ -63,6 +63,7 @@ end)
 describe("what is hidden", function()
   for name, show in pairs {
     ["a weapon"] = function(shows) sword.visible = shows end,
+    ["the weapon of a hidden actor"] = function(shows) hero.visible = shows end,
     ["a weapon's node"] = function(shows) sword:set("Sword@Visible", shows) end,
   } do
     it(name .. " doesn't hit, unless told to", function()

@@ -286,6 +286,18 @@ describe("sinew.lod", function()
     return list
   end
 
+  it("measures from where the picture frames the actors, until the camera is placed", function()
+    local lone = sinew.actor { model = man, position = vec3(100, 0, 0) }
+    sinew.lod { { 10, 8 } }
+    assert.same({ 1 }, rates { lone })
+    local other = sinew.actor { model = man, position = vec3(40, 0, 0) }
+    assert.same({ 8, 8 }, rates { lone, other })
+    other.visible = false
+    assert.same({ 1, 8 }, rates { lone, other })
+    sinew.camera.position = vec3(40, 2, 3)
+    assert.same({ 8, 1 }, rates { lone, other })
+  end)
+
   it("sets pose_every by the distance from the camera, unless an actor has its own", function()
     local actors = {}
     for index, z in ipairs { 9, 10, 30, 500, 500, 0 } do

@@ -164,3 +164,40 @@ it("that a task made takes edits of the table and functions that it was given", 
   scenario.step()
   assert.equal("new", own.vars.entered)
 end)
+
+describe("go in set-up", function()
+  local function state() return sinew.actor("own"):layer("base").machine.current end
+
+  before_each(function()
+    support.script [[local own, kept = sinew.actor("own", { model = rig }), sinew.state { entries = 0 }
+      local function enter() kept.entries = kept.entries + 1 end
+      local m = require("sinew.machine")(own, { start = "a", states = { a = {}, b = {}, c = { enter = enter } } })
+      m:go("b") m:go("c")]]
+    sinew.actor("own"):layer("base").machine:go("a")
+  end)
+
+  it("is not repeated by a reload", function()
+    assert(scenario.reload())
+    assert(scenario.reload())
+    assert.same({ "a", 1 }, { state(), sinew.state().entries })
+  end)
+
+  it("takes effect when it is edited, and so do the calls after it", function()
+    support.edit('go("b")', 'go("a")')
+    assert.equal("c", state())
+    support.edit('go("c")', 'go("b")')
+    assert.equal("b", state())
+  end)
+
+  it("runs again for a machine that is made again", function()
+    sinew.actor("own"):layer("base").machine:remove()
+    assert(scenario.reload())
+    assert.equal("c", state())
+  end)
+
+  it("still refuses a state that has gone", function()
+    local ok, message = scenario.edit("fixtures/script.lua", "b = {}", "d = {}")
+    assert.falsy(ok)
+    assert.matches('"b"', message)
+  end)
+end)

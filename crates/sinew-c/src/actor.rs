@@ -127,7 +127,7 @@ pub unsafe extern "C" fn sinew_actor_info(host: *mut SinewHost, actor: u64, out:
             velocity: actor.velocity().as_vec3().into(),
             root_travel: actor.root_delta().position.as_vec3().into(),
             root_turn: actor.root_delta().turn as f32,
-            visible: actor.is_visible(),
+            visible: entry.host.world().is_shown(actor),
             grounded: actor.controller().is_some_and(|controller| controller.is_grounded()),
         };
         write(out, info)

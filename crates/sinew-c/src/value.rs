@@ -95,6 +95,7 @@ impl SinewValue {
         let convert = |data| Self::of_data(entry, returned, data);
         match data {
             Data::Value(value) => Self::of_value(returned, value),
+            Data::Integer(integer) => Self::of_value(returned, &Value::Number(*integer as f64)),
             Data::Actor(id) => Self { actor: entry.actor_handle(*id), ..Self::of_kind(SINEW_ACTOR) },
             Data::List(items) => Self::of_items(returned, SINEW_LIST, items.iter().map(convert).collect()),
             Data::Table(fields) => {

@@ -2,19 +2,22 @@
 
 mod room;
 
-use glam::DVec3;
+use glam::{DVec3, Vec3};
 use sinew_core::animator::ActorId;
 use sinew_core::error::{Result, ensure};
 use sinew_core::world::{Actor, Hit};
 
 use crate::World;
-use crate::scene::Viewpoint;
+use crate::scene::{Bounds, Viewpoint};
 use room::Room;
 
 /// The seconds in which a camera that the ground has pulled in goes half of the way back out.
 const RETURN_HALF_LIFE: f64 = 0.08;
 /// Distances that differ by less than this share count as the same.
 const SAME_DISTANCE: f64 = 1e-4;
+
+/// The shape of the picture that automatic framing is worked out for, where a run must not depend on the window.
+const NOMINAL_ASPECT: f32 = 16.0 / 9.0;
 
 /// An orbit camera, which may follow an actor.
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
@@ -137,6 +140,24 @@ impl World {
     pub fn follow_actor(&mut self, actor: Option<ActorId>) {
         self.camera.middle.take_if(|_| self.camera.follow != actor);
         self.camera.follow = actor;
+    }
+
+    /// About where the world is seen from. Until the camera is moved or follows an actor, a picture frames all the
+    /// actors, and this is where it does that from. It is the same whatever the window, and with none.
+    pub(crate) fn eye(&self) -> DVec3 {
+        let (camera, view) = (&self.camera, Viewpoint::default());
+        if camera.placed || camera.position != view.position.as_dvec3() || self.followed_actor().is_some() {
+            return camera.position;
+        }
+        let is_framed =
+            |actor: &&Actor| actor.is_visible() && actor.attachment().is_none() && !self.is_solid(actor.id());
+        let bounds_of = |actor: &Actor| {
+            let half = actor.rig().middle_height * actor.scale().y.abs() as f32;
+            Bounds::around([actor.position().as_vec3() + Vec3::Y * half]).grown(Vec3::new(0.5, 1.0, 0.5) * half)
+        };
+        let subject = self.unordered_actors().filter(is_framed).map(bounds_of).fold(Bounds::EMPTY, Bounds::union);
+        let field_of_view = camera.fov.map_or(view.field_of_view, |fov| fov as f32);
+        Viewpoint { field_of_view, ..view }.framing(subject, NOMINAL_ASPECT).position.as_dvec3()
     }
 
     /// Keeps the followed actor's middle at the centre of the orbit, and the eye in front of the ground.

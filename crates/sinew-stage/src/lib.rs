@@ -207,7 +207,8 @@ impl World {
 
     /// The level of detail goes by the world's own camera, since that is in recordings and saved games.
     fn prepare_lod(&mut self) {
-        self.animation.set_viewer(self.camera.position);
+        let viewer = if self.lod().levels().next().is_some() { self.eye() } else { self.camera.position };
+        self.animation.set_viewer(viewer);
         self.solids.actors().for_each(|id| self.animation.pose_in_this_tick(id));
     }
 

@@ -170,7 +170,7 @@ impl Character {
             (self.rig, self.puppet) = (Some(actor.rig().clone()), self.make_puppet(run, actor));
         }
         if let Some(puppet) = &mut self.puppet {
-            puppet.changes(actor, apply);
+            puppet.changes(&world, actor, apply);
         }
     }
 

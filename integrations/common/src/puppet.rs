@@ -6,7 +6,7 @@
 use sinew::asset::{ModelFile, Property};
 use sinew::glam::{DAffine3, DQuat};
 use sinew::pose::{Pose, Skeleton};
-use sinew::{Actor, Result, Transform, Value};
+use sinew::{Actor, Result, Transform, Value, World};
 
 use crate::matching::{self, Matches, Part};
 
@@ -106,8 +106,8 @@ impl Puppet {
         }
     }
 
-    pub fn changes(&mut self, actor: &Actor, mut apply: impl FnMut(Change)) {
-        if std::mem::replace(&mut self.visible, actor.is_visible()) != self.visible {
+    pub fn changes(&mut self, world: &World, actor: &Actor, mut apply: impl FnMut(Change)) {
+        if std::mem::replace(&mut self.visible, world.is_shown(actor)) != self.visible {
             apply(Change::Visible { part: None, visible: self.visible });
         }
         if !std::mem::replace(&mut self.has_hidden_skipped, true) {

@@ -106,8 +106,8 @@ fn a_skipped_mesh_is_hidden_once_and_shown_again_afterwards() {
     let actor = world.first_actor().unwrap();
     let (mut puppet, _) = Puppet::new(&actor.rig().file, &faithful(&whole.file)).unwrap();
     let mut changes = Vec::new();
-    puppet.changes(actor, |change| changes.push(change));
-    puppet.changes(actor, |change| changes.push(change));
+    puppet.changes(&world, actor, |change| changes.push(change));
+    puppet.changes(&world, actor, |change| changes.push(change));
     puppet.undo_changes(|change| changes.push(change));
     changes.retain(|change| matches!(change, Change::Visible { part: changed, .. } if *changed == part));
     assert_eq!(changes, [false, true].map(|visible| Change::Visible { part, visible }));

@@ -12,7 +12,7 @@ use sinew::{Actor, ActorId, Data, Error, Host, Result, World};
 use sinew_engine::{Character, Level, Run, RunOptions};
 
 use crate::colliders::Queries;
-use crate::convert::{to_data, to_transform, to_variant, to_vector3};
+use crate::convert::{OptionalData, to_data, to_transform, to_variant, to_vector3};
 use crate::figure::Figure;
 use crate::files::{from_resource_path, library};
 use crate::input::{Devices, forward_camera};
@@ -179,10 +179,10 @@ impl SinewAnimator {
         self.read("get_slot", |_, actor| actor.slot(&name.to_string()))
     }
 
-    /// Calls the script's `sinew.on` handlers of a signal, just before the next tick.
+    /// Calls the script's `sinew.on` handlers of a signal, just before the next tick. `data` is optional.
     #[func]
-    fn send_signal(&mut self, name: GString, data: Variant) {
-        let (name, data) = (name.to_string(), to_data(&data));
+    fn send_signal(&mut self, name: GString, #[opt(default = OptionalData::default())] data: OptionalData) {
+        let (name, data) = (name.to_string(), data.0);
         self.later(move |host| host.emit(&name, data.map_err(|error| error.during("send_signal"))?));
     }
 
@@ -313,6 +313,7 @@ impl SinewAnimator {
             recording: (!self.recording.is_empty()).then(|| from_resource_path(&self.recording)),
         };
         let run = Rc::new(Run::new(library(), options)?);
+        run.host().keep_integers();
         self.functions.iter().for_each(|(name, function)| add_function(&run, name, function.clone()));
         (self.own_run, self.devices) = (Some((self.lua_script.clone(), run.clone())), Devices::default());
         Ok(run)

@@ -1,5 +1,8 @@
 //! Converts between Godot's values and Sinew's. Both have Y up and right-handed axes.
 
+use godot::meta::GodotImmutable;
+use godot::meta::conv::ByValue;
+use godot::meta::shape::GodotShape;
 use godot::prelude::*;
 use sinew::error::{bail, ensure};
 use sinew::glam::{DAffine3, DQuat, DVec2, DVec3, DVec4, Quat};
@@ -38,6 +41,7 @@ pub fn to_variant(data: &Data, world: &World) -> Variant {
         Data::Value(Value::Vec3(vector)) => to_vector3(*vector).to_variant(),
         Data::Value(Value::Vec4(vector)) => Vector4::from_array(vector.as_vec4().to_array()).to_variant(),
         Data::Value(Value::Quat(rotation)) => to_quaternion(rotation.as_quat()).to_variant(),
+        Data::Integer(integer) => integer.to_variant(),
         Data::Actor(id) => world.actor(*id).map_or_else(|_| Variant::nil(), |actor| actor.name().to_variant()),
         Data::List(items) => items.iter().map(|item| to_variant(item, world)).collect::<VarArray>().to_variant(),
         Data::Table(fields) => {
@@ -49,6 +53,57 @@ pub fn to_variant(data: &Data, world: &World) -> Variant {
         }
     }
 }
+
+/// Gives an event's own keys that are whole numbers as integers, as a Lua handler gets them.
+pub fn with_integer_keys(mut event: Data) -> Data {
+    if let Data::Table(fields) = &mut event {
+        for (key, field) in fields.iter_mut() {
+            if let Data::Value(Value::Number(number)) = *field
+                && (number as i64) as f64 == number
+                && !matches!(key.as_str(), "time" | "weight")
+            {
+                *field = Data::Integer(number as i64);
+            }
+        }
+    }
+    event
+}
+
+/// A parameter of any type that GDScript may leave out. gdext allows no default value for a `Variant`.
+#[derive(Clone, Debug)]
+pub struct OptionalData(pub Result<Data>);
+
+impl Default for OptionalData {
+    fn default() -> Self {
+        Self(Ok(Data::default()))
+    }
+}
+
+impl GodotConvert for OptionalData {
+    type Via = Variant;
+
+    fn godot_shape() -> GodotShape {
+        GodotShape::of_builtin::<Variant>()
+    }
+}
+
+impl FromGodot for OptionalData {
+    fn try_from_godot(variant: Variant) -> std::result::Result<Self, ConvertError> {
+        Ok(Self(to_data(&variant)))
+    }
+}
+
+/// Only the default value ever goes to Godot.
+impl ToGodot for OptionalData {
+    type Pass = ByValue;
+
+    fn to_godot(&self) -> Self::Via {
+        Variant::nil()
+    }
+}
+
+// SAFETY: it holds only Rust data, and a clone shares nothing that can be changed.
+unsafe impl GodotImmutable for OptionalData {}
 
 pub fn to_data(variant: &Variant) -> Result<Data> {
     to_data_at(variant, 0)

@@ -12,6 +12,7 @@ use sinew::{Result, World};
 use sinew_engine::{Change, Character, Part, Place, Run};
 
 use crate::convert::{to_matrix, to_quaternion, to_transform, to_vector3};
+use crate::floor_check::FloorCheck;
 
 const MODEL_EXTENSIONS: [&str; 5] = [".glb", ".gltf", ".fbx", ".blend", ".vrm"];
 /// The metadata in which a node keeps its transform as imported, for any animator that comes later.
@@ -32,6 +33,7 @@ pub struct Figure {
     targets: Vec<Target>,
     /// The colliders that move with the character, which its own feet must not step on.
     pub colliders: Array<Rid>,
+    pub floor_check: FloorCheck,
     placed: Option<Place>,
 }
 
@@ -52,7 +54,8 @@ impl Figure {
         let inside = std::iter::once(mover.clone().upcast()).chain(descendants(&mover.clone().upcast()));
         let colliders = inside.filter_map(|node| Some(node.try_cast::<CollisionObject3D>().ok()?.get_rid())).collect();
         let character = Character::new(model.get_path().to_string(), actor, tree.parts);
-        Ok(Self { character, model, mover, targets: tree.targets, colliders, placed: None })
+        let floor_check = FloorCheck::default();
+        Ok(Self { character, model, mover, targets: tree.targets, colliders, floor_check, placed: None })
     }
 
     /// Whether its nodes are still there.

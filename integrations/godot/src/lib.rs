@@ -6,6 +6,7 @@
 //! | `stage` | one physics frame of a script and its characters, and the signals that follow |
 //! | `figure` | a character's bones and nodes in the scene tree |
 //! | `colliders`, `body` | Godot's physics space as Sinew's ground, and a `CharacterBody3D` as its controller |
+//! | `floor_check` | the warning for a character with no collider under it |
 //! | `input` | Godot's input events as Sinew's |
 //! | `files`, `export` | reading from `res://`, and getting what scripts need into an exported game |
 //! | `convert` | values, in both directions |
@@ -17,6 +18,7 @@ mod convert;
 mod export;
 mod figure;
 mod files;
+mod floor_check;
 mod input;
 mod stage;
 

@@ -11,7 +11,7 @@ use sinew_engine::{Level, Notice, Run};
 
 use crate::body::move_body;
 use crate::colliders::{Colliders, Queries};
-use crate::convert::to_variant;
+use crate::convert::{to_variant, with_integer_keys};
 use crate::figure::Figure;
 use crate::files::to_resource_path;
 
@@ -50,6 +50,9 @@ impl Stage {
             figure.move_to_actor(&run.host().world(), false);
             figure.show(run);
         }
+        if let Some(colliders) = &colliders {
+            self.check_floors(colliders);
+        }
         for notice in run.take_notices() {
             self.announce(notice);
         }
@@ -83,6 +86,22 @@ impl Stage {
         }
     }
 
+    fn check_floors(&self, colliders: &Colliders) {
+        let world = self.run.host().world();
+        for mut figure in self.figures() {
+            let Some(actor) = figure.character.actor().and_then(|actor| world.actor(actor).ok()) else { continue };
+            if figure.floor_check.finds_no_floor(&world, actor, colliders) {
+                let text = format!(
+                    "{}: \"{}\" is falling, and has had no collider under it. Add a floor, such as a StaticBody3D on a \
+                     layer of \"collision_mask\", or turn \"use_colliders\" off to use the script's own floor",
+                    figure.model().get_path(),
+                    actor.name()
+                );
+                log(Level::Warning, &text);
+            }
+        }
+    }
+
     fn nodes_of(&self, actor: ActorId) -> Vec<&Gd<Node>> {
         let shows_actor = |member: &&Member| member.figure.borrow().character.actor() == Some(actor);
         self.members.iter().filter(shows_actor).map(|member| &member.node).collect()
@@ -94,7 +113,7 @@ impl Stage {
             Notice::Log(level, text) => return log(level, &text),
             Notice::Reloaded => ("reloaded", vec![]),
             Notice::Signal { name, data } => ("script_signal", vec![name.into(), data]),
-            Notice::Event { name, data, .. } => ("animation_event", vec![name.into(), data]),
+            Notice::Event { name, data, .. } => ("animation_event", vec![name.into(), with_integer_keys(data)]),
             Notice::Ended { clip, layer, reason, .. } => {
                 ("playback_ended", vec![clip.into(), layer.into(), reason.into()])
             }

@@ -24,7 +24,7 @@ var level: Node3D
 
 func _initialize() -> void:
 	OS.add_logger(logged)
-	for test: Callable in [colliders, platform, messages, input, duel, mistakes, reload]:
+	for test: Callable in [colliders, no_floor, platform, messages, input, duel, mistakes, reload]:
 		level = Node3D.new()
 		root.add_child(level)
 		box(Vector3(0, 0.5, 0), Vector3(40, 1, 40))
@@ -95,6 +95,15 @@ func colliders() -> void:
 		check("teleported, it lands with a foot on a block", absf(feet[0] - 1.18) < 0.02 and absf(feet[1] - 1.08) < 0.02, feet)
 
 
+func no_floor() -> void:
+	var walkers := [walker(0, false), walker(50, false)]
+	await frames(10)
+	walkers[0].node.global_position.x = -50
+	await frames(120)
+	check("both fall", walkers.all(func(one: Dictionary) -> bool: return one.model.global_position.y < -6))
+	check("one warning is about the one that never had a floor", logged.count("has had no collider under it") == 1)
+
+
 func platform() -> void:
 	var lift := box(Vector3(0, 1.1, 0), Vector3(6, 0.2, 3), AnimatableBody3D.new())
 	var walkers := [walker(-1, false), walker(1, true)]
@@ -117,15 +126,17 @@ func messages() -> void:
 	animator.animation_event.connect(func(name: String, event: Dictionary) -> void: heard[name] = event)
 	await frames(2)
 	animator.send_signal("greet", {number = 21, place = Vector3.UP})
-	animator.send_signal("look", null)
+	animator.send_signal("look")
 	await frames(70)
-	check("signals and functions go both ways", heard.get("reply") == {"twice": 42.0, "list": [Vector3.UP]}, heard.get("reply"))
+	check("signals and functions go both ways", heard.get("reply") == {"twice": 42, "list": [Vector3.UP]}, heard.get("reply"))
+	check("integers and floats keep their types", heard.seen.lives is int and heard.seen.speed is float, heard.seen)
 	check("a ray passes through the body", heard.seen.grounded and absf(heard.seen.floor.y - 1) < 1e-3, heard.seen)
 	check("states and endings are signals", heard.has_all(["move>nod", "nod>move"]) and heard.get("nod") == "finished")
 	check("print reaches the log", logged.count("hello from Lua") == 1)
 	animator.set_slot("speed", 1.4)
 	await frames(70)
 	check("events are signals", heard.get("step", {}).get("foot") in ["foot_l", "foot_r"], heard.get("step"))
+	check("an event's whole keys are integers", heard.step.dust is int and heard.step.weight is float, heard.step)
 	check("slots and root motion can be read", absf(animator.get_slot("speed") - 60 * animator.get_root_motion_position().z) < 0.2)
 
 
@@ -185,7 +196,7 @@ func mistakes() -> void:
 	for text: String in [
 		"it has no script", "there is no res://scripts/missing.lua", "outside the game's assets", "several actors (hero, dummy)",
 		'did you mean "hero"', "must use the same file", "several models under", 'did you mean "speed"',
-		"walker.lua:27: the handler failed", "type Object can't be passed to Lua",
+		"walker.lua:28: the handler failed", "type Object can't be passed to Lua",
 	]:
 		check("one error says", logged.count(text) == 1, text)
 

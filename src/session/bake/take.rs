@@ -112,7 +112,7 @@ impl Take {
             let local = node.map_or(placement, |node| actor.pose().get(node));
             let mut finite = local.translation.is_finite() && local.rotation.is_finite() && local.scale.is_finite();
             bytes += take.push(time, local);
-            take.show(switch, node.map_or(actor.is_visible().into(), |node| value(Property::Visible { node })));
+            take.show(switch, node.map_or(world.is_shown(actor).into(), |node| value(Property::Visible { node })));
             for (target, series) in take.morphs.iter_mut().enumerate() {
                 let weight = value(Property::Morph { node: index - 1, target }).numbers().unwrap_or_default().x as f32;
                 finite &= weight.is_finite();
@@ -181,6 +181,7 @@ impl Take {
             clip.properties.extend(tracks);
         }
         let materials = self.looks.finish(&mut clip.properties);
-        Figure { clip: edit::reduce(&clip, &skeleton, metres), skeleton, file: self.file, materials }
+        let radii = Vec::from_iter(std::iter::once(0.0).chain(edit::skin_radii(&self.file)));
+        Figure { clip: edit::reduce(&clip, &skeleton, &radii, metres), skeleton, file: self.file, materials }
     }
 }

@@ -284,12 +284,12 @@ impl Actor {
         Ok(())
     }
 
-    /// Whether the actor is to be drawn.
+    /// The actor's own setting. [`is_shown`](super::AnimationWorld::is_shown) tells whether it is to be drawn.
     pub fn is_visible(&self) -> bool {
         self.visible
     }
 
-    /// Shows or hides the actor. A hidden actor is still animated.
+    /// Shows or hides the actor, along with the actors that are attached to it. A hidden actor is still animated.
     pub fn set_visible(&mut self, visible: bool) {
         self.visible = visible;
     }

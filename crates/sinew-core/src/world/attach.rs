@@ -78,6 +78,12 @@ impl AnimationWorld {
         std::iter::successors(carrier(actor), move |(parent, _)| carrier(parent))
     }
 
+    /// Whether an actor is to be drawn: it is [visible](Actor::is_visible), and so is each actor that carries it.
+    #[inline]
+    pub fn is_shown(&self, actor: &Actor) -> bool {
+        actor.visible && (actor.attachment.is_none() || self.carriers(actor).all(|(carrier, _)| carrier.visible))
+    }
+
     /// Attaches an actor to a node of `parent`. From then on, the actor's position and rotation are relative to the
     /// node. The node's rest scale is ignored.
     ///

@@ -77,9 +77,9 @@ impl AnimationWorld {
     pub fn palette(&self, id: ActorId) -> Result<impl Iterator<Item = Affine3A>> {
         let actor = self.actor(id)?;
         let length = actor.model.rig.file.palette.len();
-        let (mut numbers, mut at) =
-            (Cow::Borrowed(&*self.palettes), actor.palette.filter(|_| !self.palettes.is_empty()));
-        if at.is_some() && actor.defers_palette() {
+        let (mut numbers, mut at) = (Cow::Borrowed(&*self.palettes), actor.palette);
+        // A saved game and a snapshot hold poses, but no matrices.
+        if at.is_some() && (actor.defers_palette() || self.palettes.is_empty()) {
             let (plan, pose) = (&actor.model.rig.palette_plan, actor.pose());
             let mut own = vec![0.0; length * NUMBERS_IN_A_MATRIX];
             with_scratch(|scratch| self.kernels().palettes(plan, &[pose], &mut scratch.hierarchy, &mut own));

@@ -232,6 +232,11 @@ impl AnimationWorld {
         actors.into_iter()
     }
 
+    /// Every actor, in no particular order. Unlike [`actors`](Self::actors), it allocates nothing.
+    pub fn unordered_actors(&self) -> impl ExactSizeIterator<Item = &Actor> {
+        self.actors.iter()
+    }
+
     /// The oldest actor.
     pub fn first_actor(&self) -> Option<&Actor> {
         self.actors.iter().min_by_key(|actor| actor.id)

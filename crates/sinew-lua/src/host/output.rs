@@ -17,6 +17,12 @@ impl Host {
         self.script.set_signal_listener(Rc::new(listener));
     }
 
+    /// Makes Lua's integers arrive in signals and data functions as [`Data::Integer`], for a game whose language tells
+    /// them from floats.
+    pub fn keep_integers(&self) {
+        self.script.keep_integers();
+    }
+
     /// Takes the warnings that have been queued: Sinew's, and those from the script's `warn`.
     pub fn take_warnings(&self) -> Vec<String> {
         self.world_mut().take_warnings()

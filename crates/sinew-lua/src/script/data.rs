@@ -17,6 +17,8 @@ use super::{Cx, Result};
 pub enum Data {
     /// Nil, a boolean, a number, a string, a vector or a quaternion.
     Value(Value),
+    /// A Lua integer. Scripts give one only after [`Host::keep_integers`](crate::Host::keep_integers), and otherwise a number.
+    Integer(i64),
     /// An actor.
     Actor(ActorId),
     /// A table whose keys are 1, 2, 3 and so on, or an empty table.
@@ -60,6 +62,7 @@ impl Data {
         ensure!(depth <= Self::MAX_DEPTH, "tables nest at most {} deep", Self::MAX_DEPTH);
         match self {
             Self::Value(value) => Ok(from_value(cx.lua, value)?),
+            Self::Integer(integer) => Ok(mlua::Value::Integer(*integer)),
             Self::Actor(id) => {
                 cx.world().actor(*id)?;
                 actor_object(cx, *id)
@@ -79,6 +82,7 @@ impl Data {
         count_read(0)?;
         match value {
             mlua::Value::Table(table) => Self::read_table(cx, table, depth + 1),
+            mlua::Value::Integer(integer) if cx.keeps_integers.get() => Ok(Self::Integer(*integer)),
             _ if is_actor(value) => read_actor(cx, value).map(Self::Actor),
             _ => Value::read(value).map(Self::Value),
         }

@@ -35,6 +35,8 @@ pub(super) struct Machines {
 #[derive(Clone)]
 struct Scripted {
     origin: Origin,
+    /// The load that made the machine. Later loads only edit it.
+    first_load: u32,
     /// A list of the table that declared the machine, its actor's object, and its functions by callback id. Rust can
     /// hold only so many Lua values, so it holds one for each machine.
     values: Table,
@@ -111,13 +113,18 @@ impl<'a> Cx<'a> {
     pub(super) fn add_machine(&self, layer: &LayerId, spec: &Value) -> Result<()> {
         ensure!(!self.has_machine(layer), "machine: the layer \"{}\" has one already", layer.name());
         let site = self.vm().calling_site();
+        let first_load = self.first_load_of_machine(layer).unwrap_or(self.current_load());
         let values = self.set_graph(layer, spec, site.as_ref()).map_err(|error| error.during("machine"))?;
         let (stepper, listeners) = (self.add_job(layer, None)?, self.add_listeners(layer)?);
-        let scripted =
-            Scripted { origin: self.handlers.origin.get(), values: values.clone(), site, stepper, listeners };
+        let origin = self.handlers.origin.get();
+        let scripted = Scripted { origin, first_load, values: values.clone(), site, stepper, listeners };
         let old = self.records.borrow_mut().machines.by_layer.insert(layer.clone(), scripted);
         old.map_or(Ok(()), |old| self.cancel_jobs(old.listeners.iter().chain([&old.stepper])))?;
         Ok(self.as_live(|| Owner { cx: *self, values }.start_machine(layer))?)
+    }
+
+    fn first_load_of_machine(&self, layer: &LayerId) -> Option<u32> {
+        Some(self.records.borrow().machines.by_layer.get(layer)?.first_load)
     }
 
     /// Reads a machine's table and gives the graph to the world. Returns the machine's [`values`](Scripted::values).
@@ -170,12 +177,17 @@ impl<'a> Cx<'a> {
         Some(self.records.borrow().machines.by_layer.get(&job.layer)?.site.as_ref()?.location())
     }
 
-    /// `machine:go`. It is never logged, so in set-up it happens on every load, with all that its callbacks do.
+    /// `machine:go`. In set-up, a call that is unchanged since the previous load has no effect.
     pub(super) fn go(&self, layer: &LayerId, state: &str, options: &PlayOptions) -> Result<()> {
         self.check_event_rounds()?;
         let removed = || Error::new(format!("go: the machine of the layer \"{}\" has been removed", layer.name()));
         let (mut owner, source) = (self.owner(layer).ok_or_else(removed)?, caller(self.lua));
-        let outcome = self.as_live(|| owner.go_from(layer, state, options, source));
+        let is_repeated = self.in_setup() && self.repeats_calls(layer, "go", (state.to_owned(), options.clone()))?;
+        let outcome = if is_repeated && self.first_load_of_machine(layer) != Some(self.current_load()) {
+            self.world().machine(layer).and_then(|machine| machine.graph().find(state)).map(drop)
+        } else {
+            self.as_live(|| owner.go_from(layer, state, options, source))
+        };
         // An error that has a line is a state's own.
         Ok(outcome.map_err(|error| if error.line().is_some() { error } else { error.during("go") })?)
     }

@@ -110,7 +110,8 @@ struct Shared {
     profile: profile::Profile,
     host_functions: RefCell<Vec<(String, HostFunction)>>,
     signal_listener: RefCell<Option<data::SignalListener>>,
-    /// The functions of `prelude.lua`, `state.lua` and `carry.lua`.
+    keeps_integers: Cell<bool>,
+    /// The functions of `prelude.lua`, `state.lua` and `carry/`.
     prelude: Table,
 }
 
@@ -146,7 +147,7 @@ impl Cx<'_> {
         Vm::of(self.lua)
     }
 
-    /// Calls a function that `prelude.lua`, `state.lua` or `carry.lua` exports.
+    /// Calls a function that `prelude.lua`, `state.lua` or a file in `carry/` exports.
     fn call_prelude<R: mlua::FromLuaMulti>(&self, name: &str, args: impl mlua::IntoLuaMulti) -> Result<R> {
         self.vm().call(&self.prelude.raw_get::<Function>(name)?, args)
     }
@@ -187,6 +188,7 @@ impl Script {
             profile: Default::default(),
             host_functions: Default::default(),
             signal_listener: Default::default(),
+            keeps_integers: Default::default(),
             prelude: vm.lua().create_table()?,
         });
         vm.set_owner(shared.clone());
@@ -249,6 +251,10 @@ impl Script {
     pub(crate) fn emit(&self, signal: Arc<str>, data: &Data) -> Result<()> {
         self.cx().note_outside_signal(&signal);
         self.cx().run_handlers(&handlers::Topic::Signal(signal), &data.to_lua(self.cx())?)
+    }
+
+    pub(crate) fn keep_integers(&self) {
+        self.shared.keeps_integers.set(true);
     }
 
     /// Passes each signal that a script emits to `listener`.

@@ -231,6 +231,24 @@ impl Cx<'_> {
         self.with_groups(subject, |group, _| group.calls.entry(key).or_default().push(Rc::new(arguments)))
     }
 
+    /// Logs a call of set-up's that overrides its earlier calls of that name. Returns whether the previous load made
+    /// all of them so far, with the same arguments.
+    pub(super) fn repeats_calls<A: PartialEq + 'static>(
+        &self,
+        subject: &impl Subject,
+        name: &'static str,
+        arguments: A,
+    ) -> Result<bool> {
+        let key = (subject.part(), name);
+        self.with_groups(subject, |group, previous| {
+            let earlier = previous.and_then(|old| old.calls.get(&key)).map_or(&[][..], Vec::as_slice);
+            let calls = group.calls.entry(key).or_default();
+            calls.push(Rc::new(arguments));
+            let is_same = |(now, then): (&Rc<dyn Any>, &Rc<dyn Any>)| now.downcast_ref::<A>() == then.downcast_ref();
+            calls.len() <= earlier.len() && calls.iter().zip(earlier).all(is_same)
+        })
+    }
+
     /// Changes a field through a call, such as a fade. The next load counts the call as unchanged if its `arguments`
     /// are equal.
     pub(super) fn write_by<S: Subject, V: Clone + 'static, A: PartialEq + 'static>(

@@ -203,7 +203,7 @@ impl World {
             let begun: Vec<HitboxId> = swings.iter().filter(|it| it.span.begins).map(|it| it.hitbox).collect();
             // A clip may show or hide a weapon, so that is known only now.
             swings.retain(|swing| match (self.actor(swing.hitbox.actor()), self.hitbox(swing.hitbox)) {
-                (Ok(owner), Ok(hitbox)) => hitbox.can_open(owner),
+                (Ok(owner), Ok(hitbox)) => hitbox.can_open(self, owner),
                 _ => false,
             });
             let found = sweep::Sweeper::new(self).run(&mut swings);

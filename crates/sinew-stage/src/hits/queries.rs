@@ -64,7 +64,7 @@ impl Placed {
     fn body(&mut self, world: &World, id: ActorId) -> Body {
         let mut capsules = Vec::new();
         if let Ok(actor) = world.actor(id)
-            && let Some(hurtbox) = actor.exposed_hurtbox()
+            && let Some(hurtbox) = actor.exposed_hurtbox(world)
         {
             let on_nodes = hurtbox.capsules(actor.rig());
             let placed = place(actor, &on_nodes, (world.frame(actor).0, actor.pose()), &mut self.matrices);

@@ -108,7 +108,7 @@ impl<'a> Sweeper<'a> {
 
     /// A box that holds an actor's hurtbox throughout the tick. `None` if the hurtbox is disabled, hidden or empty.
     fn bounds(&mut self, actor: &Actor) -> Option<Aabb> {
-        let capsules = actor.exposed_hurtbox()?.capsules(actor.rig());
+        let capsules = actor.exposed_hurtbox(self.world)?.capsules(actor.rig());
         let steps = (0..self.substeps).step_by(SUBSTEPS_BETWEEN_BOUNDS).chain([self.substeps]);
         let at_step = |step: usize| {
             let bounds = bounds_of(&self.place(actor, &capsules, step));

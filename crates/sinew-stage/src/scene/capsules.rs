@@ -47,7 +47,7 @@ impl Scene {
         }
         if let Some(hurtbox) = actor.hurtbox() {
             for capsule in hurtbox.capsules(rig).iter() {
-                add(placed(capsule), HURTBOX, actor.exposed_hurtbox().is_none());
+                add(placed(capsule), HURTBOX, actor.exposed_hurtbox(world).is_none());
             }
         }
         if actor.ragdoll().is_some() {

@@ -89,7 +89,8 @@ impl Filler<'_> {
     fn add_actors(&mut self, frustum: Option<&Frustum>) -> Option<Bounds> {
         let (followed, mut bounds) = (self.world.followed_actor().map(Actor::id), None);
         let mut group = SmallVec::<[&Actor; GROUP]>::new();
-        let mut actors = self.moment.actors().iter().filter(|actor| actor.is_visible()).peekable();
+        let world = self.world;
+        let mut actors = self.moment.actors().iter().filter(|actor| world.is_shown(actor)).peekable();
         while let Some(actor) = actors.next() {
             if frustum.is_some_and(|frustum| self.is_off_screen(actor, frustum)) {
                 self.scene.culled += 1;

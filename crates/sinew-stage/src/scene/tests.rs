@@ -80,6 +80,20 @@ fn between_ticks_rotations_turn_rather_than_shrink_and_attachments_keep_up() {
 }
 
 #[test]
+fn hiding_an_actor_hides_what_it_carries() {
+    let (mut world, actors) = mannequins(3);
+    world.attach(actors[1], actors[0], 0, false).unwrap();
+    world.attach(actors[2], actors[1], 0, false).unwrap();
+    world.step(DT);
+    let drawn_without = |hidden| {
+        let mut world = world.clone();
+        world.actor_mut(hidden).unwrap().set_visible(false);
+        filled(&world, 1.0).instances.len()
+    };
+    assert_eq!([actors[0], actors[1], actors[2]].map(drawn_without), [0, 1, 2]);
+}
+
+#[test]
 fn properties_drawings_and_ghosts_reach_the_scene() {
     let (mut world, actors) = mannequins(3);
     world.actor_mut(actors[0]).unwrap().set("Face@Morph.smile", 0.5).unwrap();

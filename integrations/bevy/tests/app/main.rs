@@ -245,7 +245,7 @@ fn each_mistake_is_logged_once_with_its_cause() {
     let causes = [
         "can't read the script", "outside the game's assets", "several actors (hero, dummy)", "did you mean \"hero\"",
         "the tick rate must be", "must use the same file", "its scene failed to load", "no WorldAssetRoot", "runs no script",
-        "did you mean \"speed\"", "walker.lua:27: the handler failed",
+        "did you mean \"speed\"", "walker.lua:28: the handler failed",
     ];
     for cause in causes {
         assert_eq!(log.matches(cause).count(), if cause == causes[0] { 2 } else { 1 }, "{cause}\n{log}");

@@ -187,17 +187,28 @@ impl ModelFile {
         (facing.rotate(Vec3::Y).y > 0.99).then(|| facing.rotate(Vec3::Z))
     }
 
-    /// The nodes of visible props that share a hand with an earlier prop, like the alternative weapons of an asset
-    /// pack.
+    /// The nodes of visible props that share a hand with another, like the alternative weapons of an asset pack. Each
+    /// hand keeps its first prop, but the left passes over a twin of what the right keeps, such as `Sword_Offhand`.
     pub fn spare_props(&self) -> Vec<usize> {
         let skeleton = &self.skeleton;
         let is_shown = |&node: &usize| self.nodes[node].mesh.is_some() && self.nodes[node].visible;
-        let hands = (0..2).filter_map(|side| self.anatomy.bones.get(Bone::Hand(side)));
-        let holders = hands.flat_map(|hand| skeleton.children(hand).iter().copied().chain([hand]));
-        let spares = |holder: usize| {
-            let is_prop = |&node: &usize| is_shown(&node) && skeleton.children(node).is_empty();
-            skeleton.children(holder).iter().copied().filter(is_prop).skip(1)
+        let is_prop = |&node: &usize| is_shown(&node) && skeleton.children(node).is_empty();
+        let kind_of = |node: usize| {
+            let is_kind = |word: &String| side_of(word).is_none() && !["off", "hand", "offhand"].contains(&&**word);
+            Vec::from_iter(words(skeleton.name(node)).into_iter().filter(is_kind))
         };
-        holders.flat_map(spares).collect()
+        let (mut kept, mut spares) = (Vec::new(), Vec::new());
+        for hand in [1, 0].into_iter().filter_map(|side| self.anatomy.bones.get(Bone::Hand(side))) {
+            for holder in skeleton.children(hand).iter().copied().chain([hand]) {
+                let mut props = Vec::from_iter(skeleton.children(holder).iter().copied().filter(is_prop));
+                if !props.is_empty() {
+                    let best = props.iter().position(|&prop| !kept.contains(&kind_of(prop))).unwrap_or(0);
+                    kept.push(kind_of(props.remove(best)));
+                    spares.extend(props);
+                }
+            }
+        }
+        spares.sort_unstable();
+        spares
     }
 }

@@ -149,7 +149,7 @@ pub(crate) fn skeleton_size(skeleton: &Skeleton) -> f32 {
 }
 
 /// For each node, the distance in its own space to the furthest vertex that it moves.
-pub(crate) fn skin_radii(file: &ModelFile) -> Vec<f32> {
+pub fn skin_radii(file: &ModelFile) -> Vec<f32> {
     let (mut radii, mut skinned, mut rigid) =
         (vec![0.0f32; file.nodes.len()], FxHashSet::default(), FxHashMap::default());
     for node in &file.nodes {

@@ -20,11 +20,12 @@ pub(super) const USUAL_SHARES: f32 = 2.5;
 const CLOSE_ENOUGH: f32 = 0.92;
 const TRIES: [usize; 2] = [4, 8];
 
-/// Removes keys from `clip` such that no joint, and no point near a joint, moves by more than `metres`. Each track
-/// keeps as few keys as it can, which suits writing to a file.
-pub fn reduce(clip: &ClipData, skeleton: &Skeleton, metres: f32) -> ClipData {
+/// Removes keys from `clip` such that no joint, and no point near a joint, moves by more than `metres`. With `radii` from
+/// [`skin_radii`](super::skin_radii), no vertex does either. Each track keeps as few keys as it can, which suits
+/// writing to a file.
+pub fn reduce(clip: &ClipData, skeleton: &Skeleton, radii: &[f32], metres: f32) -> ClipData {
     let (mode, metres, under) = (RotationMode::Slerp, metres.max(0.0), &Pose::from_transforms(skeleton.rest()));
-    let gauge = Gauge::new(clip, Playback { skeleton, mode, under, additive: None, radii: &[] });
+    let gauge = Gauge::new(clip, Playback { skeleton, mode, under, additive: None, radii });
     let shares = shares(clip, &gauge);
     let thinned = |scale: f32| -> Vec<JointTrack> {
         clip.joints.iter().zip(&shares).map(|(track, share)| thin_track(track, mode, metres * share * scale)).collect()

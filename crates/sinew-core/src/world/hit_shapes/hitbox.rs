@@ -101,9 +101,9 @@ impl Hitbox {
     }
 
     /// Whether it is [enabled](Self::is_enabled), and not kept closed because it is hidden. `owner` is its actor.
-    pub fn can_open(&self, owner: &Actor) -> bool {
+    pub fn can_open(&self, world: &AnimationWorld, owner: &Actor) -> bool {
         let is_hidden = || self.shape.node.index(owner.rig()).is_some_and(|node| owner.hides_prop(node));
-        self.is_enabled() && (self.options.while_hidden == Some(true) || (owner.is_visible() && !is_hidden()))
+        self.is_enabled() && (self.options.while_hidden == Some(true) || (world.is_shown(owner) && !is_hidden()))
     }
 
     /// Its capsule on its actor's rig, with all that was left out fitted. `None` if the rig has lost the node.

@@ -81,8 +81,8 @@ impl Actor {
     }
 
     /// The actor's hurtbox, if hitboxes and rays meet it now: it is enabled, and not hidden along with the actor.
-    pub fn exposed_hurtbox(&self) -> Option<&Hurtbox> {
-        self.hurtbox().filter(|hurtbox| hurtbox.enabled && (hurtbox.while_hidden || self.is_visible()))
+    pub fn exposed_hurtbox(&self, world: &AnimationWorld) -> Option<&Hurtbox> {
+        self.hurtbox().filter(|hurtbox| hurtbox.enabled && (hurtbox.while_hidden || world.is_shown(self)))
     }
 
     /// The actor's hurtbox, to switch it on or off.

@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
+use glam::DQuat;
 use mlua::Value;
 use sinew_core::animator::{ActorId, RootMotion};
 use sinew_core::error::ensure;
+use sinew_core::pose::with_heading;
 use sinew_core::world::ModelId;
 
 use super::actor::{self, actor_object};
@@ -29,6 +31,9 @@ const ROOT_MOTION: Field<ActorId, Option<RootMotion>> = Field {
     default: Some(|| None),
 };
 pub(super) const FIELDS: Fields<ActorId> = &[&ROOT_MOTION];
+
+const OPTIONS: &[&str] =
+    &["model", "position", "rotation", "heading", "scale", "root_motion", "solid", "pose_every", "behavior", "state"];
 
 struct RootMotionOption(Option<RootMotion>);
 
@@ -55,17 +60,17 @@ pub(super) fn actor(cx: Cx<'_>, [first, second, ..]: &Args) -> Result<ActorId> {
     if let (Some(name), true) = (&name, given.is_nil()) {
         return cx.fetch_actor(name);
     }
-    let options = Options::new(
-        given,
-        "actor",
-        &["model", "position", "rotation", "scale", "root_motion", "solid", "pose_every", "behavior", "state"],
-    )?;
+    let options = Options::new(given, "actor", OPTIONS)?;
     let model = match options.raw("model") {
         Value::Nil => None,
         path @ Value::String(_) => Some(model::load(cx, &path, &Value::Nil)?),
         other => Some(read::<ModelId>(cx, &other, "actor: model")?),
     };
-    let (position, rotation, scale) = (options.get("position")?, options.get("rotation")?, options.get("scale")?);
+    let (position, rotation, scale) =
+        (options.get("position")?, options.get::<DQuat>("rotation")?, options.get("scale")?);
+    let heading: Option<f64> = options.get("heading")?;
+    ensure!(heading.is_none() || rotation.is_none(), "actor: give a heading or a rotation, not both");
+    let rotation = rotation.or(heading.map(|heading| with_heading(DQuat::IDENTITY, heading)));
     let root_motion = options.get::<RootMotionOption>("root_motion")?.map(|option| option.0);
     let (state, behavior) = (options.get("state")?, options.get("behavior")?);
     let solid = options.get("solid")?;

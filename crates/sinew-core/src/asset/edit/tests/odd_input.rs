@@ -101,9 +101,9 @@ proptest! {
             ("close_loop", Ok(close_loop(&clip, &source))),
             ("mirror", mirror(&clip, &source, None)),
             ("additive", Ok(additive(&clip, skeleton, &clip, 0.1, true))),
-            ("reduce", Ok(reduce(&clip, skeleton, 0.01))),
+            ("reduce", Ok(reduce(&clip, skeleton, &[], 0.01))),
             ("quantize", Ok(ClipData { joints: quantized.tracks(&|_| true), ..clip.clone() })),
-            ("reduce by 0", Ok(reduce(&clip, skeleton, 0.0))),
+            ("reduce by 0", Ok(reduce(&clip, skeleton, &[], 0.0))),
         ];
         for (edit, result) in edits {
             result.iter().for_each(|clip| assert_valid(edit, clip));
@@ -131,5 +131,5 @@ fn a_file_with_no_nodes_is_no_trouble() {
     assert!(retarget(&nothing, &empty, &empty, &[], &mut Vec::new()).is_err());
     assert_valid("mirror", &mirror(&nothing, &empty, None).unwrap());
     assert_valid("close_loop", &close_loop(&nothing, &empty));
-    assert_valid("reduce", &reduce(&nothing, &empty.skeleton, 0.01));
+    assert_valid("reduce", &reduce(&nothing, &empty.skeleton, &[], 0.01));
 }

@@ -161,7 +161,7 @@ pub(super) fn captured() -> (ModelFile, ClipData) {
 fn reduction_stays_within_its_bound_after_the_hierarchy() {
     let (rig, original) = captured();
     for (metres, most_kept) in [(0.002, 0.6), (0.02, 0.2)] {
-        let reduced = reduce(&original, &rig.skeleton, metres);
+        let reduced = reduce(&original, &rig.skeleton, &[], metres);
         assert!(key_count(&reduced) as f32 <= most_kept * key_count(&original) as f32, "{} keys", key_count(&reduced));
         for (bone, time) in (0..1500).map(|step| (step % COUNT, step as f32 / 75.0)) {
             let skin =
@@ -186,7 +186,7 @@ fn reduction_keeps_jumps_steps_and_whole_turns() {
         turning(0, 30, |time| degrees(Vec3::Y, 360.0 * time)),
         still,
     ]);
-    let reduced = reduce(&original, &rig.skeleton, 0.001);
+    let reduced = reduce(&original, &rig.skeleton, &[], 0.001);
     assert_eq!(*reduced.joints[0].curve.times, [0.0, 0.5, 0.5, 1.0]);
     assert_eq!(*reduced.joints[1].curve.times, [0.0, 0.5, 1.0]);
     assert_eq!(reduced.joints[2].curve, bulge);
