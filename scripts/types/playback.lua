@@ -102,7 +102,7 @@ function Playback:on(event, handler, options) end
 function Playback:on_end(handler) end
 
 --- In a task, waits until it finishes, or meets `event`. If it ends otherwise, returns false and the reason.
---- If it loops, the end of its present cycle counts as finishing.
+--- A clip that loops never finishes.
 ---@param event? string
 ---@return boolean happened
 ---@return sinew.EndReason? reason

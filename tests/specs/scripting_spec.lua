@@ -239,22 +239,6 @@ it("a camera aims at the middle of a capture whose rest pose hangs below the gro
   assert.near(1.1, sinew.camera.target.y, 1e-6)
 end)
 
-it("waits for a looping playback until its present cycle ends", function()
-  local model = support.rig()
-  support.ramp(model, "cycle", 1)
-  local actor = sinew.actor { model = model }
-  local playback, ticks = actor:play("cycle"), {}
-  sinew.task(function()
-    for _ = 1, 2 do
-      assert.is_true(playback:wait())
-      ticks[#ticks + 1] = sinew.tick
-    end
-  end)
-  scenario.run(2.5)
-  assert.near(60, ticks[1], 1)
-  assert.near(120, ticks[2], 1)
-end)
-
 it("takes an actor's heading as an option", function()
   local actor = sinew.actor { model = support.rig(), heading = math.pi / 2 }
   assert.near(vec3.x, actor.forward)

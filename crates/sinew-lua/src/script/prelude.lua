@@ -48,10 +48,8 @@ function exports.playback_wait(playback, event, ...)
   -- The task may be cancelled while it waits, and a looping playback would keep the listener for ever.
   local _ <close> = listener and setmetatable({}, { __close = function() listener:cancel() end })
   if not playback.ended then sleep(0, "playback:wait") end
-  -- A looping clip never finishes, so the end of its present cycle counts instead.
-  local loops = event == nil and playback.loops or math.huge
-  while not heard and not playback.ended and playback.loops <= loops do yield() end
-  if heard or (event == nil and playback.ended == "finished") or playback.loops > loops then return true end
+  while not heard and not playback.ended do yield() end
+  if heard or (event == nil and playback.ended == "finished") then return true end
   return false, playback.ended
 end
 
