@@ -93,6 +93,16 @@ describe("planted feet", function()
       for _, case in ipairs(cases) do holds(case.feet, case.source, 0.8) end
     end)
 
+    it(("don't take the bevel of an edge for a slope in a %s"):format(clip), function()
+      for index = 1, 24 do
+        local position, size = vec3(0, 0, 0.5 + 0.13 * index), vec3(4, 0.014, 0.014)
+        sinew.box("ridge " .. index, { position = position, size = size, rotation = turn("x", 45) })
+      end
+      local hero, feet, _, source = pair(clip)
+      scenario.run_until(function() return hero.position.z > 4 end)
+      assert.less(feet.pop, source.pop + 2)
+    end)
+
     it(("don't sink in a %s up and down a slope"):format(clip), function()
       for index, degrees in ipairs { -20, 20 } do
         local tilt = turn("x", degrees)

@@ -145,7 +145,7 @@ pub(super) struct Placed {
 impl Foot {
     /// A foot that is where the animation has it, on the ground under it.
     pub fn new(animated: &Animated, tick: &Tick<'_>) -> Self {
-        let under = tick.footing.under(animated.ball);
+        let under = tick.footing.under_sole(animated.ball);
         let prop = tick.footing.prop(&under, animated.sole_ends());
         Self {
             points: [animated.ball, animated.ankle],

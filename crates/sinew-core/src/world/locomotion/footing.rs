@@ -14,6 +14,9 @@ const MAX_WIDENING: f64 = 1.5;
 const MIN_TREAD: f64 = 0.15;
 /// A sole doesn't tilt with ground whose normal has less Y than this, which is a slope of 53°.
 const MIN_UPRIGHT: f64 = 0.6;
+/// Ground that rises by more than `GENTLE` for each metre is a slope only if it goes on for this many leg sizes.
+const MIN_SLOPE_LENGTH: f64 = 0.08;
+const GENTLE: f64 = 0.15;
 /// Two surfaces meet in an edge if they are this many leg sizes apart in height.
 const MIN_EDGE: f64 = 0.03;
 /// A sole tilts to bridge a rise of up to this much for each metre of its length, as at the foot of a ramp.
@@ -106,6 +109,23 @@ impl Footing<'_> {
         if (surface.point.y - origin.y).abs() <= self.step.min(BELOW * size) { surface } else { self.verify(surface) }
     }
 
+    /// [`under`](Self::under), for a sole to lie on. A slope that is much shorter than a sole, such as the bevel on a
+    /// stair's edge, counts as level.
+    #[inline]
+    pub fn under_sole(&self, spot: DVec3) -> Surface {
+        let surface = self.under(spot);
+        let is_bevel = surface.slope.length_squared() > GENTLE * GENTLE && !self.slope_goes_on(&surface);
+        if is_bevel { Surface { slope: DVec3::ZERO, ..surface } } else { surface }
+    }
+
+    /// One side is enough, since a ramp has its ends too.
+    #[inline(never)]
+    fn slope_goes_on(&self, surface: &Surface) -> bool {
+        let uphill = surface.slope.normalize() * (MIN_SLOPE_LENGTH * self.size);
+        let tolerance = surface.slope.dot(uphill) / 2.0;
+        [uphill, -uphill].into_iter().any(|way| self.clearance(surface, surface.point + way).abs() < tolerance)
+    }
+
     /// Returns `surface` if steps lead to it from the actor.
     #[cold]
     fn verify(&self, surface: Surface) -> Surface {
@@ -174,7 +194,7 @@ impl Footing<'_> {
     /// Where to land a sole that would reach from `back` to `front`: the shift that puts all of it on one side of any
     /// edge, and the surface there. Of the two sides, it leans to the one that gives a shift like `planned`.
     pub fn tread(&self, back: DVec3, front: DVec3, planned: DVec3) -> (DVec3, Surface) {
-        let (behind, ahead) = (self.under(back), self.under(front));
+        let (behind, ahead) = (self.under_sole(back), self.under_sole(front));
         let rises = [ahead.point.y - behind.height_at(front), ahead.height_at(back) - behind.point.y];
         // Where a ramp meets level ground, the two rises have opposite signs.
         if rises[0] * rises[1] <= 0.0 || rises[0].abs().min(rises[1].abs()) < MIN_EDGE * self.size {

@@ -29,7 +29,7 @@ impl Foot {
     ) {
         let (footing, size) = (&tick.footing, tick.footing.size);
         let ([ball, ankle], lift, dt) = (points, lifts[0].min(lifts[1]).max(0.0), tick.dt);
-        let (under, moved) = (footing.under(ball), (ball - self.points[0]).with_y(0.0));
+        let (under, moved) = (footing.under_sole(ball), (ball - self.points[0]).with_y(0.0));
         let level = self.level + self.slope.dot(moved);
         let quickly = 1.0 - decay(LEVEL_RATE * dt);
         // A foot that is high in its swing may use up some of that height, so as not to be jerked over an edge.
