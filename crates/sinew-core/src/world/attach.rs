@@ -5,7 +5,7 @@
 use glam::{DAffine3, DMat3, DQuat, DVec3};
 use smallvec::SmallVec;
 
-use super::actor::{Placement, Scale};
+use super::placement::{Placement, Scale};
 use super::{Actor, AnimationWorld};
 use crate::animator::ActorId;
 use crate::asset::NodeKey;

@@ -5,9 +5,9 @@ use std::sync::Mutex;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::actor::Placement;
 use super::attach::{Frame, compose};
 use super::moves::MoveLog;
+use super::placement::Placement;
 use super::{Actor, AnimationWorld};
 use crate::animator::ActorId;
 use crate::lock::lock;

@@ -42,6 +42,7 @@ mod modifiers;
 mod moves;
 mod nodes;
 mod offset;
+mod placement;
 mod pops;
 mod pose_hash;
 mod properties;
@@ -55,6 +56,7 @@ mod substeps;
 mod survey;
 mod tick;
 mod transition;
+mod vars;
 mod warp;
 
 use std::collections::BTreeSet;
@@ -62,7 +64,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-pub use actor::{Actor, Placement, SavedActor, Scale, finite, unit};
+pub use actor::{Actor, SavedActor};
 pub use attach::{Attachment, Frame};
 pub use batches::PaletteRef;
 pub use character::{CharacterMove, CharacterMoved};
@@ -85,6 +87,7 @@ pub use modifiers::{
 };
 pub use modifiers::{Hold, Reach, ReachOptions, ReachTarget};
 pub use moves::MoveCursor;
+pub use placement::{Placement, Scale, finite, unit};
 pub use pops::{Pop, PopMeter};
 pub use properties::Override;
 pub use ragdoll::{

@@ -31,11 +31,11 @@ pub use feet::{Feet, FeetOptions, LegNodes};
 pub(super) use plant::PlantScratch;
 pub use stride::{Stride, StrideOptions};
 
-use super::actor::finite;
 use super::attach::Frame;
 use super::batches::{Batch, write_palettes};
 use super::evaluate::with_scratch;
 use super::lookahead::{Pass, for_each_actor};
+use super::placement::finite;
 use super::tick::solve_each;
 use super::{Actor, AnimationWorld, Ground};
 use crate::animator::ActorId;
