@@ -61,12 +61,17 @@ struct Plant {
     clearance: f64,
     /// How far it has slid since it was put down.
     travel: f64,
+    /// How far it has moved while landing, until it comes to stand. If it never does, it only scuffed the ground.
+    scuff: Option<f64>,
 }
 
 impl Plant {
-    /// Whether the foot was on its way down or up in the `dt` seconds that took it to this clearance.
-    fn was_stepping(&self, clearance: f64, dt: f64) -> bool {
-        self.clearance.max(clearance) > CLEARANCE && (self.clearance - clearance).abs() > STEPPING_SPEED * dt
+    /// The plant `dt` seconds later, in which the foot moved along the ground by `moved`.
+    fn then(self, points: [DVec3; 2], clearance: f64, moved: f64, dt: f64) -> Self {
+        let least = STEPPING_SPEED * dt;
+        let is_stepping = self.clearance.max(clearance) > CLEARANCE && (self.clearance - clearance).abs() > least;
+        let scuff = self.scuff.filter(|_| is_stepping && moved > least).map(|scuff| scuff + moved);
+        Self { points, clearance, travel: self.travel + if is_stepping { 0.0 } else { moved }, scuff }
     }
 }
 
@@ -178,17 +183,22 @@ impl Measure {
                 world.ground.support_frame(id).map(|now| now.0 + now.1 * (rotation.inverse() * (last - from)))
             };
             let moved = |last: DVec3, now: DVec3| carried(last).unwrap_or(last).xz().distance(now.xz());
-            let travel = foot.plant.zip(dt).map_or(0.0, |(last, dt)| {
+            let plant = match foot.plant.zip(dt) {
                 // A foot that rolls or pivots keeps one of its ends still.
-                let slid = moved(last.points[0], ankle).min(moved(last.points[1], ball));
-                last.travel + if last.was_stepping(clearance, dt) { 0.0 } else { slid }
-            });
+                Some((last, dt)) => {
+                    last.then(points, clearance, moved(last.points[0], ankle).min(moved(last.points[1], ball)), dt)
+                }
+                None => Plant { points, clearance, travel: 0.0, scuff: dt.and(Some(0.0)) },
+            };
             let support = ground.and_then(|hit| hit.support);
             foot.support = support.and_then(|id| world.ground.support_frame(id).map(|now| (id, now.0, now.1)));
-            foot.plant = (lift <= self.contact).then_some(Plant { points, clearance, travel });
+            let last = std::mem::replace(&mut foot.plant, (lift <= self.contact).then_some(plant));
+            if let Some(scuff) = last.and_then(|last| last.scuff).filter(|_| foot.plant.is_none()) {
+                self.slide.offer(scuff, world.tick_count(), skeleton.name(node));
+            }
             if dt.is_some() && foot.plant.is_some() {
                 foot.ticks_planted += 1;
-                self.slide.offer(travel, world.tick_count(), skeleton.name(node));
+                self.slide.offer(plant.travel, world.tick_count(), skeleton.name(node));
                 self.sink.offer(-lift, world.tick_count(), skeleton.name(node));
             }
         }

@@ -186,6 +186,14 @@ describe("scenario.measure, by default,", function()
     end)
   end
 
+  it("finds the slide of a foot that brushes the ground without standing on it", function()
+    local man = sinew.actor { model = support.mannequin(), position = vec3(0, 0.1, 0) }
+    man:on_update(function() man.position = vec3(sinew.time, 0.004 + 0.002 * math.abs(sinew.tick - 30), 0) end)
+    local measure = scenario.measure(man, { feet = man.model.feet, contact = 0.021 })
+    scenario.step(60)
+    assert.near(16 / 60, measure.slide, 1e-4)
+  end)
+
   it("finds the slide of a foot that skims the ground", function()
     local man = sinew.actor { model = support.mannequin(), position = vec3(0, 0.015, 0) }
     man:on_update(function(dt) man.position = man.position + vec3.x * dt end)
