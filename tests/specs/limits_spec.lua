@@ -47,6 +47,32 @@ describe("the default limits", function()
     end
   end)
 
+  it("let a long chain arrive exactly, and move smoothly, while the limb at its end can reach", function()
+    hero:play("idle").paused = true
+    local ik, last = hero:ik("arm", { tip = "left_hand", joints = 4 }), nil
+    for step = 0, 300 do
+      ik.target = vec3(0.25 + 0.2 * math.cos(step / 48), 1.3 + 0.2 * math.sin(step / 48), 0.35)
+      scenario.step()
+      assert.near(ik.target, at(hero, "left_hand"), 1e-5)
+      assert.near(last or at(hero, "left_lower_arm"), at(hero, "left_lower_arm"), 0.015)
+      last = at(hero, "left_lower_arm")
+    end
+  end)
+
+  for _, enabled in ipairs { true, false } do
+    it("don't make IK miss under a non-uniform scale, when " .. (enabled and "on" or "off"), function()
+      hero:limit("left_lower_arm", { enabled = enabled })
+      local ik, shoulder = hero:ik("arm", { tip = "left_hand" }), at(hero, "left_upper_arm")
+      for round = 1, 60 do
+        hero:set("upper_arm_l@Transform.scale", vec3.one + random_vector(0.5))
+        ik.joints = 2 + round % 2
+        ik.target = shoulder + random_vector(1):normalize() * (0.3 + 0.08 * math.random())
+        scenario.step()
+        assert.near(ik.target, at(hero, "left_hand"), 1e-4)
+      end
+    end)
+  end
+
   it("hold under an aim and a spring", function()
     local aim = hero:aim("point", { node = "left_hand", joints = 3 })
     hero:spring("limp", { root = "right_upper_leg", stiffness = 5, gravity = vec3(9, 0, 9) })

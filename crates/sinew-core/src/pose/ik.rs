@@ -5,6 +5,7 @@
 //! `hinge` has the steps for chains with joint limits.
 
 use glam::{DAffine3, DMat3, DQuat, DVec3};
+use smallvec::SmallVec;
 
 use super::chain::Chain;
 use super::{JointLimit, Pose, Skeleton, model_rotation};
@@ -14,6 +15,9 @@ use crate::exact::rotation_arc;
 const STRAIGHT: f64 = 1e-3;
 /// Iteration stops when the tip is within this fraction of the chain's length from the target.
 const NEAR_ENOUGH: f64 = 1e-6;
+/// A scale counts as uniform if its axes differ by less than this fraction.
+const EVEN: f64 = 1e-4;
+const MAX_TRIALS: usize = 24;
 const MAX_CURLS: usize = 6;
 const MAX_NEWTON_STEPS: usize = 24;
 const MAX_PASSES: usize = 64;
@@ -49,8 +53,11 @@ pub(crate) fn reach(
     let relative = |point| from_model.transform_point3(point) - top.translation;
     let (target, pole) = (relative(reach.target), reach.pole.map(relative));
     let guide = Guide { pole, via: reach.via.map(|via| from_model.transform_vector3(via)) };
-    let length = chain.measure();
-    if length > 0.0 && target.length().is_finite() {
+    let solve = |chain: &mut Chain, target: DVec3| {
+        let length = chain.measure();
+        if !(length > 0.0 && target.length().is_finite()) {
+            return;
+        }
         let hinge = chain.links[1].limit.filter(|_| bones == 2).and_then(|limit| limit.hinge_axis());
         let axis = chain.points[bones].normalize_or(chain.points[1].normalize_or(DVec3::Y));
         if let Some(hinge) = hinge {
@@ -68,6 +75,10 @@ pub(crate) fn reach(
         if chain.links[..unchecked].iter_mut().fold(false, |clamped, link| link.keep_in_range() | clamped) {
             chain.settle_within_limits(target, NEAR_ENOUGH * length);
         }
+    };
+    match chain.unevenness() {
+        uneven if uneven > 1.0 + EVEN && uneven.is_finite() => chain.solve_unevenly(target, uneven, solve),
+        _ => solve(chain, target),
     }
     let (joints, tip) = chain.links.split_at_mut(bones);
     if let Some(rotation) = reach.rotation {
@@ -119,6 +130,45 @@ impl Guide {
 }
 
 impl Chain {
+    /// The most by which non-uniform scales can change a bone's length as the joints below them turn, as a factor.
+    fn unevenness(&self) -> f64 {
+        let scales = self.links[..self.links.len().saturating_sub(2)].iter().map(|link| link.scale.abs());
+        scales.map(|scale| scale.max_element() / scale.min_element()).product()
+    }
+
+    /// Solves a chain whose bones change length as they turn, which `solve` takes no account of. This searches for the
+    /// distance to give `solve` so that the chain spans the real one (regula falsi), and then aims the chain.
+    fn solve_unevenly(&mut self, target: DVec3, unevenness: f64, solve: impl Fn(&mut Self, DVec3)) {
+        let (bones, length, distance) = (self.links.len() - 1, self.measure(), target.length());
+        let Some(direction) = target.try_normalize().filter(|_| length > 0.0) else { return solve(self, target) };
+        let animated: SmallVec<[DQuat; 8]> = self.links.iter().map(|link| link.rotation).collect();
+        let mut excess_at = |asked: f64| {
+            self.links.iter_mut().zip(&animated).for_each(|(link, &rotation)| link.rotation = rotation);
+            solve(self, direction * asked);
+            self.measure();
+            (asked, self.points[bones].length() - distance)
+        };
+        let mut last = excess_at(distance.min(length));
+        let mut other = last;
+        if last.1.abs() > NEAR_ENOUGH * length {
+            last = excess_at(if last.1 < 0.0 { length * unevenness } else { last.0 / (2.0 * unevenness) });
+        }
+        for _ in 0..MAX_TRIALS {
+            if last.1 * other.1 >= 0.0 || last.1.abs() <= NEAR_ENOUGH * length {
+                break;
+            }
+            let next = excess_at(last.0 + (other.0 - last.0) * last.1 / (last.1 - other.1));
+            // Halving an end that is kept stops the search from creeping up on one side.
+            other = if next.1 * last.1 < 0.0 { last } else { (other.0, other.1 / 2.0) };
+            last = next;
+        }
+        let top = &mut self.links[0];
+        top.rotation = rotation_arc(self.points[bones], target) * top.rotation;
+        if top.keep_in_range() {
+            self.settle_within_limits(target, NEAR_ENOUGH * length);
+        }
+    }
+
     /// Solves the chain without regard to limits. `plane` is the line to its tip, and the side that it bends towards.
     fn solve_freely(&mut self, plane: (DVec3, DVec3), target: DVec3, guide: Guide, length: f64) {
         let (axis, bend) = guide.new_plane(plane, target);
