@@ -84,6 +84,19 @@ for _, hz in ipairs { 5, 15, 50, 240 } do
       assert.same({ "punctual" }, victims(hits))
     end)
 
+    it("meets a target that comes from afar and leaves again within a tick", function()
+      arm { 0, 0.4 }
+      support.stride(rig, "dash", 36, 0.4)
+      local runner = ball("runner", vec3(0, -90 * 0.14, 1.5), 0.2)
+      sinew.actor("runner", { root_motion = true, rotation = turn("x", -90) })
+      local thrown = ball("thrown", vec3(0, 0, 500), 0.2)
+      thrown:on_pose(function() thrown:node("root").world_position = sinew.time > 0.3 and at(80, 1) or at(0, 500) end)
+      runner:play("dash")
+      hero:play("swing")
+      run(0.4, hz)
+      assert.same({ "runner", "thrown" }, victims(hits))
+    end)
+
     it("is carried by what a script, a tween and a pose handler do", function()
       arm()
       local arrow, tweened = ball("arrow", vec3(0, 5, 0)), ball("tweened", vec3(0, 10, 0))

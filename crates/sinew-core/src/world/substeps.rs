@@ -91,6 +91,11 @@ impl Substeps {
         self.records.clear();
     }
 
+    /// Where an actor was as the tick began, if [`begin`](Self::begin) noted that.
+    pub fn origin(&self, actor: &Actor) -> Option<DVec3> {
+        self.origins.get(&actor.id).map(|(placement, _)| placement.position)
+    }
+
     /// Records an actor and those that carry it. Call this just before the world's playbacks advance.
     pub fn record(&mut self, world: &mut AnimationWorld, id: ActorId) {
         world.group_actors();

@@ -3,7 +3,7 @@
 //! | When | What happens |
 //! | --- | --- |
 //! | the tick begins | the places of all actors with shapes are noted |
-//! | before playbacks advance | if any hitbox may open, those actors are recorded as [`Substeps`] |
+//! | before playbacks advance | actors whose hitboxes may open, and the hurtboxes in their `range`, are recorded as [`Substeps`] |
 //! | after playbacks advance | their events say for which parts of the tick each hitbox was open |
 //! | the tick is finished | `sweep` follows each open hitbox through those parts, against the hurtboxes near it |
 //!
@@ -36,6 +36,7 @@
 
 mod contact;
 mod queries;
+mod range;
 mod sight;
 mod sweep;
 
@@ -49,7 +50,9 @@ use sinew_core::world::{Actor, Hitbox, HitboxId, OpenSpan, Substeps};
 
 use crate::World;
 use crate::ground::geometry::Aabb;
+use crate::physics::Tree;
 pub(crate) use queries::HurtboxContact;
+use range::{Ranger, travel};
 
 /// A hitbox meeting another actor's hurtbox.
 #[derive(Clone, Debug, PartialEq)]
@@ -78,6 +81,8 @@ pub struct Strike {
 pub(crate) struct Hits {
     /// Empty between ticks.
     substeps: Substeps,
+    /// The recorded hurtboxes, oldest actor first, each with all that it could touch as the tick began. Empty between ticks.
+    recorded: Vec<(ActorId, Aabb)>,
     /// Sorted by hitbox, and then by time.
     swings: Vec<Swing>,
     strikes: Vec<Strike>,
@@ -161,7 +166,7 @@ impl World {
         std::iter::once(actor).chain(self.carriers(actor).map(|(carrier, _)| carrier))
     }
 
-    /// Returns the actors with a hitbox that may open in this tick. If there are any, records them and every hurtbox.
+    /// Returns the actors with a hitbox that may open in this tick. Records them, and the hurtboxes that they may reach.
     fn record_fighters(&mut self) -> Vec<ActorId> {
         let may_open = |actor: &Actor, hitbox: &Hitbox| {
             let during = hitbox.options().during.as_deref();
@@ -170,12 +175,27 @@ impl World {
         let may_attack = |actor: &&Actor| actor.hitboxes().iter().any(|hitbox| may_open(actor, hitbox));
         let attackers: Vec<ActorId> = self.actors_with_hitboxes().filter(may_attack).map(Actor::id).collect();
         if !attackers.is_empty() {
-            let victims: Vec<ActorId> = self.actors_with_hurtboxes().map(Actor::id).collect();
-            for &id in attackers.iter().chain(&victims) {
+            self.hits.recorded = self.hurtboxes_in_range(&attackers);
+            for &id in attackers.iter().chain(self.hits.recorded.iter().map(|(id, _)| id)) {
                 self.hits.substeps.record(&mut self.animation, id);
             }
         }
         attackers
+    }
+
+    /// One that is left out, and comes into range after all, is met where the tick leaves it.
+    fn hurtboxes_in_range(&self, attackers: &[ActorId]) -> Vec<(ActorId, Aabb)> {
+        let mut ranger = Ranger::default();
+        let blows = Tree::new(attackers.iter().filter_map(|&id| self.actor(id).ok()).map(|actor| {
+            let capsules = Vec::from_iter(actor.hitboxes().iter().filter_map(|hitbox| hitbox.capsule(actor.rig())));
+            ranger.bounds(self, actor, &capsules).grown(travel(self, actor).iter().sum())
+        }));
+        let in_range = |actor: &Actor| {
+            let [so_far, ahead] = travel(self, actor);
+            let bounds = ranger.bounds(self, actor, &actor.hurtbox()?.capsules(actor.rig())).grown(so_far);
+            blows.meets(&bounds.grown(ahead)).then(|| (actor.id(), bounds))
+        };
+        self.actors_with_hurtboxes().filter_map(in_range).collect()
     }
 
     fn open_hitboxes(&mut self, id: ActorId) {
@@ -226,5 +246,6 @@ impl World {
             self.hits.swings = swings;
         }
         self.hits.substeps.clear();
+        self.hits.recorded.clear();
     }
 }

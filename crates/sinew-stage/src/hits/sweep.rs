@@ -9,6 +9,7 @@ use sinew_core::pose::model_matrix;
 use sinew_core::world::Actor;
 
 use super::contact::{Touch, between, first_touch};
+use super::range::Ranger;
 use super::{Strike, Swing, bounds_of, place};
 use crate::World;
 use crate::ground::geometry::Aabb;
@@ -60,7 +61,16 @@ impl<'a> Sweeper<'a> {
             swing.path = self.path(swing).unwrap_or_default();
         }
         let (world, mut found) = (self.world, Found::default());
-        let targets = world.actors_with_hurtboxes().filter_map(|actor| Some((self.bounds(actor)?, actor)));
+        let swept = swings.iter().map(|swing| bounds_of(swing.path.iter().map(|(_, capsule)| capsule)));
+        let (swept, mut ranger) = (Tree::new(swept.filter(|bounds| !bounds.is_empty())), Ranger::default());
+        let is_in_range = |actor: &&Actor| {
+            let (Some(hurtbox), recorded) = (actor.exposed_hurtbox(), &world.hits.recorded) else { return false };
+            let before =
+                recorded.binary_search_by_key(&actor.id(), |&(id, _)| id).map_or(Aabb::NOWHERE, |at| recorded[at].1);
+            swept.meets(&ranger.bounds(world, actor, &hurtbox.capsules(actor.rig())).union(before))
+        };
+        let targets =
+            world.actors_with_hurtboxes().filter(is_in_range).filter_map(|actor| Some((self.bounds(actor)?, actor)));
         let (bounds, targets): (Vec<Aabb>, Vec<&Actor>) = targets.unzip();
         let mut pairs = self.pairs(swings, &targets, &Tree::new(bounds.into_iter()));
         if pairs.len() > MAX_PAIRS {

@@ -36,6 +36,11 @@ impl Tree {
         within(&self.0, bounds, visit);
     }
 
+    /// Whether any leaf is within `bounds`.
+    pub fn meets(&self, bounds: &Aabb) -> bool {
+        self.0.intersect_aabb(&their_bounds(*bounds)).next().is_some()
+    }
+
     pub fn along(&self, beam: &Beam<'_>, visit: impl FnMut(usize)) {
         along(&self.0, beam, visit);
     }
