@@ -19,6 +19,8 @@ const GRAVITY: f64 = 9.81;
 const MAX_TICKS: usize = 600;
 /// `pop` is measured over this many ticks after a ragdoll starts. Later ticks have the body's own collisions in them.
 const ENTRY_TICKS: usize = 2;
+/// The same after `get_up`. It covers the longest fade.
+const GET_UP_TICKS: usize = 100;
 
 /// A character, and the names of its clips.
 pub struct Cast<'a> {
@@ -218,7 +220,7 @@ impl Cast<'_> {
         let mut pop = PopMeter::default();
         pop_over(2, &mut pop, &mut world, actor);
         world.get_up(actor, self.get_up, &PlayOptions::default()).unwrap();
-        fall.get_up_pop = pop_over(64, &mut pop, &mut world, actor) / self.own_pop(self.get_up);
+        fall.get_up_pop = pop_over(GET_UP_TICKS, &mut pop, &mut world, actor) / self.own_pop(self.get_up);
         fall
     }
 }

@@ -42,7 +42,7 @@ function Ragdoll:impulse(node, vector, point) end
 
 --- Moves the actor under its fallen body, and fades from that pose into a clip, which plays once. `weight` becomes 0.
 ---@param clip string|sinew.Clip|sinew.Blend
----@param options? sinew.PlayOptions As for `play`. `fade` is by default 0.5 to 1 s, by how far the body must roll.
+---@param options? sinew.PlayOptions As for `play`. `fade` is by default 0.5 to 1.6 s, by how far the body must go.
 ---@return sinew.Playback
 function Ragdoll:get_up(clip, options) end
 

@@ -120,3 +120,66 @@ fn the_game_moves_a_controller_between_phases() {
     assert!(actor.position().distance(DVec3::new(0.0, -5.0, 0.7)) < 0.01, "{}", actor.position());
     assert!(actor.controller().unwrap().is_grounded() && world.character_move(hero).is_none());
 }
+
+/// Drops crates with sides of 0.5 m at these places and velocities, and runs until they lie still.
+#[cfg(feature = "physics")]
+fn drop_crates(level: &World, starts: &[([f64; 3], [f64; 3])]) -> World {
+    let mut world = World::default();
+    for (index, &(centre, velocity)) in starts.iter().enumerate() {
+        world.set_box(&index.to_string(), centre.into(), DVec3::splat(0.5), DQuat::IDENTITY).unwrap();
+        let id = world.ground.find_block(&index.to_string()).unwrap();
+        world.ground.edit_block(id, |block| (block.mass, block.velocity) = (Some(5.0), velocity.into())).unwrap();
+    }
+    settle(&mut world, level);
+    world
+}
+
+#[cfg(feature = "physics")]
+fn settle(world: &mut World, level: &World) {
+    with_ground(&Rays { level, asked: &Cell::new(0) }, || (0..300).for_each(|_| world.step(1.0 / 60.0)));
+    assert!(
+        world.ground.blocks().all(|block| block.velocity == DVec3::ZERO),
+        "{:?}",
+        Vec::from_iter(world.ground.blocks())
+    );
+}
+
+#[test]
+#[cfg(feature = "physics")]
+fn crates_land_stack_stop_and_tip_on_the_games_ground() {
+    let mut level = level();
+    level.set_box("table", DVec3::new(-6.0, -1.5, -3.0), DVec3::new(2.0, 1.0, 2.0), DQuat::IDENTITY).unwrap();
+    let still = [0.0; 3];
+    let starts = [
+        ([0.0, 1.0, 0.0], still),
+        ([0.0, 2.0, 0.0], still),
+        ([2.0, 9.0, 0.0], [0.0, -40.0, 0.0]),
+        ([4.0, -1.5, 1.5], [0.0, 0.0, 12.0]),
+        ([-5.1, -0.7, -3.5], still),
+        ([-4.9, -0.7, -2.5], still),
+        ([6.0, -1.75, -8.0], [0.0, 0.0, 5.0]),
+    ];
+    let mut world = drop_crates(&level, &starts);
+    let centres = Vec::from_iter(world.ground.blocks().map(|block| block.centre));
+    for (centre, height) in centres.iter().zip([-1.75, -1.25, -1.75, -1.55, -0.75, -1.75, -1.75]) {
+        assert!((centre.y - height).abs() < 0.02, "{centres:?}");
+    }
+    assert!(centres[3].z < 2.76, "{centres:?}");
+    // With a friction of 0.5 it slides for 2.5 m, unless it trips.
+    assert!((centres[6].z + 5.45).abs() < 0.2, "{centres:?}");
+
+    level.remove_box("table");
+    settle(&mut world, &level);
+    assert!((world.ground.blocks().nth(4).unwrap().centre.y + 1.75).abs() < 0.02);
+}
+
+#[test]
+#[cfg(feature = "physics")]
+fn a_tumbling_crate_comes_to_rest_on_the_games_slope() {
+    let (mut level, tilt) = (World::default(), exact::from_axis_angle(DVec3::new(0.6, 0.0, 0.8), 0.3));
+    level.ground.set_floor(false);
+    level.set_box("ramp", tilt * DVec3::NEG_Y, DVec3::new(40.0, 2.0, 40.0), tilt).unwrap();
+    let world = drop_crates(&level, &[([0.0, 3.0, 0.0], [2.0, 0.0, 1.0])]);
+    let centre = world.ground.blocks().next().unwrap().centre;
+    assert!((centre.dot(tilt * DVec3::Y) - 0.25).abs() < 0.01, "{centre}");
+}

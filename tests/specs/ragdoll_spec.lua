@@ -296,10 +296,100 @@ describe("a ragdoll", function()
       heads[index] = at(hero, "head")
       hero:restore(saved)
     end
-    assert.near(heads[1], heads[2], 0.02)
-    assert.equal(heads[2], heads[3])
+    assert.same({ heads[1], heads[1] }, { heads[2], heads[3] })
     local parts = hero:explain("head")
     assert.same({ "ragdoll", 1 }, { parts[#parts].name, parts[#parts].weight })
+  end)
+
+  it("repeats a fall onto another ragdoll exactly, once both are restored", function()
+    local other = spawn("idle", { position = vec3(0.1, 0.6, -0.7) })
+    for _, actor in ipairs { hero, other } do actor:ragdoll {}:impulse("chest", vec3(0, 0, -100)) end
+    scenario.run(0.6)
+    local saved, ends = { hero:save(), other:save() }, {}
+    for index = 1, 2 do
+      scenario.run(0.5)
+      ends[index] = { at(hero, "left_hand"), at(other, "head") }
+      hero:restore(saved[1])
+      other:restore(saved[2])
+    end
+    assert.same(ends[1], ends[2])
+  end)
+
+  it("takes two ticks to stop at a wall that its clip was running into", function()
+    local runner = spawn("run", { root_motion = true, position = vec3.x * 5 })
+    scenario.step(19)
+    runner:ragdoll { bodies = { { node = "head", from = vec3.zero, radius = 0.5 } } }
+    local before = at(runner, "head")
+    sinew.box("wall", { position = before + vec3.z, size = vec3(2, 0.3, 1) })
+    scenario.step()
+    assert.between((at(runner, "head") - before).z * 60, 1.5, 3)
+  end)
+
+  it("lets a foot that skims the floor slide at first", function()
+    hero:ragdoll { bodies = { { node = "left_foot", radius = 0.08 } } }
+    hero:ragdoll():impulse("hips", vec3(0, -3, 6) * hero:ragdoll().mass)
+    scenario.step()
+    local before = at(hero, "left_foot")
+    scenario.step()
+    assert.greater((at(hero, "left_foot") - before).z * 60, 2)
+  end)
+
+  for _, holder in ipairs { "grip_r", "right_hand" } do
+    it("keeps a sword on " .. holder .. " out of the floor", function()
+      local sword = sinew.actor { model = "../../assets/sword.glb" }
+      sword:attach(hero:node(holder))
+      for quarter, shove in ipairs { vec3(0, 0, 140), vec3(-140, 0, 0), vec3(0, 0, -140) } do
+        if holder == "grip_r" then sword.rotation = quat.axis_angle(vec3.z, quarter * math.pi / 2) end
+        local ragdoll = fell(hero, shove)
+        local blade = sword:node("Sword")
+        assert.greater((blade.world_position + blade.world_rotation * vec3(0, 0.82, 0)).y, -0.02)
+        ragdoll.weight = 0
+        scenario.step()
+      end
+    end)
+  end
+
+  it("gets up along a slope, and ends upright on it", function()
+    sinew.floor = false
+    local tilt = quat.axis_angle(vec3.x, 0.45)
+    sinew.box("ramp", { position = tilt * vec3(0, -0.5, 0), rotation = tilt, size = vec3(20, 1, 20) })
+    hero = spawn("idle", { root_motion = true, position = vec3.y * 0.1 })
+    require("sinew.feet")(hero)
+    local function height(point) return point:dot(tilt * vec3.y) end
+    fell(hero):get_up("get_up", { next = "idle", speed = 0.5 })
+    scenario.run(0.6)
+    for _, node in ipairs { "hips", "left_foot", "right_foot" } do assert.between(height(at(hero, node)), 0, 0.25) end
+    for _ = 1, 300 do
+      scenario.step()
+      for _, node in ipairs(ENDS) do assert.greater(height(at(hero, node)), -0.03) end
+    end
+    assert.near(0, height(hero.position), 0.01)
+    assert.near(hero.position + vec3.y * 1.55, at(hero, "head"), 0.15)
+  end)
+
+  it("takes a step smoothly, even at the very end of its get-up clip", function()
+    hero = spawn("idle", { root_motion = true })
+    local playback = fell(hero):get_up("get_up")
+    scenario.run_until(function() return playback.time > 1.2 end, 2)
+    local ahead = hero.rotation * vec3(0, 0, 1.001)
+    sinew.box("step", { position = hero.position + ahead, rotation = hero.rotation, size = vec3(2, 0.36, 2) })
+    for _ = 1, 60 do
+      local head = at(hero, "head")
+      scenario.step()
+      assert.near(head, at(hero, "head"), 0.05)
+    end
+    assert.near(0.18, hero.position.y, 1e-6)
+  end)
+
+  it("draws out the fade to a clip if a second would fling its limbs", function()
+    hero.scale = 16
+    local ragdoll = hero:ragdoll {}
+    ragdoll:impulse("chest", vec3.z * ragdoll.mass * 6)
+    scenario.run(4)
+    ragdoll:get_up("get_up")
+    scenario.run(1.05)
+    local parts = hero:explain("head")
+    assert.truthy(parts[#parts].name == "ragdoll" and parts[#parts].weight > 0)
   end)
 
   it("explains mistakes", function()

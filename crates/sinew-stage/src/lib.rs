@@ -220,6 +220,7 @@ impl World {
             self.controllers.push_boxes(&mut self.ground);
             self.move_bodies(dt);
             self.move_controllers();
+            game_ground::lent(|lent| self.animation.fit_ragdolls_to(lent.unwrap_or(&self.ground)));
             self.update_ground();
         }
     }

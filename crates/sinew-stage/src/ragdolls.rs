@@ -36,7 +36,8 @@ impl World {
     }
 
     /// Moves an actor under its fallen body, plays a clip once, and fades from the body to the clip over the options'
-    /// `fade`, by default 0.5 to 1 s by how far the body must roll and its limbs must swing. The ragdoll's weight becomes 0.
+    /// `fade`, by default 0.5 to 1.6 s by how far the body must roll and its limbs must swing. The clip is tilted and
+    /// lifted to fit the ground. The ragdoll's weight becomes 0.
     pub fn get_up(&mut self, id: ActorId, clip: &str, options: &PlayOptions) -> Result<PlaybackId> {
         self.get_up_from(id, clip, options, None)
     }

@@ -112,7 +112,7 @@ impl World {
             cast.actors.push((actor.shared_name(), number));
         }
         let surroundings = Surroundings {
-            bodies: bodies.save(),
+            bodies: bodies.save(&self.ground),
             controllers: controllers.clone(),
             input: input.save(),
             sounds: self.save_sounds(),

@@ -136,7 +136,7 @@ impl AnimationWorld {
         self.note_parent(id)
     }
 
-    fn attached_children(&self, parent: ActorId) -> impl Iterator<Item = ActorId> {
+    pub(super) fn attached_children(&self, parent: ActorId) -> impl Iterator<Item = ActorId> {
         self.attached.range((parent, ActorId(0))..=(parent, ActorId(u64::MAX))).map(|&(_, child)| child)
     }
 

@@ -42,6 +42,10 @@ impl Tree {
         (0..self.0.len()).filter(|&leaf| self.0[leaf].is_some_and(|own| own.meets(bounds))).for_each(visit);
     }
 
+    pub fn meets(&self, bounds: &Aabb) -> bool {
+        self.0.iter().flatten().any(|own| own.meets(bounds))
+    }
+
     pub fn along(&self, beam: &Beam<'_>, visit: impl FnMut(usize)) {
         (0..self.0.len()).filter(|&leaf| self.0[leaf].is_some_and(|own| beam.entry(&own).is_some())).for_each(visit);
     }
@@ -115,7 +119,7 @@ impl Bodies {
 pub(crate) struct SavedBodies {}
 
 impl Bodies {
-    pub fn save(&self) -> SavedBodies {
+    pub fn save(&self, _: &Terrain) -> SavedBodies {
         SavedBodies {}
     }
 

@@ -15,6 +15,7 @@ use super::Tree;
 use super::ragdolls::{Ragdolls, WAKING_SPEED};
 use super::simulation::saved::SavedSimulation;
 use super::simulation::{Body, GRAVITY, Key, Shape, Simulation};
+use super::slabs::{Footings, add_slabs};
 use crate::controller::Standing;
 use crate::ground::FLOOR;
 use crate::ground::geometry::Aabb;
@@ -41,6 +42,7 @@ pub(crate) struct Bodies {
     lacked_floor: bool,
     /// Whether boxes had to wait in the last step.
     was_crowded: bool,
+    footings: Footings,
     ragdolls: Ragdolls,
 }
 
@@ -89,9 +91,11 @@ impl Bodies {
         }
         let edits = ground.take_edits();
         self.wake_around_edits(ground, &edits);
+        self.woken.extend(game_ground.map(|game| self.footings.take_changed(ground, game)).unwrap_or_default());
         let mut vacated = Vec::new();
         self.ragdolls.wake_unsupported((ground, game_ground), |bounds| vacated.push(*bounds));
         vacated.iter().for_each(|bounds| self.wake(ground, bounds));
+        self.ragdolls.recall(&mut self.simulation, ground);
         let is_idle = self.simulation.is_none() && self.woken.is_empty() && !self.ragdolls.any_awake();
         if is_idle && !self.ragdolls.any_asleep() {
             return None;
@@ -112,6 +116,10 @@ impl Bodies {
         }
         let mut reaches = self.ragdolls.reaches(dt);
         let mut wanted = bodies_around(ground, moving, &controllers, dt, &mut reaches, &mut self.woken);
+        if let Some(game) = game_ground {
+            wanted.retain(|key, body| !matches!(key, Key::Ground(_)) || body.mass.is_some());
+            add_slabs(&mut wanted, &simulation, (ground, game), dt);
+        }
         self.ragdolls.add_bodies(&mut wanted, &reaches, (ground, game_ground), dt);
         let was_crowded = std::mem::replace(&mut self.was_crowded, !self.woken.is_empty());
         if reaches.is_empty() {
@@ -137,6 +145,10 @@ impl Bodies {
         }
         stepped.step(dt, &mut self.ragdolls, (ground, game_ground));
         copy_motion(stepped, ground);
+        if let Some(game) = game_ground {
+            self.footings.note(stepped, ground, game);
+        }
+        self.ragdolls.remember(&simulation);
         self.simulation = Some(simulation);
         let name = &ground.piece(*self.woken.first().filter(|_| !was_crowded)?)?.block()?.name;
         Some(format!(
@@ -258,23 +270,31 @@ pub(crate) struct SavedBodies {
     woken: Vec<SupportId>,
     lacked_floor: bool,
     was_crowded: bool,
+    footings: Vec<(SupportId, f64)>,
 }
 
 impl Bodies {
-    pub fn save(&self) -> SavedBodies {
-        let Self { ref simulation, ref woken, lacked_floor, was_crowded, ragdolls: _ } = *self;
+    pub fn save(&self, ground: &Terrain) -> SavedBodies {
+        let Self { ref simulation, ref woken, lacked_floor, was_crowded, ref footings, ragdolls: _ } = *self;
         let (simulation, woken) = (simulation.as_deref().map(Simulation::save), woken.iter().copied().map(SupportId));
-        SavedBodies { simulation, woken: woken.collect(), lacked_floor, was_crowded }
+        SavedBodies { simulation, woken: woken.collect(), lacked_floor, was_crowded, footings: footings.save(ground) }
     }
 
     /// If Rapier's own state can't be used, the boxes that were awake carry on from what the ground says of them.
     pub fn load(saved: SavedBodies, ground: &Terrain) -> Self {
-        let SavedBodies { simulation: saved, woken, lacked_floor, was_crowded } = saved;
+        let SavedBodies { simulation: saved, woken, lacked_floor, was_crowded, footings } = saved;
         let mut woken: BTreeSet<u64> = woken.into_iter().map(|id| id.0).collect();
         let simulation = saved.as_ref().and_then(|saved| saved.resume(ground)).map(Arc::new);
         if simulation.is_none() {
             woken.extend(saved.iter().flat_map(SavedSimulation::awake_boxes));
         }
-        Self { simulation, woken, lacked_floor, was_crowded, ragdolls: Ragdolls::default() }
+        Self {
+            simulation,
+            woken,
+            lacked_floor,
+            was_crowded,
+            footings: Footings::load(footings),
+            ragdolls: Ragdolls::default(),
+        }
     }
 }

@@ -5,6 +5,7 @@ mod bodies;
 mod mesh;
 mod ragdolls;
 mod simulation;
+mod slabs;
 mod tree;
 
 use glam::{DQuat, DVec3};

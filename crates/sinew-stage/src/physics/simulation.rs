@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use glam::{DQuat, DVec3};
 use rapier3d_f64::prelude::{
-    BroadPhaseBvh, CCDSolver, ColliderBuilder, ColliderHandle, ColliderSet, GenericJoint, ImpulseJointSet,
+    ActiveHooks, BroadPhaseBvh, CCDSolver, ColliderBuilder, ColliderHandle, ColliderSet, GenericJoint, ImpulseJointSet,
     IntegrationParameters, IslandManager, MultibodyJointSet, NarrowPhase, PhysicsPipeline, RigidBody, RigidBodyBuilder,
     RigidBodyHandle, RigidBodySet, RigidBodyType, SharedShape, SoftBodySet,
 };
@@ -39,6 +39,8 @@ pub(super) enum Key {
     Limb(ActorId, u8),
     /// A slab of a game's own ground that only that limb meets: under it, or with `true` ahead of it.
     Patch(ActorId, u8, bool),
+    /// A slab of a game's own ground that only this box meets, and the first of its rays to find it.
+    Slab(u64, u8),
 }
 
 #[derive(Clone, Debug)]
@@ -120,6 +122,16 @@ impl Simulation {
         self.members.len()
     }
 
+    /// A body as it was last asked for.
+    pub fn member(&self, key: Key) -> Option<&Body> {
+        self.members.get(&key).map(|(_, body)| body)
+    }
+
+    /// Where each body was last asked to be.
+    pub fn frames(&self) -> impl Iterator<Item = (Key, Frame)> {
+        self.members.iter().map(|(&key, (_, body))| (key, body.frame))
+    }
+
     /// The bodies with a mass, and whether each is awake.
     pub fn dynamic_bodies(&self) -> impl Iterator<Item = (Key, bool)> {
         let dynamic = self.members.iter().filter(|(_, (_, body))| body.mass.is_some());
@@ -144,6 +156,10 @@ impl Simulation {
                     Some(mass) => (
                         RigidBodyBuilder::dynamic().ccd_enabled(true).soft_ccd_prediction(LOOKAHEAD),
                         body.shape.collider().mass(mass),
+                    ),
+                    None if matches!(key, Key::Slab(..)) => (
+                        RigidBodyBuilder::fixed(),
+                        body.shape.collider().density(0.0).active_hooks(ActiveHooks::FILTER_CONTACT_PAIRS),
                     ),
                     None => (RigidBodyBuilder::fixed(), body.shape.collider().density(0.0)),
                 };
@@ -263,7 +279,7 @@ impl Simulation {
                 &mut self.multibodies,
                 &mut self.soft_bodies,
                 &mut self.continuous,
-                &ContactFilter { ragdolls, ground: grounds.0, has_game_ground: grounds.1.is_some() },
+                &ContactFilter { ragdolls, ground: grounds.0 },
                 &(),
             );
             ragdolls.end_step(self, grounds.1.is_none().then_some(grounds.0), step_dt);
@@ -282,7 +298,9 @@ impl Simulation {
                 if !self.bodies[handle].is_fixed() {
                     self.bodies[handle].set_body_type(RigidBodyType::Fixed, true);
                 }
-            } else if distance > MAX_SCENERY_SPEED * dt || matches!(key, Key::Controller(_) | Key::Patch(..)) {
+            } else if distance > MAX_SCENERY_SPEED * dt
+                || matches!(key, Key::Controller(_) | Key::Patch(..) | Key::Slab(..))
+            {
                 // A controller has no velocity here, or one that a box has nudged would never stop that box.
                 self.bodies[handle].set_position(their_pose(to), true);
             } else {

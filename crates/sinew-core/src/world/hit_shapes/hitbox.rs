@@ -121,7 +121,7 @@ impl Hitbox {
 impl Actor {
     /// Whether a node is a mesh, or holds meshes, and all of those are hidden. A bone of the body never counts, since
     /// hiding it doesn't hide the skin.
-    fn hides_prop(&self, node: usize) -> bool {
+    pub(in crate::world) fn hides_prop(&self, node: usize) -> bool {
         let (rig, skeleton) = (self.rig(), self.rig().skeleton());
         let is_shown = |mesh: usize| {
             let decides = |&node: &usize| {

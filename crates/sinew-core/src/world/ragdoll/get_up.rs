@@ -6,20 +6,27 @@ use std::sync::Arc;
 use glam::{DVec2, DVec3, Vec3Swizzles};
 
 use super::figure::ModelSpace;
+use super::lean::Lean;
 use super::{RagdollState, removed};
 use crate::animator::{ActorId, Ease, PlayOptions, PlaybackId, Progress};
 use crate::asset::Looping;
 use crate::error::{Location, Result};
 use crate::exact::{from_axis_angle, to_scaled_axis};
 use crate::world::evaluate::with_scratch;
-use crate::world::{AnimationWorld, Ground, Placement, PopMeter};
+use crate::world::{Actor, AnimationWorld, Ground, Placement, PopMeter};
 
 /// The seconds that the fade from the body to the clip takes, unless the caller says. It takes up to twice as long
-/// if the body must roll over, or if it would swing some part harder than `MAX_ACCELERATION` m/s².
+/// if the body must roll over.
 const FADE: f64 = 0.5;
-const MAX_ACCELERATION: f64 = 50.0;
-/// A fade is tried out in this many steps.
-const TRIAL_STEPS: u32 = 12;
+/// A fade is drawn out by this factor, again and again up to `MAX_FADE` seconds, while it would swing some part harder
+/// than the clip does by `MAX_ACCELERATION` m/s².
+const LENGTHENING: f64 = 1.2;
+const MAX_FADE: f64 = 1.6;
+const MAX_ACCELERATION: f64 = 60.0;
+/// A fade is tried out in steps of about this many seconds.
+const TRIAL_STEP: f64 = 0.05;
+/// A clip is fitted to the ground for at most this many seconds, even if it loops.
+const MAX_LEAN: f64 = 10.0;
 /// The ground under the actor's origin counts if it is within this share of the body's size of that under the hips.
 const MAX_RISE: f64 = 0.3;
 
@@ -51,7 +58,10 @@ impl AnimationWorld {
         let whole = Progress::new(given_fade.unwrap_or(needed), options.ease.unwrap_or(Ease::InOut));
         // The fade starts at the point of its curve that has the ragdoll's present share.
         let done = if share < 1.0 { 0.5 - libm::sin(libm::asin(2.0 * share - 1.0) / 3.0) } else { 0.0 };
-        let ragdoll = self.actor_mut(id)?.ragdoll_mut()?;
+        let actor = self.actor_mut(id)?;
+        let length = actor.animator.playback(&playback).map_or(0.0, |(it, _)| it.remaining(&actor.animator.slots));
+        let ragdoll = actor.ragdoll_mut()?;
+        ragdoll.lean.iter_mut().for_each(|lean| lean.left = length.min(MAX_LEAN).max(given_fade.unwrap_or(needed)));
         Arc::make_mut(&mut ragdoll.options).weight = Some(0.0.into());
         ragdoll.rising = ragdoll.state().map(|_| Progress { done: done.max(whole.done), ..whole });
         Ok(playback)
@@ -80,31 +90,53 @@ impl AnimationWorld {
                 ..actor.placement
             })?;
             actor.forget_movement();
+            let state = actor.ragdoll().and_then(|ragdoll| ragdoll.state());
+            let lean =
+                state.map(|it| with_scratch(|scratch| Lean::new(actor, it, ground, &mut scratch.solving.figure)));
+            actor.ragdoll_mut()?.lean = lean.map(Box::new);
         }
         self.note_ragdoll_frame(self.indices[&id]);
-        let gentle = (self.fade_acceleration(id)? / MAX_ACCELERATION).sqrt();
         let actor = self.actor_mut(id)?;
         let hips = actor.ragdoll().and_then(|ragdoll| ragdoll.state()).map_or(0, |state| state.bodies[0].node);
-        let in_clip = actor.pose.rotation(hips).as_dquat();
+        let (clip, in_clip) = (actor.copy_to_replay(), actor.pose.rotation(hips).as_dquat());
         with_scratch(|scratch| actor.show_ragdoll(&mut scratch.solving.figure));
         let roll = to_scaled_axis(in_clip.conjugate() * actor.pose.rotation(hips).as_dquat()).length();
-        Ok((FADE * (1.0 + roll / PI)).max(gentle).min(2.0 * FADE))
+
+        let (mut fade, mut best) = (FADE * (1.0 + roll / PI), (f64::INFINITY, FADE));
+        loop {
+            let acceleration = self.fade_acceleration(id, clip.clone(), fade)?;
+            if acceleration < best.0 {
+                best = (acceleration, fade);
+            }
+            if acceleration <= MAX_ACCELERATION || fade.is_nan() || fade >= MAX_FADE {
+                return Ok(best.1);
+            }
+            fade = (fade * LENGTHENING).min(MAX_FADE);
+        }
     }
 
-    /// The greatest acceleration of the skin, or of a sword's tip, in a fade of 1 s from the body to the actor's pose.
-    fn fade_acceleration(&mut self, id: ActorId) -> Result<f64> {
-        let actor = self.actor(id)?;
-        let (pose, ragdoll, dt) = (actor.pose.clone(), actor.ragdoll.clone(), 1.0 / f64::from(TRIAL_STEPS));
-        let (mut meter, mut greatest) = (PopMeter::default(), 0.0);
-        for step in 0..=TRIAL_STEPS {
+    /// The most that a fade from the body adds to the acceleration of the skin, or of a sword's tip. `clip` is a copy of
+    /// the actor with no ragdoll, which plays on meanwhile.
+    fn fade_acceleration(&mut self, id: ActorId, mut clip: Actor, seconds: f64) -> Result<f64> {
+        let (kernels, actor, steps) = (self.kernels(), self.actor(id)?, (seconds / TRIAL_STEP).ceil());
+        let (pose, ragdoll, dt) = (actor.pose.clone(), actor.ragdoll.clone(), seconds / steps);
+        let (mut meters, mut greatest) = (<[PopMeter; 2]>::default(), 0.0);
+        clip.time_scale = 1.0;
+        for step in 0..=steps as u32 {
+            self.actor_mut(id)?.pose.copy_from(&clip.pose);
+            let alone = meters[0].follow(self, self.actor(id)?, dt);
             let actor = self.actor_mut(id)?;
-            actor.ragdoll_mut()?.rising =
-                Some(Progress { done: f64::from(step) * dt, ..Progress::new(1.0, Ease::InOut) });
+            let trial = actor.ragdoll_mut()?;
+            trial.rising = Some(Progress { done: f64::from(step) / steps, ..Progress::new(1.0, Ease::InOut) });
+            trial.lean.iter_mut().for_each(|lean| lean.evaluated.copy_from(&clip.pose));
             with_scratch(|scratch| actor.show_ragdoll(&mut scratch.solving.figure));
-            greatest = meter.follow(self, self.actor(id)?, dt).map_or(0.0, |pop| pop.speed / dt).max(greatest);
-            self.actor_mut(id)?.pose.copy_from(&pose);
+            let both = meters[1].follow(self, self.actor(id)?, dt).zip(alone);
+            greatest = both.map_or(0.0, |(faded, alone)| (faded.speed - alone.speed) / dt).max(greatest);
+            clip.advance(kernels, dt, 0);
+            with_scratch(|scratch| clip.evaluate(kernels, scratch, None));
         }
-        self.actor_mut(id)?.ragdoll = ragdoll;
+        let actor = self.actor_mut(id)?;
+        (actor.pose, actor.ragdoll) = (pose, ragdoll);
         Ok(greatest)
     }
 }

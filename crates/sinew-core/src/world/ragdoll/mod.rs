@@ -13,12 +13,16 @@
 //! | `impulse` | shares a blow among the bodies |
 //! | `show` | blends the bodies into the pose, after IK and before springs |
 //! | `get_up` | moves the actor under a fallen body, and fades to a clip |
+//! | `lean` | tilts and lifts that clip to fit the ground |
+//! | `props` | keeps what a limp hand holds out of the ground |
 //! | `figure` | takes nodes from a pose to the world |
 
 mod figure;
 mod get_up;
 mod impulse;
+mod lean;
 mod parts;
+mod props;
 mod ranges;
 mod show;
 mod start;
@@ -33,7 +37,8 @@ pub(super) use figure::FigureScratch;
 pub use ranges::{JointKind, JointRange, PosedRange};
 pub use state::{BodyMotion, LentRagdoll, RagdollBody, RagdollJoint, RagdollState, Surroundings};
 
-use super::{Actor, AnimationWorld};
+use super::evaluate::with_scratch;
+use super::{Actor, AnimationWorld, Ground};
 use crate::animator::{ActorId, Amount, Progress};
 use crate::asset::{Model, NodeCapsule};
 use crate::error::{Error, Location, Result, ensure};
@@ -107,6 +112,9 @@ pub struct Ragdoll {
     impulses: Vec<impulse::Impulse>,
     /// The fade from the fallen body to the clip that gets it up.
     rising: Option<Progress>,
+    /// How that clip is fitted to the ground, until it ends.
+    #[serde(default)]
+    lean: Option<Box<lean::Lean>>,
 }
 
 impl Ragdoll {
@@ -126,7 +134,8 @@ impl Ragdoll {
     }
 
     pub(super) fn footprint(&self) -> usize {
-        size_of::<Self>() + size_of_val(&*self.impulses) + self.state.as_ref().map_or(0, |state| state.footprint())
+        let (state, lean) = (self.state.as_ref().map(|it| it.footprint()), self.lean.as_ref().map(|it| it.footprint()));
+        size_of::<Self>() + size_of_val(&*self.impulses) + state.unwrap_or(0) + lean.unwrap_or(0)
     }
 }
 
@@ -183,7 +192,7 @@ impl Actor {
     /// Call when the actor's rig changes. The bodies are made again in the next tick.
     pub(super) fn refit_ragdoll(&mut self) {
         if let Some(ragdoll) = &mut self.ragdoll {
-            ragdoll.launch = None;
+            (ragdoll.launch, ragdoll.lean) = (None, None);
             if let Some(state) = ragdoll.state.as_deref_mut() {
                 state.has_lost_rig = true;
                 for pose in [&mut state.held, &mut state.evaluated, &mut state.finished, &mut state.shown] {
@@ -250,6 +259,20 @@ impl AnimationWorld {
         let axes = self.node_matrix(id, node)?.matrix3;
         ensure!(axes.is_finite(), "the pose is not finite");
         Ok((axes * front).y > 0.0)
+    }
+
+    /// Turns the props of limp ragdolls out of the ground, and fits get-up clips to it. Call this in every tick, after
+    /// [`return_ragdolls`](Self::return_ragdolls) and once controllers have moved.
+    pub fn fit_ragdolls_to(&mut self, ground: &dyn Ground) {
+        let dt = self.scaled_dt();
+        self.for_each_ragdoll(|world, index| {
+            let actor = &world.actors[index];
+            let (id, dt, leans) = (actor.id, actor.own_time(dt), actor.ragdoll().is_some_and(|it| it.lean.is_some()));
+            world.turn_props(index, ground, dt);
+            if leans && let Ok(actor) = world.actor_mut(id) {
+                with_scratch(|scratch| actor.follow_lean(ground, dt, &mut scratch.solving.figure));
+            }
+        });
     }
 
     /// Calls `job` with the index of each actor that has a ragdoll, oldest first.

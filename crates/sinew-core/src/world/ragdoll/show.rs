@@ -54,13 +54,14 @@ impl Actor {
         if role.is_some_and(|&role| role != NodeRole::Outside) { self.ragdoll_share() } else { 0.0 }
     }
 
-    /// Whether a ragdoll has bodies to blend into the pose.
+    /// Whether a ragdoll has bodies to blend into the pose, or a get-up clip to fit to the ground.
     #[inline]
     pub(in crate::world) fn shows_ragdoll(&self) -> bool {
-        self.ragdoll().is_some_and(|ragdoll| ragdoll.state().is_some())
+        self.ragdoll().is_some_and(|ragdoll| ragdoll.state().is_some() || ragdoll.lean.is_some())
     }
 
     pub(in crate::world) fn show_ragdoll(&mut self, scratch: &mut FigureScratch) {
+        self.show_lean();
         let (share, Some(mut state)) = (self.ragdoll_share(), self.take_bodies()) else { return };
         let covers_animation = share >= 1.0 && !state.has_targets();
         if covers_animation && state.shown_in == Some(state.frame) {
@@ -112,17 +113,19 @@ impl RagdollState {
         for &node in skeleton.carried_order() {
             let own = animated.get(node);
             let held = if self.liveliness >= 1.0 { own } else { self.held.get(node) };
+            let prop_turn = self.prop_turn(node);
+            let turned = |rotation: Quat| prop_turn.map_or(rotation, |turn| rotation * turn);
             let above_at_full = skeleton.carrier(node).map_or(Quat::IDENTITY, |carrier| rotations[carrier]);
             let local = match self.roles[node] {
                 NodeRole::Outside => own,
                 NodeRole::Held => {
                     rotations[node] = above_at_full * held.rotation;
                     let mut gap = Quat::IDENTITY;
-                    blended(own, held, share, &mut gap)
+                    blended(own, Transform { rotation: turned(held.rotation), ..held }, share, &mut gap)
                 }
                 NodeRole::Jointed(body) => {
                     rotations[node] = body_in_model(body).1;
-                    let rotation = (above_at_full.conjugate() * rotations[node]).to_unit_quat();
+                    let rotation = turned(above_at_full.conjugate() * rotations[node]).to_unit_quat();
                     blended(own, Transform { rotation, ..held }, share, &mut self.gaps[usize::from(body)])
                 }
                 NodeRole::Top(body) => {

@@ -89,6 +89,7 @@ impl AnimationWorld {
             if let (Some(rising), false) = (&mut ragdoll.rising, is_wanted) {
                 rising.advance(dt);
             }
+            ragdoll.lean.take_if(|lean| is_wanted || lean.advance(dt));
             if !is_wanted {
                 if ragdoll.rising.is_none_or(|rising| rising.is_complete()) || ragdoll.state().is_none() {
                     (ragdoll.state, ragdoll.rising) = (None, None);

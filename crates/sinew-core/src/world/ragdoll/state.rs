@@ -1,5 +1,6 @@
 //! A running ragdoll, as the plain data that a simulation reads and writes.
 
+use std::any::Any;
 use std::sync::Arc;
 
 use glam::{DQuat, DVec3, Quat};
@@ -120,6 +121,9 @@ pub struct RagdollState {
     pub slow_for: f64,
     /// What was around the ragdoll when it fell asleep. `None` while it is awake.
     pub asleep_in: Option<Surroundings>,
+    /// Whatever else the simulation needs to carry on exactly from here, once the actor has been saved and restored.
+    #[serde(skip)]
+    pub simulation: Option<Arc<dyn Any + Send + Sync>>,
 
     pub(super) built_with: Arc<RagdollOptions>,
     /// The actor's scale when the bodies were made.
@@ -132,6 +136,9 @@ pub struct RagdollState {
     pub(super) frame: Frame,
     /// The local transforms of the nodes between and beyond the bodies, relative to their carriers.
     pub(super) held: Pose,
+    /// The nodes that the ground has turned because they hold a prop, each with that turn in its own axes.
+    #[serde(default)]
+    pub(super) prop_turns: Vec<(usize, Quat)>,
     /// How closely `held` follows the animation, from 0 to 1.
     pub(super) liveliness: f64,
     /// The last evaluated pose, and what feet, pose handlers and IK made of it. The next targets get the same change.

@@ -69,7 +69,7 @@ impl RagdollState {
             body.target.carry(from, to);
             (body.followed, body.inset) = (body.followed.map(|vector| turn * vector), None);
         }
-        self.is_new = true;
+        (self.is_new, self.simulation) = (true, None);
         self.wake();
     }
 

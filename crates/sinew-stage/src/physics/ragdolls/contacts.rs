@@ -3,7 +3,7 @@
 //! An animation may leave a hand in a thigh or a heel in the floor. Pushing those apart at once would make the ragdoll
 //! jump as it starts. So two bodies pass through each other until they have parted, and a body that is in the ground
 //! starts thinner and grows. One that pokes right through a surface is caught on it, and is drawn back to the side that
-//! the trunk is on.
+//! the trunk is on. A limb that the animation was about to drive into the level gives a little, and so stops over two ticks.
 
 use glam::{DQuat, DVec3};
 use rapier3d_f64::prelude::{PairFilterContext, PhysicsHooks, SolverFlags};
@@ -12,9 +12,9 @@ use sinew_core::world::{LentRagdoll, RagdollBody};
 use sinew_core::{ActorId, Capsule, Ground};
 
 use super::mend::kinetic_height;
-use super::{MARGIN, Ragdolls, body_bounds, is_awake};
+use super::{MARGIN, Ragdolls, is_awake};
 use crate::Terrain;
-use crate::ground::geometry::{between_segment_and_triangle, between_segments};
+use crate::ground::geometry::{Aabb, between_segment_and_triangle, between_segments};
 use crate::physics::simulation::{Body, Key, Shape};
 
 /// Two bodies have parted once this share of the ragdoll's size is between them.
@@ -24,6 +24,11 @@ const MAX_INSET: f64 = 0.8;
 const REGROWTH: f64 = 0.04;
 /// Growing lifts the body. So in a tick a capsule grows by at most this share of the height that its motion could lift it.
 const REGROWTH_OF_MOTION: f64 = 0.1;
+/// For this many seconds of being limp, a capsule gives up this share of its way into the ground in each tick, as far as
+/// this share of its radius.
+const CUSHION_TIME: f64 = 0.1;
+const CUSHION_GIVE: f64 = 0.5;
+const MAX_CUSHION: f64 = 0.3;
 
 /// A key as the number that Rapier keeps with its collider.
 pub(in crate::physics) fn user_data(key: Key) -> u128 {
@@ -32,6 +37,7 @@ pub(in crate::physics) fn user_data(key: Key) -> u128 {
         Key::Controller(actor) => (Kind::Controller, actor.to_bits(), 0),
         Key::Limb(actor, index) => (Kind::Limb, actor.to_bits(), index),
         Key::Patch(actor, index, _) => (Kind::Patch, actor.to_bits(), index),
+        Key::Slab(id, ray) => (Kind::Slab, id, ray),
     };
     (kind as u128) << 72 | u128::from(index) << 64 | u128::from(id)
 }
@@ -42,6 +48,7 @@ enum Kind {
     Controller,
     Limb,
     Patch,
+    Slab,
 }
 
 /// What [`user_data`] packed.
@@ -54,7 +61,7 @@ struct Collider {
 
 impl From<u128> for Collider {
     fn from(data: u128) -> Self {
-        let kind = [Kind::Ground, Kind::Controller, Kind::Limb, Kind::Patch][(data >> 72) as usize % 4];
+        let kind = [Kind::Ground, Kind::Controller, Kind::Limb, Kind::Patch, Kind::Slab][(data >> 72) as usize % 5];
         Self { kind, id: data as u64, index: usize::from((data >> 64) as u8) }
     }
 }
@@ -63,8 +70,6 @@ impl From<u128> for Collider {
 pub(in crate::physics) struct ContactFilter<'a> {
     pub ragdolls: &'a Ragdolls,
     pub ground: &'a Terrain,
-    /// Whether a game's own ground takes the place of ours.
-    pub has_game_ground: bool,
 }
 
 impl ContactFilter<'_> {
@@ -74,6 +79,7 @@ impl ContactFilter<'_> {
         match own.kind {
             Kind::Ground | Kind::Controller => return true,
             Kind::Patch => return other.kind == Kind::Limb && is_own && own.index == other.index,
+            Kind::Slab => return other.kind == Kind::Ground && is_own,
             Kind::Limb => {}
         }
         let lent = &self.ragdolls.lent;
@@ -86,11 +92,10 @@ impl ContactFilter<'_> {
             Kind::Limb => true,
             Kind::Controller => !is_own,
             _ if is_walking(ragdoll, body) || body.caught_on.is_some() => false,
-            Kind::Patch => true,
+            Kind::Patch | Kind::Slab => true,
             Kind::Ground => {
                 let piece = self.ground.piece(other.id);
-                let is_replaced = self.has_game_ground && piece.is_none_or(|piece| piece.rigid_body().is_none());
-                !is_replaced && !piece.is_some_and(|piece| piece.belongs_to(self.ground.solids_of(ragdoll.actor)))
+                !piece.is_some_and(|piece| piece.belongs_to(self.ground.solids_of(ragdoll.actor)))
             }
         }
     }
@@ -125,10 +130,18 @@ pub(super) fn update(ragdoll: &mut LentRagdoll, ground: &Terrain, game_ground: O
             Some(0.0) if !is_unchecked => Some(0.0),
             inset => {
                 let most = inset.filter(|_| !is_unchecked).map_or(MAX_INSET * body.radius, |it| it - regrowth);
-                Some(depth(ragdoll.actor, body, ground, game_ground).min(most).max(0.0))
+                Some(depth(ragdoll.actor, body.capsule(), ground, game_ground).min(most).max(0.0))
             }
         };
-        let is_supported = ragdoll.state.is_supported();
+        let (is_supported, limp_for) = (ragdoll.state.is_supported(), ragdoll.state.limp_for);
+        let cushioned = |inset: f64| {
+            let ahead = body.motion.earlier(-dt * ragdoll.time_scale);
+            let half = ahead.rotation * body.half_axis;
+            let capsule = Capsule { from: ahead.position - half, to: ahead.position + half, radius: body.radius };
+            let give = CUSHION_GIVE * (depth(ragdoll.actor, capsule, ground, game_ground) - inset);
+            (inset + give).min(MAX_CUSHION * body.radius).max(inset)
+        };
+        let inset = if !is_supported && limp_for < CUSHION_TIME { inset.map(cushioned) } else { inset };
         let (earlier, [body, ..]) = ragdoll.state.bodies.split_at_mut(index) else { continue };
         (body.inset, body.caught_on) = (inset, caught_on);
         if is_supported {
@@ -170,15 +183,16 @@ fn gap(first: &Capsule, second: &Capsule) -> f64 {
     a.distance(b) - first.radius - second.radius
 }
 
-/// How deep a body's capsule is in the ground.
-fn depth(actor: ActorId, body: &RagdollBody, ground: &Terrain, game_ground: Option<&dyn Ground>) -> f64 {
-    let Capsule { from, to, radius } = body.capsule();
+/// How deep an actor's capsule is in the ground.
+fn depth(actor: ActorId, capsule: Capsule, ground: &Terrain, game_ground: Option<&dyn Ground>) -> f64 {
+    let Capsule { from, to, radius } = capsule;
     let lowest = if from.y < to.y { from } else { to };
     if let Some(game) = game_ground {
         let hit = game.raycast_for(actor, lowest + DVec3::Y * radius, DVec3::NEG_Y, 2.0 * radius);
         return hit.map_or(0.0, |hit| radius - (lowest - hit.point).dot(hit.normal));
     }
-    let (bounds, mut depth) = (body_bounds(body), if ground.has_floor() { radius - lowest.y } else { 0.0 });
+    let bounds = Aabb { min: from.min(to), max: from.max(to) }.grown(radius);
+    let mut depth = if ground.has_floor() { radius - lowest.y } else { 0.0 };
     ground.pieces_within(&bounds, |_, piece| {
         if !piece.belongs_to(ground.solids_of(actor)) {
             piece.triangles_in(&bounds, |triangle| {

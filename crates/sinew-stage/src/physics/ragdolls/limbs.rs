@@ -4,7 +4,8 @@
 
 use glam::DVec3;
 use rapier3d_f64::prelude::{
-    ActiveHooks, ColliderBuilder, IntegrationParameters, MassProperties, RigidBodyBuilder, RigidBodyHandle, SharedShape,
+    ActiveHooks, CoefficientCombineRule, ColliderBuilder, IntegrationParameters, MassProperties, RigidBodyBuilder,
+    RigidBodyHandle, SharedShape,
 };
 use sinew_core::world::{BodyMotion, LentRagdoll, RagdollBody, RagdollState};
 use smallvec::SmallVec;
@@ -28,6 +29,8 @@ const CONTACT_DISTANCE: f64 = 0.02;
 /// A fast body finds its contacts up to this many metres ahead.
 const LOOKAHEAD: f64 = 4.0;
 const FRICTION: f64 = 1.6;
+/// Rapier's default, which the level and boxes have.
+const LEVEL_FRICTION: f64 = 0.5;
 /// Friction sets in over this many seconds of being limp. A clip often skims a foot along the ground, which would snag.
 const FRICTION_ONSET: f64 = 0.2;
 
@@ -106,7 +109,11 @@ impl Ragdolls {
             };
             drive::pull(state, &step);
             drive::damp(state, &step);
-            let friction = FRICTION * (state.limp_for / FRICTION_ONSET).min(1.0);
+            let onset = (state.limp_for / FRICTION_ONSET).min(1.0);
+            let friction = FRICTION * onset * onset;
+            // The mean of a limb's friction and the level's would never be under half of the level's.
+            let rule =
+                if friction < LEVEL_FRICTION { CoefficientCombineRule::Min } else { CoefficientCombineRule::Average };
             for (index, &handle) in handles.iter().enumerate() {
                 let gravity = drive::gravity_share(state, &state.bodies[index]) * *time_scale * *time_scale;
                 let (earlier, [body, ..]) = state.bodies.split_at_mut(index) else { continue };
@@ -124,6 +131,7 @@ impl Ragdolls {
                 let collider = rigid.colliders()[0];
                 if simulation.colliders[collider].friction() != friction {
                     simulation.colliders[collider].set_friction(friction);
+                    simulation.colliders[collider].set_friction_combine_rule(rule);
                 }
                 let radius = body.radius - body.inset.unwrap_or(0.0);
                 if simulation.colliders[collider].shape().as_capsule().is_some_and(|it| it.radius != radius) {

@@ -12,6 +12,7 @@
 //! | `barriers` | sweeps each capsule through the level, after a step |
 //! | `mend` | closes joints that a hard landing has opened, and takes limbs out of the level |
 //! | `rest` | falling asleep and waking |
+//! | `recall` | takes the simulation back when actors are restored |
 
 mod barriers;
 mod contacts;
@@ -19,6 +20,7 @@ mod drive;
 mod joint;
 mod limbs;
 mod mend;
+mod recall;
 mod rest;
 
 use std::collections::BTreeMap;

@@ -20,7 +20,9 @@ const QUIET_TIME: f64 = 0.35;
 /// one second more. Damped joints and friction both creep, and would put off its rest for a long time.
 const PATIENCE: f64 = 0.8;
 const CREEP: f64 = 5.0;
-const MAX_SLOW_TIME: f64 = 2.5;
+/// That time stops counting here. A body that still follows its animation may be writhing, and is allowed less.
+const MAX_SLOW_TIME: f64 = 3.2;
+const MAX_DRIVEN_SLOW_TIME: f64 = 2.5;
 /// While a ragdoll moves fast, its time spent going nowhere runs back at this rate.
 const RECOVERY: f64 = 0.5;
 /// A ragdoll is going nowhere while its bodies' mean speed is under this share of √(gravity × size), which makes
@@ -132,8 +134,8 @@ impl Ragdolls {
             let overdue = (state.slow_for - PATIENCE).max(0.0);
             let is_still = free().all(|body| strayed(body) < STILL * state.size * (1.0 + CREEP * overdue * overdue));
             let is_slow = speed < SLOW * (GRAVITY * state.size).sqrt() && !state.is_supported();
-            state.slow_for =
-                (state.slow_for + if is_slow { own_dt } else { -RECOVERY * own_dt }).clamp(0.0, MAX_SLOW_TIME);
+            let longest = if is_driven { MAX_DRIVEN_SLOW_TIME } else { MAX_SLOW_TIME };
+            state.slow_for = (state.slow_for + if is_slow { own_dt } else { -RECOVERY * own_dt }).clamp(0.0, longest);
             let braking = BRAKING * (state.slow_for - BRAKE_FROM * state.size.sqrt());
             for RagdollBody { motion, .. } in state.bodies.iter_mut().filter(|_| is_slow && braking > 0.0 && !is_driven)
             {

@@ -41,6 +41,7 @@ enum SavedKey {
     Controller(ActorId),
     Limb(ActorId, u8),
     Patch(ActorId, u8, bool),
+    Slab(SupportId, u8),
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -105,6 +106,7 @@ impl Simulation {
                 Key::Controller(actor) => SavedKey::Controller(actor),
                 Key::Limb(actor, index) => SavedKey::Limb(actor, index),
                 Key::Patch(actor, index, side) => SavedKey::Patch(actor, index, side),
+                Key::Slab(id, ray) => SavedKey::Slab(SupportId(id), ray),
             },
             handle: handle.into_raw_parts(),
             shape: match *shape {
@@ -156,6 +158,7 @@ impl SavedSimulation {
                 SavedKey::Controller(actor) => Key::Controller(actor),
                 SavedKey::Limb(actor, index) => Key::Limb(actor, index),
                 SavedKey::Patch(actor, index, side) => Key::Patch(actor, index, side),
+                SavedKey::Slab(id, ray) => Key::Slab(id.0, ray),
             };
             members.insert(key, (RigidBodyHandle::from_raw_parts(handle.0, handle.1), Body { shape, mass, frame }));
         }
