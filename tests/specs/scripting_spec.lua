@@ -238,3 +238,9 @@ it("a camera aims at the middle of a capture whose rest pose hangs below the gro
   scenario.step()
   assert.near(1.1, sinew.camera.target.y, 1e-6)
 end)
+
+it("takes an actor's heading as an option", function()
+  local actor = sinew.actor { model = support.rig(), heading = math.pi / 2 }
+  assert.near(vec3.x, actor.forward)
+  support.fails(function() sinew.actor(actor.name, { heading = 1, rotation = quat.identity }) end, "not both")
+end)

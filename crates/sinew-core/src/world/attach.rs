@@ -5,7 +5,7 @@
 use glam::{DAffine3, DMat3, DQuat, DVec3};
 use smallvec::SmallVec;
 
-use super::actor::{Placement, Scale};
+use super::placement::{Placement, Scale};
 use super::{Actor, AnimationWorld};
 use crate::animator::ActorId;
 use crate::asset::NodeKey;
@@ -76,6 +76,12 @@ impl AnimationWorld {
         let carrier =
             |actor: &'a Actor| actor.attachment.as_deref().and_then(|on| Some((self.actor(on.parent).ok()?, &on.node)));
         std::iter::successors(carrier(actor), move |(parent, _)| carrier(parent))
+    }
+
+    /// Whether an actor is to be drawn: it is [visible](Actor::is_visible), and so is each actor that carries it.
+    #[inline]
+    pub fn is_shown(&self, actor: &Actor) -> bool {
+        actor.visible && (actor.attachment.is_none() || self.carriers(actor).all(|(carrier, _)| carrier.visible))
     }
 
     /// Attaches an actor to a node of `parent`. From then on, the actor's position and rotation are relative to the

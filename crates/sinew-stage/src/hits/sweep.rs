@@ -64,7 +64,7 @@ impl<'a> Sweeper<'a> {
         let swept = swings.iter().map(|swing| bounds_of(swing.path.iter().map(|(_, capsule)| capsule)));
         let (swept, mut ranger) = (Tree::new(swept.filter(|bounds| !bounds.is_empty())), Ranger::default());
         let is_in_range = |actor: &&Actor| {
-            let (Some(hurtbox), recorded) = (actor.exposed_hurtbox(), &world.hits.recorded) else { return false };
+            let (Some(hurtbox), recorded) = (actor.exposed_hurtbox(world), &world.hits.recorded) else { return false };
             let before =
                 recorded.binary_search_by_key(&actor.id(), |&(id, _)| id).map_or(Aabb::NOWHERE, |at| recorded[at].1);
             swept.meets(&ranger.bounds(world, actor, &hurtbox.capsules(actor.rig())).union(before))
@@ -118,7 +118,7 @@ impl<'a> Sweeper<'a> {
 
     /// A box that holds an actor's hurtbox throughout the tick. `None` if the hurtbox is disabled, hidden or empty.
     fn bounds(&mut self, actor: &Actor) -> Option<Aabb> {
-        let capsules = actor.exposed_hurtbox()?.capsules(actor.rig());
+        let capsules = actor.exposed_hurtbox(self.world)?.capsules(actor.rig());
         let steps = (0..self.substeps).step_by(SUBSTEPS_BETWEEN_BOUNDS).chain([self.substeps]);
         let at_step = |step: usize| {
             let bounds = bounds_of(&self.place(actor, &capsules, step));
