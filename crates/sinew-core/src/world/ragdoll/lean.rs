@@ -115,7 +115,7 @@ impl Lean {
         let (skeleton, standing) = (rig.skeleton(), rig.file.anatomy.reference(&rig.file));
         scratch.read(skeleton, &actor.pose);
         let top_of = |capsule: Capsule| capsule.from.y.max(capsule.to.y) + capsule.radius - position.y;
-        let (mut undersides, mut top, mut standing_top) = (SmallVec::<[DVec3; 48]>::new(), 0.0_f64, 0.0_f64);
+        let (mut undersides, mut top, mut standing_top) = (SmallVec::<[DVec3; 64]>::new(), 0.0_f64, 0.0_f64);
         for capsule in rig.body_capsules() {
             let [posed, upright] = [scratch.nodes[capsule.node].matrix, standing.rest_matrix(capsule.node)]
                 .map(|node| capsule.placed(skeleton, &(matrix * node.as_daffine3())));
@@ -127,7 +127,7 @@ impl Lean {
         let share = smoothstep((STANDING - top / standing_top) / (STANDING - LYING));
 
         let (tilt, step) = (tilt_to(self.plane.slope * share), MAX_STEP * self.size);
-        let (mut points, mut lift) = (SmallVec::<[DVec3; 48]>::new(), f64::NEG_INFINITY);
+        let (mut points, mut lift) = (SmallVec::<[DVec3; 64]>::new(), f64::NEG_INFINITY);
         for underside in undersides.iter().map(|&point| tilt * (point - DVec3::Y * floor)) {
             let from = underside.with_y(self.plane.height + self.plane.slope.dot(underside.xz()) + step);
             if let Some(point) = ground_under(actor, ground, position + from, 2.0 * step) {
