@@ -3,7 +3,7 @@
 //! The whole pose is tilted to a plane through the ground under it, and lifted until it rests on that ground. Both fade
 //! as the body rises, since a character stands upright on any slope.
 
-use glam::{DQuat, DVec2, DVec3, DVec4, Vec3Swizzles};
+use glam::{DQuat, DVec2, DVec3, DVec4, FloatExt, Vec3Swizzles};
 use smallvec::SmallVec;
 
 use super::RagdollState;
@@ -49,11 +49,6 @@ pub(super) struct Lean {
     position: DVec3,
     /// The pose before feet were planted. They would fit themselves to the slope a second time.
     pub evaluated: Pose,
-}
-
-fn smoothstep(share: f64) -> f64 {
-    let share = share.clamp(0.0, 1.0);
-    share * share * (3.0 - 2.0 * share)
 }
 
 fn tilt_to(slope: DVec2) -> DQuat {
@@ -124,7 +119,7 @@ impl Lean {
         }
         // The clip's own floor is wherever its lowest capsule is, so that flat ground changes nothing.
         let floor = undersides.iter().map(|point| point.y).fold(f64::INFINITY, f64::min);
-        let share = smoothstep((STANDING - top / standing_top) / (STANDING - LYING));
+        let share = ((STANDING - top / standing_top) / (STANDING - LYING)).smoothstep(0.0, 1.0);
 
         let (tilt, step) = (tilt_to(self.plane.slope * share), MAX_STEP * self.size);
         let (mut points, mut lift) = (SmallVec::<[DVec3; 64]>::new(), f64::NEG_INFINITY);
@@ -190,7 +185,8 @@ impl Actor {
 
     pub(super) fn show_lean(&mut self) {
         let Some(lean) = self.ragdoll.as_ref().and_then(|ragdoll| ragdoll.lean.as_ref()) else { return };
-        let (now, rig) = (lean.smoothed[1] * smoothstep(2.0 + 2.0 * lean.left / ENDING), &*self.model.rig);
+        let fade = (2.0 + 2.0 * lean.left / ENDING).smoothstep(0.0, 1.0);
+        let (now, rig) = (lean.smoothed[1] * fade, &*self.model.rig);
         let frame = self.placement.frame();
         let lift = frame.0.matrix3.inverse() * (DVec3::Y * now.z);
         if now.abs().max_element() < 1e-9 || !lift.is_finite() || lean.evaluated.len() != self.pose.len() {
